@@ -1,0 +1,1 @@
+"""visdis finds the visual senses of a keyword."""

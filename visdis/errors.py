@@ -1,0 +1,13 @@
+"""The faults that visdis explains to its user. Any other exception is a bug."""
+
+
+class VisdisError(Exception):
+    """A fault of the input or the surroundings. The message is plain text that says what to do."""
+
+
+class BadPicture(VisdisError):
+    """One picture cannot be used. The message is a short reason, such as "not a picture (HTML)"."""
+
+    def __init__(self, reason: str, *, passing: bool = False) -> None:
+        super().__init__(reason)
+        self.passing = passing  # a time-out or a busy server, so worth another try later

@@ -1,0 +1,1 @@
+"""The paper, a file a step. Arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Where queries and pictures come from."""
