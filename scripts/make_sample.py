@@ -1,0 +1,139 @@
+"""Cut the bundled sample from the npm package @iconify/json. The same package gives the same files.
+
+pip install resvg-py
+npm pack @iconify/json@2.2.562
+python scripts/make_sample.py iconify-json-2.2.562.tgz
+"""
+
+import argparse
+import csv
+import hashlib
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+
+import numpy as np
+from icon_sample.credits import credits_text
+from icon_sample.icons import Icon, read_icons, read_json
+from icon_sample.render import outline, render
+from icon_sample.senses import SENSES, sense_of
+
+SAMPLE = Path(__file__).parents[1] / "visdis" / "sample"
+PICTURES_OF_FIRST_KEYWORD = 200  # the first run embeds them all while the user waits
+PICTURES_A_KEYWORD = 280
+TESTS_A_KEYWORD = 45
+LOOK_ALIKE = 0.98  # unrelated sets draw the simplest icons all but identically, which would leak a test picture
+
+# Held out with all their siblings. Between them they cover every sense, and leave most colour sets to the collection.
+HELD_OUT = {
+    *("at-icons", "boxicons", "fontisto", "fxemoji", "game-icons", "gravity-ui", "hugeicons", "iconoir", "la"),
+    *("flat-color-icons", "material-symbols", "memory", "mingcute", "noto", "noto-v1", "pepicons-pop", "ph", "ri"),
+    *("tabler", "wpf"),
+}
+
+CREDIT_COLUMNS = ["creator", "licence", "licence_url", "page"]
+
+
+def make_sample(package: Path, out: Path) -> None:
+    icons = sorted(read_icons(package, SENSES), key=colour_first)
+    held_out = [icon for icon in icons if icon.set.lead in HELD_OUT]
+    labelled = [(keyword, icon) for keyword in SENSES for icon in choose_tests(keyword, held_out)]
+    tests = [icon for _, icon in labelled]
+    collection = choose_collection([icon for icon in icons if icon.set.lead not in HELD_OUT], tests)
+
+    write_pictures(out / "pictures", collection)
+    write_pictures(out / "test", tests)
+    write_table(
+        out / "captions.csv",
+        ["file", "caption", *CREDIT_COLUMNS],
+        ([f"pictures/{icon.id}.webp", icon.caption, *credit(icon)] for icon in collection),
+    )
+    write_table(
+        out / "labels.csv",
+        ["keyword", "file", "sense", *CREDIT_COLUMNS],
+        ([keyword, f"test/{icon.id}.webp", sense_of(keyword, icon), *credit(icon)] for keyword, icon in labelled),
+    )
+    sets = [icon.set for icon in collection + tests]
+    write_text(out / "CREDITS.md", credits_text(sets, read_json(package / "package.json")["version"]))
+    write_text(out / "keywords.txt", "".join(f"{keyword}\n" for keyword in SENSES))
+    print(f"Wrote {len(collection)} captioned pictures and {len(tests)} labels to {out}")
+
+
+def colour_first(icon: Icon) -> tuple[bool, bytes]:
+    """Beyond colour, an order that is repeatable and blind to sense."""
+    return not icon.set.colour, hashlib.sha256(icon.id.encode()).digest()
+
+
+def choose_tests(keyword: str, icons: Sequence[Icon]) -> list[Icon]:
+    """One of each sense in turn, the plainest names first."""
+    plain_first = sorted(icons, key=lambda icon: len(icon.caption.split()))
+    senses = [[icon for icon in plain_first if sense_of(keyword, icon) == sense] for sense in SENSES[keyword]]
+    in_turn = filter(None, chain.from_iterable(zip_longest(*senses)))
+    return list(islice(distinct(in_turn), TESTS_A_KEYWORD))
+
+
+def choose_collection(icons: Sequence[Icon], tests: Sequence[Icon]) -> list[Icon]:
+    """Icons in order, for as long as their keywords have room."""
+    test_outlines = np.array([outline(render(icon.svg)) for icon in tests])
+    room = dict.fromkeys(SENSES, PICTURES_A_KEYWORD) | {next(iter(SENSES)): PICTURES_OF_FIRST_KEYWORD}
+    chosen = []
+    for icon in distinct(icon for icon in icons if fits(icon, room)):
+        if (test_outlines @ outline(render(icon.svg))).max() < LOOK_ALIKE:
+            chosen.append(icon)
+            for keyword in filter(icon.mentions, SENSES):
+                room[keyword] -= 1
+    return chosen
+
+
+def fits(icon: Icon, room: dict[str, int]) -> bool:
+    return min((room[keyword] for keyword in room if icon.mentions(keyword)), default=0) > 0
+
+
+def distinct(icons: Iterable[Icon]) -> Iterator[Icon]:
+    """The icons whose picture is neither blank nor a repeat."""
+    seen = {b""}
+    for icon in icons:
+        if (picture := render(icon.svg)) not in seen:
+            seen.add(picture)
+            yield icon
+
+
+def credit(icon: Icon) -> list[str]:
+    page = f"https://icon-sets.iconify.design/{icon.set.prefix}/{icon.name}/"
+    return [icon.set.author, icon.set.licence, icon.set.licence_url, page]
+
+
+def write_pictures(folder: Path, icons: Iterable[Icon]) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    for icon in icons:
+        (folder / f"{icon.id}.webp").write_bytes(render(icon.svg))
+
+
+def write_table(path: Path, header: list[str], rows: Iterable[Sequence[object]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([header, *rows])
+
+
+def write_text(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8", newline="\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("package", type=Path, help="the npm tarball, or the folder that holds its package.json")
+    parser.add_argument("--out", type=Path, default=SAMPLE, help="its pictures/ and test/ are replaced")
+    arguments = parser.parse_args()
+    if arguments.package.is_dir():
+        make_sample(arguments.package, arguments.out)
+        return
+    with tempfile.TemporaryDirectory() as unpacked, tarfile.open(arguments.package) as tarball:
+        tarball.extractall(unpacked, filter="data")
+        make_sample(Path(unpacked) / "package", arguments.out)
+
+
+if __name__ == "__main__":
+    main()
