@@ -1,0 +1,26 @@
+"""Picture search on the web, a file a service."""
+
+from visdis.errors import VisdisError
+from visdis.sources.base import PictureSource, SourceOptions
+from visdis.sources.web.commons import Commons
+from visdis.sources.web.engine import REUSABLE
+from visdis.sources.web.flickr import Flickr
+from visdis.sources.web.openverse import Openverse
+from visdis.sources.web.serpapi import Bing, Google
+
+__all__ = ["NAMES", "is_web", "open_web"]
+
+_ENGINES = {engine.short_name: engine for engine in (Commons, Openverse, Flickr, Google, Bing)}
+NAMES = tuple(_ENGINES)
+
+
+def is_web(name: str) -> bool:
+    """Whether `open_web` knows this name."""
+    return name.removesuffix(REUSABLE) in _ENGINES
+
+
+def open_web(name: str, options: SourceOptions) -> PictureSource:
+    """Opens one of NAMES, or a stored name such as "flickr+reusable". Needs no key and no network."""
+    if not is_web(name):
+        raise VisdisError(f'There is no web source named "{name}". Choose from {", ".join(NAMES)}.')
+    return _ENGINES[name.removesuffix(REUSABLE)](reusable_only=options.reusable_only or name.endswith(REUSABLE))

@@ -1,0 +1,150 @@
+"""Calls a JSON API politely, and turns whatever goes wrong into one plain message."""
+
+import functools
+import math
+import ssl
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import httpx2
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
+
+from visdis.errors import VisdisError
+from visdis.sources.web import settings
+from visdis.sources.web.fields import text
+from visdis.sources.web.pacing import Pace, on_loopback, retry_after
+
+Params = Mapping[str, str | int]
+
+LONGEST_WAIT = 60.0  # seconds; a service that asks for more is reported instead
+_BACK_OFF = 5.0  # seconds, doubling; the least that Wikimedia asks for
+_paces: dict[tuple[str, bytes], Pace] = {}
+
+
+class Busy(VisdisError):
+    """The service may answer if asked again."""
+
+
+@functools.cache
+def tls() -> ssl.SSLContext:
+    """Shared, as loading the certificates takes longer than a call."""
+    return httpx2.create_ssl_context()
+
+
+class Api:
+    """One service. A subclass says where it is, how fast it may be called, and what its errors look like."""
+
+    title: str
+    default_url: str
+    url_variable: str
+    key_variable = ""
+    operator = ""  # services of one operator share their limits
+    gap = 0.2  # seconds between calls
+    attempts = 4
+    timeout = 20.0
+
+    @property
+    def url(self) -> httpx2.URL:
+        return settings.base_url(self.url_variable, self.default_url)
+
+    @property
+    def key(self) -> str:
+        return settings.key(self.key_variable) if self.key_variable else ""
+
+    def required_key(self, where_from: str) -> str:
+        if not self.key:
+            raise VisdisError(
+                f"{self.title} needs a key. Get one at {where_from} and set {self.key_variable} "
+                "in the environment or in .streamlit/secrets.toml."
+            )
+        return self.key
+
+    def calls_per_minute(self) -> int:
+        return 60
+
+    def inspect(self, status: int, body: Any) -> None:
+        """Raises for the errors that are particular to the service. `body` is None when it is not JSON."""
+
+    def advice(self) -> str:
+        """How to be limited less, as a sentence."""
+        return ""
+
+    def get(self, params: Params, headers: Mapping[str, str] | None = None) -> Any:
+        """The reply's JSON. Calls go one at a time, and a busy service is asked again after a pause."""
+        url = self.url.copy_merge_params(params)
+        local = on_loopback(url)
+        pace = _paces.setdefault((self.operator or self.title, url.netloc if local else b""), Pace())
+        retrying = Retrying(retry=retry_if_exception_type(Busy), stop=stop_after_attempt(self.attempts), reraise=True)
+        for attempt in retrying:
+            with attempt, pace.lock:
+                self._await_turn(pace, local)
+                pause = (0.01 if local else _BACK_OFF) * 2 ** (attempt.retry_state.attempt_number - 1)
+                try:
+                    response = self._send(url, headers or {})
+                    if (asked := retry_after(response)) is not None:
+                        pause = asked
+                    body = self._read(response)
+                except Busy:
+                    pace.resume_at = time.monotonic() + pause
+                    raise
+        return body
+
+    def quoted(self, said: object) -> str:
+        """The service's own words, made fit for a message."""
+        words = text(said).replace(self.key, "hidden") if self.key else text(said)
+        return f' ("{words[:200]}")' if words else ""
+
+    def busy(self, why: str) -> Busy:
+        return Busy(f"{self.title} {why}. Run again later to go on from what is stored. {self.advice()}".strip())
+
+    def _await_turn(self, pace: Pace, local: bool) -> None:
+        silence = pace.resume_at - time.monotonic()
+        if silence > LONGEST_WAIT:
+            why = f"is limiting requests and asks for a wait of {math.ceil(silence / 60)} minutes"
+            raise VisdisError(str(self.busy(why)))
+        if local:
+            time.sleep(max(silence, 0))
+        else:
+            time.sleep(pace.book(time.monotonic(), per_minute=self.calls_per_minute(), gap=self.gap))
+
+    def _send(self, url: httpx2.URL, headers: Mapping[str, str]) -> httpx2.Response:
+        try:
+            return httpx2.get(
+                url,
+                headers={"User-Agent": settings.user_agent(), **headers},
+                timeout=httpx2.Timeout(self.timeout, connect=4),
+                verify=tls(),
+            )
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
+            fault = VisdisError(f"{self.title} cannot be reached. Check the network connection, then run again.")
+        except httpx2.TimeoutException:
+            fault = VisdisError(f"{self.title} did not answer within {self.timeout:g} seconds. Run again later.")
+        except httpx2.RequestError:
+            fault = self.busy("broke off its reply")
+        raise fault  # out here, so that it is not chained to an error that holds the URL and so the key
+
+    def _read(self, response: httpx2.Response) -> Any:
+        try:
+            body = response.json()
+        except ValueError:
+            body = None
+        status = response.status_code
+        self.inspect(status, body)
+        if status == 429:
+            raise self.busy("is limiting requests (HTTP 429)")
+        if status >= 500:
+            raise self.busy(f"is out of order (HTTP {status})")
+        if status in (401, 403):
+            raise VisdisError(
+                f"{self.title} refused the request (HTTP {status}). {self.advice() or 'Try another network.'}"
+            )
+        if status != 200 or not isinstance(body, dict | list):
+            raise self.unexpected(status)
+        return body
+
+    def unexpected(self, status: int) -> VisdisError:
+        return VisdisError(
+            f"{self.title} gave an unexpected reply (HTTP {status}). "
+            f"Check {self.url_variable} if you set it, and that the network is not showing a sign-in page."
+        )

@@ -1,0 +1,69 @@
+"""Keeps downloads away from private and loopback addresses."""
+
+import asyncio
+import socket
+from collections.abc import Iterable
+from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
+from itertools import zip_longest
+
+import httpcore2
+import httpx2
+
+from visdis.errors import BadPicture
+from visdis.sources.web.client import tls
+
+_NAT64 = IPv6Network("64:ff9b::/96")
+_GLOBAL_UNICAST = IPv6Network("2000::/3")
+
+
+def is_public(address: IPv4Address | IPv6Address) -> bool:
+    """An IPv6 address that wraps an IPv4 address is judged by that."""
+    if isinstance(address, IPv4Address):
+        return address.is_global and not address.is_multicast
+    wrapped = IPv4Address(address.packed[-4:]) if address in _NAT64 else address.ipv4_mapped or address.sixtofour
+    return is_public(wrapped) if wrapped else address.is_global and address in _GLOBAL_UNICAST
+
+
+class PublicOnly(httpx2.AsyncHTTPTransport):
+    """Checks each connection as it is made, so redirects are covered and a second look-up cannot differ."""
+
+    def __init__(self, limits: httpx2.Limits) -> None:
+        # httpx2 has no argument for the network backend, so this builds the pool in its stead.
+        self._pool = httpcore2.AsyncConnectionPool(
+            ssl_context=tls(),
+            max_connections=limits.max_connections,
+            max_keepalive_connections=limits.max_keepalive_connections,
+            keepalive_expiry=limits.keepalive_expiry,
+            network_backend=_PublicBackend(),
+        )
+
+
+class _PublicBackend(httpcore2.AsyncNetworkBackend):
+    async def connect_tcp(
+        self,
+        host: str,
+        port: int,
+        timeout: float | None = None,
+        local_address: str | None = None,
+        socket_options: Iterable[httpcore2.SOCKET_OPTION] | None = None,
+    ) -> httpcore2.AsyncNetworkStream:
+        addresses = await _look_up(host, port)
+        if not all(is_public(ip_address(address)) for address in addresses):
+            raise BadPicture("private or loopback address (allow it with --allow-private)")
+        backend = httpcore2.AnyIOBackend()
+        for address in addresses[:-1]:
+            try:
+                return await backend.connect_tcp(address, port, 3, local_address, socket_options)
+            except (httpcore2.ConnectError, httpcore2.ConnectTimeout):
+                continue
+        return await backend.connect_tcp(addresses[-1], port, timeout, local_address, socket_options)
+
+
+async def _look_up(host: str, port: int) -> list[str]:
+    """The host's addresses, IPv4 and IPv6 in turn, as either may be out of order."""
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    except OSError as error:
+        raise httpcore2.ConnectError(str(error)) from error
+    v4, v6 = ([str(info[4][0]) for info in found if info[0] == kind] for kind in (socket.AF_INET, socket.AF_INET6))
+    return [address for pair in zip_longest(v4, v6) for address in pair if address]

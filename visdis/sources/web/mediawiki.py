@@ -1,0 +1,45 @@
+"""The MediaWiki API, which Commons and Wikipedia share along with their limits."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from visdis.errors import VisdisError
+from visdis.sources.web import settings
+from visdis.sources.web.client import Api, Params
+from visdis.sources.web.fields import Json, dig, text
+
+_PASSING_ERRORS = ("maxlag", "ratelimited", "cirrussearch-too-busy-error")
+_MOST_PARTS = 10
+
+
+class MediaWiki(Api):
+    operator = "Wikimedia"
+    gap = 0.25
+
+    def calls_per_minute(self) -> int:
+        return 200 if settings.contact() else 10
+
+    def advice(self) -> str:
+        if settings.contact():
+            return ""
+        return "Set VISDIS_CONTACT to your e-mail address: Wikimedia then allows 200 searches a minute, not 10."
+
+    def inspect(self, status: int, body: Any) -> None:
+        if error := dig(body, "error"):
+            said = self.quoted(dig(error, "info"))
+            if dig(error, "code") in _PASSING_ERRORS:
+                raise self.busy(f"is too busy{said}")
+            raise VisdisError(f"{self.title} refused the search{said}. Try other words, or run again later.")
+        if status == 200 and not (isinstance(body, dict) and body.keys() & {"batchcomplete", "continue", "query"}):
+            raise self.unexpected(status)
+
+    def batch(self, params: Params) -> Iterator[Json]:
+        """The replies that make up one batch of pages, whose details may come in parts."""
+        first = {"action": "query", "format": "json", "formatversion": 2, "maxlag": 5, **params}
+        more: dict[str, str] = {}
+        for _ in range(_MOST_PARTS):
+            reply = self.get(first | more)
+            yield reply
+            if "batchcomplete" in reply or not isinstance(reply.get("continue"), dict):
+                return
+            more = {name: text(value) for name, value in reply["continue"].items()}

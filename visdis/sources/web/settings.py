@@ -1,0 +1,58 @@
+"""Base URLs, keys and the User-Agent. All come from the environment, read at each use."""
+
+import logging
+import os
+import re
+from importlib.metadata import PackageNotFoundError, version
+from urllib.parse import quote
+
+import httpx2
+
+from visdis.errors import VisdisError
+
+try:
+    _VERSION = version("visdis")
+except PackageNotFoundError:  # run from a checkout
+    _VERSION = "0"
+
+
+def _setting(variable: str) -> str:
+    return os.environ.get(variable, "").strip()
+
+
+def base_url(variable: str, default: str) -> httpx2.URL:
+    try:
+        url = httpx2.URL(_setting(variable) or default)
+    except httpx2.InvalidURL:
+        url = httpx2.URL()
+    if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535:
+        raise VisdisError(f"{variable} is not an http or https URL. Correct it, or unset it to use {default}.")
+    return url
+
+
+def key(variable: str) -> str:
+    """The key, or "" when it is not set."""
+    value = _setting(variable)
+    if not re.fullmatch(r"[!-~]*", value):
+        raise VisdisError(f"{variable} holds a space or another character that no key has. Copy the key again.")
+    return value
+
+
+def contact() -> str:
+    """An e-mail address or URL at which a service can reach the user, made fit for a header."""
+    return quote(_setting("VISDIS_CONTACT"), safe=" @:/;,?=&#+%")
+
+
+def user_agent() -> str:
+    """In the form that Wikimedia's policy asks for."""
+    return f"visdis/{_VERSION} ({contact() or 'no contact given'}) httpx2/{httpx2.__version__}"
+
+
+def _hide_keys(record: logging.LogRecord) -> bool:
+    record.msg, record.args = re.sub(r"(?<=api_key=)[^&\s'\"]+", "hidden", record.getMessage()), ()
+    return True
+
+
+# Flickr's and SerpApi's keys travel in the URL. The first logger writes each URL, the second a redirect's target.
+for _logger in ("httpx2", "httpcore2.http11"):
+    logging.getLogger(_logger).addFilter(_hide_keys)
