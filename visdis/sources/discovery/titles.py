@@ -1,0 +1,13 @@
+"""Candidates from the titles and tags of the keyword's own results."""
+
+from collections.abc import Sequence
+
+from visdis.model import Candidate, Hit
+from visdis.sources.words import mine
+
+
+class ResultTitles:
+    name = "result titles"
+
+    def candidates(self, keyword: str, results: Sequence[Hit]) -> list[Candidate]:
+        return mine(keyword, [hit.title for hit in results], self.name)
