@@ -12,7 +12,7 @@ def coco_records(document: Any, path: Path) -> list[dict[str, Any]]:
         return []
     captions = defaultdict(list)
     for annotation in document["annotations"]:
-        if "caption" in annotation:
+        if annotation.get("caption"):
             captions[str(annotation["image_id"])].append(" ".join(annotation["caption"].split()))
     licences = {licence.get("id"): licence for licence in document.get("licenses") or ()}
     folder = _picture_folder(path, [image["file_name"] for image in document["images"][:100]])

@@ -8,6 +8,7 @@ _WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*")
 _PHRASE_END = re.compile(r"[\n\r.,;:!?()\[\]{}|/\"“”–—&#]|\s-+\s")
 _REGULAR_PLURAL = re.compile(r"(?:(?<=ss)|(?<=[cs]h)|(?<=x))es$|(?<=\w\w[^siu])s$")
 _SHORTEST_PART = 3  # of a closed compound: "aboard" and "elbow" are none
+_LONGEST_PART = 15
 
 # scikit-learn's stop words hold a few nouns ("fire truck", "top hat") and lack some prepositions and numerals.
 _NOT_STOP = "back bill bottom fire front mill side system top"
@@ -54,13 +55,20 @@ def singular(word: str) -> str:
         return min(known["NOUN"], key=len)
     if known and "VERB" not in known:
         return word
-    if len(word) > 4 and word.endswith("ies"):
-        return word[:-3] + "y"
-    return _REGULAR_PLURAL.sub("", word)
+    if not known and (parts := _two_nouns(word)):  # "fieldmice" as "field mice"
+        return "".join(map(singular, parts))
+    # "-ies" may come from "-y" or from "-ie", so all three meet in one form.
+    return _REGULAR_PLURAL.sub("", re.sub(r"(?<=\w\w)ies?$", "y", word))
+
+
+def _two_nouns(word: str) -> tuple[str, str] | None:
+    cuts = range(_SHORTEST_PART, min(len(word) - _SHORTEST_PART + 1, _LONGEST_PART))
+    splits = ((word[:cut], word[cut:]) for cut in cuts)
+    return next((parts for parts in splits if all("NOUN" in lemmas(part) for part in parts)), None)
 
 
 def is_plural(word: str) -> bool:
-    return singular(word) != fold(word)
+    return singular(word) != fold(word) and not word.endswith("ie")
 
 
 def is_inflected_verb(word: str) -> bool:

@@ -91,7 +91,17 @@ class _Local(PictureSource):
 
 def find_table(folder: Folder, columns: set[str]) -> Path | None:
     """The folder's one table of pictures that has any of `columns`."""
-    found = [file for file in folder.files if _may_describe(folder, file) and _columns(file) & columns]
+    found, faults = [], []
+    for file in (file for file in folder.files if _may_describe(folder, file)):
+        try:
+            if read_table(file, PICTURE_COLUMNS).columns & columns:
+                found.append(file)
+        except NoHeader:
+            continue
+        except VisdisError as fault:
+            faults.append(fault)
+    if faults and not found:  # the damaged file may be the table that was meant
+        raise faults[0]
     if len(found) > 1:
         names = listed([folder.hit(file).file for file in found])
         raise VisdisError(f"The folder holds several tables of pictures: {names}. Give the path of one.")
@@ -105,13 +115,6 @@ def _may_describe(folder: Folder, file: Path) -> bool:
     if file.parent.name == "annotations":
         return file.name.startswith("captions")
     return not folder.pictures or folder.top.is_relative_to(file.parent)
-
-
-def _columns(path: Path) -> frozenset[str]:
-    try:
-        return read_table(path, PICTURE_COLUMNS).columns
-    except NoHeader:
-        return frozenset()
 
 
 def _stamp(path: Path) -> bytes:

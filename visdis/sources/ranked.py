@@ -28,8 +28,10 @@ class Ranked(PictureSource):
         self._origin = origin
 
     def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
-        results = self._searches(keyword).get(plain(query), [])
-        return page_of(list({result.hit.location: result.hit for result in results}.values()), cursor)
+        hits: dict[str, Hit] = {}
+        for result in self._searches(keyword).get(plain(query), ()):
+            hits.setdefault(result.hit.location, result.hit)
+        return page_of(list(hits.values()), cursor)
 
     def query_sources(self) -> Sequence[QuerySource]:
         return (_Queries(self._origin, self),)
@@ -72,8 +74,8 @@ class _Queries(QuerySource):
 
 
 def plain(text: str) -> str:
-    """Equal for texts that differ only in letter case and spacing. A search engine tells all others apart."""
-    return " ".join(unicodedata.normalize("NFC", text).lower().split())
+    """Equal for texts that differ only in case, spacing or a full stop. A search engine tells all others apart."""
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split()).removesuffix(".")
 
 
 def listed(names: Sequence[str]) -> str:

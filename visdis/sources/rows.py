@@ -58,4 +58,6 @@ def _rank(text: str, number: int, path: Path) -> float:
     # Ranks are whole, so a mark before three digits groups thousands, and one before zeros is a decimal mark.
     if match := re.fullmatch(r"['#+]?(\d{1,3}(?:[\s,.'’]\d{3})+|\d+)(?:[.,]0*)?", text):
         return float(re.sub(r"\D", "", match[1]))
+    if re.fullmatch(r"\d+(\.\d+)?[eE]\+?\d+", text):
+        return float(text)
     raise VisdisError(f'Row {number} of {path} has the rank "{text}". Give a whole number, or leave it empty.')

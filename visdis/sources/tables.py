@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from visdis.errors import VisdisError
 from visdis.sources.coco import coco_records
@@ -35,6 +35,8 @@ _HEADINGS = {
 }
 _HEADER_WITHIN = 50  # rows, as a title and notes may come first
 _SEPARATORS = ",;\t|"
+_KEYED = (".parquet", ".jsonl", ".ndjson", ".json")  # their header is no row of the file
+_ROW_IN_CELL = re.compile(r"\n.*\.(?:jpe?g|png|webp|gif)(?:[,;\t|]|$)", re.IGNORECASE | re.MULTILINE)
 
 Cells = Sequence[Any]
 
@@ -53,15 +55,15 @@ def read_table(path: Path, needs: Collection[str]) -> Table:
     """Finds the header, which names one of the columns in `needs`. The rows are parsed as they are asked for."""
     best: tuple[dict[str, list[int]], Iterator[tuple[int, Cells]]] | None = None
     for sheet in _explained(path, _sheets(path)):
-        rows = enumerate(_explained(path, sheet), start=1)
+        rows = enumerate(_explained(path, sheet), start=0 if path.suffix.lower() in _KEYED else 1)
         top = list(islice(rows, _HEADER_WITHIN))
-        for number, cells in top:
+        for at, (_, cells) in enumerate(top):
             places = _places(cells)
             # A title may be a heading by chance ("Photo"), so the row with the most headings wins.
             if places.keys() & needs and (best is None or len(places) > len(best[0])):
-                best = places, chain(top[number:], rows)
+                best = places, chain(top[at + 1 :], rows)
     if best is None:
-        names = ", ".join(name for column in needs for name in _HEADINGS[column].split()[:1])
+        names = ", ".join(needs)
         raise NoHeader(f"{path} has no header row with one of these columns: {names}. Add one, or rename the column.")
     return Table(frozenset(best[0]), _records(*best))
 
@@ -70,12 +72,10 @@ def read_text(path: Path) -> str:
     """A text file as editors and spreadsheets save it."""
     _check_size(path)
     try:
-        text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+        data = path.read_bytes()
     except OSError as error:
         raise VisdisError(f"Cannot read {path}: {error.strerror}.") from None
-    if text is None:
-        raise VisdisError(f"{path} is not text that visdis can read. Save it as UTF-8.")
-    return str(text)
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def read_keywords(path: Path) -> list[str]:
@@ -83,7 +83,7 @@ def read_keywords(path: Path) -> list[str]:
     try:
         keywords = [row["keyword"] for _, row in read_table(path, {"keyword"}).rows]
     except NoHeader:
-        if path.suffix.lower() in (".parquet", ".jsonl", ".ndjson", ".json"):
+        if path.suffix.lower() in _KEYED:
             raise
         rows = _explained(path, next(_sheets(path)))
         lines = [[text for cell in row if (text := _text(cell))] for row in rows]
@@ -154,7 +154,7 @@ def _check_size(path: Path, size: int | None = None) -> None:
 
 
 def _sheets(path: Path) -> Iterator[Iterator[Cells]]:
-    """Each grid that may be the table: a workbook's sheets, or a text under each separator."""
+    """Each grid that may be the table: a workbook may have several."""
     _check_size(path)
     readers: dict[str, Callable[[Path], Iterator[Iterator[Cells]]]] = {
         ".parquet": _parquet,
@@ -167,10 +167,20 @@ def _sheets(path: Path) -> Iterator[Iterator[Cells]]:
 
 
 def _delimited(path: Path) -> Iterator[Iterator[Cells]]:
-    data = read_text(path).encode()
-    for separator in _SEPARATORS:
-        lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8")
-        yield csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    lines = io.StringIO(read_text(path), newline=None)
+    splits = [(line.split(mark), mark) for line in islice(lines, _HEADER_WITHIN) for mark in _SEPARATORS]
+    headers = [(len(places), len(cells), mark) for cells, mark in splits if (places := _places(cells))]
+    separator = max(headers, key=lambda header: header[:2])[2] if headers else ","
+    lines.seek(0)
+    yield _with_closed_quotes(path, csv.reader(lines, delimiter=separator, skipinitialspace=True), separator)
+
+
+def _with_closed_quotes(path: Path, rows: Iterator[list[str]], separator: str) -> Iterator[Cells]:
+    """An open quote swallows the rows after it, and the csv module says nothing."""
+    for number, cells in enumerate(rows, start=1):
+        if any(separator in cell and _ROW_IN_CELL.search(cell) for cell in cells):
+            raise VisdisError(f"Row {number} of {path} opens a quote that it does not close. Close or remove it.")
+        yield cells
 
 
 def _parquet(path: Path) -> Iterator[Iterator[Cells]]:
