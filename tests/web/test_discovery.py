@@ -142,11 +142,12 @@ def test_the_exports_name_follows_the_files(tmp_path, options):
         ("a.gz", b"<html>", "damaged"),
         ("a.gz", gzip.compress(v2({f"a{n} b": (n,) for n in range(9999)}).encode())[:-999], "damaged"),
         ("a", gzip.compress(b"x"), "damaged"),
+        ("a", b"a b\t1999\t5\t2\nsea_NOUN bass\t1999\tn/a\t2\n", 'counts of "sea_noun bass"'),
         ("a", b"", "not a Google Books export"),
         ("a", b"bass_NOUN\t1999\t5\t2\n", "not a Google Books export"),
         ("a", b"sea_NOUN bass_NOUN,1999,5,2\n", "not a Google Books export"),
     ],
-    ids=["html", "cut short", "misnamed", "empty", "1-grams", "commas"],
+    ids=["html", "cut short", "misnamed", "bad count", "empty", "1-grams", "commas"],
 )
 def test_a_wrong_file_is_a_plain_message(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)

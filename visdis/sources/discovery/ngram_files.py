@@ -24,10 +24,11 @@ _EXPORT_LINE = re.compile(r"[^\t]+( |=>)[^\t]+\t\d+(\t\d+\t\d+|,\d+,\d+)")
 
 # v2 has "ngram TAB year TAB matches TAB volumes"; v3 has "ngram", then "TAB year,matches,volumes" for each year.
 _COUNTS = rf"""
-    SELECT lower(split_part(line, chr(9), 1)) AS ngram,
+    SELECT lower(nfc_normalize(trim(replace(split_part(line, chr(9), 1), chr(160), ' ')))) AS ngram,
+           bool_and(regexp_full_match(line, '[^\t]+(\t\d+[\t,]\d{{1,18}}[\t,]\d+)+\s*')) AS readable,
            sum(list_sum(regexp_extract_all(line, '\t\d+[\t,](\d{{1,18}})[\t,]\d+', 1)::BIGINT[]))
     FROM {_LINES}
-    WHERE contains(line, '_NOUN') AND regexp_matches(line, $pattern)
+    WHERE contains(line, '_NOUN') AND regexp_matches(nfc_normalize(line), $pattern)
     GROUP BY ngram
 """
 
@@ -49,7 +50,7 @@ class NgramFiles:
         # A phrase recurs with the keyword tagged and untagged, and as a dependency: only its largest count stands.
         counts: Counter[str] = Counter()
         for ngram, count in sorted(ngrams.items()):
-            words = [token.removesuffix("_noun") for token in re.split(" |=>", ngram)]
+            words = [token.removesuffix("_noun") for token in re.split(r"\s|=>", ngram)]
             query = " ".join(reversed(words) if "=>" in ngram else words)
             if words[0] != words[1]:
                 counts[query] = max(counts[query], count)
@@ -61,7 +62,7 @@ class NgramFiles:
         if not file.is_file():
             raise VisdisError(f"There is no file {file}. Check the path given to --ngrams.")
         own, noun = rf"(?i:{re.escape(word)})(_NOUN)?", r"\pL{2,}_NOUN"
-        pattern = rf"^({noun} {own}|{own}( |=>){noun})\t"
+        pattern = rf"^ *({noun}\pZ{own}|{own}(\pZ|=>){noun}) *\t"
         source = {"path": glob.escape(str(file)), "compression": "gzip" if file.suffix.lower() == ".gz" else "none"}
         try:
             with duckdb.connect(config=_SETTINGS) as db:
@@ -74,4 +75,6 @@ class NgramFiles:
                 counts = db.execute(_COUNTS, source | {"pattern": pattern}).fetchall()
         except (duckdb.IOException, duckdb.InvalidInputException) as error:
             raise VisdisError(f"{file.name} is damaged, or is not UTF-8 text or gzip. Download it again.") from error
-        return {ngram: count for ngram, count in counts if count}
+        if unreadable := [ngram for ngram, readable, _ in counts if not readable]:
+            raise VisdisError(f'The counts of "{min(unreadable)}" in {file.name} are damaged. Download the file again.')
+        return {ngram: count for ngram, _, count in counts}

@@ -120,6 +120,8 @@ class Api:
             fault = VisdisError(f"{self.title} cannot be reached. Check the network connection, then run again.")
         except httpx2.TimeoutException:
             fault = VisdisError(f"{self.title} did not answer within {self.timeout:g} seconds. Run again later.")
+        except ImportError:
+            fault = VisdisError("A SOCKS proxy is set in the environment. To use it, run: pip install socksio")
         except httpx2.RequestError:
             fault = self.busy("broke off its reply")
         raise fault  # out here, so that it is not chained to an error that holds the URL and so the key
