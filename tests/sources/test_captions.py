@@ -45,4 +45,13 @@ phrases = st.lists(st.sampled_from(["red", "dog", "tree", "on"]), min_size=1, ma
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(phrases, max_size=8), phrases)
 def test_the_index_agrees_with_a_scan(titles, query):
-    assert sorted(found(collection(titles), query)) == [n for n, title in enumerate(titles) if query in title]
+    first, *rest = query.split()
+    orders = query, " ".join([*rest, first])
+    expected = [n for n, title in enumerate(titles) if any(order in title for order in orders)]
+    assert sorted(found(collection(titles), query)) == expected
+
+
+def test_the_other_word_order_comes_last_and_is_no_candidate_of_its_own():
+    source = collection(["tree palm", "palm tree", "tree view", "big tree"])
+    assert found(source, "palm tree") == [1, 0]
+    assert {c.query for c in source.query_sources()[0].candidates("tree", [])} == {"palm tree", "tree view"}

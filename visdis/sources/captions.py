@@ -29,7 +29,9 @@ class Captioned(PictureSource):
         return _Index(self.hits)
 
     def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
-        return page_of(self._index.rank(canonical(query)), cursor)
+        # Titles and file names order their words freely, so "tree palm" follows the hits for "palm tree".
+        orders = dict.fromkeys(map(canonical, (query, _turned(query))))
+        return page_of(list(dict.fromkeys(hit for key in orders for hit in self._index.rank(key))), cursor)
 
     def query_sources(self) -> Sequence[QuerySource]:
         return (_CaptionWords(self),)
@@ -42,7 +44,10 @@ class _CaptionWords(QuerySource):
         self._collection = collection
 
     def candidates(self, keyword: str, results: Sequence[Hit]) -> list[Candidate]:
-        return mine(keyword, (hit.title for hit in self._collection.hits), self.name)
+        mined = mine(keyword, (hit.title for hit in self._collection.hits), self.name)
+        # Both orders of two words find the same pictures: keep the one that ends in the keyword.
+        turned = {canonical(_turned(c.query)) for c in mined if canonical(c.query).endswith(canonical(keyword))}
+        return [c for c in mined if canonical(c.query) not in turned or canonical(c.query).endswith(canonical(keyword))]
 
 
 class _Index:
@@ -76,6 +81,12 @@ class _Index:
 
     def _using(self, words: Iterable[str]) -> set[int]:
         return {picture for word in words for picture in self._users.get(word, ())}
+
+
+def _turned(query: str) -> str:
+    """With the first word moved to the end."""
+    first, _, rest = query.partition(" ")
+    return f"{rest} {first}".strip()
 
 
 def _stems(caption: str) -> str:

@@ -11,6 +11,10 @@ from visdis.sources.lexicon import is_content, is_inflected_verb, is_noun, is_pl
 
 _ARTICLES = frozenset({"a", "an", "the", "this", "that", "his", "her", "my", "one"})
 _BEFORE_VERBS = frozenset({"and", "while", "who", "is", "are", "was", "were", "he", "she", "they", "someone"})
+# Anything can be small or brown, so these split a sense where other modifiers name one.
+_COLOURS = "black blue brown gray green grey orange pink purple red white yellow"
+_SIZES = "big giant huge large little small tiny"
+_COLOURS_AND_SIZES = frozenset(f"{_COLOURS} {_SIZES}".split())
 _LEAST_SURE = 1 / 3  # of a candidate's mentions: "riding bikes" is a verb too often, "cutting board" is not
 _LEAST_SHARE = 0.25  # of a group's texts, for a word to name the group
 
@@ -81,7 +85,7 @@ def _mentions(key: str, phrase: Sequence[str]) -> Iterator[_Mention]:
 
 def _left(before: Sequence[str], keyword: Sequence[str]) -> Iterator[_Mention]:
     """The word before the keyword, if it is a noun, an adjective or a participle."""
-    if not before or not is_content(word := before[-1]):
+    if not before or not is_content(word := before[-1]) or word in _COLOURS_AND_SIZES:
         return
     if not (is_noun(word) or "ADJ" in lemmas(word) or _is_participle(word)):
         return
