@@ -1,0 +1,58 @@
+"""DMIL: a sense is a bag, its pictures are instances, and only the bag has a label (the paper's equations 6 to 11)."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from visdis.method.similarity import Floats, Rows
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+# From instance logits h (bags, instances, senses) to bag logits (bags, senses).
+POOLINGS: dict[str, Callable[["Tensor"], "Tensor"]] = {
+    "max": lambda h: h.amax(dim=1),
+    "mean": lambda h: h.mean(dim=1),
+    "log": lambda h: h.logsumexp(dim=1).logaddexp(h.new_zeros(())),
+}
+
+BAG_SIZE = 4  # with a third of the pictures wrong, 99 in 100 such bags still hold a right one
+MOMENTUM = 0.9
+_GAIN = 10.0  # unit vectors are short for the paper's learning rates; this is about the length of its fc features
+_BAGS_A_STEP = 8
+
+
+def draw_bags(senses: Rows, rng: np.random.Generator, each: int) -> Iterator[tuple[Rows, Rows]]:
+    """One epoch of steps: instances (bags, BAG_SIZE) and each bag's sense, with `each` bags of every sense."""
+    members = [np.flatnonzero(senses == sense) for sense in range(senses.max() + 1)]
+    step = each * BAG_SIZE
+    count = -(-len(senses) // (step * len(members))) * step
+    drawn = np.stack([np.resize(rng.permutation(own), count) for own in members])
+    for start in range(0, count, step):
+        yield drawn[:, start : start + step].reshape(-1, BAG_SIZE), np.repeat(np.arange(len(members)), each)
+
+
+def bag_loss(logits: "Tensor", senses: "Tensor", pooling: str) -> "Tensor":
+    """Cross-entropy of the pooled instance logits (bags, instances, senses) against each bag's sense."""
+    return -POOLINGS[pooling](logits).log_softmax(dim=1).gather(1, senses[:, None]).mean()
+
+
+def fit(instances: Floats, senses: Rows, *, pooling: str, rate: float, epochs: int, seed: int) -> tuple[Floats, Floats]:
+    """Train a linear head by SGD on instances (n, d). Returns its weights (senses, d) and each epoch's loss."""
+    import torch
+
+    x = torch.from_numpy(_GAIN * instances.astype(np.float32))
+    weights = torch.zeros(x.shape[1], senses.max() + 1, requires_grad=True)
+    velocity = torch.zeros_like(weights)  # by hand, because torch.optim takes a second to import
+    rng = np.random.default_rng(seed)
+    curve = []
+    for _ in range(epochs):
+        losses = []
+        for bags, labels in draw_bags(senses, rng, _BAGS_A_STEP):
+            loss = bag_loss(x[bags] @ weights, torch.from_numpy(labels), pooling)
+            velocity = MOMENTUM * velocity + torch.autograd.grad(loss, weights)[0]
+            weights = (weights - rate * velocity).detach().requires_grad_()
+            losses.append(loss.item())
+        curve.append(np.mean(losses))
+    return _GAIN * weights.detach().numpy().T, np.array(curve)

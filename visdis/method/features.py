@@ -1,0 +1,81 @@
+"""What is kept of a picture once the backbone has seen it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from visdis.method.similarity import Floats, unit
+
+PATCH_BYTES = 30_000
+MAX_RANK = 32
+
+
+@dataclass(frozen=True)
+class Patches:
+    """The feature maps of n pictures, each as a low-rank product `mix * scale @ basis` in int8.
+
+    Each picture has a basis of its own, so nothing here depends on the run, and a class map
+    is computed from the factors without ever rebuilding the (cells, d) matrix.
+    """
+
+    mix: NDArray[np.int8]  # (n, cells, rank)
+    scale: NDArray[np.float32]  # (n, rank)
+    basis: NDArray[np.int8]  # (n, rank, d)
+
+    @classmethod
+    def compress(cls, cells: Floats) -> "Patches":
+        """Factorise feature maps (n, cells, d) by subspace iteration, each cell scaled to unit length."""
+        cells = unit(cells)
+        _, count, width = cells.shape
+        rank = min(MAX_RANK, count, PATCH_BYTES // (count + width))
+        basis = np.random.default_rng(0).standard_normal((rank, width), dtype=np.float32)
+        for _ in range(2):
+            mix = np.linalg.qr(cells @ basis.swapaxes(-1, -2)).Q
+            basis = mix.swapaxes(1, 2) @ cells
+        mix_step, basis_step = (np.abs(a).max(axis) / 127 + 1e-12 for a, axis in ((mix, 1), (basis, 2)))
+        return cls(
+            np.rint(mix / mix_step[:, None]).astype(np.int8),
+            (mix_step * basis_step).astype(np.float32),
+            np.rint(basis / basis_step[..., None]).astype(np.int8),
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence["Patches"]) -> "Patches":
+        return cls(*(np.concatenate([getattr(p, name) for p in parts]) for name in ("mix", "scale", "basis")))
+
+    def __len__(self) -> int:
+        return len(self.mix)
+
+    def __getitem__(self, pictures: slice | NDArray[np.intp]) -> "Patches":
+        return Patches(self.mix[pictures], self.scale[pictures], self.basis[pictures])
+
+    @property
+    def side(self) -> int:
+        return math.isqrt(self.mix.shape[1])
+
+    def maps(self, weights: Floats) -> Floats:
+        """M_c = sum_u w_u^c f_u for weights (classes, d): (n, classes, cells)."""
+        along = np.einsum("nrd,cd->ncr", self.basis, weights.astype(np.float32)) * self.scale[:, None]
+        return np.einsum("ncr,npr->ncp", along, self.mix)
+
+    def pool(self, chosen: NDArray[np.bool_]) -> Floats:
+        """The direction (n, d) of the mean of each picture's chosen cells (n, cells)."""
+        along = np.einsum("np,npr->nr", chosen.astype(np.float32), self.mix) * self.scale
+        return unit(np.einsum("nr,nrd->nd", along, self.basis))
+
+
+@dataclass(frozen=True)
+class Features:
+    """All that the method needs of n pictures."""
+
+    whole: Floats  # (n, d), of unit length
+    glance: NDArray[np.uint8]  # (n, 256): a 16 x 16 grey copy, to spot near duplicates
+    patches: Patches
+
+    @classmethod
+    def join(cls, parts: Sequence["Features"]) -> "Features":
+        whole, glance = np.concatenate([p.whole for p in parts]), np.concatenate([p.glance for p in parts])
+        return cls(whole, glance, Patches.join([p.patches for p in parts]))

@@ -1,0 +1,21 @@
+"""Match: how often a query's pictures turn up in the keyword's results (the paper's equation 1)."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from visdis.method.similarity import Floats, Rows
+
+
+def matches(vectors: Floats, probes: Rows, results: Rows, threshold: float) -> NDArray[np.bool_]:
+    """Which results each probe matches: (probes, results). No picture matches itself."""
+    return (vectors[probes] @ vectors[results].T >= threshold) & (probes[:, None] != results)
+
+
+def theta(vectors: Floats, probes: Rows, results: Rows, threshold: float) -> int:
+    """The matches summed over the probes, or 0 if the probes are unlike each other.
+
+    One matching pair is enough to count as alike: asking for more zeroes senses that vary in looks.
+    """
+    if len(probes) > 1 and not matches(vectors, probes, probes, threshold).any():
+        return 0
+    return int(matches(vectors, probes, results, threshold).sum())

@@ -1,0 +1,153 @@
+"""Select: which queries become senses (the paper's equation 4), literally or with its faults mended."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+
+from visdis.method import solve
+from visdis.method.distinguish import distinctness
+from visdis.method.similarity import Floats, Rows, affinity, claims
+from visdis.params import Params
+
+FEWEST = 5  # pictures for a sense: with fewer, nothing says whether they belong together
+FEWEST_FOR_ALIAS = 3
+
+
+class Fate(StrEnum):
+    """What became of a query."""
+
+    SENSE = "sense"
+    ALIAS = "alias"  # a twin that shows the same thing as a sense, and lends it its pictures
+    TWIN = "twin"  # not told apart from a sense, but not showing it either
+    FEW = "few pictures"
+    SCATTERED = "scattered"  # most of its pictures are unlike each other
+    MIXED = "mixed"  # other queries explain its pictures better
+    RARE = "rare"  # too few of the keyword's results show it
+    OUTBID = "outbid"  # the objective is higher without it
+    DROPPED = "dropped"  # by the user
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What is measured before any selection, for N queries."""
+
+    vectors: Floats
+    results: Rows
+    bags: tuple[Rows, ...]
+    theta: Floats  # (N,)
+    rho: Floats  # (N, N)
+    threshold: float  # the cosine at which two pictures match
+
+    @cached_property
+    def affinities(self) -> Floats:
+        """(N, pictures): every picture's cosine to every query's centre."""
+        return np.array([affinity(self.vectors, bag) for bag in self.bags]).reshape(len(self.bags), len(self.vectors))
+
+    def shown(self, queries: list[int], rows: Rows) -> Rows:
+        """How many of these pictures each of the competing queries claims."""
+        claimed = claims(self.affinities[queries][:, rows], self.threshold)
+        return np.bincount(claimed + 1, minlength=len(queries) + 1)[1:]
+
+
+@dataclass
+class Choice:
+    """Each query's fate and, for a twin, an alias or a mixture, the query that it gave way to."""
+
+    fates: list[Fate]
+    weights: Floats  # the relaxed g
+    rivals: dict[int, int] = field(default_factory=dict)
+
+    def with_fate(self, fate: Fate) -> list[int]:
+        return [query for query, its in enumerate(self.fates) if its == fate]
+
+
+def select_literal(evidence: Evidence, params: Params) -> Choice:
+    """Maximise lambda phi'g + g'Dg, relaxed, and keep g >= gamma."""
+    choice = Choice([Fate.OUTBID] * len(evidence.bags), np.zeros(len(evidence.bags)))
+    if evidence.bags:
+        phi = evidence.theta / max(evidence.theta.max(), 1)
+        choice.weights = solve.relax(params.lam * phi, distinctness(evidence.rho, params.alpha, params.beta))
+        choice.fates = [Fate.SENSE if weight >= params.gamma else Fate.OUTBID for weight in choice.weights]
+    senses = choice.with_fate(Fate.SENSE)
+    for query in choice.with_fate(Fate.OUTBID):
+        if twins := _twins(evidence, query, senses, params.alpha):
+            choice.fates[query], choice.rivals[query] = Fate.TWIN, twins[0]
+    return choice
+
+
+def select_mended(evidence: Evidence, params: Params) -> Choice:
+    """Bar junk and mixtures, pay nothing for a distinct pair, and make every sense earn a share of the results."""
+    least = least_results(evidence, params)
+    choice = Choice([_screen(evidence, q, least) for q in range(len(evidence.bags))], np.zeros(len(evidence.bags)))
+    _bar_mixtures(evidence, choice, params.alpha)
+    if running := choice.with_fate(Fate.OUTBID):
+        worth = params.lam * _relevance(evidence, running)
+        fines = distinctness(evidence.rho[np.ix_(running, running)], params.alpha, params.beta).clip(max=0)
+        choice.weights[running] = solve.relax(worth, fines)
+        for query in np.array(running)[solve.polish(choice.weights[running] >= params.gamma, worth, fines)]:
+            choice.fates[query] = Fate.SENSE
+    _drop_rare(evidence, choice, least)
+    _find_aliases(evidence, choice, params.alpha)
+    return choice
+
+
+def least_results(evidence: Evidence, params: Params) -> float:
+    return max(1.0, params.min_share * len(evidence.results))
+
+
+def _screen(evidence: Evidence, query: int, least: float) -> Fate:
+    """A query stays in the running if most of its pictures, and enough results, match its centre."""
+    bag = evidence.bags[query]
+    if len(bag) < FEWEST:
+        return Fate.FEW
+    if np.median(evidence.affinities[query, bag]) < evidence.threshold:
+        return Fate.SCATTERED
+    return Fate.RARE if evidence.shown([query], evidence.results)[0] < least else Fate.OUTBID
+
+
+def _bar_mixtures(evidence: Evidence, choice: Choice, alpha: float) -> None:
+    """A mixture looks distinct from every pure query, yet loses most of its own pictures to them."""
+    running = choice.with_fate(Fate.OUTBID)
+    for query in running:
+        # A much smaller query is a part of this one, not one of its ingredients.
+        peers = [other for other in running if 2 * len(evidence.bags[other]) >= len(evidence.bags[query])]
+        others = [other for other in peers if other != query and evidence.rho[query, other] >= alpha]
+        own, *lost = evidence.shown([query, *others], evidence.bags[query])
+        if sum(lost) > own:
+            choice.fates[query], choice.rivals[query] = Fate.MIXED, others[int(np.argmax(lost))]
+
+
+def _relevance(evidence: Evidence, queries: list[int]) -> Floats:
+    """phi from whole bags rather than five probes: pictures times results that match the centre, at most 1."""
+    counts = np.array([evidence.shown([q], evidence.bags[q]) * evidence.shown([q], evidence.results) for q in queries])
+    return counts[:, 0] / max(counts.max(), 1)
+
+
+def _drop_rare(evidence: Evidence, choice: Choice, least: float) -> None:
+    """The weakest goes first, since its results may lift another sense over the floor."""
+    while senses := choice.with_fate(Fate.SENSE):
+        held = evidence.shown(senses, evidence.results)
+        if held.min() >= least:
+            return
+        choice.fates[senses[held.argmin()]] = Fate.RARE
+
+
+def _find_aliases(evidence: Evidence, choice: Choice, alpha: float) -> None:
+    senses = choice.with_fate(Fate.SENSE)
+    for query, fate in enumerate(choice.fates):
+        twins = _twins(evidence, query, senses, alpha)
+        if fate == Fate.SENSE or not twins or len(evidence.bags[query]) < FEWEST_FOR_ALIAS:
+            continue
+        shown = evidence.shown(senses, evidence.bags[query])
+        best = senses[shown.argmax()]
+        if best in twins and shown.max() >= max(len(evidence.bags[query]) / 2, 0.75 * shown.sum()):
+            choice.fates[query], choice.rivals[query] = Fate.ALIAS, best
+        elif fate == Fate.OUTBID:
+            choice.fates[query], choice.rivals[query] = Fate.TWIN, twins[0]
+
+
+def _twins(evidence: Evidence, query: int, senses: list[int], alpha: float) -> list[int]:
+    """The senses that the SVM cannot tell from a query, the most alike first."""
+    return sorted((s for s in senses if evidence.rho[query, s] < alpha), key=lambda s: evidence.rho[query, s])

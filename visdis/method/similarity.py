@@ -1,0 +1,79 @@
+"""How alike pictures are, on a scale that the run's own pictures set."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating]
+Rows = NDArray[np.intp]  # indices into an array of vectors
+
+STRANGERS = 0.2  # at least this share of all pairs of pictures is taken to show different things
+CORE = 0.5  # a bag's centre is the mean of its most central half, which outliers do not reach
+_SAMPLE = 1000  # pictures enough to estimate a quantile of their pairs
+
+
+def unit(vectors: Floats) -> Floats:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+
+
+def common_part(vectors: Floats) -> Floats:
+    """What all these unit vectors (n, d) share, such as the white page behind every icon.
+
+    It is as much of their mean as must go for strangers to have cosine 0. Photos lose almost nothing.
+    Taking the whole mean would erase a sense that dominates the results.
+    """
+    vectors = vectors[:_SAMPLE]
+    mean = vectors.mean(axis=0)
+    pairs = np.triu_indices(len(vectors), k=1)
+    for share in np.linspace(0, 0.95, 20, dtype=np.float32):
+        rest = unit(vectors - share * mean)
+        if len(vectors) < 3 or np.quantile((rest @ rest.T)[pairs], STRANGERS) <= 0:
+            break
+    return share * mean
+
+
+def neighbour_similarity(vectors: Floats) -> float:
+    """The median cosine between a picture and its nearest neighbour."""
+    if len(vectors) < 2:
+        return 1.0
+    cosines = vectors[:_SAMPLE] @ vectors[:_SAMPLE].T
+    np.fill_diagonal(cosines, -1)
+    return max(float(np.median(cosines.max(axis=1))), 0.1)
+
+
+def centre(bag: Floats, core: float = CORE) -> tuple[Floats, Floats]:
+    """The robust centre of a noisy bag (n, d), and each member's cosine to the centre of the others."""
+    size = min(len(bag), max(3, round(core * len(bag))))
+    inner = np.ones(len(bag), dtype=bool)
+    for _ in range(6):
+        total = bag[inner].sum(axis=0)
+        cosines = (bag * unit(total - bag * inner[:, None])).sum(axis=1)
+        inner = cosines >= np.sort(cosines)[-size]
+    return unit(total), cosines
+
+
+def affinity(vectors: Floats, bag: Rows, core: float = CORE) -> Floats:
+    """Every picture's cosine to a bag's centre, which a member does not help to make."""
+    middle, own = centre(vectors[bag], core)
+    cosines = vectors @ middle
+    cosines[bag] = own
+    return cosines
+
+
+def claims(affinities: Floats, threshold: float) -> Rows:
+    """Which of several centres each picture is closest to, or -1 if it matches none. Affinities are (centres, n)."""
+    return np.vstack([np.full(affinities.shape[1], threshold), affinities]).argmax(axis=0) - 1
+
+
+def originals(vectors: Floats, glances: Floats) -> Rows:
+    """For each picture, the first one that it is a near duplicate of, or itself.
+
+    Features alone would join two photos of one piano, and `glances` (tiny grey copies) alone two dark rooms.
+    """
+    glances = unit(glances - glances.mean(axis=1, keepdims=True))
+    first = np.arange(len(vectors))
+    for start in range(0, len(vectors), 512):
+        stop = start + 512
+        for later, earlier in np.argwhere(glances[start:stop] @ glances[:stop].T > 0.985) + np.array([start, 0]):
+            if earlier < later == first[later] and vectors[later] @ vectors[earlier] > 0.85:
+                first[later] = first[earlier]
+    return first

@@ -1,0 +1,74 @@
+"""The quadratic programme behind selection: maximise worth'g + g'Dg over g in {0, 1}^N (equation 4)."""
+
+import threading
+import warnings
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from visdis.method.similarity import Floats
+
+Mask = NDArray[np.bool_]
+
+_STEPS = 12
+_solver = threading.Lock()  # a compiled problem holds its parameters, so threads take turns
+
+
+def relax(worth: Floats, d: Floats) -> Floats:
+    """Weights in [0, 1] that locally maximise the objective.
+
+    D is indefinite, so cvxpy cannot take the relaxation as written. Write D = P - M with both positive
+    semidefinite, replace g'Pg by its tangent, solve the concave rest, and repeat (the convex-concave procedure).
+    """
+    # No pair is worth keeping at a fine above all that one query can earn: capping it there keeps the optimum.
+    d = np.maximum(d, -(worth.max() + 2 * d.clip(min=0).sum(axis=1).max()))
+    values, axes = np.linalg.eigh(d)
+    convex = (axes * values.clip(min=0)) @ axes.T
+    weights = np.full(len(worth), 0.5)
+    with _solver, warnings.catch_warnings(action="ignore"):  # an inexact step is still a step uphill
+        problem, g, slope, root = _concave_problem(len(worth))
+        root.value = (axes * np.sqrt((-values).clip(min=0))).T
+        for _ in range(_STEPS):
+            slope.value = worth + 2 * convex @ weights
+            problem.solve(solver="OSQP", warm_start=False)
+            before, weights = weights, g.value.clip(0, 1)
+            if np.abs(weights - before).max() < 1e-2:
+                break
+    return weights
+
+
+@lru_cache(maxsize=64)
+def _concave_problem(size: int) -> tuple[Any, Any, Any, Any]:
+    import cvxpy as cp
+
+    g, slope, root = cp.Variable(size, bounds=[0, 1]), cp.Parameter(size), cp.Parameter((size, size))
+    return cp.Problem(cp.Maximize(slope @ g - cp.sum_squares(root @ g))), g, slope, root
+
+
+def objective(chosen: Mask, worth: Floats, d: Floats) -> float:
+    return float(worth @ chosen + chosen @ d @ chosen)
+
+
+def polish(chosen: Mask, worth: Floats, d: Floats) -> Mask:
+    """Local search: force each query in or out, let the others settle, and keep what improves the objective."""
+    best = _settle(chosen, worth, d)
+    while True:
+        trials = [_settle(best ^ (np.arange(len(best)) == i), worth, d, pinned=i) for i in range(len(best))]
+        challenger = max(trials, key=lambda trial: objective(trial, worth, d))
+        if objective(challenger, worth, d) <= objective(best, worth, d) + 1e-9:
+            return best
+        best = _settle(challenger, worth, d)
+
+
+def _settle(chosen: Mask, worth: Floats, d: Floats, pinned: int | None = None) -> Mask:
+    """Flip the query that gains most until none gains."""
+    chosen = chosen.copy()
+    while True:
+        gains = np.where(chosen, -1, 1) * (worth + 2 * d @ chosen)
+        if pinned is not None:
+            gains[pinned] = 0
+        if gains.max() <= 1e-9:
+            return chosen
+        chosen[gains.argmax()] ^= True

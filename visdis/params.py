@@ -1,0 +1,157 @@
+"""Every tunable, once. Sliders, flags, cache keys and the docs read this file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from visdis.errors import VisdisError
+
+
+@dataclass(frozen=True)
+class Tunable:
+    """How a parameter is shown and which values it takes."""
+
+    label: str
+    help: str
+    low: float | None = None
+    high: float | None = None
+    step: float | None = None
+    choices: tuple[str, ...] = ()
+    symbol: str = ""
+
+    @property
+    def title(self) -> str:
+        return f"{self.symbol} · {self.label}" if self.symbol else self.label
+
+
+def _number(default: float, span: tuple[float, float, float], label: str, help: str, symbol: str = "") -> Any:
+    return field(default=default, metadata={"tunable": Tunable(label, help, *span, symbol=symbol)})
+
+
+def _choice(choices: tuple[str, ...], label: str, help: str) -> Any:
+    return field(default=choices[0], metadata={"tunable": Tunable(label, help, choices=choices)})
+
+
+def _text(default: str, label: str, help: str) -> Any:
+    return field(default=default, metadata={"tunable": Tunable(label, help)})
+
+
+MENDABLE = ("mended", "literal")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Params:
+    """One setting of the method, in pipeline order."""
+
+    backbone: str = _text(
+        "dinov2-small", "Backbone", "The network that turns pictures into features: a name, a folder or a weights file."
+    )
+    results: int = _number(500, (20, 5000, 10), "Results", "How many of the keyword's own results to look at.", "K")
+    candidates: int = _number(100, (5, 1000, 5), "Candidates", "How many of the commonest candidate queries to try.")
+    probes: int = _number(
+        5, (1, 9, 1), "Probe pictures", "How many top pictures of each candidate are matched with the results.", "I(tq)"
+    )
+    match: float = _number(
+        0.4,
+        (0.1, 0.9, 0.05),
+        "Match strictness",
+        "How alike two pictures must be, from strangers (0) to neighbours (1).",
+    )
+    top_n: int = _number(30, (2, 60, 1), "Queries kept", "How many of the best-matching candidates go on.", "N")
+    pictures: int = _number(100, (10, 1000, 5), "Pictures a query", "How many pictures to fetch for each query kept.")
+    alpha: float = _number(
+        0.6,
+        (0.2, 0.8, 0.01),
+        "Twin threshold",
+        "Two queries that an SVM tells apart less surely than this are twins.",
+        "α",
+    )
+    beta: float = _number(30.0, (10, 50, 1), "Steepness", "How quickly the fine for keeping two twins grows.", "β")
+    lam: float = _number(1.0, (0.1, 20, 0.1), "Relevance weight", "How much relevance counts against that fine.", "λ")
+    gamma: float = _number(
+        0.5, (0.05, 0.95, 0.05), "Rounding cut", "A query is kept if its relaxed weight reaches this.", "γ"
+    )
+    selection: str = _choice(
+        MENDABLE,
+        "Selection",
+        "Literal rewards every distinct pair. Mended only fines twins, and bars junk and mixtures.",
+    )
+    min_share: float = _number(
+        0.05, (0, 0.3, 0.01), "Smallest sense", "The share of the results that a sense must hold (mended selection)."
+    )
+    groups: str = _choice(
+        ("on", "off"),
+        "Senses without a query",
+        "Let a group of results that no query explains be a sense (mended selection).",
+    )
+    saliency: str = _choice(
+        MENDABLE, "Saliency", "Literal sets senses against each other, mended against the background."
+    )
+    instance: str = _choice(
+        ("salient", "box", "whole"),
+        "Instance",
+        "What DMIL sees: the picture with its salient patches, the box, or the picture.",
+    )
+    training: str = _choice(
+        ("frozen", "finetune"), "Training", "Train heads on stored features, or both networks end to end."
+    )
+    pooling: str = _choice(("max", "mean", "log"), "Pooling", "How DMIL sums up the instances of a bag.")
+    rate: float = _number(0.001, (0.0001, 0.002, 0.0001), "Learning rate", "The step size of SGD.")
+    epochs: int = _number(100, (1, 200, 1), "Epochs", "How often DMIL sees every instance.")
+    outliers: str = _choice(
+        MENDABLE, "Outliers", "Literal trusts the softmax alone. Mended also asks how close a picture is to its sense."
+    )
+    strictness: float = _number(
+        0.3, (0, 0.9, 0.05), "Strictness", "The least score to keep a picture, where 1 is typical of its sense."
+    )
+    collect: int = _number(
+        0, (0, 5000, 50), "Collect", "Page on through each sense's queries until it keeps this many pictures."
+    )
+    seed: int = _number(0, (0, 9999, 1), "Seed", "Fixes the SVMs' splits and the order of training.")
+
+    def __post_init__(self) -> None:
+        for name, tunable in TUNABLES.items():
+            object.__setattr__(self, name, _checked(name, tunable, getattr(self, name)))
+
+    @classmethod
+    def of(cls, preset: str = "default", **values: Any) -> "Params":
+        """A preset, with some values replaced."""
+        if preset not in PRESETS:
+            raise VisdisError(f"There is no preset {preset!r}. Choose from {', '.join(PRESETS)}.")
+        if unknown := values.keys() - TUNABLES.keys():
+            raise VisdisError(f"There is no parameter {min(unknown)!r}. Choose from {', '.join(TUNABLES)}.")
+        return cls(**{**PRESETS[preset], **values})
+
+    def but(self, **values: Any) -> "Params":
+        return replace(self, **values)
+
+    def pick(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names}
+
+    def changes(self, base: "Params | None" = None) -> dict[str, Any]:
+        """The values that differ from `base`, or from the defaults."""
+        base = base or Params()
+        return self.pick(*(name for name in TUNABLES if getattr(self, name) != getattr(base, name)))
+
+
+TUNABLES: Mapping[str, Tunable] = {f.name: f.metadata["tunable"] for f in fields(Params)}
+
+_LITERAL = {"selection": "literal", "saliency": "literal", "instance": "box", "outliers": "literal"}
+PRESETS: Mapping[str, Mapping[str, Any]] = {
+    "default": {},
+    "quick": {"results": 120, "candidates": 25, "top_n": 10, "pictures": 30},  # at most 495 pictures
+    "literal": _LITERAL,
+    "paper": {**_LITERAL, "backbone": "vgg16", "training": "finetune"},
+}
+
+
+def _checked(name: str, tunable: Tunable, value: Any) -> Any:
+    """The value in its default's type, so that 30 and 30.0 make one cache key."""
+    kind = type(getattr(Params, name))
+    if tunable.low is not None and tunable.high is not None:
+        if not (isinstance(value, int | float) and tunable.low <= value <= tunable.high and kind(value) == value):
+            number = "a whole number" if kind is int else "a number"
+            raise VisdisError(f"{name} must be {number} from {tunable.low:g} to {tunable.high:g}, not {value!r}.")
+    elif tunable.choices and value not in tunable.choices:
+        raise VisdisError(f"{name} must be one of {', '.join(tunable.choices)}, not {value!r}.")
+    return kind(value)
