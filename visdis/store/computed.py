@@ -1,0 +1,66 @@
+"""Features and the results of steps: all that can be recomputed."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+from safetensors.numpy import load, save
+
+from visdis.errors import VisdisError
+from visdis.method.features import Features, Patches
+from visdis.store.tables import Tables, with_rows
+
+Arrays = dict[str, np.ndarray]
+
+_CHUNK = 2000  # pictures a transaction, to bound its memory and how long others wait
+
+
+class Computed(Tables):
+    def embedded(self, model: str) -> set[str]:
+        return {id for (id,) in self._execute("SELECT picture FROM features WHERE model = ?", model)}
+
+    def vectors(self, model: str, pictures: Iterable[str]) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """The whole-picture vector and the glance of those pictures that have features."""
+        rows = self._features("whole, glance", model, list(pictures))
+        return {id: (np.frombuffer(whole, "<f2"), np.frombuffer(glance, np.uint8)) for id, whole, glance in rows}
+
+    def patches(self, model: str, pictures: Sequence[str]) -> Patches:
+        found = {id: Patches(**load(blob)) for id, blob in self._features("patches", model, pictures)}
+        if len(found) < len(set(pictures)):
+            raise VisdisError("The cache was cleaned while this keyword was in use. Run it again.")
+        return Patches.join([found[id] for id in pictures])
+
+    def add_features(self, model: str, pictures: Sequence[str], features: Features) -> None:
+        rows = [
+            (
+                id,
+                features.whole[i].astype("<f2").tobytes(),
+                features.glance[i].tobytes(),
+                _blob(vars(features.patches[i : i + 1])),
+            )
+            for i, id in enumerate(pictures)
+        ]
+        with self._open() as db:
+            with_rows(db, ("picture", "whole", "glance", "patches"), rows).execute(
+                """INSERT INTO features SELECT $1, * FROM rows
+                   ANTI JOIN (SELECT picture FROM features WHERE model = $1) USING (picture)""",
+                [model],
+            )
+
+    def step(self, key: str) -> Arrays | None:
+        rows = self._execute("SELECT arrays FROM steps WHERE key = ? LIMIT 1", key)
+        return load(rows[0][0]) if rows else None
+
+    def add_step(self, key: str, snapshot: int, arrays: Mapping[str, np.ndarray]) -> None:
+        self._execute("INSERT INTO steps VALUES (?, ?, ?)", key, snapshot, _blob(arrays))
+
+    def _features(self, columns: str, model: str, pictures: Sequence[str]) -> Iterable[tuple]:
+        for start in range(0, len(pictures), _CHUNK):
+            with self._open() as db:
+                with_rows(db, ("picture",), [(id,) for id in pictures[start : start + _CHUNK]])
+                sql = f"SELECT picture, {columns} FROM features SEMI JOIN rows USING (picture) WHERE model = ?"
+                rows = db.execute(sql, [model]).fetchall()
+            yield from rows
+
+
+def _blob(arrays: Mapping[str, np.ndarray]) -> bytes:
+    return save({name: np.ascontiguousarray(array) for name, array in arrays.items()})

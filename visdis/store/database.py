@@ -1,0 +1,116 @@
+"""Opens the DuckDB file: briefly, writable, under a lock, and in the current format."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+from filelock import FileLock
+
+from visdis.errors import VisdisError
+
+Connection = duckdb.DuckDBPyConnection
+
+# Entry n takes a store from format n to n + 1. A released entry never changes: add another.
+MIGRATIONS = [
+    """
+    CREATE TABLE format (number INTEGER NOT NULL);
+    INSERT INTO format VALUES (0);
+    CREATE SEQUENCE ids;
+
+    -- The user's data, which cannot be recomputed.
+    CREATE TABLE snapshots (id BIGINT DEFAULT nextval('ids'), source TEXT, keyword TEXT, version TEXT, time TIMESTAMP);
+    CREATE TABLE pages (snapshot BIGINT, query TEXT, number INTEGER, hits TEXT, cursor TEXT, time TIMESTAMP);
+    CREATE TABLE discoveries (snapshot BIGINT, origin TEXT, candidates TEXT, fault TEXT, time TIMESTAMP);
+    CREATE TABLE fetches (
+        snapshot BIGINT, location TEXT, stamp TEXT, picture TEXT, reason TEXT, passing BOOLEAN, time TIMESTAMP
+    );
+    CREATE TABLE corrections (
+        id BIGINT DEFAULT nextval('ids'), source TEXT, keyword TEXT, edit TEXT, target TEXT, value TEXT, time TIMESTAMP
+    );
+    CREATE TABLE runs (snapshot BIGINT, request TEXT, senses TEXT[], time TIMESTAMP);
+
+    -- Cache.
+    CREATE TABLE features (
+        model TEXT, picture TEXT, whole BLOB, glance BLOB, patches BLOB USING COMPRESSION uncompressed
+    );
+    CREATE TABLE steps (key TEXT, snapshot BIGINT, arrays BLOB USING COMPRESSION uncompressed);
+    """,
+]
+
+_SETTINGS: dict[str, Any] = {"threads": 2, "autoinstall_known_extensions": False, "memory_limit": "512MB"}
+
+
+@contextmanager
+def transaction(path: Path) -> Iterator[Connection]:
+    """One transaction. A DuckDB writer locks out every other process, so do no other work inside it."""
+    with explained(path.parent), FileLock(path.with_suffix(".lock")).acquire(poll_interval=0.01):
+        try:
+            if not path.exists():
+                _create(path)
+            with closing(_attach(path)) as db:
+                db.begin()
+                _migrate(db, path)
+                yield db
+                db.commit()
+        except (duckdb.OperationalError, duckdb.InternalError, duckdb.FatalException, duckdb.CatalogException) as error:
+            raise VisdisError(_explain(path, str(error))) from error
+
+
+@contextmanager
+def explained(folder: Path) -> Iterator[None]:
+    """Turns a full disk or a read-only folder into a plain message."""
+    try:
+        yield
+    except OSError as error:
+        raise VisdisError(_unwritable(folder, error.strerror or str(error))) from error
+
+
+def _attach(path: Path) -> Connection:
+    db = duckdb.connect(config=_SETTINGS)
+    quoted = str(path).replace("'", "''")  # ATTACH takes no parameters
+    # Each write rewrites the last row group, which at the default size would be gigabytes of features.
+    db.execute(f"ATTACH '{quoted}' AS store (TYPE duckdb, ROW_GROUP_SIZE 2048); USE store")
+    return db
+
+
+def _create(path: Path) -> None:
+    """Under another name first, so that a crash leaves no half-made store."""
+    draft = path.with_suffix(".new")
+    for leftover in (draft, path.with_suffix(".new.wal")):
+        leftover.unlink(missing_ok=True)
+    with closing(_attach(draft)) as db:
+        db.execute(f"{MIGRATIONS[0]}; UPDATE format SET number = 1; CHECKPOINT")
+    draft.replace(path)
+
+
+def _migrate(db: Connection, path: Path) -> None:
+    [(number,)] = db.execute("SELECT number FROM format").fetchall()
+    if number > len(MIGRATIONS):
+        raise VisdisError(
+            f"{path} was written by a newer visdis (format {number}; this one reads up to {len(MIGRATIONS)}). "
+            "Upgrade visdis, or choose another folder with --cache."
+        )
+    for migration in MIGRATIONS[number:]:
+        db.execute(f"{migration}; UPDATE format SET number = number + 1")
+
+
+def _explain(path: Path, fault: str) -> str:
+    """DuckDB raises the same class for all of these."""
+    for cause in ("No space left on device", "File too large", "Permission denied", "Read-only file system", "quota"):
+        if cause in fault:
+            return _unwritable(path.parent, cause)
+    if "Could not set lock" in fault or "used by another process" in fault:
+        return f"Another program holds {path} open. Close it and try again."
+    return (
+        f"The database {path} is damaged, and has been left as it is. Put a backup in its place, or move it away "
+        f"to start afresh. DuckDB says: {fault.splitlines()[0]}"
+    )
+
+
+def _unwritable(folder: Path, cause: str) -> str:
+    return (
+        f"The cache folder {folder} cannot be written ({cause}). What it holds is safe. "
+        "Make room or fix its permissions and run again, or choose another folder with --cache."
+    )

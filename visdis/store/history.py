@@ -1,0 +1,49 @@
+"""What the user did: corrections, and the last run of each snapshot."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from visdis.model import Correction, Edit, Snapshot
+from visdis.store.tables import Tables, now
+
+
+@dataclass(frozen=True)
+class Run:
+    snapshot: Snapshot
+    settings: dict[str, Any]
+    senses: list[str]
+    time: datetime
+
+
+class History(Tables):
+    def corrections(self, source: str, keyword: str) -> tuple[Correction, ...]:
+        """In the order they were made."""
+        sql = "SELECT edit, target, value, id FROM corrections WHERE source = ? AND keyword = ? ORDER BY id"
+        return tuple(Correction(Edit(edit), *rest) for edit, *rest in self._execute(sql, source, keyword))
+
+    def correct(self, source: str, keyword: str, corrections: Iterable[Correction]) -> None:
+        with self._open() as db:
+            for correction in corrections:
+                db.execute(
+                    "INSERT INTO corrections (source, keyword, edit, target, value, time) VALUES (?, ?, ?, ?, ?, ?)",
+                    [source, keyword, str(correction.edit), correction.target, correction.value, now()],
+                )
+
+    def undo(self, correction: Correction) -> None:
+        self._execute("DELETE FROM corrections WHERE id = ?", correction.id)
+
+    def runs(self) -> list[Run]:
+        """The latest first."""
+        rows = self._execute(
+            """SELECT id, source, keyword, snapshots.time, request, senses, runs.time
+               FROM runs JOIN snapshots ON id = snapshot ORDER BY runs.time DESC"""
+        )
+        return [Run(Snapshot(*row[:4]), json.loads(row[4]), *row[5:]) for row in rows]
+
+    def add_run(self, snapshot: int, settings: Mapping[str, Any], senses: Sequence[str]) -> None:
+        with self._open() as db:
+            db.execute("DELETE FROM runs WHERE snapshot = ?", [snapshot])
+            db.execute("INSERT INTO runs VALUES (?, ?, ?, ?)", [snapshot, json.dumps(settings), list(senses), now()])

@@ -1,0 +1,112 @@
+"""What the sources answered, and when. None of it can be recomputed."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, astuple, dataclass
+from datetime import timedelta
+
+from visdis.model import Candidate, Hit, Page, Snapshot
+from visdis.store.tables import Tables, now, with_rows
+
+RETRY_AFTER = timedelta(minutes=10)  # a passing fault stands this long, so that moving a slider asks nobody again
+
+
+@dataclass(frozen=True)
+class Fetch:
+    """How reading a location ended: with a picture or with a reason."""
+
+    location: str
+    stamp: str  # a local file's size and time, to notice a change
+    picture: str | None = None
+    reason: str | None = None
+    passing: bool = False
+
+
+class Searches(Tables):
+    def snapshot(self, source: str, keyword: str, version: str, *, again: bool = False) -> Snapshot:
+        """The latest snapshot, or a new one if there is none of this version or `again` asks for it."""
+        with self._open() as db:
+            latest = db.execute(
+                "SELECT version, id, time FROM snapshots WHERE source = ? AND keyword = ? ORDER BY id DESC LIMIT 1",
+                [source, keyword],
+            ).fetchall()
+            if again or not latest or latest[0][0] != version:
+                latest = db.execute(
+                    "INSERT INTO snapshots VALUES (DEFAULT, ?, ?, ?, ?) RETURNING version, id, time",
+                    [source, keyword, version, now()],
+                ).fetchall()
+        return Snapshot(latest[0][1], source, keyword, latest[0][2])
+
+    def snapshots(self, keyword: str | None = None) -> list[Snapshot]:
+        """Those in which something was found, the newest first."""
+        rows = self._execute(
+            """SELECT id, source, keyword, time FROM snapshots
+               WHERE keyword = coalesce(?, keyword) AND id IN (SELECT snapshot FROM pages) ORDER BY id DESC""",
+            keyword,
+        )
+        return [Snapshot(*row) for row in rows]
+
+    def pages(self, snapshot: int) -> dict[str, list[Page]]:
+        """Each query's pages, in order."""
+        pages = defaultdict(list)
+        sql = "SELECT query, hits, cursor FROM pages WHERE snapshot = ? ORDER BY number"
+        for query, hits, cursor in self._execute(sql, snapshot):
+            pages[query].append(Page(tuple(Hit(**hit) for hit in json.loads(hits)), cursor))
+        return pages
+
+    def add_pages(self, snapshot: int, pages: Iterable[tuple[str, int, Page]]) -> None:
+        """Pages as (query, number, page). Where another process was first, its page stays."""
+        rows = [(q, n, json.dumps([vars(hit) for hit in page.hits]), page.cursor) for q, n, page in pages]
+        with self._open() as db:
+            with_rows(db, ("query", "number", "hits", "cursor"), rows).execute(
+                """INSERT INTO pages SELECT $1, *, $2 FROM rows
+                   ANTI JOIN (FROM pages WHERE snapshot = $1) USING (query, number)""",
+                [snapshot, now()],
+            )
+
+    def discoveries(self, snapshot: int) -> dict[str, list[Candidate] | str]:
+        """Each origin's candidates, or its recent fault."""
+        rows = self._execute(
+            """SELECT origin, candidates, fault FROM discoveries
+               WHERE snapshot = ? AND (fault IS NULL OR time > ?) ORDER BY fault IS NULL, time""",
+            snapshot,
+            now() - RETRY_AFTER,
+        )
+        return {
+            origin: fault or [Candidate(c["query"], c["count"], tuple(c["origins"])) for c in json.loads(candidates)]
+            for origin, candidates, fault in rows
+        }
+
+    def add_discovery(self, snapshot: int, origin: str, answer: Sequence[Candidate] | str) -> None:
+        found, fault = ([], answer) if isinstance(answer, str) else (answer, None)
+        row = snapshot, origin, json.dumps([asdict(candidate) for candidate in found]), fault, now()
+        self._execute("INSERT INTO discoveries VALUES (?, ?, ?, ?, ?)", *row)
+
+    def fetches(self, snapshot: int, stamps: Mapping[str, str | None]) -> dict[str, tuple[Fetch, bool]]:
+        """What is known of these locations, and whether a failure is due for another try. No stamp matches any.
+
+        A picture that another snapshot fetched joins this one, so that removing the other keyword leaves it.
+        """
+        with self._open() as db:
+            with_rows(db, ("location", "wanted"), list(stamps.items())).execute(
+                """INSERT INTO fetches
+                   SELECT DISTINCT ON (location) $1, location, stamp, picture, reason, passing, time
+                   FROM fetches JOIN rows USING (location)
+                   ANTI JOIN (FROM fetches WHERE snapshot = $1) USING (location)
+                   WHERE picture IS NOT NULL AND stamp = coalesce(wanted::TEXT, stamp) ORDER BY time DESC""",
+                [snapshot],
+            )
+            rows = db.execute(
+                """SELECT location, stamp, picture, reason, passing, passing AND time < $2
+                   FROM fetches JOIN rows USING (location)
+                   WHERE snapshot = $1 AND stamp = coalesce(wanted::TEXT, stamp)""",
+                [snapshot, now() - RETRY_AFTER],
+            ).fetchall()
+        return {row[0]: (Fetch(*row[:5]), row[5]) for row in rows}
+
+    def add_fetches(self, snapshot: int, fetches: Iterable[Fetch]) -> None:
+        with self._open() as db:
+            with_rows(db, tuple(Fetch.__annotations__), [astuple(fetch) for fetch in fetches])
+            db.execute("DELETE FROM fetches WHERE snapshot = ? AND location IN (SELECT location FROM rows)", [snapshot])
+            db.execute("INSERT INTO fetches SELECT ?, *, ? FROM rows", [snapshot, now()])

@@ -1,0 +1,34 @@
+"""What the groups of tables share."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from visdis.store.database import Connection, transaction
+
+
+class Tables:
+    """Each method is one short transaction, so any thread or process may call it at any time."""
+
+    def __init__(self, database: Path) -> None:
+        self._database = database
+
+    def _open(self) -> AbstractContextManager[Connection]:
+        return transaction(self._database)
+
+    def _execute(self, sql: str, *values: Any) -> list[tuple[Any, ...]]:
+        with self._open() as db:
+            return db.execute(sql, values).fetchall()
+
+
+def with_rows(db: Connection, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> Connection:
+    """Make a batch readable as the table `rows`: one statement a row would be a hundred times slower."""
+    return db.register("rows", pa.table({name: [row[i] for row in rows] for i, name in enumerate(columns)}))
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
