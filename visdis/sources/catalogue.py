@@ -1,0 +1,25 @@
+"""From what the user typed to a source."""
+
+from pathlib import Path
+
+from visdis.errors import VisdisError
+from visdis.sources import web
+from visdis.sources.base import PictureSource, SourceOptions
+from visdis.sources.local import open_local
+from visdis.sources.sample import SAMPLE, Sample
+
+NAMES = (SAMPLE, *web.NAMES)
+
+
+def open_source(spec: str, options: SourceOptions) -> PictureSource:
+    """A source by its name or its path. A name wins, so write ./sample for a folder of that name."""
+    if spec.lower() == SAMPLE:
+        return Sample(options)
+    if web.is_web(spec.lower()):
+        return web.open_web(spec.lower(), options)
+    try:
+        return open_local(Path(spec), options)
+    except VisdisError as error:
+        if spec.isalpha():
+            raise VisdisError(f"There is no source {spec!r}. Give a path, or one of {', '.join(NAMES)}.") from error
+        raise

@@ -1,0 +1,81 @@
+"""What is measured about a keyword before any sense is chosen, and the choice made from it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from visdis.method.select import Evidence, Fate
+from visdis.method.similarity import Floats, Rows, originals, unit
+from visdis.model import Bag, Picture, Query, Skipped, Snapshot
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    """Pictures as the rows of one array. Exact and near duplicates share a row, so they count once."""
+
+    pictures: tuple[Picture, ...]  # the first of each row
+    whole: Floats  # (rows, d), of unit length
+    row: Mapping[str, int]  # by picture id
+
+    @classmethod
+    def of(cls, pictures: Iterable[Picture], vectors: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> "Index":
+        first: dict[str, Picture] = {}
+        for picture in pictures:
+            first.setdefault(picture.id, picture)
+        distinct = list(first.values())
+        if not distinct:
+            return cls((), np.zeros((0, 1), np.float32), {})
+        whole, glances = (np.array([vectors[p.id][part] for p in distinct], np.float32) for part in (0, 1))
+        kept, rows = np.unique(originals(unit(whole), glances), return_inverse=True)
+        by_id = {picture.id: int(row) for picture, row in zip(distinct, rows, strict=True)}
+        return cls(tuple(distinct[i] for i in kept), unit(whole[kept]), by_id)
+
+    def rows(self, pictures: Iterable[Picture]) -> Rows:
+        """In order, each once."""
+        return np.array(list(dict.fromkeys(self.row[picture.id] for picture in pictures)), dtype=np.intp)
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """The slow measurements. Selection is recomputed from them in an instant."""
+
+    snapshot: Snapshot
+    notice: str  # what the source's terms ask us to show
+    model: str  # the features' key
+    results: tuple[Picture, ...]  # the keyword's own
+    queries: tuple[Query, ...]  # every candidate tried: the top N first, then by theta
+    index: Index
+    common: Floats  # what all the pictures share, taken out of `evidence.vectors`
+    evidence: Evidence  # about the top N
+    labels: tuple[tuple[Picture, str], ...]  # held out of every bag, and read by evaluation alone
+    skipped: tuple[Skipped, ...]
+    discovered: int = 0  # candidates before the cap
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def top(self) -> tuple[Query, ...]:
+        return self.queries[: len(self.evidence.bags)]
+
+    @property
+    def held_out(self) -> Rows:
+        return self.index.rows(picture for picture, _ in self.labels)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one of the top N queries."""
+
+    query: str
+    fate: Fate
+    reason: str  # such as "twin of bass guitar"
+    weight: float  # the relaxed g
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The senses chosen from a survey, with the user's corrections applied."""
+
+    bags: tuple[Bag, ...]
+    outcomes: tuple[Outcome, ...]  # in the order of `Survey.top`
+    explanation: str  # one or two plain sentences
