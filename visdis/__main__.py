@@ -1,0 +1,3 @@
+from visdis.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The command line's commands, a file each. Each defers its imports, so that --help is instant."""

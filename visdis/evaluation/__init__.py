@@ -1,0 +1,1 @@
+"""Metrics, baselines and sweeps: the only code that reads labels."""

@@ -1,0 +1,48 @@
+"""Accuracy over a grid of settings (the paper's figures 5 and 6)."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import product
+
+from visdis.evaluation.accuracy import Accuracy, assess
+from visdis.pipeline import Pipeline, learn_part, survey_part
+from visdis.request import Request
+
+# The paper's own values.
+GRIDS: Mapping[str, Sequence[float]] = {
+    "alpha": (0.2, 0.4, 0.5, 0.6, 0.8),
+    "beta": (10, 20, 30, 40, 50),
+    "top_n": (10, 20, 30, 40, 50, 60),
+    "probes": (1, 2, 3, 4, 5, 6, 7, 8, 9),
+    "gamma": (0.1, 0.3, 0.5, 0.7, 0.9),
+    "rate": (0.0001, 0.0005, 0.001, 0.0015, 0.002),
+}
+
+
+@dataclass(frozen=True)
+class Point:
+    setting: Mapping[str, float]
+    senses: int
+    accuracy: float | None  # None where there is nothing to score
+
+
+def sweep(pipeline: Pipeline, request: Request, names: Sequence[str]) -> list[Point]:
+    """Every combination of the named parameters' grids. Settings that select the same senses are trained once."""
+    settings = [dict(zip(names, values, strict=True)) for values in product(*(GRIDS[name] for name in names))]
+    points: list[Point] = []
+    counting = replace(pipeline, progress=lambda *_: pipeline.progress("Trying settings", len(points), len(settings)))
+    surveyed = lru_cache(maxsize=1)(counting.survey)
+    scored: dict[Hashable, Accuracy | None] = {}
+    for setting in settings:
+        pipeline.progress("Trying settings", len(points), len(settings))
+        variant = request.but(**setting)
+        survey = surveyed(survey_part(variant))
+        selection = pipeline.select(variant, survey)
+        # N and I(tq) reach the classifier only through the bags.
+        key = learn_part(variant.but(**request.params.pick("top_n", "probes")), selection)
+        if key not in scored:
+            scored[key] = assess(counting, variant, survey, selection.bags)
+        accuracy = scored[key]
+        points.append(Point(setting, len(selection.bags), accuracy.value if accuracy else None))
+    return points
