@@ -5,10 +5,10 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from visdis.commands import app, check, run
+from visdis.commands import app, check, compare, run
 from visdis.errors import VisdisError
 
-COMMANDS = (app, run, check)
+COMMANDS = (app, run, compare, check)
 
 
 def build_parser() -> argparse.ArgumentParser:
