@@ -24,6 +24,10 @@ def declare_access(parser: ArgumentParser) -> None:
     """What `pipeline_from` reads."""
     declare_cache(parser)
     parser.add_argument("--reusable-only", action="store_true", help="only web pictures whose licence allows reuse")
+    declare_permissions(parser)
+
+
+def declare_permissions(parser: ArgumentParser) -> None:
     parser.add_argument("--allow-private", action="store_true", help="download from private and loopback addresses too")
     parser.add_argument(
         "--ngrams", metavar="FILE", type=Path, action="append", default=[], help="a Google Books export"
