@@ -94,6 +94,7 @@ class Query:
     theta: int
     probes: tuple[Picture, ...]
     pictures: tuple[Picture, ...] = ()  # fetched only for the top N
+    scarce: bool = False  # the source has too few pictures for it to be judged
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 
 from visdis.method.similarity import Floats, Rows
 
+FEWEST = 3  # hits: a query with fewer has theta 0 and never goes on, as no SVM could be trained and tested on it
+
 
 def matches(vectors: Floats, probes: Rows, results: Rows, threshold: float) -> NDArray[np.bool_]:
     """Which results each probe matches: (probes, results). No picture matches itself."""

@@ -6,13 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from visdis.method import solve
+from visdis.method import match, solve
 from visdis.method.distinguish import distinctness
 from visdis.method.similarity import Floats, Rows, affinity, claims
 from visdis.params import Params
 
 FEWEST = 5  # pictures for a sense: with fewer, nothing says whether they belong together
-FEWEST_FOR_ALIAS = 3
 
 
 class Fate(StrEnum):
@@ -138,7 +137,7 @@ def _find_aliases(evidence: Evidence, choice: Choice, alpha: float) -> None:
     senses = choice.with_fate(Fate.SENSE)
     for query, fate in enumerate(choice.fates):
         twins = _twins(evidence, query, senses, alpha)
-        if fate == Fate.SENSE or not twins or len(evidence.bags[query]) < FEWEST_FOR_ALIAS:
+        if fate == Fate.SENSE or not twins or len(evidence.bags[query]) < match.FEWEST:
             continue
         shown = evidence.shown(senses, evidence.bags[query])
         best = senses[shown.argmax()]

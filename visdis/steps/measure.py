@@ -71,7 +71,8 @@ def match_queries(
 ) -> Matching:
     """Fetch each candidate's probes and count their matches among the results."""
     params, library = harvest.request.params, harvest.library
-    hits = harvest.search([candidate.query for candidate in candidates], params.probes)
+    listed = harvest.search([candidate.query for candidate in candidates], max(params.probes, match.FEWEST))
+    hits = {query: found[: params.probes] for query, found in listed.items()}
     harvest.load(chain(*hits.values()), "Matching the candidates")
     own, probes = library.pictures(results), {query: library.pictures(found) for query, found in hits.items()}
     index = Index.of(chain(own, *probes.values(), (picture for picture, _ in labels)), library.vectors)
@@ -86,16 +87,18 @@ def match_queries(
     queries = []
     for candidate in candidates:
         usable = _without(probes[candidate.query], labels, index.row)
-        theta = match.theta(vectors, index.rows(usable), rows, threshold)
-        queries.append(Query(candidate.query, candidate.origins, theta, usable))
-    return Matching(sorted(queries, key=lambda query: -query.theta), common, threshold)
+        scarce = len(listed[candidate.query]) < match.FEWEST
+        theta = 0 if scarce else match.theta(vectors, index.rows(usable), rows, threshold)
+        queries.append(Query(candidate.query, candidate.origins, theta, usable, scarce=scarce))
+    return Matching(sorted(queries, key=lambda query: (query.scarce, -query.theta)), common, threshold)
 
 
 def fetch_bags(harvest: Harvest, queries: Sequence[Query]) -> dict[str, tuple[Picture, ...]]:
     """The pictures of the top N queries, and of those that the user insists on."""
     request = harvest.request
     insisted = set(map(canonical, (*request.senses, *_forced(harvest))))
-    top = [q.text for place, q in enumerate(queries) if place < request.params.top_n or canonical(q.text) in insisted]
+    best = [query for query in queries if not query.scarce][: request.params.top_n]
+    top = [query.text for query in queries if query in best or canonical(query.text) in insisted]
     hits = harvest.search(top, request.params.pictures)
     harvest.load(chain(*hits.values()), "Fetching the queries' pictures")
     bags = {query: harvest.library.pictures(found, query) for query, found in hits.items()}
