@@ -1,0 +1,23 @@
+"""What the user leaves with: the data set, the classifier and the report."""
+
+from pathlib import Path
+
+from visdis.export.classifier import save_classifier
+from visdis.export.dataset import DatasetOptions, Written, fill_dataset
+from visdis.export.manifest import entries_of
+from visdis.export.report import render_report
+from visdis.export.staging import staged
+from visdis.pipeline import Pipeline
+from visdis.result import Result
+
+
+def write_export(
+    pipeline: Pipeline, result: Result, out: Path, options: DatasetOptions, *, overwrite: bool = False
+) -> Written:
+    """Write images/, manifest.csv, classifier/ and report.html into `out`: all of them, or nothing."""
+    with staged(out, overwrite=overwrite) as draft:
+        written = fill_dataset(pipeline, entries_of(result), draft, options)
+        assert result.classifier  # there were pictures to export, so there are senses
+        save_classifier(result.classifier, draft / "classifier")
+        (draft / "report.html").write_text(render_report(pipeline, result), encoding="utf-8")
+    return written

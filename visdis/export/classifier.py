@@ -1,0 +1,134 @@
+"""The classifier as a folder of safetensors and JSON, and its use on new pictures without the cache."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load, save
+
+from visdis.classifier import Classifier
+from visdis.errors import BadPicture, VisdisError
+from visdis.model import Hit, Picture, Progress, Skipped, Verdict, silent
+from visdis.params import Params
+from visdis.store.pictures import picture_id
+from visdis.vision.backbones import Backbone, find_backbone
+from visdis.vision.decode import compact, decode, read_file
+from visdis.vision.embed import PREPROCESSING, embedder
+
+FORMAT = 1
+CARD, WEIGHTS, NETWORKS = "classifier.json", "weights.safetensors", "networks.safetensors"
+
+
+def save_classifier(classifier: Classifier, folder: Path) -> None:
+    """The backbone is named, not copied."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / WEIGHTS).write_bytes(save({name: np.ascontiguousarray(w) for name, w in classifier.weights.items()}))
+    if classifier.networks:
+        if not classifier.networks.exists():
+            raise VisdisError("The cache was cleaned while this keyword was in use. Run it again.")
+        shutil.copyfile(classifier.networks, folder / NETWORKS)
+    backbone = find_backbone(classifier.params.backbone)
+    card = {
+        "format": FORMAT,
+        "visdis": version("visdis"),
+        "keyword": classifier.keyword,
+        "senses": list(classifier.senses),
+        "params": asdict(classifier.params),
+        "backbone": {"revision": backbone.revision, "identity": _identity(backbone)},
+        "preprocessing": PREPROCESSING,
+        "sha256": {name: _sha256(folder / name) for name in (WEIGHTS, *([NETWORKS] if classifier.networks else []))},
+    }
+    (folder / CARD).write_text(json.dumps(card, indent=2) + "\n", encoding="utf-8")
+
+
+def load_classifier(folder: Path, backbone: str | None = None) -> Classifier:
+    """From a classifier's folder, or the export that holds it. `backbone` says where the same weights are now."""
+    if (folder / "classifier" / CARD).exists():
+        folder /= "classifier"
+    if not (folder / CARD).exists():
+        raise VisdisError(f"{folder} holds no classifier. Name a folder that `visdis export` wrote.")
+    try:
+        card = json.loads((folder / CARD).read_bytes())
+        _check_format(card, folder)
+        classifier = _read(card, folder, backbone)
+        revision, identity = card["backbone"]["revision"], card["backbone"]["identity"]
+    except OSError as error:
+        raise VisdisError(f"{error.filename} cannot be read ({error.strerror}). Copy the folder again.") from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise _damaged(folder / CARD) from error
+    at_hand = find_backbone(classifier.params.backbone)
+    if _identity(at_hand) != identity:
+        raise VisdisError(
+            f"This classifier was trained on the backbone {revision}, but the one here is {at_hand.revision}, "
+            "whose weights differ. Name a copy of the first with --backbone, or export again."
+        )
+    return classifier
+
+
+def classify_files(
+    classifier: Classifier, hits: Sequence[Hit], progress: Progress = silent
+) -> tuple[list[Verdict], list[Skipped]]:
+    """Sort local pictures as a run would, which sees a large one as the store's small copy."""
+    verdicts, skipped = [], []
+    size = embedder(classifier.params.backbone).batch_size
+    for start in range(0, len(hits), size):
+        progress("Sorting the pictures", start, len(hits))
+        pictures, images = [], []
+        for hit in hits[start : start + size]:
+            try:
+                data = compact(read_file(Path(hit.location)))
+            except BadPicture as fault:
+                skipped.append(Skipped(hit.file, str(fault)))
+            else:
+                pictures.append(Picture(picture_id(data), hit))
+                images.append(decode(data))
+        if pictures:
+            verdicts += classifier.decide(pictures, classifier.measure(*classifier.read_images(images)))
+    return verdicts, skipped
+
+
+def _check_format(card: dict[str, Any], folder: Path) -> None:
+    if card["format"] > FORMAT:
+        raise VisdisError(
+            f"{folder} was written by a newer visdis (format {card['format']}; this one reads up to {FORMAT}). "
+            "Upgrade visdis."
+        )
+    if card["preprocessing"] != PREPROCESSING:
+        raise VisdisError(
+            f"{folder} was written by visdis {card['visdis']}, which prepared pictures in another way. "
+            "Use that version, or export again."
+        )
+
+
+def _read(card: dict[str, Any], folder: Path, backbone: str | None) -> Classifier:
+    params = Params.of(**{**card["params"], **({"backbone": backbone} if backbone else {})})
+    networks = folder.resolve() / NETWORKS if NETWORKS in card["sha256"] else None
+    for file in filter(None, (folder / WEIGHTS, networks)):
+        if _sha256(file) != card["sha256"][file.name]:
+            raise _damaged(file)
+    weights, senses = load((folder / WEIGHTS).read_bytes()), tuple(map(str, card["senses"]))
+    if len(senses) != len(weights["centres"]) or (params.training == "finetune") != bool(networks):
+        raise _damaged(folder / CARD)
+    return Classifier(str(card["keyword"]), senses, params, weights, networks)
+
+
+def _damaged(file: Path) -> VisdisError:
+    return VisdisError(f"{file} is damaged. Copy the folder again, or export anew.")
+
+
+def _identity(backbone: Backbone) -> str:
+    """The same wherever the weights lie, which a revision is not."""
+    if backbone.weights is None:
+        return f"{backbone.architecture} {backbone.revision}"
+    return _sha256(backbone.weights / "model.safetensors" if backbone.weights.is_dir() else backbone.weights)
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

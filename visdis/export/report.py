@@ -1,0 +1,153 @@
+"""The report for stakeholders: one HTML file that opens offline and runs no script."""
+
+import re
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import PurePath
+from typing import TypeVar
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image, ImageColor
+
+from visdis import look
+from visdis.evaluation.accuracy import ACA, assess
+from visdis.method.distinguish import distinctness
+from visdis.model import Hit, Member, Picture, Sense
+from visdis.params import TUNABLES, Params
+from visdis.pipeline import Pipeline
+from visdis.result import Result
+from visdis.survey import Outcome
+from visdis.vision.decode import decode, encode
+from visdis.vision.overlay import with_box, with_map
+from visdis.workspace import starting_preset
+
+T = TypeVar("T")
+
+_ROW = 8  # pictures across the page
+_SIDE = 224
+
+
+@dataclass(frozen=True)
+class _Tile:
+    uri: str
+    credit: int  # its number in the credits
+    caption: str
+
+
+@dataclass(frozen=True)
+class _Gallery:
+    kept: list[_Tile]
+    overlays: list[_Tile]
+    dropped: list[_Tile]
+
+
+def render_report(pipeline: Pipeline, result: Result) -> str:
+    pipeline.progress("Writing the report", 0, 1)
+    request, survey = result.request, result.survey
+    colours, album = look.colours(result.names), _Album(pipeline)
+    senses = sorted(result.senses, key=lambda sense: -result.share(sense.name))
+    galleries = [(sense, _gallery(album, result, sense, colours[sense.name])) for sense in senses]
+    strays = _spread([verdict.picture for verdict in result.results if verdict.sense is None], _ROW)
+    accuracy = assess(pipeline, request, survey, result.selection.bags) if result.senses else None
+    template = _templates().get_template("report.html")
+    page = template.render(
+        result=result,
+        source=PurePath(survey.snapshot.source).name,
+        colours=colours,
+        shares=[(name, result.share(name)) for name in (*(sense.name for sense in senses), None)],
+        galleries=galleries,
+        strays=[album.tile(picture) for picture in strays],
+        matrix=_matrix(result),
+        homes={query: sense.name for sense in result.senses for query in (sense.query, *sense.aliases)},
+        scale=", ".join(f"{colour} {at:.0%}" for at, colour in look.D_SCALE),
+        accuracy=accuracy,
+        labelled=accuracy is not None and accuracy.name == ACA,
+        tunables=TUNABLES,
+        changed=request.params.changes(),
+        corrections=Counter(str(correction.edit) for correction in request.corrections),
+        command=request.command(Params.of(starting_preset(pipeline.source(request.source)))),
+        credits=list(album.credits),
+        version=version("visdis"),
+    )
+    return page.encode(errors="replace").decode()  # a file's name may hold bytes that are no text
+
+
+class _Album:
+    """Turns pictures into tiles, and remembers whom to credit."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.pipeline = pipeline
+        self.credits: dict[Hit, int] = {}
+
+    def image(self, picture: Picture) -> Image.Image:
+        image = decode(self.pipeline.store.pictures.get(picture.id))
+        image.thumbnail((_SIDE, _SIDE))
+        return image
+
+    def tile(self, picture: Picture, caption: str = "", image: Image.Image | None = None) -> _Tile:
+        uri = "data:image/jpeg;base64," + b64encode(encode(image or self.image(picture), _SIDE)).decode()
+        return _Tile(uri, self.credits.setdefault(picture.hit, len(self.credits) + 1), caption)
+
+
+def _gallery(album: _Album, result: Result, sense: Sense, colour: str) -> _Gallery:
+    """Evenly from the best to the worst, as the best alone would flatter the set."""
+    shown = _spread(sense.kept, 2 * _ROW)
+    dropped = _spread([member for member in sense.members if not member.kept], _ROW)
+    return _Gallery(
+        [album.tile(member.picture) for member in shown],
+        _overlays(album, result, sense, shown[:_ROW], colour),
+        [album.tile(member.picture, _impersonal(member.reason)) for member in dropped],
+    )
+
+
+def _overlays(album: _Album, result: Result, sense: Sense, members: Sequence[Member], colour: str) -> list[_Tile]:
+    if not members:
+        return []
+    maps = album.pipeline.saliency(result, [member.picture for member in members])[:, result.senses.index(sense)]
+    tiles = []
+    for member, saliency in zip(members, maps, strict=True):
+        heated = with_map(album.image(member.picture), saliency, float(maps.max()), 0.55)
+        tiles.append(album.tile(member.picture, image=with_box(heated, member.box, colour)))
+    return tiles
+
+
+def _matrix(result: Result) -> list[tuple[Outcome, Iterable[tuple[Outcome, float, str]]]]:
+    """D's rows, with twins as neighbours: each a query and its cells, as (other query, D, colour)."""
+    rho, params = result.survey.evidence.rho, result.request.params
+    order = look.block_order(rho)
+    d = distinctness(rho[np.ix_(order, order)], params.alpha, params.beta)
+    outcomes = [result.selection.outcomes[place] for place in order]
+    return [
+        (outcome, zip(outcomes, row.tolist(), map(_shade, look.squashed(row)), strict=True))
+        for outcome, row in zip(outcomes, d, strict=True)
+    ]
+
+
+def _shade(squashed: float) -> str:
+    places = [at for at, _ in look.D_SCALE]
+    channels = np.array([ImageColor.getrgb(colour) for _, colour in look.D_SCALE]).T
+    return "#" + bytes(round(np.interp((squashed + 1) / 2, places, channel)) for channel in channels).hex()
+
+
+def _spread(items: Sequence[T], most: int) -> list[T]:
+    return [items[round(at)] for at in np.linspace(0, len(items) - 1, min(most, len(items)))]
+
+
+def _impersonal(reason: str) -> str:
+    """For a reader who is not the user, and has no use for a file's name."""
+    return "duplicate" if reason.startswith("duplicate of ") else re.sub(r"^you (\w+) it(.*)", r"\1\2 by hand", reason)
+
+
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("visdis.export"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    environment.filters["percent"] = "{:.0%}".format
+    environment.filters["basename"] = lambda file: PurePath(file).name
+    environment.filters["impersonal"] = _impersonal
+    environment.tests["web"] = lambda url: url.lower().startswith(("http://", "https://"))
+    return environment
