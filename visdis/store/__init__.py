@@ -10,6 +10,7 @@ from visdis.store.database import explained
 from visdis.store.history import History
 from visdis.store.pictures import PictureFiles
 from visdis.store.searches import Searches
+from visdis.store.upkeep import Upkeep
 
 
 class Store:
@@ -26,6 +27,7 @@ class Store:
         self.searches = Searches(self.database)
         self.computed = Computed(self.database)
         self.history = History(self.database)
+        self.upkeep = Upkeep(self.database, self.pictures, self.networks)
 
 
 def _default_folder() -> Path:
