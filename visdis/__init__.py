@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from visdis.errors import VisdisError
 
 if TYPE_CHECKING:
-    from visdis.api import Disambiguation, run
+    from visdis.api import Disambiguation, SenseClassifier, load_classifier, run
 
-__all__ = ["Disambiguation", "VisdisError", "run"]
+__all__ = ["Disambiguation", "SenseClassifier", "VisdisError", "load_classifier", "run"]
 
 
 def __getattr__(name: str) -> Any:

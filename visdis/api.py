@@ -1,11 +1,16 @@
 """The Python API: one call, and a result made of DataFrames."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from visdis.classifier import Classifier
 from visdis.evaluation.accuracy import aca
+from visdis.export import classifier as saved
+from visdis.export import write_export
+from visdis.export.dataset import DatasetOptions, Written
 from visdis.model import Skipped, Verdict
 from visdis.pipeline import Pipeline
 from visdis.result import Result, verdict_json
@@ -64,6 +69,34 @@ class Disambiguation:
         """Sort files and folders: file, sense (missing for "none of these"), nearest, score, box, skipped (why)."""
         return verdict_frame(*self._pipeline.classify(self._result, local_hits(pictures)))
 
+    def export(
+        self,
+        out: StrPath,
+        *,
+        crop: bool = False,
+        originals: bool = False,
+        test_share: float = 0.0,
+        overwrite: bool = False,
+    ) -> Written:
+        """Write the data set, the classifier and the report. The arguments are the flags of `visdis export`."""
+        options = DatasetOptions(crop, originals, test_share)
+        return write_export(self._pipeline, self._result, Path(out), options, overwrite=overwrite)
+
+
+class SenseClassifier:
+    """An exported classifier. It needs no cache."""
+
+    def __init__(self, classifier: Classifier) -> None:
+        self._classifier = classifier
+        self.keyword, self.senses = classifier.keyword, list(classifier.senses)
+
+    def __repr__(self) -> str:
+        return f"<SenseClassifier of {self.keyword!r}: {self.senses}>"
+
+    def classify(self, *pictures: StrPath) -> pd.DataFrame:
+        """As `Disambiguation.classify`, and with the same answers."""
+        return verdict_frame(*saved.classify_files(self._classifier, local_hits(pictures)))
+
 
 def verdict_frame(verdicts: Iterable[Verdict], skipped: Iterable[Skipped]) -> pd.DataFrame:
     rows = [*map(verdict_json, verdicts), *({"file": each.file, "skipped": each.reason} for each in skipped)]
@@ -92,3 +125,8 @@ def run(
         pipeline, keyword, source, preset=preset, senses=senses, queries=queries, labels=labels, **params
     )
     return Disambiguation(pipeline, pipeline.run(request))
+
+
+def load_classifier(folder: StrPath, *, backbone: str | None = None) -> SenseClassifier:
+    """From an export, or its classifier folder. `backbone` says where its weights are now, if they have moved."""
+    return SenseClassifier(saved.load_classifier(Path(folder).expanduser(), backbone))

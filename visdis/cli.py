@@ -5,10 +5,10 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from visdis.commands import app, check, compare, run
+from visdis.commands import app, batch, cache, check, classify, compare, diff, export, run
 from visdis.errors import VisdisError
 
-COMMANDS = (app, run, compare, check)
+COMMANDS = (app, run, export, classify, diff, batch, cache, compare, check)
 
 
 def build_parser() -> argparse.ArgumentParser:

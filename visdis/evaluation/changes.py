@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 from scipy.stats import fisher_exact
 
@@ -14,7 +14,7 @@ from visdis.errors import VisdisError
 from visdis.method import outliers
 from visdis.method.distinguish import rho_matrix
 from visdis.method.select import least_results
-from visdis.method.similarity import Floats, Rows, centre, claims, common_part, unit
+from visdis.method.similarity import Rows, centre, claims, common_part, unit
 from visdis.model import Picture, Sense
 from visdis.result import Result
 
@@ -77,30 +77,51 @@ def compare(old: Result, new: Result) -> Changes:
     """Two runs of a keyword with one backbone, at two times or from two sources."""
     if old.survey.model != new.survey.model:
         raise VisdisError("These searches were seen through different backbones. Run both with the same one.")
-    sides = (old, new)
-    senses = [(side, sense) for side, result in enumerate(sides) for sense in result.senses]
-    if not senses:
+    if not old.senses and not new.senses:
         return Changes((), (), (), (), ())
     space = _Space(old, new)
-    bags = [space.rows(_pictures(sides[side], sense)) for side, sense in senses]
-    claimed = [space.claimed(result, bags) for result in sides]
-
-    same = rho_matrix(space.vectors, bags, new.request.params.seed) < new.request.params.alpha
-    for (i, (side, _)), (j, (other_side, other)) in product(enumerate(senses), repeat=2):
-        same[i, j] = side != other_side and (
-            same[i, j] or _holder(sides[other_side], claimed[other_side] == i) == other.name
-        )
-
-    changes = []
+    bags = [space.rows(_pictures(result, sense)) for result in (old, new) for sense in result.senses]
+    before = _Side(old, np.arange(len(old.senses)), space.claimed(old, bags))
+    after = _Side(new, np.arange(len(old.senses), len(bags)), space.claimed(new, bags))
+    twins = rho_matrix(space.vectors, bags, new.request.params.seed) < new.request.params.alpha
+    same = np.zeros_like(twins)
+    for side, other in ((before, after), (after, before)):
+        for bag in side.bags:
+            same[bag, other.bags] = twins[bag, other.bags] | other.holding(bag)
     count, looks = connected_components(same, directed=False)
-    for members in (np.flatnonzero(looks == look) for look in range(count)):
-        own = [tuple(senses[i][1] for i in members if senses[i][0] == side) for side in (0, 1)]
-        shown = [_shown(sides[side], own[side], np.isin(claimed[side], members)) for side in (0, 1)]
-        totals = [len(result.results) for result in sides]
-        p = fisher_exact([[some, total - some] for some, total in zip(shown, totals, strict=True)]).pvalue
-        changes.append(Change(own[0], own[1], shown[0] / max(totals[0], 1), shown[1] / max(totals[1], 1), float(p)))
+    changes = [_change(before, after, np.flatnonzero(looks == look)) for look in range(count)]
     changes.sort(key=lambda change: -abs(change.new_share - change.old_share))
     return Changes(*(tuple(change for change in changes if change.kind == kind) for kind in KINDS))
+
+
+@dataclass(frozen=True)
+class _Side:
+    """One search. Bags are numbered through both sides' senses, and a look is a set of bags."""
+
+    result: Result
+    bags: Rows  # those of its own senses
+    claimed: Rows  # for each of the keyword's results, the bag that it looks most like, or -1
+
+    def holding(self, bag: int) -> NDArray[np.bool_]:
+        """Which of its senses hold enough results like that bag to make a sense: so the same look, or a wider one."""
+        held = Counter(v.sense for v, claim in zip(self.result.results, self.claimed, strict=True) if claim == bag)
+        least = max(least_results(self.result.survey.evidence, self.result.request.params), held.total() / 2)
+        return np.array([held[name] >= least for name in self.result.names], dtype=bool)
+
+    def senses(self, look: Rows) -> tuple[Sense, ...]:
+        return tuple(sense for sense, bag in zip(self.result.senses, self.bags, strict=True) if bag in look)
+
+    def counts(self, look: Rows) -> tuple[int, int]:
+        """Results with the look, and without: those of its senses or, failing any, those that are like it."""
+        names = {sense.name for sense in self.senses(look)}
+        shown = [v.sense in names for v in self.result.results] if names else np.isin(self.claimed, look).tolist()
+        return sum(shown), len(shown) - sum(shown)
+
+
+def _change(before: _Side, after: _Side, look: Rows) -> Change:
+    counts = before.counts(look), after.counts(look)
+    old_share, new_share = (some / max(some + rest, 1) for some, rest in counts)
+    return Change(before.senses(look), after.senses(look), old_share, new_share, float(fisher_exact(counts).pvalue))
 
 
 class _Space:
@@ -120,7 +141,7 @@ class _Space:
         """For each of the keyword's results, the bag of either side that it looks most like, or -1 for none."""
         vectors = self.vectors[[self._row[verdict.picture.id] for verdict in result.results]]
         close = outliers.closeness(vectors, outliers.fit(self.vectors, bags)) >= result.request.params.strictness
-        cosines: Floats = vectors @ np.array([centre(self.vectors[bag])[0] for bag in bags]).T
+        cosines = vectors @ np.array([centre(self.vectors[bag])[0] for bag in bags]).T
         return claims(np.where(close, cosines, -1).T, 0)
 
 
@@ -128,16 +149,3 @@ def _pictures(result: Result, sense: Sense) -> list[Picture]:
     """Its clean pictures, less those collected after the survey."""
     surveyed = [member for member in sense.members if member.picture.id in result.survey.index.row]
     return [member.picture for member in [member for member in surveyed if member.kept] or surveyed]
-
-
-def _holder(result: Result, alike: np.ndarray) -> str | None:
-    """The sense that holds most of these results, if they are enough for a sense. It is that look, or a wider one."""
-    held = Counter(verdict.sense for verdict, chosen in zip(result.results, alike, strict=True) if chosen)
-    name, count = max(held.items(), key=lambda pair: pair[1], default=(None, 0))
-    return name if count >= least_results(result.survey.evidence, result.request.params) else None
-
-
-def _shown(result: Result, senses: Sequence[Sense], alike: np.ndarray) -> int:
-    """How many results a look has: those of its senses, or failing any, those that are like it."""
-    names = {sense.name for sense in senses}
-    return sum(verdict.sense in names for verdict in result.results) if names else int(alike.sum())
