@@ -45,9 +45,12 @@ class _CaptionWords(QuerySource):
 
     def candidates(self, keyword: str, results: Sequence[Hit]) -> list[Candidate]:
         mined = mine(keyword, (hit.title for hit in self._collection.hits), self.name)
-        # Both orders of two words find the same pictures: keep the one that ends in the keyword.
-        turned = {canonical(_turned(c.query)) for c in mined if canonical(c.query).endswith(canonical(keyword))}
-        return [c for c in mined if canonical(c.query) not in turned or canonical(c.query).endswith(canonical(keyword))]
+        # Both orders of two words find the same pictures. English puts the keyword last, unless use says otherwise.
+        ranked = sorted(mined, key=lambda c: -c.count * (2 if canonical(c.query).endswith(canonical(keyword)) else 1))
+        best: dict[frozenset[str], Candidate] = {}
+        for candidate in ranked:
+            best.setdefault(frozenset(map(canonical, (candidate.query, _turned(candidate.query)))), candidate)
+        return sorted(best.values(), key=lambda candidate: (-candidate.count, candidate.query))
 
 
 class _Index:

@@ -16,7 +16,7 @@ _COLOURS = "black blue brown gray green grey orange pink purple red white yellow
 _SIZES = "big giant huge large little small tiny"
 _COLOURS_AND_SIZES = frozenset(f"{_COLOURS} {_SIZES}".split())
 _LEAST_SURE = 1 / 3  # of a candidate's mentions: "riding bikes" is a verb too often, "cutting board" is not
-_LEAST_SHARE = 0.25  # of a group's texts, for a word to name the group
+_LEAST_SHARE = 0.5  # of a group's texts, for a word to name the group
 
 
 class _Mention(NamedTuple):

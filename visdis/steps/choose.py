@@ -70,10 +70,10 @@ def _group_bags(survey: Survey, request: Request, bags: Sequence[Bag]) -> list[B
     known = [index.rows(bag.pictures) for bag in bags]
     groups = find_groups(evidence.vectors, results, known, evidence.threshold, least_results(evidence, request.params))
     taken = {query.text for query in survey.queries}
-    found = []
+    found: list[Bag] = []
     for group in map(set, groups):
         inside = tuple(picture for picture in survey.results if index.row[picture.id] in group)
-        name = _name(request.keyword, inside, (p for p in survey.results if index.row[p.id] not in group), taken)
+        name = _name(request.keyword, inside, (picture for bag in (*bags, *found) for picture in bag.pictures), taken)
         taken.add(name)
         found.append(Bag(name, name, (), inside))
     return found
