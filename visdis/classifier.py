@@ -29,19 +29,28 @@ class Classifier:
     networks: Path | None = None  # the fine-tuned SGN and DMIL
 
     def read_features(self, whole: Floats, patches: Patches) -> Reading:
+        """What the frozen heads see."""
         return heads.read(self.weights, self._vectors(whole), patches, self.params)
+
+    def read_pixels(self, images: Sequence[Image.Image]) -> Reading:
+        """What the fine-tuned networks see."""
+        from visdis.vision.streams import load_streams
+
+        return load_streams(self.networks, self.params.backbone, len(self.senses), self.params.instance).read(images)
 
     def read_images(self, images: Sequence[Image.Image]) -> tuple[Floats, Reading]:
         """One batch, with no cache: its whole-picture vectors, and what SGN and DMIL see."""
         features = embedder(self.params.backbone).embed(images)
-        return features.whole, self.read_features(features.whole, features.patches)
+        reading = self.read_pixels(images) if self.networks else self.read_features(features.whole, features.patches)
+        return features.whole, reading
 
     def measure(self, whole: Floats, reading: Reading) -> Arrays:
         """Each picture's probabilities and closeness (n, senses), and the box (n, 4) of its likeliest sense."""
         likeliest = reading.maps[np.arange(len(whole)), reading.logits.argmax(axis=1)]
+        closeness = outliers.closeness(self._vectors(whole), self.weights["centres"])
         return {
             "probabilities": softmax(reading.logits, axis=1),
-            "closeness": outliers.closeness(self._vectors(whole), self.weights["centres"]),
+            "closeness": closeness if self.networks else outliers.score(closeness, reading.maps),
             "boxes": np.array([box_of(saliency) for saliency in likeliest]),
         }
 

@@ -37,6 +37,7 @@ def _text(default: str, label: str, help: str) -> Any:
 
 
 MENDABLE = ("mended", "literal")
+SWITCH = ("on", "off")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,8 +80,15 @@ class Params:
     min_share: float = _number(
         0.05, (0, 0.3, 0.01), "Smallest sense", "The share of the results that a sense must hold (mended selection)."
     )
+    coherence: str = _choice(
+        SWITCH, "Bar scattered queries", "Most of a query's pictures must match their own centre (mended selection)."
+    )
+    mixtures: str = _choice(
+        SWITCH, "Bar mixed queries", "A query goes if others explain its pictures better (mended selection)."
+    )
+    aliases: str = _choice(SWITCH, "Pool twins", "A twin lends its pictures to its sense (mended selection).")
     groups: str = _choice(
-        ("on", "off"),
+        SWITCH,
         "Senses without a query",
         "Let a group of results that no query explains be a sense (mended selection).",
     )
@@ -99,10 +107,12 @@ class Params:
     rate: float = _number(0.001, (0.0001, 0.002, 0.0001), "Learning rate", "The step size of SGD.")
     epochs: int = _number(100, (1, 200, 1), "Epochs", "How often DMIL sees every instance.")
     outliers: str = _choice(
-        MENDABLE, "Outliers", "Literal trusts the softmax alone. Mended also asks how close a picture is to its sense."
+        MENDABLE,
+        "Outliers",
+        "Literal trusts the softmax alone. Mended asks how close a picture is, and whether SGN sees the object.",
     )
     strictness: float = _number(
-        0.3, (0, 0.9, 0.05), "Strictness", "The least score to keep a picture, where 1 is typical of its sense."
+        0.5, (0, 0.9, 0.05), "Strictness", "The least score to keep a picture, where 1 is typical of its sense."
     )
     collect: int = _number(
         0, (0, 5000, 50), "Collect", "Page on through each sense's queries until it keeps this many pictures."

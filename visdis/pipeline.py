@@ -27,7 +27,7 @@ from visdis.store import Store
 from visdis.survey import Index, Selection, Survey
 
 SURVEY = ("backbone", "results", "candidates", "probes", "match", "top_n", "pictures", "seed")
-SELECT = ("alpha", "beta", "lam", "gamma", "selection", "min_share", "groups")
+SELECT = ("alpha", "beta", "lam", "gamma", "selection", "min_share", "coherence", "mixtures", "aliases", "groups")
 
 
 def survey_part(request: Request) -> Request:
@@ -71,6 +71,7 @@ class Pipeline:
 
     def survey(self, request: Request) -> Survey:
         harvest, params = self._harvest(request), request.params
+        labels = measure.labels_of(harvest)  # first, so that a wrong path costs no search
         results = harvest.search([request.keyword], params.results)[request.keyword]
         found, warnings = measure.discover(harvest, results)
         candidates = found[: max(params.candidates, len(request.senses), len(request.queries))]
@@ -78,10 +79,10 @@ class Pipeline:
             warnings.append(
                 f"The source has no results for “{request.keyword}” itself, so its queries' pictures stand in."
             )
-        labels = measure.labelled(harvest, harvest.load(results, "Reading the keyword's results"))
-        matching = measure.match_queries(harvest, results, candidates, labels)
+        known = measure.labelled(harvest, labels, harvest.load(results, "Reading the keyword's results"))
+        matching = measure.match_queries(harvest, results, candidates, known)
         bags = measure.fetch_bags(harvest, matching.queries)
-        survey = measure.distinguish(harvest, results, matching, bags, labels)
+        survey = measure.distinguish(harvest, results, matching, bags, known)
         return replace(survey, discovered=len(found), warnings=tuple(warnings))
 
     def select(self, request: Request, survey: Survey) -> Selection:
@@ -115,7 +116,7 @@ class Pipeline:
 
     def classify(self, result: Result, hits: Sequence[Hit]) -> tuple[list[Verdict], tuple[Skipped, ...]]:
         """Sort other pictures, through the store."""
-        harvest = self._harvest(result.request)
+        harvest = self._harvest(replace(result.request, snapshot=None))  # an old snapshot would not notice a change
         pictures = harvest.load(hits, "Reading the pictures to classify")
         verdicts = self._judge(result.survey, result.classifier, pictures)
         return [replace(verdicts[p.id], picture=p) for p in pictures], harvest.skipped()

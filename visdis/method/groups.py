@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from visdis.method.similarity import Floats, Rows, affinity, claims
+from visdis.method.similarity import Floats, Rows, affinity, centre, claims
 
 FEWEST = 8  # results: a smaller group is as likely to be chance
 CAUTION = 3  # no query vouches for a group, so it must hold this many times a sense's least share
+_APART = 0.9  # a group's centre must be less like any sense's than this share of how like its own members it is
 _SEEDS = 12
 _NEIGHBOURS = 10
 
@@ -56,6 +57,9 @@ def _is_new(
     vectors: Floats, results: Rows, known: Sequence[Rows], rivals: Floats, group: Rows, threshold: float
 ) -> bool:
     """A mere part of a sense draws as much from that sense's bag as from its results. A new sense spares the bag."""
+    middle, members = centre(vectors[group])
+    if any(middle @ centre(vectors[bag])[0] >= _APART * np.median(members) for bag in known):
+        return False
     before = claims(rivals, threshold)
     moved = claims(np.vstack([rivals, affinity(vectors, group)]), threshold) == len(known)
     expected = 0.0

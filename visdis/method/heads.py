@@ -24,7 +24,8 @@ def fit(vectors: Floats, patches: Patches, bags: Sequence[Rows], params: Params)
     rows = np.concatenate(bags)
     senses = np.repeat(np.arange(len(bags)), [len(bag) for bag in bags])
     vectors, patches = vectors[rows], patches[rows]
-    sgn = (saliency.fit_mended if params.saliency == "mended" else saliency.fit_literal)(patches, senses)
+    fit_sgn = saliency.fit_mended if params.saliency == "mended" else saliency.fit_literal
+    sgn = saliency.calibrated(fit_sgn(patches, senses), patches, senses)
     instances = _instances(vectors, patches, patches.maps(sgn), params)
     weights, curve = dmil.fit(instances, senses, **params.pick("pooling", "rate", "epochs", "seed"))
     return {"sgn": sgn, "dmil": weights, "curve": curve}

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from visdis.method.features import Patches
-from visdis.method.similarity import Floats, Rows, unit
+from visdis.method.similarity import TYPICAL, Floats, Rows, unit
 from visdis.model import Box
 
 WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
@@ -43,6 +43,18 @@ def fit_mended(patches: Patches, senses: Rows) -> Floats:
             thing, scene = hottest(maps, OBJECT), hottest(-maps, 0.5)
         weights.append(weight)
     return np.stack(weights)
+
+
+def calibrated(weights: Floats, patches: Patches, senses: Rows) -> Floats:
+    """The weights scaled so that a typical picture of each sense peaks at 1 on that sense's map."""
+    heights = peaks(patches.maps(weights))
+    typical = np.array([np.quantile(heights[senses == sense, sense], TYPICAL) for sense in range(len(weights))])
+    return (weights / typical.clip(1e-3)[:, None]).astype(np.float32)
+
+
+def peaks(maps: Floats) -> Floats:
+    """The mean of the most salient cells, along the last axis."""
+    return np.sort(maps, axis=-1)[..., -max(1, round(SALIENT * maps.shape[-1])) :].mean(axis=-1)
 
 
 def hottest(maps: Floats, share: float) -> NDArray[np.bool_]:

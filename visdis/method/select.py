@@ -12,6 +12,7 @@ from visdis.method.similarity import Floats, Rows, affinity, claims
 from visdis.params import Params
 
 FEWEST = 5  # pictures for a sense: with fewer, nothing says whether they belong together
+_PURITY = 0.75  # of an alias's pictures that show any sense, the share that must show its own
 
 
 class Fate(StrEnum):
@@ -78,17 +79,17 @@ def select_literal(evidence: Evidence, params: Params) -> Choice:
 
 def select_mended(evidence: Evidence, params: Params) -> Choice:
     """Bar junk and mixtures, pay nothing for a distinct pair, and make every sense earn a share of the results."""
-    least = least_results(evidence, params)
-    choice = Choice([_screen(evidence, q, least) for q in range(len(evidence.bags))], np.zeros(len(evidence.bags)))
-    _bar_mixtures(evidence, choice, params.alpha)
+    choice = Choice([_screen(evidence, q, params) for q in range(len(evidence.bags))], np.zeros(len(evidence.bags)))
+    if params.mixtures == "on":
+        _bar_mixtures(evidence, choice, params.alpha)
     if running := choice.with_fate(Fate.OUTBID):
         worth = params.lam * _relevance(evidence, running)
         fines = distinctness(evidence.rho[np.ix_(running, running)], params.alpha, params.beta).clip(max=0)
         choice.weights[running] = solve.relax(worth, fines)
         for query in np.array(running)[solve.polish(choice.weights[running] >= params.gamma, worth, fines)]:
             choice.fates[query] = Fate.SENSE
-    _drop_rare(evidence, choice, least)
-    _find_aliases(evidence, choice, params.alpha)
+    _drop_rare(evidence, choice, least_results(evidence, params))
+    _find_aliases(evidence, choice, params)
     return choice
 
 
@@ -96,14 +97,14 @@ def least_results(evidence: Evidence, params: Params) -> float:
     return max(1.0, params.min_share * len(evidence.results))
 
 
-def _screen(evidence: Evidence, query: int, least: float) -> Fate:
+def _screen(evidence: Evidence, query: int, params: Params) -> Fate:
     """A query stays in the running if most of its pictures, and enough results, match its centre."""
     bag = evidence.bags[query]
     if len(bag) < FEWEST:
         return Fate.FEW
-    if np.median(evidence.affinities[query, bag]) < evidence.threshold:
+    if params.coherence == "on" and evidence.shown([query], bag)[0] < max(FEWEST, len(bag) / 2):
         return Fate.SCATTERED
-    return Fate.RARE if evidence.shown([query], evidence.results)[0] < least else Fate.OUTBID
+    return Fate.RARE if evidence.shown([query], evidence.results)[0] < least_results(evidence, params) else Fate.OUTBID
 
 
 def _bar_mixtures(evidence: Evidence, choice: Choice, alpha: float) -> None:
@@ -133,15 +134,16 @@ def _drop_rare(evidence: Evidence, choice: Choice, least: float) -> None:
         choice.fates[senses[held.argmin()]] = Fate.RARE
 
 
-def _find_aliases(evidence: Evidence, choice: Choice, alpha: float) -> None:
+def _find_aliases(evidence: Evidence, choice: Choice, params: Params) -> None:
     senses = choice.with_fate(Fate.SENSE)
     for query, fate in enumerate(choice.fates):
-        twins = _twins(evidence, query, senses, alpha)
+        twins = _twins(evidence, query, senses, params.alpha)
         if fate == Fate.SENSE or not twins or len(evidence.bags[query]) < match.FEWEST:
             continue
         shown = evidence.shown(senses, evidence.bags[query])
         best = senses[shown.argmax()]
-        if best in twins and shown.max() >= max(len(evidence.bags[query]) / 2, 0.75 * shown.sum()):
+        pure = shown.max() >= max(len(evidence.bags[query]) / 2, _PURITY * shown.sum())
+        if params.aliases == "on" and best in twins and pure:
             choice.fates[query], choice.rivals[query] = Fate.ALIAS, best
         elif fate == Fate.OUTBID:
             choice.fates[query], choice.rivals[query] = Fate.TWIN, twins[0]

@@ -8,6 +8,7 @@ Rows = NDArray[np.intp]  # indices into an array of vectors
 
 STRANGERS = 0.2  # at least this share of all pairs of pictures is taken to show different things
 CORE = 0.5  # a bag's centre is the mean of its most central half, which outliers do not reach
+TYPICAL = 0.75  # the quantile that stands for a typical member: the middle of that half
 _SAMPLE = 1000  # pictures enough to estimate a quantile of their pairs
 
 
