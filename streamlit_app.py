@@ -1,0 +1,49 @@
+"""Home: a keyword goes in, and its visual senses come out."""
+
+import streamlit as st
+
+from visdis.ui import frame, overview, picker, url, work
+from visdis.ui.text import count, plain, section
+from visdis.workspace import starting_preset
+
+with frame.page(
+    "visdis", "One keyword, many meanings. visdis finds them in the search results, and sorts the pictures."
+):
+    picker.pick_subject()
+    view = frame.current_view(at_home=True)
+    result = view.result
+
+    st.header(plain(result.selection.explanation), anchor=False)
+    for warning in result.warnings:
+        st.warning(plain(warning), icon=":material/warning:")
+    if view.source.live and url.get("preset", starting_preset(view.source)) == "quick":
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption("This is a quick pass of about 500 pictures.", width="content")
+            st.button(
+                "Deepen to the paper's scale", icon=":material/zoom_in:", on_click=url.put, args=("preset", "default")
+            )
+
+    if result.results:
+        overview.show_shares(result)
+        overview.show_sorting(result)
+    if result.senses:
+        section(
+            "From words to a training set", "Queries are tried, the best become senses, and their pictures are cleaned."
+        )
+        overview.show_funnel(result)
+        overview.show_senses(result)
+    if result.results:
+        section(
+            "A map of the results",
+            "Pictures that look alike lie together. Click any picture for its credit, or to correct it.",
+        )
+        if cells := work.outcome(
+            work.Task("map", view.subject, result.survey), lambda _: overview.lay_out(result.survey)
+        ):
+            overview.show_map(result, cells)
+    if result.skipped:
+        with st.expander(f"{count(len(result.skipped), 'picture')} could not be used"):
+            st.dataframe([{"File": each.file, "Reason": each.reason} for each in result.skipped])
+
+    section("Earlier runs")
+    picker.show_earlier_runs()

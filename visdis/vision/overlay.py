@@ -24,7 +24,7 @@ def with_mask(image: Image.Image, saliency: Floats) -> Image.Image:
 
 def with_box(image: Image.Image, box: Box, colour: str) -> Image.Image:
     """Edged in white, so that it shows on any picture."""
-    image, width = image.copy(), max(2, max(image.size) // 90)
+    image, width = image.copy(), max(2, max(image.size) // 60)
     x0, y0, x1, y1 = _pixels(image, box)
     for outline, thickness in (("white", width + 1), (colour, width)):
         ImageDraw.Draw(image).rectangle((x0, y0, x1 - 1, y1 - 1), outline=outline, width=thickness)

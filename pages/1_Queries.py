@@ -1,0 +1,63 @@
+"""Discover and match: which candidate queries show up in the keyword's results."""
+
+import numpy as np
+import streamlit as st
+
+from visdis.method.match import matches
+from visdis.ui import controls, figures, frame, gallery, hints
+from visdis.ui.gallery import Tile
+from visdis.ui.text import count, plain, section
+
+with frame.page(
+    "Queries", "Words that go with the keyword are candidates. Those whose pictures turn up in its results go on."
+):
+    view = frame.current_view()
+    controls.tunables("top_n", "probes", "results", "match", more=["candidates", "pictures"])
+    survey, params = view.survey, view.request.params
+    if not survey.queries:
+        st.info("No candidate query was found. Add your own on the Home page, or try another keyword.")
+        st.stop()
+
+    section(
+        "How well each candidate matches",
+        f"Each candidate's top {count(params.probes, 'picture')} are compared with the keyword's "
+        f"{len(survey.results)} results.",
+        r"\theta(tq) = \sum_{i=1}^{I(tq)} \big|\{x \in I(kw) : \cos(x_i, x) \ge \tau\}\big|",
+        f"θ is 0 if the top pictures are unlike each other. Here τ = {survey.evidence.threshold:.2f}.",
+    )
+    figures.show(figures.theta_bars(survey, params.top_n), "theta")
+    if hint := hints.about_matching(survey, params):
+        st.info(plain(hint), icon=":material/lightbulb:")
+
+    section("One query up close", "Its top pictures, and the results that they match.")
+    queries = {query.text: query for query in survey.queries}
+    query = queries[controls.choice("Query", "query", list(queries), width=320)]
+    evidence, probes = survey.evidence, survey.index.rows(query.probes)
+    matched = matches(evidence.vectors, probes, evidence.results, evidence.threshold)
+    left, right = st.columns([2, 3], gap="medium")
+    with left:
+        st.markdown(f"**Top pictures** · θ = {query.theta}")
+        counts = zip(probes, matched.sum(axis=1), strict=True)
+        gallery.show((Tile(survey.index.pictures[row], count(n, "match", "matches")) for row, n in counts), 72)
+    with right:
+        votes = matched.sum(axis=0)
+        best = evidence.results[np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)]]
+        st.markdown(f"**{count(len(best), 'result')} matched**")
+        gallery.show_paged([Tile(survey.index.pictures[row]) for row in best], f"matched.{query.text}", 60)
+
+    section(
+        "All candidates", f"{len(survey.queries)} of the {survey.discovered} found were tried, the commonest first."
+    )
+    st.dataframe(
+        [
+            {
+                "Query": q.text,
+                "Came from": ", ".join(q.origins),
+                "θ": q.theta,
+                "Goes on": bool(q.pictures),
+                "Pictures": len(q.pictures) or None,
+            }
+            for q in survey.queries
+        ],
+        placeholder="",
+    )

@@ -1,0 +1,76 @@
+"""Distinguish and select: which queries look different enough to be senses."""
+
+import streamlit as st
+
+from visdis.look import GREY, colours
+from visdis.method.select import Fate
+from visdis.ui import controls, editing, figures, frame, gallery, hints, url
+from visdis.ui.gallery import Tile, name_line
+from visdis.ui.text import count, plain, section
+
+with frame.page(
+    "Senses", "Queries whose pictures cannot be told apart are twins. One of each kind is selected as a sense."
+):
+    view = frame.current_view()
+    controls.tunables(
+        "alpha", "beta", "lam", "gamma", "selection", more=["min_share", "coherence", "mixtures", "aliases", "groups"]
+    )
+    survey, selection, params = view.survey, view.selection, view.request.params
+    colour = colours([bag.name for bag in selection.bags])
+
+    chart, chosen = st.columns([5, 3], gap="medium")
+    with chosen:
+        section(count(len(selection.bags), "sense") + " selected", "" if selection.bags else selection.explanation)
+        gallery.show_rows(
+            name_line(bag.name, colour[bag.name], ", ".join(f"+ {alias}" for alias in bag.aliases))
+            + gallery.grid(map(Tile, bag.pictures[:7]), 44, "vd-line")
+            for bag in gallery.page_of(selection.bags, "senses", 8)
+        )
+    with chart:
+        section(
+            "Which queries look alike",
+            "Blue pairs are distinct and orange pairs are twins. A dot marks a sense. Click a cell to see the pair.",
+            r"\max_{g \in \{0,1\}^N} \; \lambda\,\phi^\top g + g^\top D\,g",
+            "φ is each query's relevance, at most 1. g is relaxed to [0, 1] and cut at γ. Mended selection keeps only "
+            "the negative part of D, and then improves the cut by local search, so γ seldom matters to it.",
+        )
+        if len(survey.top) < 2:
+            st.info("There are no two queries to compare. Raise N, or add your own queries on the Home page.")
+        else:
+            figure, pairs = figures.d_matrix(survey, params, {bag.query: colour[bag.name] for bag in selection.bags})
+            if (clicked := figures.show(figure, "d", clickable=True)) is not None and clicked < len(pairs):
+                url.put("pair", [survey.top[place].text for place in pairs[clicked]])
+        st.info(plain(hints.about_selection(survey, params)), icon=":material/lightbulb:")
+
+    if len(survey.top) > 1:
+        places = {query.text: place for place, query in enumerate(survey.top)}
+        pair = [places[text] for text in st.query_params.get_all("pair") if text in places]
+        m, n = pair if len(pair) == 2 else (0, 1)
+        rho = survey.evidence.rho[m, n]
+        pictures, curve = st.columns([5, 3], gap="medium")
+        with pictures:
+            verdict = "twins" if rho < params.alpha else "distinct"
+            section("One pair up close", f"An SVM tells these two apart with ρ = {rho:.2f}, so they are {verdict}.")
+            gallery.show_rows(
+                name_line(query.text, next((colour[b.name] for b in selection.bags if query.text in b.queries), GREY))
+                + gallery.grid(map(Tile, query.pictures[:10]), 60, "vd-line")
+                for query in (survey.top[m], survey.top[n])
+            )
+        with curve:
+            section(
+                "The fine for twins",
+                "Each dot is a pair. Below α its fine grows, as steeply as β says.",
+                r"D_{mn} = \chi(\bar\rho) = 1 - e^{-\beta(\bar\rho - \alpha)}",
+                "ρ is the mean probability that an SVM, trained on half of two queries' pictures, gives the "
+                "right query on the other half.",
+            )
+            figures.show(figures.chi_curve(survey.evidence.rho, params), "chi")
+
+    if left_out := [outcome for outcome in selection.outcomes if outcome.fate != Fate.SENSE]:
+        section("Left out, and why")
+        st.dataframe([{"Query": outcome.query, "Reason": outcome.reason} for outcome in left_out])
+
+    section(
+        "Correct the senses", "Your corrections are stored, outlast every slider, and can be undone from the sidebar."
+    )
+    editing.edit_senses(view)

@@ -1,0 +1,57 @@
+"""The paper's experiments, on this keyword."""
+
+import streamlit as st
+
+from visdis.evaluation.experiments import EXPERIMENTS, run_experiment
+from visdis.ui import accuracy_figures, backend, controls, figures, frame, url, work
+from visdis.ui.text import section
+from visdis.vision.backbones import BACKBONES
+from visdis.workspace import most_calls
+
+with frame.page("Compare", "The paper's experiments: visdis beside simpler methods, and beside variants of itself."):
+    view = frame.current_view()
+    if not view.senses_found.tests:
+        st.info("Comparing needs labelled pictures. Add some on the Accuracy page, or choose the sample.")
+        st.stop()
+
+    left, right = st.columns(2)
+    with left:
+        name = controls.choice(
+            "Experiment", "experiment", list(EXPERIMENTS), format_func=lambda n: EXPERIMENTS[n].title
+        )
+    against, backbones = url.get("against"), [b for b in st.query_params.get_all("backbones") if b in BACKBONES]
+    backbones = backbones or ["dinov2-small", "resnet18"]
+    if name == "sources":
+        right.text_input("Another source: a name or a path", **controls.bound("against", against))
+    elif name == "backbone":
+        right.multiselect("Backbones", list(BACKBONES), **controls.bound("backbones", backbones))
+
+    experiment = EXPERIMENTS[name]
+    section(experiment.title, experiment.summary)
+    if name == "sources":
+        if not against:
+            st.info("Name the source to set against this one, such as commons.")
+            st.stop()
+        view.confirm_cost(most_calls(backend.pipeline().source(against), view.request))
+    task = view.task("experiment", name, against, *backbones)
+    if experiment.downloads and not work.started(task):
+        st.caption(
+            "This one needs another model, which is downloaded on first use and takes a while to see every picture."
+        )
+        if not st.button("Run it", type="primary"):
+            st.stop()
+
+    request = view.result.request
+    table = work.outcome(
+        task, lambda pipeline: run_experiment(pipeline, request, name, against=[against], backbones=backbones)
+    )
+    if table is not None:
+        figures.show(accuracy_figures.experiment_bars(table), "experiment")
+        st.caption(
+            f"Whiskers are 95% intervals on {len(view.result.tests)} labelled pictures. Bars whose whiskers "
+            "overlap may be level."
+        )
+        titles = {"aca": "ACA", "low": "From", "high": "To"}
+        shares = {column: st.column_config.NumberColumn(title, format="percent") for column, title in titles.items()}
+        table = table.rename(columns=lambda column: column if column in titles else column.capitalize())
+        st.dataframe(table, hide_index=True, column_config=shares, placeholder="")

@@ -1,0 +1,135 @@
+"""The charts of accuracy: by sense, confusion, sweeps and experiments."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from visdis.evaluation.accuracy import Accuracy
+from visdis.evaluation.sweeps import GRIDS, Point
+from visdis.look import colours
+from visdis.params import TUNABLES, Params
+from visdis.ui.figures import BLUE, ORANGE, click_targets, named_ticks
+from visdis.ui.text import for_chart
+
+UNTIED = "no label"
+_BLUES = ((0, "rgba(61, 147, 214, 0.06)"), (1, "rgba(61, 147, 214, 0.85)"))
+_SHARE = {"tickformat": ".0%"}
+
+
+def by_sense(accuracy: Accuracy, colour: dict[str, str]) -> go.Figure:
+    counts = accuracy.counts
+    bars = go.Bar(
+        x=[right / total for right, total in counts.values()],
+        text=[f"{right} of {total}" for right, total in counts.values()],
+        orientation="h",
+        marker_color=[colour.get(truth, BLUE) for truth in counts],
+        hoverinfo="skip",
+    )
+    figure = go.Figure(bars, {"height": _height(len(counts)), "bargap": 0.4, "xaxis": {**_SHARE, "range": [0, 1]}})
+    return figure.update_yaxes(**named_ticks(list(counts)), autorange="reversed")
+
+
+def confusion(accuracy: Accuracy) -> tuple[go.Figure, list[tuple[str, str | None]]]:
+    """The matrix, and the true and given label behind each click target."""
+    truths = list(accuracy.counts)
+    tally = Counter((answer.truth, answer.given) for answer in accuracy.answers)
+    givens = [*truths, *sorted({given for _, given in tally} - set(truths), key=str)]
+    heatmap = go.Heatmap(
+        z=[[tally[truth, given] / accuracy.counts[truth][1] for given in givens] for truth in truths],
+        text=[[tally[truth, given] or "" for given in givens] for truth in truths],
+        texttemplate="%{text}",
+        textfont_size=14,
+        colorscale=_BLUES,
+        zmin=0,
+        zmax=1,
+        xgap=2,
+        ygap=2,
+        showscale=False,
+        hoverinfo="skip",
+    )
+    cells = [(truth, given) for truth in truths for given in givens]
+    hints = [for_chart(f"{truth} taken for {given or UNTIED}: {tally[truth, given]}") for truth, given in cells]
+    targets = click_targets([givens.index(g) for _, g in cells], [truths.index(t) for t, _ in cells], hints, 36)
+    figure = go.Figure([heatmap, targets], {"height": _height(len(truths))})
+    bare = {"showgrid": False, "zeroline": False}
+    figure.update_xaxes(
+        **named_ticks([g or UNTIED for g in givens]), **bare, title="Taken for", range=[-0.5, len(givens) - 0.5]
+    )
+    figure.update_yaxes(**named_ticks(truths), **bare, title="Truly", range=[len(truths) - 0.5, -0.5])
+    return figure, cells
+
+
+def surface(points: Sequence[Point], params: Params) -> go.Figure:
+    """Accuracy over alpha and beta, with the cell nearest to the current setting outlined."""
+    alphas, betas = GRIDS["alpha"], GRIDS["beta"]
+    at = {(point.setting["alpha"], point.setting["beta"]): point for point in points}
+    rows = [[at[alpha, beta] for alpha in alphas] for beta in betas]
+    heatmap = go.Heatmap(
+        z=[[point.accuracy for point in row] for row in rows],
+        text=[[_summary(point, "<br>") for point in row] for row in rows],
+        texttemplate="%{text}",
+        colorscale=_BLUES,
+        xgap=2,
+        ygap=2,
+        showscale=False,
+        hoverinfo="skip",
+    )
+    figure = go.Figure(heatmap, {"height": 340})
+    figure.update_xaxes(**named_ticks([f"{alpha:g}" for alpha in alphas]), title="α", showgrid=False, zeroline=False)
+    figure.update_yaxes(**named_ticks([f"{beta:g}" for beta in betas]), title="β", showgrid=False, zeroline=False)
+    x, y = (
+        min(range(len(grid)), key=lambda i: abs(grid[i] - now))
+        for grid, now in ((alphas, params.alpha), (betas, params.beta))
+    )
+    return figure.add_shape(
+        type="rect", x0=x - 0.5, x1=x + 0.5, y0=y - 0.5, y1=y + 0.5, line={"color": ORANGE, "width": 3}
+    )
+
+
+def curve(points: Sequence[Point], name: str, params: Params) -> go.Figure:
+    line = go.Scatter(
+        x=[point.setting[name] for point in points],
+        y=[point.accuracy for point in points],
+        hovertext=[_summary(point, " with ") for point in points],
+        hoverinfo="text",
+        line_color=BLUE,
+        mode="lines+markers",
+    )
+    figure = go.Figure(line, {"height": 340, "yaxis": {**_SHARE, "range": [0, 1.03]}})
+    figure.update_xaxes(title=TUNABLES[name].title, exponentformat="none")
+    return figure.add_vline(
+        getattr(params, name),
+        line={"dash": "dash", "color": ORANGE},
+        annotation_text=" now",
+        annotation_position="bottom right",
+    )
+
+
+def experiment_bars(table: pd.DataFrame) -> go.Figure:
+    """A bar for each row of an experiment's table that has a figure, with its 95% interval."""
+    table = table.dropna(subset="aca")
+    variants, series = (list(dict.fromkeys(map(str, table[column]))) for column in ("variant", "series"))
+    figure = go.Figure(layout={"height": 380, "showlegend": len(series) > 1, "bargap": 0.35})
+    for name, rows in table.groupby("series", sort=False):
+        figure.add_bar(
+            x=[variants.index(str(variant)) for variant in rows["variant"]],
+            y=rows["aca"],
+            error_y={"array": rows["high"] - rows["aca"], "arrayminus": rows["aca"] - rows["low"], "color": "#8a8f98"},
+            name=for_chart(str(name)),
+            marker_color=colours(series)[str(name)],
+            texttemplate="%{y:.1%}",
+            insidetextanchor="start",
+            hoverinfo="skip",
+        )
+    return figure.update_xaxes(**named_ticks(variants)).update_yaxes(**_SHARE, range=[0, 1.03], title="ACA")
+
+
+def _summary(point: Point, joiner: str) -> str:
+    figure = "no figure" if point.accuracy is None else f"<b>{point.accuracy:.0%}</b>"
+    return f"{figure}{joiner}{point.senses} sense{'' if point.senses == 1 else 's'}"
+
+
+def _height(rows: int) -> int:
+    return 110 + 44 * rows

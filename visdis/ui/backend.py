@@ -1,0 +1,82 @@
+"""What all sessions of the app share: the pipeline, as its operator set it up, and the jobs."""
+
+import os
+import uuid
+from pathlib import Path
+
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from visdis.jobs import Jobs
+from visdis.model import Correction
+from visdis.pipeline import Pipeline
+from visdis.store.database import explained
+from visdis.store.pictures import picture_id
+from visdis.workspace import open_pipeline
+
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+def is_shared() -> bool:
+    """Whether the app is served beyond this machine."""
+    return st.get_option("server.address") not in _LOOPBACK
+
+
+def pipeline() -> Pipeline:
+    roots = _paths("VISDIS_ROOTS")
+    return open_pipeline(
+        roots=roots if roots or is_shared() else None,
+        allow_private=os.environ.get("VISDIS_ALLOW_PRIVATE") == "1",
+        ngram_files=_paths("VISDIS_NGRAMS"),
+    )
+
+
+def jobs() -> Jobs:
+    return _jobs(pipeline().store.folder)
+
+
+def session_id() -> str:
+    return str(st.session_state.setdefault("session_id", uuid.uuid4().hex))
+
+
+def corrections(source: str, keyword: str) -> tuple[Correction, ...]:
+    return _corrections(source, keyword, store_stamp())
+
+
+def store_stamp() -> tuple[Path, int]:
+    """Changes whenever any process writes to the store, and costs far less than opening it."""
+    database = pipeline().store.database
+    return database, database.stat().st_mtime_ns if database.exists() else 0
+
+
+@st.cache_data(ttl=3, show_spinner=False)
+def source_version(source: str) -> str:
+    return pipeline().source(source).version()
+
+
+def save_upload(upload: UploadedFile) -> Path:
+    """In a folder of its own, which is all that a table in it may read."""
+    data, uploads = upload.getvalue(), pipeline().store.uploads
+    suffix = Path(upload.name).suffix.lower()
+    path = uploads / picture_id(data)[:16] / f"upload{suffix if suffix[1:].isalnum() else ''}"
+    if not path.exists():
+        with explained(uploads.parent):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft = path.with_name(f".{uuid.uuid4().hex}")
+            draft.write_bytes(data)
+            draft.replace(path)
+    return path
+
+
+@st.cache_resource(show_spinner=False)
+def _jobs(cache: Path) -> Jobs:
+    return Jobs()
+
+
+@st.cache_resource(max_entries=64, show_spinner=False)
+def _corrections(source: str, keyword: str, stamp: tuple[Path, int]) -> tuple[Correction, ...]:
+    return pipeline().store.history.corrections(source, keyword)
+
+
+def _paths(variable: str) -> tuple[Path, ...]:
+    return tuple(Path(part) for part in os.environ.get(variable, "").split(os.pathsep) if part)

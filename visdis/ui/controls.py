@@ -1,0 +1,61 @@
+"""Widgets that read from the URL and write to it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import streamlit as st
+
+from visdis.params import TUNABLES
+from visdis.ui import url
+
+
+def bound(name: str, value: Any, default: Any = None, then: Callable[[], None] | None = None) -> dict[str, Any]:
+    """The arguments that make a widget show `value` and put its changes in the URL."""
+    key = f"url.{name}"
+    st.session_state[key] = value
+
+    def changed() -> None:
+        url.put(name, st.session_state[key], default)
+        if then:
+            then()
+
+    return {"key": key, "on_change": changed}
+
+
+def tunable(name: str, *, disabled: bool = False) -> None:
+    """The slider or the switch for one parameter."""
+    about, source = TUNABLES[name], url.source()
+    value, default = getattr(url.params(source), name), getattr(url.base_params(source), name)
+    shared = {"help": about.help, "disabled": disabled, **bound(name, value, default)}
+    if about.choices:
+        st.segmented_control(about.title, about.choices, required=True, **shared)
+    else:
+        low, high, step = (type(value)(number) for number in (about.low, about.high, about.step))
+        st.slider(about.title, low, high, step=step, format="%g", **shared)
+
+
+def tunables(*names: str, more: Sequence[str] = ()) -> None:
+    """A panel of controls, with the lesser ones folded away."""
+    with st.container(border=True):
+        with st.grid(len(names), min_column_width=150, gap="medium"):
+            for name in names:
+                tunable(name)
+        if more:
+            with st.expander("More settings", type="compact"), st.grid(4, min_column_width=180, gap="medium"):
+                for name in more:
+                    tunable(name)
+
+
+def choice(label: str, name: str, options: Sequence[str], **extras: Any) -> str:
+    """One of several, the first by default. A select box shows any text as text."""
+    value = url.get(name) if url.get(name) in options else options[0]
+    st.selectbox(label, options, **bound(name, value, options[0]), **extras)
+    return value
+
+
+def share(label: str, name: str, default: float) -> float:
+    """A number from 0 to 1."""
+    steps = {f"{step / 20:g}": step / 20 for step in range(21)}
+    value = steps.get(url.get(name).removesuffix(".0"), default)
+    st.slider(label, 0.0, 1.0, step=0.05, **bound(name, value, default))
+    return value

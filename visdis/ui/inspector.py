@@ -1,0 +1,80 @@
+"""A click on any picture opens its details, its credit, and the ways to correct it."""
+
+from collections.abc import Iterator
+from html import escape
+from pathlib import Path
+
+import streamlit as st
+
+from visdis.model import Correction, Edit, Picture
+from visdis.result import Result
+from visdis.survey import Survey
+from visdis.ui import editing, gallery, work
+from visdis.ui.gallery import Tile
+from visdis.ui.view import View
+
+_SCRIPT = (Path(__file__).parent / "clicks.js").read_text(encoding="utf-8")
+
+
+def inspect_clicks(view: View) -> None:
+    listen = st.components.v2.component("visdis_clicks", js=_SCRIPT)
+    if clicked := listen(key="clicks", on_picture_change=lambda: None).picture:
+        # The click was on what the session last saw.
+        survey, result = work.last("survey", view.subject), work.last("learn", view.subject)
+        if picture := next((p for p in _pictures(survey, result) if p.id == clicked), None):
+            _show_details(view, picture, survey, result)
+
+
+def _pictures(survey: Survey | None, result: Result | None) -> Iterator[Picture]:
+    if result:
+        yield from (member.picture for sense in result.senses for member in sense.members)
+    if survey:
+        yield from survey.results
+        yield from (picture for query in survey.queries for picture in (*query.pictures, *query.probes))
+        yield from (picture for picture, _ in survey.labels)
+
+
+@st.dialog("Picture", width="medium")
+def _show_details(view: View, picture: Picture, survey: Survey, result: Result | None) -> None:
+    left, right = st.columns(2)
+    with left:
+        gallery.show([Tile(None, image=gallery.stored_image(picture))], 200, "vd-whole vd-fill")
+        st.html(_credit(picture))
+    with right:
+        if labels := [label for labelled, label in survey.labels if labelled.id == picture.id]:
+            st.text(f"Labelled {labels[0]}. It is held out of every sense, to score them.")
+        elif result and result.senses:
+            _offer_corrections(view, picture, result)
+
+
+def _offer_corrections(view: View, picture: Picture, result: Result) -> None:
+    homes = [(sense, m) for sense in result.senses for m in sense.members if m.picture.id == picture.id]
+    sorted_into = [verdict.sense for verdict in result.results if verdict.picture.id == picture.id]
+    if not homes and not sorted_into:
+        st.text("It belongs to a query that is not among the senses.")
+        return
+    for sense, member in homes:
+        state = f"Kept in {sense.name}" if member.kept else f"Dropped from {sense.name}"
+        st.text(f"{state}, score {member.score:.2f}" + (f": {member.reason}." if member.reason else "."))
+    if sorted_into and not homes:
+        st.text(f"A search result, sorted into {sorted_into[0] or 'none of these'}.")
+    current = homes[0][0].name if homes else sorted_into[0] or result.names[0]
+    name = st.selectbox("Sense", result.names, result.names.index(current))
+    with st.container(horizontal=True):
+        if st.button("Keep it there", type="primary", icon=":material/check:"):
+            editing.correct(view, Correction(Edit.PLACE, picture.id, result.senses[result.names.index(name)].query))
+        if st.button("Drop it", icon=":material/close:"):
+            editing.correct(view, Correction(Edit.DROP_PICTURE, picture.id))
+
+
+def _credit(picture: Picture) -> str:
+    hit = picture.hit
+    parts = [(hit.title.partition("\n")[0] or hit.file, hit.page), (hit.creator, ""), (hit.licence, hit.licence_url)]
+    links = (
+        f'<a href="{escape(url)}" target="_blank" rel="noreferrer">{escape(text)}</a>'
+        if url.startswith(("http://", "https://"))
+        else escape(text)
+        for text, url in parts
+        if text
+    )
+    return f"<small>{' · '.join(links)}</small>"

@@ -1,0 +1,35 @@
+"""Tiles that show what SGN sees."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from visdis.method.saliency import box_of
+from visdis.method.similarity import Floats
+from visdis.model import Picture
+from visdis.ui.gallery import Tile, stored_image
+from visdis.vision import overlay
+
+
+def peak_of(maps: Floats) -> float:
+    """One scale for many maps (n, side, side): the hot spot of a good picture."""
+    return float(np.quantile(maps.max(axis=(1, 2)), 0.75))
+
+
+def overlaid(picture: Picture, saliency: Floats, peak: float, opacity: float, colour: str, caption: str = "") -> Tile:
+    image = overlay.with_map(stored_image(picture, 288), saliency, peak, opacity)
+    return Tile(picture, caption, image=overlay.with_box(image, box_of(saliency), colour))
+
+
+def stages(picture: Picture, saliency: Floats, peak: float, opacity: float, colour: str) -> Sequence[Tile]:
+    image, box = stored_image(picture), box_of(saliency)
+    return [
+        Tile(picture, "1. The picture", image=image),
+        Tile(picture, "2. The sense's map", image=overlay.with_map(image, saliency, peak, opacity)),
+        Tile(
+            picture,
+            "3. Otsu's mask, and its largest area",
+            image=overlay.with_box(overlay.with_mask(image, saliency), box, colour),
+        ),
+        Tile(picture, "4. The instance", image=overlay.cropped(image, box)),
+    ]

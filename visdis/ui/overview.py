@@ -1,0 +1,104 @@
+"""A result at a glance: shares, the funnel, the sorted results and their map."""
+
+import math
+from html import escape
+
+import numpy as np
+import streamlit as st
+
+from visdis.look import NONE_OF_THESE, colours
+from visdis.method.similarity import Floats
+from visdis.result import Result
+from visdis.survey import Survey
+from visdis.ui import backend, gallery
+from visdis.ui.gallery import Tile, name_line
+from visdis.ui.text import count
+
+_MAPPED = 150
+_MAP_COLUMNS = 22
+
+
+def show_shares(result: Result) -> None:
+    colour = colours(result.names)
+    shares = {name: result.share(name) for name in (*result.names, None)}
+    bar = "".join(
+        f'<div style="--colour:{colour[name]};flex:{share:.4f}"></div>' for name, share in shares.items() if share
+    )
+    legend = "".join(name_line(name or NONE_OF_THESE, colour[name], f"{share:.0%}") for name, share in shares.items())
+    st.html(f'<div class="vd-shares">{bar}</div><div class="vd-legend">{legend}</div>')
+
+
+def show_sorting(result: Result) -> None:
+    """One page of the results as they came, beside the same pictures by sense."""
+    mixed, ordered = st.columns([2, 3], gap="medium")
+    mixed.markdown("**What the search returns**")
+    ordered.markdown("**The same pictures, sorted by visdis**")
+    above_the_pager = mixed.container()
+    with mixed:
+        verdicts = gallery.page_of(result.results, "results", 30)
+    above_the_pager.html(gallery.grid((Tile(verdict.picture) for verdict in verdicts), 52))
+    colour = colours(result.names)
+    groups = {name: [v for v in verdicts if v.sense == name] for name in (*result.names, None)}
+    with ordered:
+        gallery.show_clusters(
+            (name_line(name or NONE_OF_THESE, colour[name]), [Tile(v.picture, colour=colour[name]) for v in group])
+            for name, group in groups.items()
+            if group
+        )
+
+
+def show_funnel(result: Result) -> None:
+    survey = result.survey
+    found, top = max(survey.discovered, 1), len(survey.top)
+    kept, fetched = (sum(len(getattr(sense, part)) for sense in result.senses) for part in ("kept", "members"))
+    stages = [
+        (survey.discovered, "candidate queries", 1.0),
+        (top, "matched best", top / found),
+        (len(result.senses), "selected as senses", len(result.senses) / found),
+        (kept, f"pictures kept, of {fetched:,}", kept / max(fetched, 1)),
+    ]
+    cards = "".join(
+        f'<div><b>{n:,}</b><small>{escape(what)}</small><i style="--part:{part:.0%}"></i></div>'
+        for n, what, part in stages
+    )
+    st.html(f'<div class="vd-funnel">{cards}</div>')
+
+
+def show_senses(result: Result) -> None:
+    colour = colours(result.names)
+    rows = []
+    for sense in result.senses:
+        note = count(len(sense.kept), "picture") + (f", with {', '.join(sense.aliases)}" if sense.aliases else "")
+        strip = gallery.grid((Tile(member.picture) for member in sense.kept[:7]), 64, "vd-line")
+        rows.append(name_line(sense.name, colour[sense.name], note) + strip)
+    gallery.show_rows(rows, "400px")
+
+
+def lay_out(survey: Survey) -> list[int]:
+    """A cell of the map for each of the first results: t-SNE, snapped to a grid so that no picture hides another."""
+    from scipy.optimize import linear_sum_assignment
+    from scipy.spatial.distance import cdist
+
+    points = _flatten(survey.evidence.vectors[[survey.index.row[p.id] for p in survey.results[:_MAPPED]]])
+    rows = math.ceil(1.6 * len(points) / _MAP_COLUMNS)
+    cells = np.array([(x, y) for y in range(rows) for x in range(_MAP_COLUMNS)])
+    spread = (points - points.min(axis=0)) / np.ptp(points, axis=0).clip(1e-9) * cells.max(axis=0)
+    return list(linear_sum_assignment(cdist(spread, cells, "sqeuclidean"))[1])
+
+
+def show_map(result: Result, cells: list[int]) -> None:
+    colour, cache = colours(result.names), backend.pipeline().store.folder
+    tiles = "".join(
+        f'<div style="grid-area:{cell // _MAP_COLUMNS + 1}/{cell % _MAP_COLUMNS + 1}">'
+        f"{gallery.tile_html(Tile(verdict.picture, colour=colour[verdict.sense]), 36, cache)}</div>"
+        for verdict, cell in zip(result.results, cells, strict=False)
+    )
+    st.html(f'<div class="vd-map"><div style="--columns:{_MAP_COLUMNS}">{tiles}</div></div>')
+
+
+def _flatten(vectors: Floats) -> Floats:
+    from sklearn.manifold import TSNE
+
+    if len(np.unique(vectors, axis=0)) < 5:
+        return np.zeros((len(vectors), 2))
+    return np.asarray(TSNE(perplexity=min(15, len(vectors) / 4), max_iter=500, random_state=0).fit_transform(vectors))

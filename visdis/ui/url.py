@@ -1,0 +1,73 @@
+"""The settings live in the URL and nowhere else, so a link or a reload restores the view on any page."""
+
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from visdis.errors import VisdisError
+from visdis.params import PRESETS, TUNABLES, Params
+from visdis.request import Request
+from visdis.sources.base import PictureSource
+from visdis.sources.sample import SAMPLE
+from visdis.ui import backend
+from visdis.vision.backbones import BACKBONES
+from visdis.workspace import starting_preset
+
+SUBJECT = ("source", "keyword", "queries", "senses", "labels")
+SETTINGS = ("preset", *TUNABLES)
+
+
+def get(name: str, default: str = "") -> str:
+    return st.query_params.get(name, default)
+
+
+def put(name: str, value: Any, default: Any = None) -> None:
+    """A default is left out, to keep links short."""
+    if value == default or value in ("", [], None):
+        st.query_params.pop(name, None)
+    else:
+        st.query_params[name] = value
+
+
+def carried() -> dict[str, list[str]]:
+    """What follows the user to another page."""
+    return {name: st.query_params.get_all(name) for name in (*SUBJECT, *SETTINGS) if name in st.query_params}
+
+
+def drop(*names: str) -> None:
+    for name in names:
+        st.query_params.pop(name, None)
+
+
+def source() -> PictureSource:
+    return backend.pipeline().source(get("source", SAMPLE))
+
+
+def base_params(opened: PictureSource) -> Params:
+    """What the settings in the URL are changes to."""
+    return Params.of(get("preset") if get("preset") in PRESETS else starting_preset(opened))
+
+
+def params(opened: PictureSource) -> Params:
+    """A value that a hand-edited link gets wrong is dropped, with a word of warning."""
+    found = base_params(opened)
+    for name in filter(st.query_params.__contains__, TUNABLES):
+        try:
+            if name == "backbone" and backend.is_shared() and get(name) not in BACKBONES:
+                raise VisdisError("A shared app reads no model folders.")
+            found = found.but(**{name: type(getattr(found, name))(get(name))})
+        except (ValueError, VisdisError):
+            st.toast(f"The link's value for {name} is not valid, so the default applies.")
+            drop(name)
+    return found
+
+
+def request(opened: PictureSource) -> Request | None:
+    """None until there is a keyword."""
+    keyword = get("keyword").strip() or (opened.keywords()[0] if opened.name == SAMPLE else "")
+    if not keyword:
+        return None
+    senses, queries = (tuple(st.query_params.get_all(name)) for name in ("senses", "queries"))
+    asked = Request(keyword, opened.name, params(opened), senses, queries, get("labels") or None)
+    return replace(asked, corrections=backend.corrections(opened.name, asked.keyword))
