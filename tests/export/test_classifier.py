@@ -1,0 +1,98 @@
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from torchvision.datasets import ImageFolder
+
+import visdis
+from tests.shapes import SENSES, draw
+from visdis.errors import VisdisError
+from visdis.export.classifier import load_classifier, save_classifier
+from visdis.vision.backbones import find_backbone
+
+
+@pytest.fixture
+def folder(result, tmp_path):
+    save_classifier(result.classifier, tmp_path / "classifier")
+    return tmp_path / "classifier"
+
+
+def edit(folder, **values):
+    card = folder / "classifier.json"
+    card.write_text(json.dumps(json.loads(card.read_text()) | values))
+
+
+def test_a_new_process_gives_the_runs_answers_without_the_cache(table, cache, out, tmp_path):
+    pictures = tmp_path / "new"
+    pictures.mkdir()
+    for kind in (*SENSES, "junk"):
+        draw(kind, 70)[0].save(pictures / f"{kind}.png")
+        draw(kind, 71)[0].resize((1400, 1100)).save(pictures / f"{kind}.jpg")  # which a run sees reduced
+    (pictures / "page.jpg").write_text("<html>")
+    found = visdis.run("shape", table, cache=cache)
+    expected = found.classify(pictures).dropna(subset="score")
+    found.export(out)
+    shutil.rmtree(cache)
+
+    command = [sys.executable, "-m", "visdis", "classify", out, pictures, "--json"]
+    answer = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    assert sorted(answer["senses"]) == ImageFolder(out / "images").classes
+    assert [each["reason"] for each in answer["skipped"]] == ["not a picture (HTML)"]
+    assert expected.sense.nunique() == 3 and expected.sense.isna().any()
+    for got, want in zip(answer["classified"], expected.fillna("").itertuples(), strict=True):
+        assert (got["file"], got["sense"] or "", got["nearest"]) == (want.file, want.sense, want.nearest)
+        assert got["score"] == pytest.approx(want.score, abs=0.01)
+        assert got["box"] == pytest.approx(want.box, abs=0.04)
+    assert not (tmp_path / "default-cache").exists()
+    assert visdis.load_classifier(out).classify(pictures).sense[:8].tolist() == pytest.approx(
+        expected.sense.tolist(), nan_ok=True
+    )
+
+
+def test_fine_tuned_networks_travel_with_it(result, tmp_path):
+    networks = tmp_path / "1-networks.safetensors"
+    networks.write_bytes(b"weights")
+    tuned = replace(result.classifier, params=result.request.params.but(training="finetune"), networks=networks)
+    save_classifier(tuned, tmp_path / "tuned")
+    networks.unlink()
+    loaded = load_classifier(tmp_path / "tuned")
+    assert loaded.networks.read_bytes() == b"weights"
+    loaded.networks.write_bytes(b"weight")
+    with pytest.raises(VisdisError, match=r"networks\.safetensors is damaged"):
+        load_classifier(tmp_path / "tuned")
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"format": 2}, "newer visdis"),
+        ({"format": "one"}, "damaged"),
+        ({"senses": ["only one"]}, "damaged"),
+        ({"params": None}, "damaged"),
+        ({"sha256": {}}, "damaged"),
+        ({"preprocessing": "crop"}, "prepared pictures in another way"),
+        ({"backbone": {"revision": "dinov2@older", "identity": "0"}}, "trained on the backbone dinov2@older"),
+    ],
+)
+def test_a_card_that_does_not_fit_is_refused(folder, values, message):
+    edit(folder, **values)
+    with pytest.raises(VisdisError, match=message):
+        load_classifier(folder)
+
+
+@pytest.mark.parametrize("name", ["classifier.json", "weights.safetensors"])
+def test_a_cut_or_missing_file_is_refused(folder, name):
+    (folder / name).write_bytes((folder / name).read_bytes()[:-9])
+    with pytest.raises(VisdisError, match=f"{name} is damaged"):
+        load_classifier(folder)
+    (folder / name).unlink()
+    with pytest.raises(VisdisError, match=r"holds no classifier|cannot be read"):
+        load_classifier(folder)
+
+
+def test_the_same_backbone_may_lie_elsewhere(folder):
+    elsewhere = str(find_backbone("dinov2-small").weights)
+    assert load_classifier(folder, elsewhere).params.backbone == elsewhere
