@@ -16,6 +16,7 @@ from PIL import Image, ImageColor
 from visdis import look
 from visdis.evaluation.accuracy import ACA, assess
 from visdis.method.distinguish import distinctness
+from visdis.method.select import Fate
 from visdis.model import Hit, Member, Picture, Sense
 from visdis.params import TUNABLES, Params
 from visdis.pipeline import Pipeline
@@ -118,7 +119,9 @@ def _overlays(album: _Album, result: Result, sense: Sense, members: Sequence[Mem
 def _matrix(result: Result) -> list[tuple[Outcome, Iterable[tuple[Outcome, float, str]]]]:
     """D's rows, with twins as neighbours: each a query and its cells, as (other query, D, colour)."""
     rho, params = result.survey.evidence.rho, result.request.params
-    order = look.block_order(rho)
+    # With too few pictures nothing can be told apart, so such a query would pass for everyone's twin.
+    shown = np.flatnonzero([outcome.fate != Fate.FEW for outcome in result.selection.outcomes])
+    order = shown[look.block_order(rho[np.ix_(shown, shown)])]
     d = distinctness(rho[np.ix_(order, order)], params.alpha, params.beta)
     outcomes = [result.selection.outcomes[place] for place in order]
     return [
