@@ -13,7 +13,7 @@ from visdis.method import match
 from visdis.method.distinguish import rho_matrix
 from visdis.method.select import Evidence
 from visdis.method.similarity import Floats, common_part, neighbour_similarity, unit
-from visdis.model import Candidate, Edit, Hit, Picture, Query
+from visdis.model import Candidate, Edit, Hit, Label, Picture, Query
 from visdis.sources.discovery import general_sources, merge
 from visdis.sources.labels import read_labels
 from visdis.sources.sample import Sample
@@ -52,17 +52,20 @@ def stand_in(harvest: Harvest, candidates: Sequence[Candidate]) -> list[Hit]:
     return list(dict.fromkeys(hit for turn in zip_longest(*found.values()) for hit in turn if hit))[: params.results]
 
 
-def labelled(harvest: Harvest, results: Sequence[Picture]) -> Labels:
-    """The pictures to hold out: those of the labels file or the sample, and the results that the user labelled."""
+def labels_of(harvest: Harvest) -> list[Label]:
+    """Those of the labels file, or the sample's own."""
     request, source = harvest.request, harvest.source
     if request.labels:
-        labels = read_labels(Path(request.labels), request.keyword, harvest.options)
-    else:
-        labels = source.labels(request.keyword) if isinstance(source, Sample) else []
+        return read_labels(Path(request.labels), request.keyword, harvest.options)
+    return source.labels(request.keyword) if isinstance(source, Sample) else []
+
+
+def labelled(harvest: Harvest, labels: Sequence[Label], results: Sequence[Picture]) -> Labels:
+    """The pictures to hold out: those of `labels`, and the results that the user labelled."""
     sense_at = {label.hit.location: label.sense for label in labels}
     pictures = harvest.load((label.hit for label in labels), "Reading the labelled pictures")
     known = {picture.id: (picture, sense_at[picture.hit.location]) for picture in pictures}
-    typed = {correction.target: correction.value for correction in request.edits(Edit.LABEL)}
+    typed = {correction.target: correction.value for correction in harvest.request.edits(Edit.LABEL)}
     return tuple((known | {p.id: (p, typed[p.id]) for p in results if p.id in typed}).values())
 
 
