@@ -1,5 +1,6 @@
 """Opens the DuckDB file: briefly, writable, under a lock, and in the current format."""
 
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -54,7 +55,9 @@ def transaction(path: Path) -> Iterator[Connection]:
                 _migrate(db, path)
                 yield db
                 db.commit()
-        except (duckdb.OperationalError, duckdb.InternalError, duckdb.FatalException, duckdb.CatalogException) as error:
+        except (duckdb.ParserException, duckdb.BinderException, duckdb.ConversionException):
+            raise  # a fault of the SQL, not of the file
+        except duckdb.Error as error:  # a wrong checksum comes as the bare base class
             raise VisdisError(_explain(path, str(error))) from error
 
 
@@ -80,6 +83,8 @@ def _create(path: Path) -> None:
     draft = path.with_suffix(".new")
     for leftover in (draft, path.with_suffix(".new.wal")):
         leftover.unlink(missing_ok=True)
+    if (log := path.with_name(f"{path.name}.wal")).exists():  # of a database that was moved away, which may need it
+        log.rename(f"{log}.{time.time_ns()}")
     with closing(_attach(draft)) as db:
         db.execute(f"{MIGRATIONS[0]}; UPDATE format SET number = 1; CHECKPOINT")
     draft.replace(path)
@@ -101,6 +106,8 @@ def _explain(path: Path, fault: str) -> str:
     for cause in ("No space left on device", "File too large", "Permission denied", "Read-only file system", "quota"):
         if cause in fault:
             return _unwritable(path.parent, cause)
+    if "Out of Memory" in fault:
+        return f"The database {path} ran out of memory. What it holds is safe. Close other programs and run again."
     if "Could not set lock" in fault or "used by another process" in fault:
         return f"Another program holds {path} open. Close it and try again."
     return (
