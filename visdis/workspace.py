@@ -11,7 +11,7 @@ from visdis.params import Params
 from visdis.pipeline import Pipeline
 from visdis.request import Request
 from visdis.sources.base import PictureSource, SourceOptions
-from visdis.sources.folders import Folder
+from visdis.sources.folders import Folder, shown
 from visdis.sources.reach import Reach
 from visdis.store import Store
 
@@ -68,5 +68,5 @@ def local_hits(paths: Iterable[StrPath]) -> list[Hit]:
         if not path.exists():
             raise VisdisError(f"There is no file or folder {path}.")
         files = Folder(path, Reach(None)).pictures if path.is_dir() else [path]
-        hits += [Hit(str(file), str(file.absolute())) for file in files]
+        hits += [Hit(shown(str(file)), str(file.absolute())) for file in files]
     return hits

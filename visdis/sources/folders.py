@@ -24,6 +24,11 @@ def is_hidden(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in _CLUTTER
 
 
+def shown(name: str) -> str:
+    """With the bytes of an old encoding spelled out, as no page, table or store can hold them."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
 def list_files(folder: Path, reach: Reach) -> list[Path]:
     """Every visible file below `folder`, with "2.jpg" before "10.jpg", as crawlers number pictures by rank."""
     return list(_walk(folder, reach, ()))
@@ -62,12 +67,13 @@ class Folder:
         self.top = Path(os.path.commonpath([file.parent for file in self.pictures])) if self.pictures else root
 
     def hit(self, picture: Path, title: str = "") -> Hit:
-        return Hit("/".join(picture.parts[len(self.root.parts) :]), str(picture), title)
+        return Hit(shown("/".join(picture.parts[len(self.root.parts) :])), str(picture), title)
 
     def group(self, picture: Path) -> str:
         """The name of the picture's folder under `top`, as words. Empty for a loose picture."""
         below = picture.parts[len(self.top.parts) :]
-        return " ".join(unicodedata.normalize("NFC", below[0]).replace("_", " ").split()) if len(below) > 1 else ""
+        name = shown(below[0]) if len(below) > 1 else ""
+        return " ".join(unicodedata.normalize("NFC", name).replace("_", " ").split())
 
     def has_query_folders(self) -> bool:
         groups = [self.group(picture).lower() for picture in self.pictures]

@@ -12,7 +12,7 @@ from visdis.model import Hit, Page
 from visdis.sources.archive import is_archive, unpack
 from visdis.sources.base import PictureSource, QuerySource, SourceOptions
 from visdis.sources.captions import Captioned
-from visdis.sources.folders import Folder, list_files
+from visdis.sources.folders import Folder, list_files, shown
 from visdis.sources.paging import page_of
 from visdis.sources.ranked import Ranked, Result, listed
 from visdis.sources.reach import Reach, admit
@@ -29,7 +29,9 @@ def open_local(path: Path, options: SourceOptions) -> PictureSource:
 
 class _Local(PictureSource):
     def __init__(self, path: Path, reach: Reach, options: SourceOptions) -> None:
-        self.name = str(path)
+        self.name = shown(str(path))
+        if self.name != str(path):
+            raise VisdisError(f"The path {self.name} is not valid Unicode. Rename it.")
         self._path, self._reach, self._options = path, reach, options
         self._opened: PictureSource | None = None
         self._version = ""

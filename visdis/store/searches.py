@@ -88,8 +88,9 @@ class Searches(Tables):
 
         A picture that another snapshot fetched joins this one, so that removing the other keyword leaves it.
         """
+        locations = {_storable(location): location for location in stamps}
         with self._open() as db:
-            with_rows(db, ("location", "wanted"), list(stamps.items())).execute(
+            with_rows(db, ("location", "wanted"), [(key, stamps[at]) for key, at in locations.items()]).execute(
                 """INSERT INTO fetches
                    SELECT DISTINCT ON (location) $1, location, stamp, picture, reason, passing, time
                    FROM fetches JOIN rows USING (location)
@@ -103,10 +104,16 @@ class Searches(Tables):
                    WHERE snapshot = $1 AND stamp = coalesce(wanted::TEXT, stamp)""",
                 [snapshot, now() - RETRY_AFTER],
             ).fetchall()
-        return {row[0]: (Fetch(*row[:5]), row[5]) for row in rows}
+        return {locations[key]: (Fetch(locations[key], *rest), due) for key, *rest, due in rows}
 
     def add_fetches(self, snapshot: int, fetches: Iterable[Fetch]) -> None:
+        rows = [(_storable(fetch.location), *astuple(fetch)[1:]) for fetch in fetches]
         with self._open() as db:
-            with_rows(db, tuple(Fetch.__annotations__), [astuple(fetch) for fetch in fetches])
+            with_rows(db, tuple(Fetch.__annotations__), rows)
             db.execute("DELETE FROM fetches WHERE snapshot = ? AND location IN (SELECT location FROM rows)", [snapshot])
             db.execute("INSERT INTO fetches SELECT ?, *, ? FROM rows", [snapshot, now()])
+
+
+def _storable(location: str) -> str:
+    """DuckDB holds only Unicode, which a file name on Linux need not be."""
+    return location.encode(errors="backslashreplace").decode()
