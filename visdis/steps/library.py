@@ -18,6 +18,7 @@ from visdis.vision.embed import Embedder
 
 PLACEHOLDER = 8  # URLs that serve one and the same picture
 _DECODERS = 4
+_FEWEST_WITNESSES = 8
 
 Arrival = tuple[str, bytes | BadPicture | None]  # a location and its bytes; None is a local file, still to be read
 
@@ -45,7 +46,10 @@ class Library:
         ids = {self._fetches[at].picture for at in new if at in self._fetches}
         self.vectors |= self._store.computed.vectors(self.embedder.key, filter(None, ids - self.vectors.keys()))
         if todo := [hit for at, hit in new.items() if not self._complete(at)]:
-            self._work(todo, stamps, progress, step, first_try=not known)
+            # A few dead links prove nothing about the connection, and may be all that an interrupted run left.
+            untried = {at for at, hit in new.items() if hit.remote and at not in known}
+            enough = len(untried) >= max(_FEWEST_WITNESSES, len(new) / 2)
+            self._work(todo, stamps, progress, step, witnesses=untried if enough else set())
         self._hits |= new
         self._urls.update(self._fetches[at].picture for at, hit in new.items() if hit.remote)
 
@@ -82,8 +86,9 @@ class Library:
         return fetch is not None and (fetch.picture is None or fetch.picture in self.vectors)
 
     def _work(
-        self, hits: Sequence[Hit], stamps: dict[str, str], progress: Progress, step: str, *, first_try: bool
+        self, hits: Sequence[Hit], stamps: dict[str, str], progress: Progress, step: str, *, witnesses: set[str]
     ) -> None:
+        """If none of the URLs in `witnesses` can be reached, the connection is at fault and not they."""
         intake = Intake(self._store, self._snapshot, self.embedder, self.vectors)
         unreached = []
         progress(step, 0, len(hits))
@@ -101,9 +106,9 @@ class Library:
                         intake.add_fetch(fetch)
                     self._fetches[location] = fetch
                     progress(step, done, len(hits))
-            if first_try and len(unreached) == len(hits) >= PLACEHOLDER:
+            if witnesses and witnesses <= {fetch.location for fetch in unreached}:
                 raise VisdisError(
-                    f"None of {len(hits)} pictures could be downloaded ({unreached[0].reason}). "
+                    f"None of {len(witnesses)} pictures could be downloaded ({unreached[0].reason}). "
                     "Check the connection and run again: what is stored so far is kept."
                 )
             for fetch in unreached:

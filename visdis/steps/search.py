@@ -35,11 +35,15 @@ class Searcher:
     ) -> tuple[list[list[Candidate]], list[str]]:
         """Each source's candidates, and a warning for each that failed."""
         stored = self._store.searches.discoveries(self._snapshot.id)
+        titles = f"{ResultTitles.name} {len(results)}"  # more results have more titles to mine
         if self._closed:
-            return [answer for answer in stored.values() if not isinstance(answer, str)], []
+            latest = {origin.rstrip(" 0123456789"): answer for origin, answer in stored.items()}
+            if titles in stored:
+                latest[ResultTitles.name] = stored[titles]
+            return [answer for answer in latest.values() if not isinstance(answer, str)], []
         lists, warnings = [], []
         for source in sources:
-            origin = f"{source.name} {len(results)}" if isinstance(source, ResultTitles) else source.name
+            origin = titles if isinstance(source, ResultTitles) else source.name
             if (answer := stored.get(origin)) is None:
                 try:
                     answer = source.candidates(self._snapshot.keyword, results)
