@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
+from threadpoolctl import ThreadpoolController
 
 from visdis.method.features import Features, Patches
 from visdis.method.similarity import unit
@@ -31,6 +32,7 @@ class Embedder:
         self.batch_size = 8 if self.device.type == "cpu" else 64
         self.key = f"{self.backbone.architecture}|{self.backbone.revision}|{self.precision}|{PREPROCESSING}"
         self._network: Network | None = None
+        self._blas = ThreadpoolController().select(internal_api="openblas")
 
     def embed(self, images: Sequence[Image.Image]) -> Features:
         """The features of one batch of RGB pictures."""
@@ -43,10 +45,12 @@ class Embedder:
             self._network = self._network or load_network(self.backbone).to(self.device)
             with torch.inference_mode(), torch.autocast(self.device.type, self.precision, self.precision.itemsize < 4):
                 whole, cells = self._network(pixels)
+            with self._blas.limit(limits=1):  # NumPy's threads spin on after their work, against torch's next batch
+                patches = Patches.compress(cells.flatten(2).transpose(1, 2).float().cpu().numpy())
         return Features(
             unit(whole.float().cpu().numpy()).astype(np.float16),
             np.stack([glance(image) for image in images]),
-            Patches.compress(cells.flatten(2).transpose(1, 2).float().cpu().numpy()),
+            patches,
         )
 
 
