@@ -47,10 +47,15 @@ class Request:
         flags = [("source", self.source)] if self.source != "sample" else []
         flags += [("senses", ",".join(self.senses)), *(("query", query) for query in self.queries)]
         flags += [("labels", self.labels or ""), *((k, str(v)) for k, v in self.params.changes(base).items())]
-        words = [word for name, value in flags if value for word in (f"--{name.replace('_', '-')}", value)]
+        words = [word for name, value in flags if value for word in _flag(name, value)]
         if self.keyword.startswith("-"):
             return shlex.join(["visdis", "run", *words, "--", self.keyword])
         return shlex.join(["visdis", "run", self.keyword, *words])
+
+
+def _flag(name: str, value: str) -> list[str]:
+    flag = f"--{name.replace('_', '-')}"
+    return [f"{flag}={value}"] if value.startswith("-") else [flag, value]
 
 
 def tidy(text: str) -> str:

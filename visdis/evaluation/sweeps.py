@@ -32,7 +32,7 @@ def sweep(pipeline: Pipeline, request: Request, names: Sequence[str]) -> list[Po
     settings = [dict(zip(names, values, strict=True)) for values in product(*(GRIDS[name] for name in names))]
     points: list[Point] = []
     counting = replace(pipeline, progress=lambda *_: pipeline.progress("Trying settings", len(points), len(settings)))
-    surveyed = lru_cache(maxsize=1)(counting.survey)
+    surveyed = lru_cache(maxsize=len(GRIDS[names[-1]]))(counting.survey)  # the last grid is the one that comes round
     scored: dict[Hashable, Accuracy | None] = {}
     for setting in settings:
         pipeline.progress("Trying settings", len(points), len(settings))
