@@ -9,10 +9,13 @@ from visdis.params import TUNABLES
 from visdis.ui import url
 
 
-def bound(name: str, value: Any, default: Any = None, then: Callable[[], None] | None = None) -> dict[str, Any]:
+def bound(
+    name: str, value: Any, default: Any = None, then: Callable[[], None] | None = None, prefix: str = "url"
+) -> dict[str, Any]:
     """The arguments that make a widget show `value` and put its changes in the URL."""
-    key = f"url.{name}"
-    st.session_state[key] = value
+    key = f"{prefix}.{name}"
+    if key not in st.session_state or st.session_state[key] != value:  # setting it would wipe what is being typed
+        st.session_state[key] = value
 
     def changed() -> None:
         url.put(name, st.session_state[key], default)
@@ -22,11 +25,11 @@ def bound(name: str, value: Any, default: Any = None, then: Callable[[], None] |
     return {"key": key, "on_change": changed}
 
 
-def tunable(name: str, *, disabled: bool = False) -> None:
+def tunable(name: str) -> None:
     """The slider or the switch for one parameter."""
     about, source = TUNABLES[name], url.source()
     value, default = getattr(url.params(source), name), getattr(url.base_params(source), name)
-    shared = {"help": about.help, "disabled": disabled, **bound(name, value, default)}
+    shared = {"help": about.help, **bound(name, value, default)}
     if about.choices:
         st.segmented_control(about.title, about.choices, required=True, **shared)
     else:

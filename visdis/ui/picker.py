@@ -56,7 +56,9 @@ def pick_subject() -> None:
 def pick_path(label: str, name: str, value: str, unset: str = "") -> None:
     """A path typed in, or a file uploaded, into the URL."""
     typed, uploaded = st.columns([6, 2], vertical_alignment="bottom")
-    typed.text_input(label, **controls.bound(name, value, then=lambda: url.put(name, url.get(name).strip() or unset)))
+    typed.text_input(
+        label, **controls.bound(name, value, then=lambda: url.put(name, url.get(name).strip() or unset), prefix="path")
+    )
     with uploaded.popover("Upload", icon=":material/upload:", width="stretch"):
         key = f"upload.{name}"
 
@@ -85,7 +87,9 @@ def show_earlier_runs() -> None:
 def _pick_keyword(spec: str) -> None:
     known, keyword = _keywords(spec, backend.source_version(spec)), url.get("keyword")
     if not known:
-        st.text_input("Keyword", placeholder="jaguar", **controls.bound("keyword", keyword, then=_forget_queries))
+        st.text_input(
+            "Keyword", placeholder="jaguar", **controls.bound("keyword", keyword, then=_forget_queries, prefix="typed")
+        )
         return
     keyword = keyword or (known[0] if spec == SAMPLE else "")
     bound = controls.bound("keyword", keyword or None, then=_forget_queries)

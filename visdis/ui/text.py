@@ -6,11 +6,12 @@ from html import escape
 import streamlit as st
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+_SHORTCODE = re.compile(r":(?=[\w+/-]+[:\[])")
 
 
 def plain(text: str) -> str:
     """For anything that renders Markdown. The invisible joiner stops Streamlit's own :shortcodes:."""
-    return _PUNCTUATION.sub(r"\\\g<0>", text).replace(":", ":\u2060")
+    return _PUNCTUATION.sub(r"\\\g<0>", _SHORTCODE.sub(":\u2060", text))
 
 
 def for_chart(text: str) -> str:

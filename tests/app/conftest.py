@@ -1,0 +1,32 @@
+import time
+from pathlib import Path
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+ROOT = Path(__file__).parents[2]
+
+
+def settle(app):
+    """AppTest never ticks a fragment, so rerun by hand until no job is in progress."""
+    deadline = time.monotonic() + 240
+    while app.run().get("progress") and time.monotonic() < deadline:
+        pass
+    assert not app.exception, app.exception[0].stack_trace
+    assert not app.get("progress")
+    return app
+
+
+@pytest.fixture
+def visit(cache, table, monkeypatch):
+    """Opens a page, named as in its URL, on the keyword "shape"."""
+    monkeypatch.setenv("VISDIS_CACHE", str(cache))
+
+    def open_page(name="", **settings):
+        app = AppTest.from_file(ROOT / "streamlit_app.py", default_timeout=120)
+        if name:
+            app.switch_page(f"pages/{next(ROOT.glob(f'pages/*_{name}.py')).name}")
+        app.query_params.update({"source": str(table), "keyword": "shape"} | {k: str(v) for k, v in settings.items()})
+        return settle(app)
+
+    return open_page
