@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint install
+
+run: install
+	$(BIN)/visdis app
+
+test: install
+	$(BIN)/python -c "from visdis.vision.backbones import find_backbone; find_backbone('dinov2-small')"
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: .venv/installed
+
+.venv/installed: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet "pip>=25.1"
+ifdef CPU
+	$(BIN)/pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
+endif
+	$(BIN)/pip install --editable . --group dev
+	touch $@
