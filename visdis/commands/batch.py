@@ -50,11 +50,11 @@ def execute(args: Namespace) -> int:
         if most_calls(pipeline.source(pattern.source), pattern):
             say(f"That is for each of the {len(keywords)} keywords.")
         rows, entries = _run_all(pipeline, pattern, keywords)
-        _summarise(rows, as_json=args.json)
-        if args.out:
-            with staged(args.out, overwrite=args.overwrite) as draft:
-                written = fill_dataset(pipeline, entries, draft, options)
-            announce(written, args)
+    _summarise(rows, as_json=args.json)  # between the bars, which take over standard output
+    if args.out:
+        with progress_bar() as progress, staged(args.out, overwrite=args.overwrite) as draft:
+            written = fill_dataset(replace(pipeline, progress=progress), entries, draft, options)
+        announce(written, args)
     return int(any(row.error for row in rows))
 
 
