@@ -1,0 +1,82 @@
+"""Times JPEG files to features against the usual transformers fp32 loop, with both models already loaded.
+
+python -m benchmarks.embedding [--pictures 256] [--rounds 3]
+"""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from transformers import AutoModel, BitImageProcessor
+
+from benchmarks.scenes import KINDS, jpeg
+from visdis.method.similarity import Floats, unit
+from visdis.model import silent
+from visdis.params import Params
+from visdis.steps.library import Library
+from visdis.store import Store
+from visdis.vision.embed import embedder
+from visdis.vision.networks import SIDE, Network
+from visdis.workspace import local_hits
+
+BATCH = 32
+
+
+def usual_loop() -> Callable[[Sequence[Path]], Floats]:
+    """The processor squashes rather than crops, as visdis does, so that the features can be compared."""
+    ours = embedder(Params.backbone)
+    model = AutoModel.from_pretrained(ours.backbone.weights).to(ours.device).eval()
+    processor = BitImageProcessor(
+        size={"height": SIDE, "width": SIDE}, do_center_crop=False, image_mean=Network.mean, image_std=Network.spread
+    )
+
+    @torch.inference_mode()
+    def embed(files: Sequence[Path]) -> Floats:
+        parts = []
+        for start in range(0, len(files), BATCH):
+            images = [Image.open(file).convert("RGB") for file in files[start : start + BATCH]]
+            parts.append(model(**processor(images, return_tensors="pt").to(ours.device)).pooler_output.cpu().numpy())
+        return np.concatenate(parts)
+
+    return embed
+
+
+def through_visdis(files: Sequence[Path]) -> Floats:
+    """As a run does it, into an empty cache: the pictures and their patch features are stored too."""
+    with tempfile.TemporaryDirectory() as cache:
+        library = Library(Store(cache), 1, embedder(Params.backbone), allow_private=False, closed=False)
+        library.add(hits := local_hits(files), silent, "")
+        return np.array([library.vectors[picture.id][0] for picture in library.pictures(hits)], dtype=np.float32)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pictures", type=int, default=256)
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    ways = (usual_loop(), through_visdis)
+    seconds, features = np.zeros((args.rounds, len(ways))), {}
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, f"{number}.jpg") for number in range(args.pictures)]
+        for number, file in enumerate(files):
+            file.write_bytes(jpeg(KINDS[number % len(KINDS)], number))
+        for embed in ways:
+            embed(files[:2])
+        for turn, way in np.ndindex(seconds.shape):  # taking turns, so that a busy moment hits both
+            start = time.perf_counter()
+            features[way] = unit(ways[way](files))
+            seconds[turn, way] = time.perf_counter() - start
+    theirs, ours = args.pictures / np.median(seconds, axis=0)
+    model = embedder(Params.backbone)
+    print(f"{args.pictures} pictures on {model.device} with {torch.get_num_threads()} threads, in {model.precision}")
+    print(f"transformers {theirs:.1f}/s, visdis {ours:.1f}/s: {ours / theirs:.2f}x (goal 2.5x with bf16, else 1x)")
+    print(f"least cosine {(features[0] * features[1]).sum(axis=1).min():.4f} (goal 0.99)")
+
+
+if __name__ == "__main__":
+    main()

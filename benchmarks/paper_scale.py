@@ -1,0 +1,137 @@
+"""Times one keyword at the paper's scale, from a local server with 50 ms of latency. For Linux and macOS.
+
+python -m benchmarks.paper_scale [--scale 0.1 1]
+
+A scale multiplies the 500 results and the 100 pictures of each query; 100 candidates and N = 30 stay.
+Every figure comes from a new process, and includes its imports and the loading of the model.
+"""
+
+import argparse
+import multiprocessing
+import os
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from itertools import count, product
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from benchmarks.scenes import KINDS, jpeg
+from tests.servers import Picture, Web
+from visdis.params import Params
+
+if TYPE_CHECKING:
+    from visdis.pipeline import Pipeline
+    from visdis.request import Request
+
+KEYWORD = "shape"
+QUERIES = [f"{''.join(word)} {KEYWORD}" for word in product("bdfgk", "aeio", "lmnpr", "k")]
+LATENCY = 0.05
+LABELS_EACH = 25
+
+
+class Cost(NamedTuple):
+    seconds: float
+    memory: int  # bytes at the peak
+    outcome: Any
+
+
+def catalogue(results: int, pictures: int) -> dict[str, list[Picture]]:
+    """Every picture is new. A query shows its own kind four times in five."""
+    rng, numbers = np.random.default_rng(0), count(LABELS_EACH)
+
+    def drawn(kind: str) -> Picture:
+        return Picture(jpeg(kind if rng.random() < 0.8 else str(rng.choice([*KINDS, "junk"])), next(numbers)))
+
+    found = {query: [drawn(KINDS[n % len(KINDS)]) for _ in range(pictures)] for n, query in enumerate(QUERIES)}
+    return {KEYWORD: [drawn(KINDS[n % len(KINDS)]) for n in range(results)], **found}
+
+
+def prepare(folder: Path, sizes: dict[str, Any]) -> tuple["Pipeline", "Request"]:
+    from visdis.workspace import make_request, open_pipeline
+
+    pipeline = open_pipeline(folder / "cache", allow_private=True)
+    labels = folder / "labels"
+    return pipeline, make_request(pipeline, KEYWORD, "commons", deep=True, queries=QUERIES, labels=labels, **sizes)
+
+
+def run(folder: Path, sizes: dict[str, Any]) -> int:
+    pipeline, request = prepare(folder, sizes)
+    return len(pipeline.run(request).senses)
+
+
+def sweep(folder: Path, sizes: dict[str, Any]) -> int:
+    from visdis.evaluation.sweeps import sweep
+
+    return len(sweep(*prepare(folder, sizes), ["alpha", "beta"]))
+
+
+def embed_alone(folder: Path, sizes: dict[str, Any]) -> int:
+    """The run's distinct pictures, from files to features, with nothing stored."""
+    from visdis.vision.decode import decode
+    from visdis.vision.embed import embedder
+
+    model, files = embedder(Params.backbone), list(folder.glob("cache/pictures/*/*"))
+    for start in range(0, len(files), model.batch_size):
+        model.embed([decode(file.read_bytes()) for file in files[start : start + model.batch_size]])
+    return len(files)
+
+
+def with_memory(environment: dict[str, str], job: Callable[..., Any], *args: Any) -> tuple[Any, int]:
+    os.environ.update(environment)
+    outcome = job(*args)
+    return outcome, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def in_new_process(job: Callable[..., Any], *args: Any) -> Cost:
+    start = time.perf_counter()
+    # Not "spawn": on Linux such a child would inherit the peak memory of this process, which holds the pictures.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        outcome, memory = pool.submit(with_memory, dict(os.environ), job, *args).result()
+    return Cost(time.perf_counter() - start, memory, outcome)
+
+
+def measure(scale: float, folder: Path) -> tuple[int, Cost]:
+    """Prints one scale's figures. Returns the number of pictures, and the cost of the cold run."""
+    sizes = {"results": round(Params.results * scale), "pictures": round(Params.pictures * scale)}
+    for kind, number in product(KINDS, range(LABELS_EACH)):
+        (folder / "labels" / kind).mkdir(parents=True, exist_ok=True)
+        (folder / "labels" / kind / f"{number}.jpg").write_bytes(jpeg(kind, number))
+    with Web(catalogue(**sizes), latency=LATENCY) as web:
+        os.environ.update(web.environment())
+        cold = in_new_process(run, folder, sizes)
+    stored = sum(file.stat().st_size for file in (folder / "cache").rglob("*") if file.is_file())
+    again, swept, alone = (in_new_process(job, folder, sizes) for job in (run, sweep, embed_alone))
+    pictures = alone.outcome
+    print(f"Scale {scale:g}: {pictures:,} pictures, {len(web.log):,} requests, {cold.outcome} senses")
+    print(f"  embedding alone {alone.seconds:7.1f} s")
+    print(f"  cold            {cold.seconds:7.1f} s  {cold.seconds / alone.seconds:.2f}x of that (goal 1.4x)")
+    print(f"  again           {again.seconds:7.1f} s  {again.seconds / cold.seconds:.1%} of cold (goal 5%)")
+    print(
+        f"  {swept.outcome} settings     {swept.seconds:7.1f} s  {swept.seconds / cold.seconds:.1%} of cold (goal 25%)"
+    )
+    print(f"  peak memory     {max(each.memory for each in (cold, again, swept)) / 1e9:7.2f} GB (goal 2)")
+    print(f"  cache           {stored / pictures / 1e3:7.0f} KB a picture (goal 150)", flush=True)
+    return pictures, cold
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--scale", type=float, nargs="+", default=[1], help="from 0.1 to 10; two show the growth")
+    costs = []
+    for scale in parser.parse_args().scale:
+        with tempfile.TemporaryDirectory() as folder:
+            costs.append(measure(scale, Path(folder)))
+    (few, small), *larger = costs
+    for many, large in larger:
+        growth = f"{large.seconds / small.seconds:.1f}x the time and {large.memory / small.memory:.1f}x the memory"
+        print(f"{many / few:.1f}x the pictures took {growth}")
+
+
+if __name__ == "__main__":
+    main()
