@@ -1,0 +1,82 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.method.clouds import JUNK, Clouds, examples, seeds
+from visdis.method.groups import find_groups
+from visdis.method.select import Fate, select_literal, select_mended
+from visdis.params import Params
+
+RESULTS = {0: 50, 1: 30, 2: 20, JUNK: 15}
+QUERIES = {
+    "first": {0: 36, JUNK: 4},
+    "its twin": {0: 27, JUNK: 3},
+    "second": {1: 36, JUNK: 4},
+    "third": {2: 36, JUNK: 4},
+    "mixture": {0: 14, 1: 13, 2: 13},
+    "junk": {JUNK: 40},
+    "absent": {3: 40},
+    "tiny": {4: 3},
+}
+
+
+@examples(8)
+@given(seeds)
+def test_mended_selection_gives_each_kind_of_query_its_fate(seed):
+    choice = select_mended(Clouds(seed).evidence(RESULTS, *QUERIES.values()), Params())
+    fates = dict(zip(QUERIES, choice.fates, strict=True))
+    assert fates.pop("mixture") in (Fate.MIXED, Fate.SCATTERED)
+    assert list(fates.values()) == [Fate.SENSE, Fate.ALIAS, Fate.SENSE, Fate.SENSE, Fate.SCATTERED, Fate.RARE, Fate.FEW]
+    assert choice.rivals[1] == 0
+
+
+def test_literal_selection_takes_whatever_is_distinct():
+    evidence = Clouds().evidence(RESULTS, *(QUERIES[name] for name in ("first", "second", "junk", "absent")))
+    assert select_literal(evidence, Params()).with_fate(Fate.SENSE) == [0, 1, 2, 3]
+    assert select_mended(evidence, Params()).with_fate(Fate.SENSE) == [0, 1]
+
+
+def test_literal_selection_keeps_the_twin_with_the_higher_theta():
+    evidence = replace(Clouds().evidence(RESULTS, {0: 40}, {0: 40}, {1: 40}), theta=np.array([10.0, 90, 50]))
+    choice = select_literal(evidence, Params())
+    assert (choice.fates, choice.rivals) == ([Fate.TWIN, Fate.SENSE, Fate.SENSE], {0: 1})
+
+
+@pytest.mark.parametrize(("share", "senses"), [(0.05, [0, 1, 2]), (0.2, [0, 1]), (0.3, [0])])
+def test_a_sense_must_hold_its_share_of_the_results(share, senses):
+    evidence = Clouds().evidence(RESULTS, {0: 30}, {1: 30}, {2: 30})
+    assert select_mended(evidence, Params(min_share=share)).with_fate(Fate.SENSE) == senses
+
+
+mixes = st.dictionaries(st.sampled_from([0, 1, 2, JUNK]), st.integers(1, 12), min_size=1)
+
+
+@examples(40)
+@given(seeds, st.just({}) | mixes, st.lists(mixes, max_size=6), st.floats(0.2, 0.8))
+def test_any_queries_get_a_fate_and_give_way_only_to_a_sense(seed, results, bags, alpha):
+    evidence = Clouds(seed).evidence(results, *bags)
+    for select in (select_literal, select_mended):
+        choice = select(evidence, Params(alpha=alpha))
+        assert len(choice.fates) == np.isfinite(choice.weights).sum() == len(bags)
+        for query in choice.with_fate(Fate.ALIAS) + choice.with_fate(Fate.TWIN):
+            assert choice.fates[choice.rivals[query]] == Fate.SENSE
+
+
+@examples(8)
+@given(seeds)
+def test_results_that_no_query_explains_become_a_group(seed):
+    clouds = Clouds(seed)
+    explained, unexplained, junk, bag = map(clouds.draw, ({0: 40}, {1: 30}, {JUNK: 30}, {0: 30}))
+    [group] = find_groups(clouds.vectors, np.r_[explained, unexplained, junk], [bag], 0.3, least=5)
+    assert set(group) == set(unexplained)
+
+
+@examples(8)
+@given(seeds)
+def test_junk_a_handful_and_a_part_of_a_sense_are_no_group(seed):
+    clouds = Clouds(seed)
+    results, bag = clouds.draw({0: 80, 1: 6, JUNK: 60}), clouds.draw({0: 30})
+    assert find_groups(clouds.vectors, results, [bag], 0.3, least=2) == []
