@@ -2,7 +2,8 @@ import shutil
 
 import pytest
 
-from tests.shapes import write_recorded
+from tests.servers import Picture, Web
+from tests.shapes import png, searches, write_recorded
 from visdis.workspace import make_request, open_pipeline
 
 
@@ -35,6 +36,19 @@ def pipeline(cache):
 def shape(pipeline, table):
     """The request for "shape"."""
     return make_request(pipeline, "shape", table)
+
+
+@pytest.fixture
+def web(monkeypatch):
+    """Every web service, on loopback, with the searches of `table`."""
+    found = searches()
+    pictures = {picture: Picture(png(*picture)) for each in found.values() for picture in each}
+    catalogue = {query: [pictures[picture] for picture in each] for query, each in found.items()}
+    books = {f"{query.split()[0]}_NOUN shape_NOUN": 1 / place for place, query in enumerate(found) if place}
+    with Web(catalogue, books=books) as server:
+        for name, value in server.environment().items():
+            monkeypatch.setenv(name, value)
+        yield server
 
 
 @pytest.fixture(autouse=True)

@@ -1,0 +1,33 @@
+"""Short ways to run the pipeline and to read what it found."""
+
+import csv
+
+from tests.shapes import kind_of
+from visdis.workspace import make_request
+
+SHAPES = ["ring shape", "grid shape", "stripe shape"]
+
+
+def run(pipeline, source, keyword="shape", **options):
+    return pipeline.run(make_request(pipeline, keyword, source, **options))
+
+
+def add_rows(table, *rows):
+    with table.open("a", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+
+
+def members(result, name):
+    """A sense's pictures by their names, such as "ring-10". Either of two twins may name a sense."""
+    [sense] = [sense for sense in result.senses if name in (sense.name, *sense.aliases)]
+    return {m.picture.hit.file.rpartition("/")[2].partition(".")[0]: m for m in sense.members}
+
+
+def kinds_kept(result):
+    return {sense.name: {kind_of(member.picture.hit.file) for member in sense.kept} for sense in result.senses}
+
+
+def content(result):
+    """What was decided about each picture, wherever it came from."""
+    kept = {sense.name: {member.picture.id for member in sense.kept} for sense in result.senses}
+    return kept, [(verdict.picture.id, verdict.sense) for verdict in result.results]

@@ -1,0 +1,94 @@
+import pytest
+
+from tests.pipeline.results import SHAPES, kinds_kept, members
+from tests.shapes import png
+from visdis.evaluation.accuracy import aca
+from visdis.method.select import Fate
+from visdis.model import Correction, Edit
+from visdis.store.pictures import picture_id
+
+
+def id_of(kind, number):
+    return picture_id(png(kind, number))
+
+
+@pytest.fixture(params=[{}, {"alpha": 0.65, "pictures": 50, "seed": 1, "epochs": 30}], ids=["as is", "sliders moved"])
+def correct(request, pipeline, shape):
+    """Stores corrections and runs with them. Afterwards, undoing them all must bring the first result back."""
+    moved = shape.but(**request.param)
+
+    def run(*corrections):
+        pipeline.store.history.correct(shape.source, shape.keyword, [Correction(*each) for each in corrections])
+        return pipeline.run(pipeline.corrected(moved))
+
+    before = run()
+    yield run
+    for correction in pipeline.corrected(shape).corrections:
+        pipeline.store.history.undo(correction)
+    assert run().as_json() == before.as_json()
+
+
+def fate(result, query):
+    return next(outcome.fate for outcome in result.selection.outcomes if outcome.query == query)
+
+
+def test_rename_reaches_a_sense_by_its_alias_and_keeps_names_unique(correct):
+    result = correct((Edit.RENAME, "round shape", "target"), (Edit.RENAME, "grid shape", "target"))
+    assert result.names == ["target", *SHAPES[1:]]
+    assert result.results[0].sense == "target"
+
+
+def test_merge(correct):
+    result = correct((Edit.MERGE, "grid shape", "stripe shape"))
+    assert result.names == ["ring shape", "stripe shape"]
+    assert kinds_kept(result)["stripe shape"] == {"stripe", "grid"}
+    assert (result.senses[1].aliases, fate(result, "grid shape")) == (("grid shape",), Fate.ALIAS)
+
+
+def test_drop_a_sense_and_then_all(correct):
+    result = correct((Edit.DROP_SENSE, "grid shape"))
+    assert (result.names, fate(result, "grid shape")) == (["ring shape", "stripe shape"], Fate.DROPPED)
+    assert correct(*((Edit.DROP_SENSE, name) for name in SHAPES)).senses == ()
+
+
+def test_force(correct):
+    assert kinds_kept(correct((Edit.FORCE, "dot shape")))["dot shape"] == {"dot"}
+    assert len(correct((Edit.FORCE, "no such shape")).senses) == 4
+
+
+def test_keep_move_and_drop_pictures(correct):
+    before = correct()
+    result = correct(
+        (Edit.PLACE, id_of("junk", 10), "ring shape"),
+        (Edit.PLACE, id_of("stripe", 40), "stripe shape"),
+        (Edit.PLACE, id_of("junk", 0), "grid shape"),
+        (Edit.DROP_PICTURE, id_of("ring", 10)),
+        (Edit.DROP_PICTURE, id_of("ring", 0)),
+    )
+    rings = members(result, "ring shape")
+    assert (rings["junk-10"].kept, rings["junk-10"].reason) == (True, "you kept it")
+    assert (rings["ring-10"].kept, rings["ring-10"].reason) == (False, "you dropped it")
+    assert "stripe-40" not in rings and members(result, "stripe shape")["stripe-40"].kept
+    sorted_into = {verdict.picture.id: verdict.sense for verdict in result.results}
+    assert (sorted_into[id_of("junk", 0)], sorted_into[id_of("ring", 0)]) == ("grid shape", None)
+    assert (result.classifier.weights["dmil"] != before.classifier.weights["dmil"]).any()
+    assert members(correct((Edit.PLACE, id_of("ring", 10), "ring shape")), "ring shape")["ring-10"].kept
+
+
+def test_labels_give_an_aca_that_other_corrections_cannot_flatter(correct):
+    result = correct(*((Edit.LABEL, id_of(kind, n), kind) for kind in ("ring", "grid") for n in range(4)))
+    assert aca(result).counts == {"grid": (4, 4), "ring": (4, 4)}
+    result = correct((Edit.PLACE, id_of("ring", 0), "grid shape"))
+    assert "ring-0" not in members(result, "grid shape")
+    assert aca(result).value == 1
+
+
+def test_a_correction_waits_until_its_sense_is_back(pipeline, shape):
+    pipeline.store.history.correct(shape.source, shape.keyword, [Correction(Edit.RENAME, "dot shape", "spots")])
+    assert pipeline.run(pipeline.corrected(shape)).names == SHAPES
+    assert "spots" in pipeline.run(pipeline.corrected(shape).but(selection="literal")).names
+
+
+def test_a_forced_query_is_fetched_beyond_the_top_n(pipeline, shape):
+    pipeline.store.history.correct(shape.source, shape.keyword, [Correction(Edit.FORCE, "dot shape")])
+    assert "dot shape" in pipeline.run(pipeline.corrected(shape).but(top_n=2)).names

@@ -1,0 +1,149 @@
+"""Crashes, full disks, other processes and oversized input, each met by a real process."""
+
+import json
+import os
+import signal
+import struct
+import subprocess
+import sys
+import zlib
+from collections import Counter
+from pathlib import Path
+from zipfile import ZipFile
+
+import pytest
+
+from tests.pipeline.children import Child, posix_only, visdis
+from tests.pipeline.results import SHAPES, add_rows, content, run
+from tests.shapes import png, searches, write_results
+from visdis.cli import main
+from visdis.errors import VisdisError
+from visdis.model import Correction, Edit
+from visdis.sources.archive import MAX_ARCHIVE_BYTES
+from visdis.store.database import transaction
+from visdis.workspace import open_pipeline
+
+pytestmark = posix_only
+
+RENAME = Correction(Edit.RENAME, "ring shape", "target")
+STEPS = [
+    ("Loading the model", 0),
+    ("Reading the keyword's results", 10),
+    ("Searching", 3),
+    ("Matching the candidates", 10),
+    ("Fetching the queries' pictures", 10),
+    ("Telling the queries apart", 0),
+    ("Training SGN and DMIL", 0),
+    ("Sorting the pictures", 0),
+]
+
+
+def run_until_killed(cache, moment):
+    def progress(step, done, total):
+        if (step, done) == moment:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    run(open_pipeline(cache, progress, allow_private=True), "commons", seed=1)
+
+
+def limited(name, size, words):
+    import resource
+
+    if name == "RLIMIT_DATA":  # on top of what the libraries have taken
+        size += int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+    resource.setrlimit(getattr(resource, name), (size, size))
+    return main(list(map(str, words)))
+
+
+def assert_plain(ended, *words):
+    assert (ended.code, ended.out) == (1, "")
+    assert "Traceback" not in ended.err
+    assert all(str(word) in ended.err.splitlines()[-1] for word in words)
+
+
+def test_a_kill_at_any_step_loses_no_search_or_correction(cache, web, shape):
+    pipeline = open_pipeline(cache, allow_private=True)
+    pipeline.store.history.correct("commons", "shape", [RENAME])
+    for moment in STEPS:
+        assert Child(run_until_killed, cache, moment).wait().code == -signal.SIGKILL, moment
+    result = run(pipeline, "commons", seed=1)
+    assert result.names == ["target", *SHAPES[1:]]
+    assert list(content(result)[0].values()) == list(content(pipeline.run(shape))[0].values())
+    asked = Counter((r.service, *r.params.items()) for r in web.log if r.service != "pictures")
+    assert set(asked.values()) == {1}
+
+
+@pytest.mark.parametrize("room", [4_000, 100_000])
+def test_a_full_disk_is_one_message_and_the_next_run_goes_on(pipeline, cache, own_table, room):
+    pipeline.store.history.correct(str(own_table), "shape", [RENAME])
+    found = searches()
+    found["grid shape"] += [("junk", 103), *(("grid", number) for number in range(100, 105))]
+    words = ["run", "shape", "--source", write_results(own_table, found), "--cache", cache]
+    assert_plain(Child(limited, "RLIMIT_FSIZE", room, words).wait(), cache, "cannot be written")
+    result = run(pipeline, own_table)
+    assert (sorted(result.names), result.skipped) == ([*SHAPES[1:], "target"], ())
+    assert not list(cache.glob("pictures/*/.*"))
+
+
+def test_three_processes_fill_one_cold_cache_at_once(own_table, tmp_path):
+    found = {query: searches()[query][:6] for query in ("shape", *SHAPES)}
+    cache, table = tmp_path / "cold", write_results(own_table, found)
+    children = [visdis("run", "shape", "--source", table, "--cache", cache, "--json") for _ in range(2)]
+    pipeline = open_pipeline(cache)
+    result = run(pipeline, table)
+    assert sorted(result.names) == sorted(SHAPES)
+    for ended in [child.wait() for child in children]:
+        assert ended.code == 0, ended.err
+        assert json.loads(ended.out)["results"] == result.as_json()["results"]
+    with transaction(pipeline.store.database) as db:
+        counts = [db.execute(f"SELECT count(*) FROM {name}").fetchall() for name in ("snapshots", "pages", "features")]
+    assert counts == [[(1,)], [(4,)], [(24,)]]
+
+
+def test_a_damaged_picture_is_named_and_left_and_the_way_out_works(pipeline, shape):
+    result = pipeline.run(shape)
+    path = pipeline.store.pictures.path(result.results[0].picture.id)
+    path.write_bytes(b"rot")
+    with transaction(pipeline.store.database) as db:
+        db.execute("DELETE FROM features WHERE picture = ?", [path.name])
+    with pytest.raises(VisdisError, match=f"{path} is damaged. Delete that file"):
+        pipeline.run(shape)
+    assert path.read_bytes() == b"rot"
+    path.unlink()
+    assert content(pipeline.run(shape)) == content(result)
+
+
+def test_a_model_that_cannot_be_downloaded_is_one_message(web, table, tmp_path):
+    hub = {"HF_ENDPOINT": f"{web.url}/hub", "HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)}
+    words = [sys.executable, "-m", "visdis", "run", "shape", "--source", table]
+    ended = subprocess.run(words, env=os.environ | hub | {"HF_HUB_OFFLINE": "0"}, capture_output=True, text=True)
+    assert web.requests("hub")
+    assert (ended.returncode, ended.stdout, "Traceback" in ended.stderr) == (1, "", False)
+    assert "could not be downloaded" in ended.stderr and "--backbone" in ended.stderr
+
+
+def black_png(side):
+    """A real one, of one bit a pixel: small on disk, and gigabytes once decoded."""
+    packer, row = zlib.compressobj(1), bytes(1 + side // 8)
+    pixels = b"".join(packer.compress(row) for _ in range(side)) + packer.flush()
+    chunks = (b"IHDR" + struct.pack(">IIBBBBB", side, side, 1, 0, 0, 0, 0), b"IDAT" + pixels, b"IEND")
+    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is Linux's")
+def test_a_picture_and_an_archive_past_the_limits_are_refused_under_a_memory_cap(cache, own_table):
+    for side in (16_000, 40_000):
+        own_table.with_name(f"{side}.png").write_bytes(black_png(side))
+        add_rows(own_table, ("ring shape", f"{side}.png"))
+    words = ["run", "shape", "--json", "--cache", cache, "--source"]
+    ended = Child(limited, "RLIMIT_DATA", 800_000_000, [*words, own_table]).wait()
+    assert [each["reason"] for each in json.loads(ended.out)["skipped"]] == ["too large (over 250 megapixels)"] * 2
+
+    with ZipFile(own_table.with_name("huge.zip"), "w") as archive:
+        archive.writestr("shape/1.png", png("ring", 0))
+        archive.infolist()[0].file_size = MAX_ARCHIVE_BYTES + 1
+    assert_plain(
+        Child(limited, "RLIMIT_DATA", 800_000_000, [*words, archive.filename]).wait(), "huge.zip", "over 20 GB"
+    )
+    assert not list(cache.glob("uploads/*"))

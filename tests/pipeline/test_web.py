@@ -1,0 +1,131 @@
+"""The whole pipeline through the web sources, against a server on loopback."""
+
+from collections import Counter
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+from tests.pipeline.results import SHAPES, content, run
+from tests.servers import KEYS, Picture, Reply
+from tests.shapes import png
+from visdis.errors import VisdisError
+from visdis.sources.web import NAMES
+from visdis.store import searches
+from visdis.workspace import most_calls, open_pipeline
+
+
+@pytest.fixture
+def online(cache, web):
+    return open_pipeline(cache, allow_private=True)
+
+
+def repeated(web):
+    asked = Counter((request.path, *sorted(request.params.items())) for request in web.log)
+    return [request for request, times in asked.items() if times > 1]
+
+
+@pytest.mark.parametrize("source", NAMES)
+def test_each_source_gives_the_tables_result_and_then_needs_no_network(online, web, shape, cache, source):
+    result = run(online, source)
+    assert content(result) == content(online.run(shape))
+    assert all(member.picture.hit.page for sense in result.senses for member in sense.members)
+    assert not repeated(web)
+    assert len(web.requests("serpapi")) <= most_calls(online.source(source), result.request)
+    web.close()
+    assert run(online, source).as_json() == result.as_json()
+    stored = b"".join(file.read_bytes() for file in cache.rglob("*") if file.is_file())
+    assert web.url.encode() in stored
+    assert not [key for key in KEYS.values() if key.encode() in stored]
+    assert not [key for key in KEYS.values() if key in repr(online.store.searches.pages(result.survey.snapshot.id))]
+
+
+def test_going_deep_reuses_all_of_the_quick_pass(online, web, embedded):
+    web.catalogue["grid shape"] += [Picture(png("grid", 10 + n % 12)) for n in range(48)]
+    quick = run(online, "commons")
+    asked = len(web.log)
+    deep = run(online, "commons", deep=True)
+    assert [max(len(query.pictures) for query in each.survey.top) for each in (quick, deep)] == [30, 61]
+    assert Counter(request.service for request in web.log[asked:]) == {"commons": 1, "pictures": 31}
+    assert not repeated(web) and not embedded
+
+
+def test_raising_n_fetches_only_the_new_queries(online, web):
+    few = run(online, "commons", top_n=2)
+    asked = len(web.log)
+    more = run(online, "commons", top_n=3)
+    [new] = [query for query in more.survey.top if query.text not in [old.text for old in few.survey.top]]
+    assert {request.path for request in web.log[asked:]} <= {p.hit.location.removeprefix(web.url) for p in new.pictures}
+    assert len(web.log) > asked and not repeated(web)
+
+
+def test_a_spent_quota_is_one_message_and_the_next_run_goes_on(online, web):
+    web.fail("serpapi", None, None, None, Reply({"error": "Your account has run out of searches."}, 429))
+    with pytest.raises(VisdisError, match=r"(?i)searches|quota") as error:
+        run(online, "google")
+    assert KEYS["SERPAPI_API_KEY"] not in str(error.value)
+    assert run(online, "google").names == SHAPES
+    assert len(repeated(web)) == 1  # the refused one
+
+
+def test_a_failing_discovery_source_is_a_warning(online, web):
+    web.fail("wikipedia", Reply(b"", 403))
+    result = run(online, "commons")
+    assert result.names == SHAPES
+    assert len(result.warnings) == 1 and "Wikipedia" in result.warnings[0]
+
+
+def test_bad_downloads_and_placeholders_are_skipped_with_reasons(online, web, shape):
+    bad = [Reply(b"", 404), Reply(b"<html>Sign in</html>"), Reply(png("ring", 0), cut=True), *[png("junk", 99)] * 8]
+    web.catalogue["ring shape"] += map(Picture, bad)
+    result = run(online, "commons")
+    assert Counter(each.reason for each in result.skipped) == {
+        "HTTP 404": 1,
+        "not a picture (HTML)": 1,
+        "the download broke off": 1,
+        "placeholder (served for 8 URLs)": 8,
+    }
+    assert content(result) == content(online.run(shape))
+
+
+def test_only_a_passing_fault_is_tried_again_and_only_after_a_while(online, web, monkeypatch):
+    web.fail("pictures", Reply(b"", 500), Reply(b"", 404))
+    assert len(run(online, "commons").skipped) == len(run(online, "commons").skipped) == 2
+    monkeypatch.setattr(searches, "RETRY_AFTER", timedelta(0))
+    assert [each.reason for each in run(online, "commons").skipped] == ["HTTP 404"]
+
+
+@pytest.mark.parametrize("results_before", [0, 5])
+def test_a_host_that_is_down_is_one_message_and_spoils_nothing(online, web, results_before):
+    def stop(step, done, total):
+        if step == "Reading the keyword's results" and done == results_before:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(replace(online, progress=stop), "commons")
+    web.fail("pictures", *[Reply(b"", 500)] * 100)
+    with pytest.raises(VisdisError, match="could be downloaded"):
+        run(online, "commons")
+    web._faults.clear()
+    result = run(online, "commons")
+    assert (result.names, result.skipped) == (SHAPES, ())
+
+
+def test_private_addresses_are_refused_until_the_user_allows_them(pipeline, online, web):
+    assert run(pipeline, "commons").senses == ()
+    assert not web.requests("pictures")
+    assert run(online, "commons").names == SHAPES
+
+
+def test_searching_again_keeps_the_old_search_as_it_was(online, web):
+    web.catalogue["shape"] += [Picture(png("junk", n), "a wavy shape") for n in (10, 11)]
+    run(online, "commons", results=20)
+    old = run(online, "commons")
+    online.search_again(old.request)
+    web.catalogue["shape"] = web.catalogue["dot shape"]
+    assert run(online, "commons").names == ["dot shape"]
+    web.close()
+    for results in (120, 20, 120):
+        reread = online.run(replace(old.request, snapshot=old.survey.snapshot.id).but(results=results))
+        assert ("wavy shape" in [query.text for query in reread.survey.queries]) == (results == 120)
+    assert reread.as_json() == old.as_json()
