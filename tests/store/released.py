@@ -1,0 +1,52 @@
+"""Writes a small store in today's format, for later releases to open.
+
+Run `python -m tests.store.released` once for each released format, and never again for that format.
+"""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from tests.servers import Picture, Reply, Web
+from tests.shapes import png
+from visdis.model import Correction, Edit
+from visdis.store.database import MIGRATIONS
+from visdis.store.pictures import picture_id
+from visdis.workspace import make_request, open_pipeline
+
+FOLDER = Path(__file__).parent
+CORRECTIONS = [
+    Correction(Edit.RENAME, "ring shape", "target"),
+    Correction(Edit.MERGE, "round shape", "ring shape"),
+    Correction(Edit.DROP_SENSE, "dot shape"),
+    Correction(Edit.FORCE, "grid shape"),
+    Correction(Edit.PLACE, picture_id(png("ring", 0)), "ring shape"),
+    Correction(Edit.DROP_PICTURE, picture_id(png("grid", 4))),
+    Correction(Edit.LABEL, picture_id(png("grid", 0)), "grid"),
+]
+
+
+def write(cache):
+    """Two searches of "shape". They go through a web source, so that no local path is stored."""
+    rings, grids = ([Picture(png(kind, n), f"A {kind} shape") for n in range(7)] for kind in ("ring", "grid"))
+    found = {
+        "shape": [*rings[:2], *grids[:2], Picture(Reply(b"", 404))],
+        "ring shape": rings[2:],
+        "grid shape": grids[2:],
+    }
+    pipeline = open_pipeline(cache, allow_private=True)
+    with Web(found) as web:
+        os.environ.update(web.environment())
+        pipeline.run(make_request(pipeline, "shape", "commons"))
+        pipeline.store.history.correct("commons", "shape", CORRECTIONS)
+        request = make_request(pipeline, "shape", "commons")
+        pipeline.search_again(request)
+        pipeline.run(request)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as cache:
+        write(cache)
+        Path(cache, "visdis.lock").unlink(missing_ok=True)
+        shutil.make_archive(str(FOLDER / f"format-{len(MIGRATIONS)}"), "zip", cache)

@@ -1,0 +1,44 @@
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from tests.store.released import CORRECTIONS, FOLDER
+from visdis.store.database import MIGRATIONS, transaction
+from visdis.workspace import make_request, open_pipeline
+
+
+@pytest.mark.parametrize("number", range(1, len(MIGRATIONS) + 1))
+def test_a_store_of_each_released_format_opens_whole(number, tmp_path, web):
+    shutil.unpack_archive(FOLDER / f"format-{number}.zip", tmp_path)
+    pipeline = open_pipeline(tmp_path)
+    store = pipeline.store
+    assert [replace(each, id=0) for each in store.history.corrections("commons", "shape")] == CORRECTIONS
+    assert [sorted(run.senses) for run in store.history.runs()] == [
+        ["grid shape", "target"],
+        ["grid shape", "ring shape"],
+    ]
+    with transaction(store.database) as db:
+        [(model, ids)] = db.execute("SELECT model, list(picture) FROM features GROUP BY model").fetchall()
+        steps = db.execute("SELECT key FROM steps").fetchall()
+    assert len(store.computed.patches(model, ids)) == len(store.computed.vectors(model, ids)) == 14
+    assert all(map(store.pictures.get, ids))
+    assert steps and all(store.computed.step(key) for (key,) in steps)
+
+    new, old = store.searches.snapshots("shape")
+    for snapshot in (new, old):
+        result = pipeline.run(replace(make_request(pipeline, "shape", "commons"), snapshot=snapshot.id))
+        assert sorted(result.names) == ["grid shape", "target"]
+        assert [each.reason for each in result.skipped] == ["HTTP 404"]
+        assert {picture.hit.creator for picture in result.survey.results} == {"Ann & Bo"}
+    assert not web.log
+
+
+def test_a_new_store_has_the_tables_of_the_released_one(tmp_path):
+    """Fails if a released migration is edited, where another should have been added."""
+    shutil.unpack_archive(FOLDER / "format-1.zip", tmp_path / "old")
+    columns = []
+    for name in ("old", "new"):
+        with transaction(open_pipeline(tmp_path / name).store.database) as db:
+            columns.append(db.execute("SELECT name, column_names, column_types FROM (SHOW ALL TABLES)").fetchall())
+    assert columns[0] == columns[1] != []
