@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -34,13 +36,23 @@ class Network(nn.Module):
     def see(self, x: Tensor) -> tuple[Tensor, Tensor]:
         raise NotImplementedError
 
+    def trunk(self) -> "Network":
+        """Shed what the feature map does not need. The vector then means nothing."""
+        return self
+
+    @torch.no_grad()
+    def widths(self) -> tuple[int, int]:
+        """Of the vector, and of a cell of the feature map."""
+        vector, cells = self(torch.zeros(1, 3, SIDE, SIDE, dtype=torch.uint8))
+        return vector.shape[1], cells.shape[1]
+
 
 class _Dinov2(Network):
     def __init__(self, backbone: Backbone) -> None:
         from transformers import Dinov2Model
 
         super().__init__()
-        self.model = Dinov2Model.from_pretrained(backbone.weights)
+        self.model = pretrained(Dinov2Model, backbone.weights)
 
     def see(self, x: Tensor) -> tuple[Tensor, Tensor]:
         tokens = self.model(x).last_hidden_state
@@ -54,7 +66,7 @@ class _Siglip(Network):
         from transformers import SiglipVisionModel
 
         super().__init__()
-        self.model = SiglipVisionModel.from_pretrained(backbone.weights)
+        self.model = pretrained(SiglipVisionModel, backbone.weights)
 
     def see(self, x: Tensor) -> tuple[Tensor, Tensor]:
         output = self.model(x)
@@ -92,6 +104,10 @@ class _Classic(Network):
         cells = self.convolutions(x)
         return self.dense(cells), cells
 
+    def trunk(self) -> Network:
+        self.dense = nn.Sequential(nn.Flatten())
+        return self
+
 
 _NETWORKS: dict[str, type[Network]] = {
     "dinov2": _Dinov2,
@@ -105,10 +121,6 @@ _NETWORKS: dict[str, type[Network]] = {
 
 def load_network(backbone: Backbone) -> Network:
     """A fresh copy of the pretrained network, on the CPU and in evaluation mode."""
-    from transformers.utils import logging
-
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()
     try:
         return _NETWORKS[backbone.architecture](backbone).eval()
     except Exception as error:  # three libraries, each with its own errors for bad or missing weights
@@ -117,6 +129,18 @@ def load_network(backbone: Backbone) -> Network:
             f"The {backbone.architecture} weights could not be {where} ({type(error).__name__}). "
             "Fetch them again, or name a local copy with --backbone."
         ) from error
+
+
+def pretrained(kind: Any, folder: Path | None) -> Any:
+    """A transformers model, quietly. Left alone, it would fill any gap in the weights at random."""
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    logging.set_verbosity_error()
+    model, report = kind.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
+    if report["missing_keys"]:
+        raise VisdisError(f"The weights in {folder} are not those of a {kind.__name__}. Fetch them again.")
+    return model
 
 
 def best_device() -> torch.device:

@@ -28,8 +28,10 @@ def text_logits(vectors: Floats, texts: Sequence[str]) -> Floats:
 def _load() -> tuple[Any, Any, float, float]:
     from transformers import AutoTokenizer, SiglipModel
 
+    from visdis.vision.networks import pretrained
+
     folder = from_hub(str(BACKBONES[SIGLIP][1]), *_FILES)
-    model = SiglipModel.from_pretrained(folder).eval()
+    model = pretrained(SiglipModel, folder).eval()
     return (
         AutoTokenizer.from_pretrained(folder),
         model.text_model,
