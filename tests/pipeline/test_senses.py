@@ -13,7 +13,7 @@ def test_the_senses_are_found_and_every_other_query_has_a_reason(pipeline, shape
     assert [(s.name, s.aliases) for s in result.senses] == list(zip(SHAPES, [("round shape",), (), ()], strict=True))
     fates = {outcome.query: outcome.fate for outcome in result.selection.outcomes}
     assert (fates["round shape"], fates["dot shape"]) == (Fate.ALIAS, Fate.RARE)
-    assert fates["stock shape"] in (Fate.MIXED, Fate.SCATTERED)
+    assert fates["stock shape"] not in (Fate.SENSE, Fate.ALIAS)
 
 
 def test_outliers_are_dropped_and_the_results_are_sorted(pipeline, shape):

@@ -19,7 +19,6 @@ _REASONS = {
     Fate.TWIN: "twin of {rival}",
     Fate.FEW: f"fewer than {FEWEST} pictures",
     Fate.SCATTERED: "its pictures are unlike each other",
-    Fate.MIXED: "a mixture: others, such as {rival}, explain its pictures better",
     Fate.RARE: "too few of the results show it",
     Fate.OUTBID: "its weight is below γ",
     Fate.DROPPED: "you dropped it",
@@ -104,6 +103,8 @@ def _explain(survey: Survey, request: Request, bags: Sequence[Bag]) -> str:
     keyword = f"“{request.keyword}”"
     if len(bags) > 1:
         return f"{keyword} has {len(bags)} visual senses" + (", as given." if request.senses else " in these results.")
+    if bags and request.senses:
+        return f"{keyword} has one visual sense, as given."
     if bags:
         return f"{keyword} has one visual sense here: no other query is both distinct and common in the results."
     if not survey.results:
