@@ -3,6 +3,7 @@
 import io
 import stat
 import threading
+import warnings
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
@@ -29,6 +30,7 @@ _TOO_MANY_BYTES = f"too large (over {MAX_BYTES // 10**6} MB)"
 
 register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # such a picture is refused with a reason
 
 
 def read_file(path: Path) -> bytes:

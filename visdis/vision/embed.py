@@ -42,7 +42,8 @@ class Embedder:
 
         pixels = to_pixels(images).to(self.device)
         with _busy:
-            self._network = self._network or load_network(self.backbone).to(self.device)
+            # Autocast alone would convert every weight again for every batch.
+            self._network = self._network or load_network(self.backbone).to(self.device, self.precision)
             with torch.inference_mode(), torch.autocast(self.device.type, self.precision, self.precision.itemsize < 4):
                 whole, cells = self._network(pixels)
             with self._blas.limit(limits=1):  # NumPy's threads spin on after their work, against torch's next batch
