@@ -25,8 +25,8 @@ with frame.page("Accuracy", "How often pictures that took no part in training ar
     else:
         section(
             AGREEMENT,
-            "There are no labels, so this is not ACA: it is how often a held-out picture goes back to the query "
-            "that found it.",
+            "There are no labels, so this is not ACA. It is how often a held-out picture goes back to the query that "
+            "found it, so every stray search result counts against it.",
         )
     scored = view.compute(
         "assess", lambda pipeline: [assess(pipeline, result.request, result.survey, result.selection.bags)]

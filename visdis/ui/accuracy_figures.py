@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 import plotly.graph_objects as go
 
-from visdis.evaluation.accuracy import Accuracy
+from visdis.evaluation.accuracy import ACA, Accuracy
 from visdis.evaluation.sweeps import GRIDS, Point
 from visdis.look import colours
 from visdis.params import TUNABLES, Params
@@ -14,7 +14,7 @@ from visdis.ui.figures import BLUE, ORANGE, click_targets, named_ticks
 from visdis.ui.text import for_chart
 
 UNTIED = "no label"
-_BLUES = ((0, "rgba(61, 147, 214, 0.06)"), (1, "rgba(61, 147, 214, 0.85)"))
+_BLUES = ((0, "#e6eff7"), (1, "#1565a8"))  # opaque, as Plotly picks a cell's text colour from the scale alone
 _SHARE = {"tickformat": ".0%"}
 
 
@@ -57,7 +57,12 @@ def confusion(accuracy: Accuracy) -> tuple[go.Figure, list[tuple[str, str | None
     figure.update_xaxes(
         **named_ticks([g or UNTIED for g in givens]), **bare, title="Taken for", range=[-0.5, len(givens) - 0.5]
     )
-    figure.update_yaxes(**named_ticks(truths), **bare, title="Truly", range=[len(truths) - 0.5, -0.5])
+    figure.update_yaxes(
+        **named_ticks(truths),
+        **bare,
+        title="Truly" if accuracy.name == ACA else "Found by",
+        range=[len(truths) - 0.5, -0.5],
+    )
     return figure, cells
 
 
@@ -68,6 +73,8 @@ def surface(points: Sequence[Point], params: Params) -> go.Figure:
     rows = [[at[alpha, beta] for alpha in alphas] for beta in betas]
     heatmap = go.Heatmap(
         z=[[point.accuracy for point in row] for row in rows],
+        zmin=min(0.8, *(point.accuracy or 0 for point in points)),  # so that a point or two does not look like a cliff
+        zmax=1,
         text=[[_summary(point, "<br>") for point in row] for row in rows],
         texttemplate="%{text}",
         colorscale=_BLUES,

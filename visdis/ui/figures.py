@@ -79,7 +79,16 @@ def d_matrix(survey: Survey, params: Params, colours: Mapping[str, str]) -> tupl
         xgap=1,
         ygap=1,
         hoverinfo="skip",
-        colorbar={"tickvals": squashed(_D_TICKS), "ticktext": _D_LABELS, "thickness": 10, "title": "D", "len": 0.8},
+        colorbar={
+            "tickvals": squashed(_D_TICKS),
+            "ticktext": _D_LABELS,
+            "thickness": 10,
+            "title": "D",
+            "len": 280,
+            "lenmode": "pixels",
+            "y": 1,
+            "yanchor": "top",
+        },
     )
     cells = [(m, n) for m in range(len(names)) for n in range(len(names)) if m != n]
     shown = [for_chart(name) for name in names]
@@ -87,7 +96,7 @@ def d_matrix(survey: Survey, params: Params, colours: Mapping[str, str]) -> tupl
     side = float(np.clip(420 / len(names), 9, 44))
     marked = [place for place, name in enumerate(names) if name in colours]
     dots = {
-        "size": 0.85 * side,
+        "size": min(16, 0.85 * side),
         "color": [colours[names[place]] for place in marked],
         "line": {"color": "white", "width": 1},
     }
@@ -97,7 +106,7 @@ def d_matrix(survey: Survey, params: Params, colours: Mapping[str, str]) -> tupl
             click_targets([n for _, n in cells], [m for m, _ in cells], hints, side),
             go.Scatter(x=marked, y=marked, mode="markers", marker=dots, hoverinfo="skip", showlegend=False),
         ],
-        {"height": int(side * len(names)) + 150},
+        {"height": max(320, int(side * len(names)) + 150)},
     )
     labels = [
         f"<b>● {text}</b>" if name in colours else text

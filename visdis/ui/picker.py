@@ -76,7 +76,7 @@ def show_earlier_runs() -> None:
     """The last run of each keyword and source, as links."""
     latest = {(run.snapshot.source, run.snapshot.keyword): run for run in reversed(_runs(backend.store_stamp()))}
     runs = sorted(latest.values(), key=lambda run: run.time, reverse=True)
-    links = st.grid(min_column_width=300, gap="xsmall")
+    links = st.grid(min_column_width=360)
     for run in page_of(runs, "runs", 12):
         source, keyword = run.snapshot.source, run.snapshot.keyword
         about = f"{source_label(source)}, {count(len(run.senses), 'sense')}, {run.time:%d %b %H:%M} UTC"

@@ -42,7 +42,7 @@ def show_accuracy(view: View, accuracy: Accuracy) -> None:
         st.markdown(f"**{plain(truth)}, taken for {plain(given or accuracy_figures.UNTIED)}:** {len(answers)}")
     else:
         answers = [answer for answer in accuracy.answers if answer.given != answer.truth]
-        st.markdown(f"**{count(len(answers), 'mistake')}**")
+        st.markdown(f"**{count(len(answers), 'mistake' if accuracy.name == ACA else 'disagreement')}**")
     tiles = [Tile(answer.verdict.picture, f"{answer.truth} → {answer.verdict.nearest}") for answer in answers]
     gallery.show_paged(tiles, "answers", 96, 18)
 
