@@ -50,7 +50,7 @@ def transaction(path: Path) -> Iterator[Connection]:
         try:
             if not path.exists():
                 _create(path)
-            with closing(_attach(path)) as db:
+            with closing(attach(path)) as db:
                 db.begin()
                 _migrate(db, path)
                 yield db
@@ -70,7 +70,7 @@ def explained(folder: Path) -> Iterator[None]:
         raise VisdisError(_unwritable(folder, error.strerror or str(error))) from error
 
 
-def _attach(path: Path) -> Connection:
+def attach(path: Path) -> Connection:
     db = duckdb.connect(config=_SETTINGS)
     quoted = str(path).replace("'", "''")  # ATTACH takes no parameters
     # Each write rewrites the last row group, which at the default size would be gigabytes of features.
@@ -85,7 +85,7 @@ def _create(path: Path) -> None:
         leftover.unlink(missing_ok=True)
     if (log := path.with_name(f"{path.name}.wal")).exists():  # of a database that was moved away, which may need it
         log.rename(f"{log}.{time.time_ns()}")
-    with closing(_attach(draft)) as db:
+    with closing(attach(draft)) as db:
         db.execute(f"{MIGRATIONS[0]}; UPDATE format SET number = 1; CHECKPOINT")
     draft.replace(path)
 

@@ -11,7 +11,7 @@ import duckdb
 from filelock import FileLock
 
 from visdis.errors import VisdisError
-from visdis.store.database import Connection, _attach, explained
+from visdis.store.database import Connection, attach, explained
 from visdis.store.pictures import PictureFiles
 from visdis.store.tables import Tables
 
@@ -121,7 +121,7 @@ class Upkeep(Tables):
 
 def _copy(database: Path, draft: Path) -> None:
     quoted = str(database).replace("'", "''")
-    with closing(_attach(draft)) as db:
+    with closing(attach(draft)) as db:
         # The first checkpoint empties the old file's log, which must not be replayed into the new one.
         db.execute(f"ATTACH '{quoted}' AS full_size (TYPE duckdb); CHECKPOINT full_size")
         db.execute("COPY FROM DATABASE full_size TO store; CHECKPOINT store")
