@@ -13,7 +13,7 @@ with frame.page(
 ):
     view = frame.current_view()
     controls.tunables(
-        "alpha", "beta", "lam", "gamma", "selection", more=["min_share", "coherence", "aliases", "groups"]
+        "alpha", "beta", "lam", "gamma", "selection", more=["min_share", "coherence", "mixtures", "aliases", "groups"]
     )
     survey, selection, params = view.survey, view.selection, view.request.params
     colour = colours([bag.name for bag in selection.bags])

@@ -75,13 +75,16 @@ class Params:
     selection: str = _choice(
         MENDABLE,
         "Selection",
-        "Literal rewards every distinct pair. Mended only fines twins, and bars junk.",
+        "Literal rewards every distinct pair. Mended only fines twins, and bars junk and mixtures.",
     )
     min_share: float = _number(
         0.05, (0, 0.3, 0.01), "Smallest sense", "The share of the results that a sense must hold (mended selection)."
     )
     coherence: str = _choice(
         SWITCH, "Bar scattered queries", "Most of a query's pictures must match their own centre (mended selection)."
+    )
+    mixtures: str = _choice(
+        SWITCH, "Bar mixed queries", "A query goes if others explain its pictures better (mended selection)."
     )
     aliases: str = _choice(SWITCH, "Pool twins", "A twin lends its pictures to its sense (mended selection).")
     groups: str = _choice(

@@ -27,7 +27,7 @@ from visdis.store import Store
 from visdis.survey import Index, Selection, Survey
 
 SURVEY = ("backbone", "results", "candidates", "probes", "match", "top_n", "pictures", "seed")
-SELECT = ("alpha", "beta", "lam", "gamma", "selection", "min_share", "coherence", "aliases", "groups")
+SELECT = ("alpha", "beta", "lam", "gamma", "selection", "min_share", "coherence", "mixtures", "aliases", "groups")
 
 
 def survey_part(request: Request) -> Request:

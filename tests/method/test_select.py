@@ -28,7 +28,7 @@ QUERIES = {
 def test_mended_selection_gives_each_kind_of_query_its_fate(seed):
     choice = select_mended(Clouds(seed).evidence(RESULTS, *QUERIES.values()), Params())
     fates = dict(zip(QUERIES, choice.fates, strict=True))
-    assert fates.pop("mixture") not in (Fate.SENSE, Fate.ALIAS)
+    assert fates.pop("mixture") in (Fate.MIXED, Fate.SCATTERED)
     assert list(fates.values()) == [Fate.SENSE, Fate.ALIAS, Fate.SENSE, Fate.SENSE, Fate.SCATTERED, Fate.RARE, Fate.FEW]
     assert choice.rivals[1] == 0
 

@@ -13,7 +13,7 @@ def test_the_senses_are_found_and_every_other_query_has_a_reason(pipeline, shape
     assert [(s.name, s.aliases) for s in result.senses] == list(zip(SHAPES, [("round shape",), (), ()], strict=True))
     fates = {outcome.query: outcome.fate for outcome in result.selection.outcomes}
     assert (fates["round shape"], fates["dot shape"]) == (Fate.ALIAS, Fate.RARE)
-    assert fates["stock shape"] not in (Fate.SENSE, Fate.ALIAS)
+    assert fates["stock shape"] in (Fate.MIXED, Fate.SCATTERED)
 
 
 def test_outliers_are_dropped_and_the_results_are_sorted(pipeline, shape):
@@ -123,3 +123,8 @@ def test_the_sample_separates_magnifying_glasses_from_drinking_glasses(tmp_path)
     assert magnifying.count("magnifying glass") > 0.8 * len(magnifying) > 0
     assert drinking.count("magnifying glass") < 0.1 * len(drinking)
     assert drinking.count(None) < len(drinking) / 2
+
+
+def test_a_mixture_without_junk_needs_its_own_rule(pipeline, shape):
+    assert "stock shape" in pipeline.run(shape.but(mixtures="off")).names
+    assert "stock shape" not in pipeline.run(shape).names

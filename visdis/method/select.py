@@ -23,6 +23,7 @@ class Fate(StrEnum):
     TWIN = "twin"  # not told apart from a sense, but not showing it either
     FEW = "few pictures"
     SCATTERED = "scattered"  # most of its pictures are unlike each other
+    MIXED = "mixed"  # other queries explain its pictures better
     RARE = "rare"  # too few of the keyword's results show it
     OUTBID = "outbid"  # the objective is higher without it
     DROPPED = "dropped"  # by the user
@@ -52,7 +53,7 @@ class Evidence:
 
 @dataclass
 class Choice:
-    """Each query's fate and, for a twin or an alias, the query that it gave way to."""
+    """Each query's fate and, for a twin, an alias or a mixture, the query that it gave way to."""
 
     fates: list[Fate]
     weights: Floats  # the relaxed g
@@ -77,8 +78,10 @@ def select_literal(evidence: Evidence, params: Params) -> Choice:
 
 
 def select_mended(evidence: Evidence, params: Params) -> Choice:
-    """Bar junk, pay nothing for a distinct pair, and make every sense earn a share of the results."""
+    """Bar junk and mixtures, pay nothing for a distinct pair, and make every sense earn a share of the results."""
     choice = Choice([_screen(evidence, q, params) for q in range(len(evidence.bags))], np.zeros(len(evidence.bags)))
+    if params.mixtures == "on":
+        _bar_mixtures(evidence, choice, params.alpha)
     if running := choice.with_fate(Fate.OUTBID):
         worth = params.lam * _relevance(evidence, running)
         fines = distinctness(evidence.rho[np.ix_(running, running)], params.alpha, params.beta).clip(max=0)
@@ -104,6 +107,18 @@ def _screen(evidence: Evidence, query: int, params: Params) -> Fate:
     return Fate.RARE if evidence.shown([query], evidence.results)[0] < least_results(evidence, params) else Fate.OUTBID
 
 
+def _bar_mixtures(evidence: Evidence, choice: Choice, alpha: float) -> None:
+    """A mixture looks distinct from every pure query, yet loses most of its own pictures to them."""
+    running = choice.with_fate(Fate.OUTBID)
+    for query in running:
+        # A much smaller query is a part of this one, not one of its ingredients.
+        peers = [other for other in running if 2 * len(evidence.bags[other]) >= len(evidence.bags[query])]
+        others = [other for other in peers if other != query and evidence.rho[query, other] >= alpha]
+        own, *lost = evidence.shown([query, *others], evidence.bags[query])
+        if sum(lost) > own:
+            choice.fates[query], choice.rivals[query] = Fate.MIXED, others[int(np.argmax(lost))]
+
+
 def _relevance(evidence: Evidence, queries: list[int]) -> Floats:
     """phi from whole bags rather than five probes: pictures times results that match the centre, at most 1."""
     counts = np.array([evidence.shown([q], evidence.bags[q]) * evidence.shown([q], evidence.results) for q in queries])
@@ -111,10 +126,7 @@ def _relevance(evidence: Evidence, queries: list[int]) -> Floats:
 
 
 def _drop_rare(evidence: Evidence, choice: Choice, least: float) -> None:
-    """The weakest goes first, since its results may lift another sense over the floor.
-
-    This also removes a query that mixes senses: each of its results matches a pure one better.
-    """
+    """The weakest goes first, since its results may lift another sense over the floor."""
     while senses := choice.with_fate(Fate.SENSE):
         held = evidence.shown(senses, evidence.results)
         if held.min() >= least:

@@ -19,6 +19,7 @@ _REASONS = {
     Fate.TWIN: "twin of {rival}",
     Fate.FEW: f"fewer than {FEWEST} pictures",
     Fate.SCATTERED: "its pictures are unlike each other",
+    Fate.MIXED: "a mixture: others, such as {rival}, explain its pictures better",
     Fate.RARE: "too few of the results show it",
     Fate.OUTBID: "its weight is below γ",
     Fate.DROPPED: "you dropped it",
