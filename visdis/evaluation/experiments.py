@@ -56,12 +56,13 @@ def run_experiment(
     """A row an arm, with COLUMNS: `low` to `high` is the 95% interval. An arm that cannot run has only its note."""
     if name not in EXPERIMENTS:
         raise VisdisError(f"There is no experiment {name!r}. Choose from {', '.join(EXPERIMENTS)}.")
+    against = [source for source in against if source]
     if name == "sources" and not against:
         raise VisdisError("Name another source to set against this one, with --against.")
     place = ""
     placed = replace(pipeline, progress=lambda step, *counts: pipeline.progress(place + step, *counts))
     arms = list(EXPERIMENTS[name].arms(Bench.of(placed, request), Rivals(against, backbones)))
-    rows = []
+    rows: list[tuple] = []
     for number, (variant, series, measure) in enumerate(arms, start=1):
         place = f"{number} of {len(arms)}: "
         placed.progress("Comparing", 0, 1)

@@ -54,7 +54,8 @@ class Descent:
         senses = torch.from_numpy(self.senses)
         shift = torch.stack([features[senses == sense].mean(dim=0) for sense in senses.unique()]).mean(dim=0)
         spread = max((features - shift).norm(dim=1).mean().item(), 1e-9)
-        settings = Params().pick("rate", "epochs") | {"pooling": self.pooling or "mean", "seed": self.params.seed}
+        usual = Params(pooling=self.pooling or "mean", seed=self.params.seed)
+        settings = usual.pick("pooling", "rate", "epochs", "seed")
         weights, _ = dmil.fit(((features - shift) / spread).numpy(), self.senses, **settings)
         self.stream.head.start(torch.from_numpy(weights), shift, spread)
         self.started = True
