@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
@@ -16,3 +18,15 @@ def test_half_precision_gives_nearly_the_same_features(backbone):
         vectors.append(embedder.embed(images).whole.astype(np.float32))
     assert not np.array_equal(*vectors)
     assert (vectors[0] * vectors[1]).sum(axis=1).min() > 0.99
+
+
+def test_a_batch_shared_among_the_cores_keeps_its_order():
+    embedder, images = Embedder("resnet18"), [draw("junk", seed)[0] for seed in range(5)]
+    singly = np.concatenate([embedder.embed([image]).whole for image in images])
+    np.testing.assert_allclose(embedder.embed(images).whole, singly, atol=1e-3)
+
+
+def test_later_threads_of_the_callers_program_keep_all_their_cores():
+    Embedder("resnet18").embed([draw("ring", 0)[0]])
+    with ThreadPoolExecutor(1) as later:
+        assert later.submit(torch.get_num_threads).result() == torch.get_num_threads()
