@@ -24,7 +24,7 @@ st.text(f"α {alpha:g}")
 PAINTED = {
     "": ".vd-clusters img",
     "Queries": ".barlayer .point",
-    "Senses": ".heatmaplayer image",
+    "Senses": ".vd-matrix",
     "Saliency": ".vd-tile img",
     "Cleaning": ".vd-tile img",
     "Accuracy": ".heatmaplayer image",
@@ -35,17 +35,19 @@ PAINTED = {
     "Cache": "[data-testid=stDataFrame]",
 }
 # From the key's release until the script has run, and the browser has drawn two frames since.
-REDRAW = """() => { window.redrawn = new Promise(done => addEventListener("keyup", () => {
-    const start = performance.now(), app = document.querySelector("[data-test-script-state]");
-    let ran = false;
+REDRAW = """() => { window.redrawn = new Promise((done, fail) => {
+    const app = document.querySelector("[data-test-script-state]");
+    let released, ran = false;
+    addEventListener("keyup", () => released = performance.now(), {once: true, capture: true});
     const watcher = new MutationObserver(() => {
         if (app.dataset.testScriptState !== "notRunning") { ran = true; return; }
         if (!ran) return;
         watcher.disconnect();
-        requestAnimationFrame(() => requestAnimationFrame(() => done((performance.now() - start) / 1000)));
+        requestAnimationFrame(() => requestAnimationFrame(() => done((performance.now() - released) / 1000)));
     });
     watcher.observe(app, {attributeFilter: ["data-test-script-state"]});
-}, {once: true, capture: true})); }"""
+    setTimeout(() => fail(new Error("the page did not redraw")), 20000);
+}); }"""
 
 
 def redraw(page: Any, symbol: str) -> float:
@@ -78,7 +80,7 @@ def main(keyword: str = "glass", source: str = "sample") -> None:
         (bare := Path(folder, "bare.py")).write_text(BARE, encoding="utf-8")
         page = open_tab(browser, "about:blank")
         with serving("streamlit", "run", bare, port_flag="--server.port") as address:
-            bare_paint, bare_redraw = paint(page, address, PAINTED["Senses"]), redraw(page, "α")
+            bare_paint, bare_redraw = paint(page, address, ".heatmaplayer image"), redraw(page, "α")
         print(f"bare page: paints in {bare_paint:.2f} s, redraws in {bare_redraw:.2f} s")
 
         start, query = time.perf_counter(), urlencode({"keyword": keyword, "source": source})

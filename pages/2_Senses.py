@@ -4,7 +4,7 @@ import streamlit as st
 
 from visdis.look import GREY, colours
 from visdis.method.select import Fate
-from visdis.ui import controls, editing, figures, frame, gallery, hints, url
+from visdis.ui import controls, distinctness, editing, frame, gallery, hints, url
 from visdis.ui.gallery import Tile, name_line
 from visdis.ui.text import count, plain, section
 
@@ -17,6 +17,10 @@ with frame.page(
     )
     survey, selection, params = view.survey, view.selection, view.request.params
     colour = colours([bag.name for bag in selection.bags])
+    homes = {query: colour[bag.name] for bag in selection.bags for query in bag.queries}
+    places = {query.text: place for place, query in enumerate(survey.top)}
+    pair = [places[text] for text in st.query_params.get_all("pair") if text in places]
+    m, n = pair if len(pair) == 2 else (0, 1)
 
     chart, chosen = st.columns([5, 3], gap="medium")
     with chosen:
@@ -37,22 +41,20 @@ with frame.page(
         if len(survey.top) < 2:
             st.info("There are no two queries to compare. Raise N, or add your own queries on the Home page.")
         else:
-            figure, pairs = figures.d_matrix(survey, params, {bag.query: colour[bag.name] for bag in selection.bags})
-            if (clicked := figures.show(figure, "d", clickable=True)) is not None and clicked < len(pairs):
-                url.put("pair", [survey.top[place].text for place in pairs[clicked]])
+            marks = {bag.query: colour[bag.name] for bag in selection.bags}
+            if clicked := distinctness.show_matrix(survey, params, marks, (m, n)):
+                url.put("pair", [survey.top[place].text for place in clicked])
+                st.rerun()
         st.info(plain(hints.about_selection(survey, params)), icon=":material/lightbulb:")
 
     if len(survey.top) > 1:
-        places = {query.text: place for place, query in enumerate(survey.top)}
-        pair = [places[text] for text in st.query_params.get_all("pair") if text in places]
-        m, n = pair if len(pair) == 2 else (0, 1)
         rho = survey.evidence.rho[m, n]
         pictures, curve = st.columns([5, 3], gap="medium")
         with pictures:
             verdict = "twins" if rho < params.alpha else "distinct"
             section("One pair up close", f"An SVM tells these two apart with ρ = {rho:.2f}, so they are {verdict}.")
             gallery.show_rows(
-                name_line(query.text, next((colour[b.name] for b in selection.bags if query.text in b.queries), GREY))
+                name_line(query.text, homes.get(query.text, GREY))
                 + gallery.grid(map(Tile, query.pictures[:10]), 60, "vd-line")
                 for query in (survey.top[m], survey.top[n])
             )
@@ -64,11 +66,11 @@ with frame.page(
                 "ρ is the mean probability that an SVM, trained on half of two queries' pictures, gives the "
                 "right query on the other half.",
             )
-            figures.show(figures.chi_curve(survey.evidence.rho, params), "chi")
+            distinctness.show_curve(survey.evidence.rho, params)
 
     if left_out := [outcome for outcome in selection.outcomes if outcome.fate != Fate.SENSE]:
         section("Left out, and why")
-        st.dataframe([{"Query": outcome.query, "Reason": outcome.reason} for outcome in left_out])
+        gallery.show_rows((name_line(o.query, homes.get(o.query, GREY), o.reason) for o in left_out), "400px")
 
     section(
         "Correct the senses", "Your corrections are stored, outlast every slider, and can be undone from the sidebar."

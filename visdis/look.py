@@ -31,6 +31,13 @@ def squashed(d: Floats) -> Floats:
     return np.where(d >= 0, d, -np.log10(1 + np.abs(d)).clip(max=4) / 4)
 
 
+def shades(d: Floats) -> list[list[str]]:
+    """The colour of each cell of D."""
+    places, stops = [at for at, _ in D_SCALE], np.array([list(bytes.fromhex(colour[1:])) for _, colour in D_SCALE])
+    channels = np.stack([np.interp((squashed(d) + 1) / 2, places, channel) for channel in stops.T], axis=-1)
+    return [["#" + bytes(cell).hex() for cell in row] for row in channels.round().astype(int).tolist()]
+
+
 def block_order(rho: Floats) -> Rows:
     """An order of the queries in which twins are neighbours."""
     if len(rho) < 3:

@@ -28,12 +28,6 @@ def address(tmp_path_factory):
         yield started
 
 
-def click_cell(page, chart, number):
-    chart.scroll_into_view_if_needed()
-    box = chart.locator(".scatterlayer .point").nth(number).bounding_box()
-    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=50)
-
-
 def test_from_a_cold_start_through_every_page(browser, address):
     page, hosts = open_tab(browser, "about:blank"), set()
     page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
@@ -56,12 +50,18 @@ def test_from_a_cold_start_through_every_page(browser, address):
     go(page, "Senses")
     selected, pair = page.get_by_text(re.compile(r"\d senses selected")), page.get_by_text("An SVM tells these two")
     count, told = selected.inner_text(), pair.inner_text()
-    click_cell(page, page.get_by_test_id("stPlotlyChart").first, 3)
+    page.locator(".vd-matrix [data-part]").nth(3).click()
     expect(pair).not_to_have_text(told)
     slide(page, "α", "End")
     expect(selected).not_to_have_text(count)
     slide(page, "β", "Home")
     expect(page.get_by_text("At β = 10, the closest pair")).to_be_visible()
+    folds = {"More settings": "Pool twins", "Force": "Query that was left out", "Model": "Backbone"}
+    for fold, inside in folds.items():
+        settled(page)
+        page.get_by_text(fold, exact=True).locator("visible=true").click()
+        expect(page.get_by_text(inside, exact=True)).to_be_visible()
+    page.keyboard.press("Escape")
 
     for name, sign in {
         "Saliency": "4. The instance",

@@ -1,6 +1,7 @@
 """Every page, through Streamlit's own test runner, with the real model."""
 
 import json
+import re
 
 import pytest
 from streamlit import config
@@ -41,6 +42,10 @@ def charts(app):
     return [json.loads(chart.proto.spec) for chart in app.get("plotly_chart")]
 
 
+def drawings(app):
+    return "".join(json.loads(each.proto.json) for each in app.get("bidi_component") if each.proto.json)
+
+
 def press(app, label):
     next(button for button in app.button if button.label.startswith(label)).click()
     return settle(app)
@@ -69,7 +74,7 @@ def test_queries_follow_n_and_the_probes(visit):
 
 def test_senses_give_reasons_and_follow_alpha(visit):
     app = visit("Senses")
-    reasons = dict(app.dataframe[0].value.to_numpy())
+    reasons = dict(re.findall(r"<b>([^<]+)</b><small>([^<]+)</small>", html(app)))
     assert reasons["round shape"].startswith("twin of ring shape")
     assert reasons["dot shape"] == "too few of the results show it"
     assert "No pair lies below" in words(move(app, "alpha", 0.2))
@@ -178,7 +183,8 @@ def test_queries_stay_text(visit, tmp_path):
     found = {query if name == "grid shape" else name: pictures for name, pictures in searches().items()}
     source = write_results(tmp_path / "odd.csv", found)
     assert "&lt;img src=x&gt;" in html(app := visit("Senses", source=source))
-    assert "<img src=x" not in html(app) + json.dumps(charts(app))
+    assert "&lt;img src=x&gt;" in drawings(app)
+    assert "<img src=x" not in html(app) + drawings(app) + json.dumps(charts(visit("Queries", source=source)))
     assert "![" not in plain(query) and ":smile" not in plain(query)
 
 

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from PIL import Image, ImageColor
+from PIL import Image
 
 from visdis import look
 from visdis.evaluation.accuracy import ACA, assess
@@ -125,15 +125,9 @@ def _matrix(result: Result) -> list[tuple[Outcome, Iterable[tuple[Outcome, float
     d = distinctness(rho[np.ix_(order, order)], params.alpha, params.beta)
     outcomes = [result.selection.outcomes[place] for place in order]
     return [
-        (outcome, zip(outcomes, row.tolist(), map(_shade, look.squashed(row)), strict=True))
-        for outcome, row in zip(outcomes, d, strict=True)
+        (outcome, zip(outcomes, row.tolist(), shades, strict=True))
+        for outcome, row, shades in zip(outcomes, d, look.shades(d), strict=True)
     ]
-
-
-def _shade(squashed: float) -> str:
-    places = [at for at, _ in look.D_SCALE]
-    channels = np.array([ImageColor.getrgb(colour) for _, colour in look.D_SCALE]).T
-    return "#" + bytes(round(np.interp((squashed + 1) / 2, places, channel)) for channel in channels).hex()
 
 
 def _spread(items: Sequence[T], most: int) -> list[T]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -31,7 +32,7 @@ def choose(survey: Survey, request: Request) -> Selection:
     choice = _decide(survey, request)
     found = _query_bags(survey, choice)
     if request.params.selection == "mended" and request.params.groups == "on" and not request.senses:
-        found += _group_bags(survey, request, found)
+        found += _group_bags(survey, request.keyword, tuple(found), least_results(survey.evidence, request.params))
     found = correct_senses(found, request.corrections)
     pool = {picture.id: picture for picture in (*survey.results, *(p for q in survey.top for p in q.pictures))}
     held_out = set(survey.held_out)
@@ -64,19 +65,20 @@ def _query_bags(survey: Survey, choice: Choice) -> list[Bag]:
     return sorted(bags, key=lambda bag: (-len(bag.pictures), bag.query))
 
 
-def _group_bags(survey: Survey, request: Request, bags: Sequence[Bag]) -> list[Bag]:
+@lru_cache(maxsize=16)  # the slowest part of a selection, and most steps of a slider leave the bags as they are
+def _group_bags(survey: Survey, keyword: str, bags: tuple[Bag, ...], least: float) -> tuple[Bag, ...]:
     evidence, index = survey.evidence, survey.index
     results = np.setdiff1d(evidence.results, survey.held_out)
     known = [index.rows(bag.pictures) for bag in bags]
-    groups = find_groups(evidence.vectors, results, known, evidence.threshold, least_results(evidence, request.params))
+    groups = find_groups(evidence.vectors, results, known, evidence.threshold, least)
     taken = {query.text for query in survey.queries}
     found: list[Bag] = []
     for group in map(set, groups):
         inside = tuple(picture for picture in survey.results if index.row[picture.id] in group)
-        name = _name(request.keyword, inside, (picture for bag in (*bags, *found) for picture in bag.pictures), taken)
+        name = _name(keyword, inside, (picture for bag in (*bags, *found) for picture in bag.pictures), taken)
         taken.add(name)
         found.append(Bag(name, name, (), inside))
-    return found
+    return tuple(found)
 
 
 def _name(keyword: str, inside: Iterable[Picture], outside: Iterable[Picture], taken: set[str]) -> str:

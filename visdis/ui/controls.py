@@ -43,8 +43,9 @@ def tunables(*names: str, more: Sequence[str] = ()) -> None:
         with st.grid(len(names), min_column_width=150, gap="medium"):
             for name in names:
                 tunable(name)
-        if more:
-            with st.expander("More settings", type="compact"), st.grid(4, min_column_width=180, gap="medium"):
+        # Drawn only when open, as are the other folded parts: hidden widgets cost a redraw as much as shown ones.
+        if more and (fold := st.expander("More settings", type="compact", key="more", on_change="rerun")).open:
+            with fold, st.grid(4, min_column_width=180, gap="medium"):
                 for name in more:
                     tunable(name)
 

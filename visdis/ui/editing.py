@@ -11,6 +11,8 @@ from visdis.ui import backend, gallery
 from visdis.ui.text import plain
 from visdis.ui.view import View
 
+Senses = dict[str, str]  # each sense's query, by its name
+
 _WORDING = {
     Edit.RENAME: "Renamed {target} to {value}",
     Edit.MERGE: "Merged {target} into {value}",
@@ -40,32 +42,41 @@ def show_corrections(view: View) -> None:
 
 def edit_senses(view: View) -> None:
     """Rename, merge, drop or force a sense."""
-    bags = {bag.name: bag for bag in view.selection.bags}
-    rename, merge, drop, force = st.tabs(["Rename", "Merge", "Drop", "Force"])
-    with rename, _form("rename"):
-        name, new = _pick("Sense", list(bags)), tidy(st.text_input("New name", max_chars=LONGEST_TEXT))
-        if st.form_submit_button("Rename") and name and new:
-            if new in bags:
-                st.warning(f"There is a sense named {plain(new)} already. Merge the two instead.")
-            else:
-                correct(view, Correction(Edit.RENAME, bags[name].query, new))
-    with merge, _form("merge"):
-        name, home = _pick("Sense", list(bags)), _pick("Into", list(bags))
-        if st.form_submit_button("Merge") and name and home and name != home:
-            correct(view, Correction(Edit.MERGE, bags[name].query, bags[home].query))
-    with drop, _form("drop"):
-        name = _pick("Sense", list(bags))
-        if st.form_submit_button("Drop") and name:
-            correct(view, Correction(Edit.DROP_SENSE, bags[name].query))
-    with force, _form("force"):
-        settled = {o.query for o in view.selection.outcomes if o.fate in (Fate.SENSE, Fate.DROPPED)}
-        query = _pick("Query that was left out", [q.text for q in view.survey.queries if q.text not in settled])
-        if st.form_submit_button("Make it a sense") and query:
-            correct(view, Correction(Edit.FORCE, query))
+    forms = {"Rename": _rename, "Merge": _merge, "Drop": _drop, "Force": _force}
+    for tab, (name, fill) in zip(st.tabs(list(forms), key="edit", on_change="rerun"), forms.items(), strict=True):
+        if tab.open:
+            with tab.form(name, border=False, clear_on_submit=True).container(
+                horizontal=True, vertical_alignment="bottom"
+            ):
+                fill(view, {bag.name: bag.query for bag in view.selection.bags})
 
 
-def _form(name: str) -> st.delta_generator.DeltaGenerator:
-    return st.form(name, border=False, clear_on_submit=True).container(horizontal=True, vertical_alignment="bottom")
+def _rename(view: View, senses: Senses) -> None:
+    name, new = _pick("Sense", list(senses)), tidy(st.text_input("New name", max_chars=LONGEST_TEXT))
+    if st.form_submit_button("Rename") and name and new:
+        if new in senses:
+            st.warning(f"There is a sense named {plain(new)} already. Merge the two instead.")
+        else:
+            correct(view, Correction(Edit.RENAME, senses[name], new))
+
+
+def _merge(view: View, senses: Senses) -> None:
+    name, home = _pick("Sense", list(senses)), _pick("Into", list(senses))
+    if st.form_submit_button("Merge") and name and home and name != home:
+        correct(view, Correction(Edit.MERGE, senses[name], senses[home]))
+
+
+def _drop(view: View, senses: Senses) -> None:
+    name = _pick("Sense", list(senses))
+    if st.form_submit_button("Drop") and name:
+        correct(view, Correction(Edit.DROP_SENSE, senses[name]))
+
+
+def _force(view: View, _: Senses) -> None:
+    settled = {o.query for o in view.selection.outcomes if o.fate in (Fate.SENSE, Fate.DROPPED)}
+    query = _pick("Query that was left out", [q.text for q in view.survey.queries if q.text not in settled])
+    if st.form_submit_button("Make it a sense") and query:
+        correct(view, Correction(Edit.FORCE, query))
 
 
 def _pick(label: str, options: Sequence[str]) -> str | None:

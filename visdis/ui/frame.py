@@ -41,12 +41,13 @@ def page(title: str, sentence: str) -> Iterator[None]:
     st.set_page_config(f"{title} · visdis" if title != "visdis" else title, _HERE / "icon.svg", "wide", 240)
     st.html(_HERE / "style.css")
     st.logo(str(_HERE / "icon.svg"), size="large")
+    carried = url.carried()
     with st.sidebar.container(gap="xsmall"):
         for group, links in _NAVIGATION.items():
             if group:
                 st.caption(group)
             for file, label, icon in links:
-                st.page_link(file, label=label, icon=f":material/{icon}:", query_params=url.carried(), width="stretch")
+                st.page_link(file, label=label, icon=f":material/{icon}:", query_params=carried, width="stretch")
     with st.container(gap=None):
         st.title(title, anchor=False)
         st.markdown(sentence)
@@ -89,8 +90,9 @@ def _show_subject(view: View) -> None:
             st.button(
                 "Reset settings", icon=":material/restart_alt:", type="tertiary", on_click=url.drop, args=url.SETTINGS
             )
-        with st.popover("Model", icon=":material/tune:", type="tertiary"):
-            _show_model(view)
+        if (model := st.popover("Model", icon=":material/tune:", type="tertiary", key="model", on_change="rerun")).open:
+            with model:
+                _show_model(view)
         with st.popover("Command", icon=":material/terminal:", type="tertiary"):
             st.caption("The same run from a terminal:")
             st.code(request.command(start), "bash", wrap_lines=True)

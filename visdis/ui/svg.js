@@ -1,0 +1,9 @@
+// Shows the SVG that Python drew, and tells Python which part of it was clicked.
+export default function ({ data, parentElement, setTriggerValue }) {
+  const holder = parentElement.querySelector("div");
+  holder.innerHTML = data;
+  holder.onclick = (event) => {
+    const part = event.target.closest("[data-part]");
+    if (part) setTriggerValue("part", part.dataset.part);
+  };
+}
