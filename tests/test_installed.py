@@ -1,6 +1,5 @@
 """visdis as users install it: outside the checkout, with the dependencies borrowed from this environment."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -32,7 +31,8 @@ def test_the_wheel_carries_the_sample_and_keeps_its_cache_outside(site):
     script = "import visdis.sources.sample as s, visdis.store as t; print(s.FOLDER); print(t._default_folder())"
     sample, cache = map(Path, subprocess.check_output([sys.executable, "-c", script], text=True).splitlines())
     assert sample.is_relative_to(site) and not cache.is_relative_to(site)
-    assert set(os.listdir(sample / "pictures")) == set(os.listdir(ROOT / "visdis/sample/pictures"))
+    shipped, kept = ({file.name for file in folder.glob("pictures/*")} for folder in (sample, ROOT / "visdis/sample"))
+    assert shipped == kept != set()
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH, or its path in CHROMIUM")

@@ -113,13 +113,17 @@ def run(
     preset: str | None = None,
     cache: StrPath | None = None,
     allow_private: bool = False,
+    reusable_only: bool = False,
+    ngrams: Iterable[StrPath] = (),
     **params: Any,
 ) -> Disambiguation:
     """Find the visual senses of a keyword. The arguments are the flags of `visdis run`, such as `alpha=0.7`.
 
     Raises VisdisError for a fault of the input or the surroundings.
     """
-    pipeline = open_pipeline(cache, allow_private=allow_private)
+    pipeline = open_pipeline(
+        cache, allow_private=allow_private, reusable_only=reusable_only, ngram_files=tuple(map(Path, ngrams))
+    )
     senses, queries = (texts.split(",") if isinstance(texts, str) else texts for texts in (senses, queries))
     request = make_request(
         pipeline, keyword, source, preset=preset, senses=senses, queries=queries, labels=labels, **params
