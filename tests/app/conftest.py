@@ -1,3 +1,4 @@
+import sys
 import time
 from pathlib import Path
 
@@ -15,6 +16,12 @@ def settle(app):
     assert not app.exception, app.exception[0].stack_trace
     assert not app.get("progress")
     return app
+
+
+@pytest.fixture(autouse=True)
+def _own_main(monkeypatch):
+    """AppTest leaves its script as `__main__`, which the child processes of later tests would run."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
 
 @pytest.fixture

@@ -86,7 +86,7 @@ def test_a_full_disk_is_one_message_and_the_next_run_goes_on(pipeline, cache, ow
 
 
 def test_three_processes_fill_one_cold_cache_at_once(own_table, tmp_path):
-    found = {query: searches()[query][:6] for query in ("shape", *SHAPES)}
+    found = {"shape": searches()["shape"][:12], **{query: searches()[query][:6] for query in SHAPES}}
     cache, table = tmp_path / "cold", write_results(own_table, found)
     children = [visdis("run", "shape", "--source", table, "--cache", cache, "--json") for _ in range(2)]
     pipeline = open_pipeline(cache)
@@ -97,7 +97,7 @@ def test_three_processes_fill_one_cold_cache_at_once(own_table, tmp_path):
         assert json.loads(ended.out)["results"] == result.as_json()["results"]
     with transaction(pipeline.store.database) as db:
         counts = [db.execute(f"SELECT count(*) FROM {name}").fetchall() for name in ("snapshots", "pages", "features")]
-    assert counts == [[(1,)], [(4,)], [(24,)]]
+    assert counts == [[(1,)], [(4,)], [(30,)]]
 
 
 def test_a_damaged_picture_is_named_and_left_and_the_way_out_works(pipeline, shape):

@@ -29,11 +29,11 @@ CORRECTIONS = [
 
 def write(cache):
     """Two searches of "shape". They go through a web source, so that no local path is stored."""
-    rings, grids = ([Picture(png(kind, n), f"A {kind} shape") for n in range(7)] for kind in ("ring", "grid"))
+    rings, grids = ([Picture(png(kind, n), f"A {kind} shape") for n in range(9)] for kind in ("ring", "grid"))
     found = {
-        "shape": [*rings[:2], *grids[:2], Picture(Reply(b"", 404))],
-        "ring shape": rings[2:],
-        "grid shape": grids[2:],
+        "shape": [*rings[:4], *grids[:4], Picture(Reply(b"", 404))],
+        "ring shape": rings[4:],
+        "grid shape": grids[4:],
     }
     pipeline = open_pipeline(cache, allow_private=True)
     with Web(found) as web:

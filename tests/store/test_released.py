@@ -21,7 +21,7 @@ def test_a_store_of_each_released_format_opens_whole(number, tmp_path, web):
     with transaction(store.database) as db:
         [(model, ids)] = db.execute("SELECT model, list(picture) FROM features GROUP BY model").fetchall()
         steps = db.execute("SELECT key FROM steps").fetchall()
-    assert len(store.computed.patches(model, ids)) == len(store.computed.vectors(model, ids)) == 14
+    assert len(store.computed.patches(model, ids)) == len(store.computed.vectors(model, ids)) == 18
     assert all(map(store.pictures.get, ids))
     assert steps and all(store.computed.step(key) for (key,) in steps)
 

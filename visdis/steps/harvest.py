@@ -17,7 +17,8 @@ from visdis.store import Store
 from visdis.vision.embed import embedder
 from visdis.vision.text import SIGLIP, text_logits
 
-_LEAST_LOG_ODDS = -9.0  # SigLIP's odds are low even for a true match; strangers lie near -15
+# SigLIP's odds are low even for a true match, and lower for a bare keyword, which is vague. Strangers lie near -15.
+_LEAST_LOG_ODDS, _LEAST_FOR_KEYWORD = -9.0, -11.0
 
 
 class Harvest:
@@ -73,4 +74,5 @@ class Harvest:
         if not (pictures := library.pictures(hits)):
             return []
         odds = text_logits(np.stack([library.vectors[p.id][0] for p in pictures]).astype(np.float32), [query])[:, 0]
-        return [pictures[i].hit for i in np.argsort(-odds, kind="stable") if odds[i] >= _LEAST_LOG_ODDS]
+        least = _LEAST_FOR_KEYWORD if query == self.request.keyword else _LEAST_LOG_ODDS
+        return [pictures[i].hit for i in np.argsort(-odds, kind="stable") if odds[i] >= least]
