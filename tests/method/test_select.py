@@ -80,3 +80,21 @@ def test_junk_a_handful_and_a_part_of_a_sense_are_no_group(seed):
     clouds = Clouds(seed)
     results, bag = clouds.draw({0: 80, 1: 6, JUNK: 60}), clouds.draw({0: 30})
     assert find_groups(clouds.vectors, results, [bag], 0.3, least=2) == []
+
+
+@examples(8)
+@given(seeds)
+def test_what_junk_queries_return_more_often_than_the_keyword_is_no_group(seed):
+    clouds = Clouds(seed)
+    results, bag = clouds.draw({0: 60, 1: 20, JUNK: 20}), clouds.draw({0: 30})
+    filled, unfilled = ([clouds.draw({1: count, JUNK: 18}) for _ in range(3)] for count in (12, 2))
+    groups = [find_groups(clouds.vectors, results, [bag], 0.3, 5, junk) for junk in (filled, filled[:2], unfilled)]
+    assert list(map(len, groups)) == [0, 1, 1]
+
+
+@examples(8)
+@given(seeds)
+def test_a_mixture_that_passes_for_the_twin_of_each_ingredient_is_no_sense(seed):
+    evidence = Clouds(seed, noise=0.6).evidence(RESULTS, {0: 30}, {1: 30}, {2: 30}, QUERIES["mixture"])
+    evidence.rho[3, :3] = evidence.rho[:3, 3] = Params.alpha - 0.05
+    assert select_mended(evidence, Params()).fates == [Fate.SENSE, Fate.SENSE, Fate.SENSE, Fate.MIXED]

@@ -108,12 +108,17 @@ def _screen(evidence: Evidence, query: int, params: Params) -> Fate:
 
 
 def _bar_mixtures(evidence: Evidence, choice: Choice, alpha: float) -> None:
-    """A mixture looks distinct from every pure query, yet loses most of its own pictures to them."""
+    """A mixture loses most of its pictures to queries that are distinct from it, or from its main ingredient."""
     running = choice.with_fate(Fate.OUTBID)
     for query in running:
         # A much smaller query is a part of this one, not one of its ingredients.
         peers = [other for other in running if 2 * len(evidence.bags[other]) >= len(evidence.bags[query])]
-        others = [other for other in peers if other != query and evidence.rho[query, other] >= alpha]
+        peers.remove(query)
+        if not peers:
+            continue
+        # Rho against an ingredient lies near alpha, so a mixture often passes for the twin of each.
+        main = peers[evidence.shown(peers, evidence.bags[query]).argmax()]
+        others = [other for other in peers if evidence.rho[[query, main], other].max() >= alpha]
         own, *lost = evidence.shown([query, *others], evidence.bags[query])
         if sum(lost) > own:
             choice.fates[query], choice.rivals[query] = Fate.MIXED, others[int(np.argmax(lost))]

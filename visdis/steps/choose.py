@@ -32,7 +32,8 @@ def choose(survey: Survey, request: Request) -> Selection:
     choice = _decide(survey, request)
     found = _query_bags(survey, choice)
     if request.params.selection == "mended" and request.params.groups == "on" and not request.senses:
-        found += _group_bags(survey, request.keyword, tuple(found), least_results(survey.evidence, request.params))
+        least, junk = least_results(survey.evidence, request.params), tuple(choice.with_fate(Fate.SCATTERED))
+        found += _group_bags(survey, request.keyword, tuple(found), least, junk)
     found = correct_senses(found, request.corrections)
     pool = {picture.id: picture for picture in (*survey.results, *(p for q in survey.top for p in q.pictures))}
     held_out = set(survey.held_out)
@@ -66,11 +67,13 @@ def _query_bags(survey: Survey, choice: Choice) -> list[Bag]:
 
 
 @lru_cache(maxsize=16)  # the slowest part of a selection, and most steps of a slider leave the bags as they are
-def _group_bags(survey: Survey, keyword: str, bags: tuple[Bag, ...], least: float) -> tuple[Bag, ...]:
+def _group_bags(
+    survey: Survey, keyword: str, bags: tuple[Bag, ...], least: float, junk: tuple[int, ...]
+) -> tuple[Bag, ...]:
     evidence, index = survey.evidence, survey.index
     results = np.setdiff1d(evidence.results, survey.held_out)
     known = [index.rows(bag.pictures) for bag in bags]
-    groups = find_groups(evidence.vectors, results, known, evidence.threshold, least)
+    groups = find_groups(evidence.vectors, results, known, evidence.threshold, least, [evidence.bags[q] for q in junk])
     taken = {query.text for query in survey.queries}
     found: list[Bag] = []
     for group in map(set, groups):
