@@ -27,7 +27,7 @@ with frame.page(
         section(count(len(selection.bags), "sense") + " selected", "" if selection.bags else selection.explanation)
         gallery.show_rows(
             name_line(bag.name, colour[bag.name], ", ".join(f"+ {alias}" for alias in bag.aliases))
-            + gallery.grid(map(Tile, bag.pictures[:7]), 44, "vd-line")
+            + gallery.grid(map(Tile, survey.typical_first(bag)[:7]), 44, "vd-line")
             for bag in gallery.page_of(selection.bags, "senses", 8)
         )
     with chart:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from visdis.method.select import Evidence, Fate
-from visdis.method.similarity import Floats, Rows, originals, unit
+from visdis.method.similarity import Floats, Rows, affinity, originals, unit
 from visdis.model import Bag, Picture, Query, Skipped, Snapshot
 
 
@@ -60,6 +60,10 @@ class Survey:
     @property
     def held_out(self) -> Rows:
         return self.index.rows(picture for picture, _ in self.labels)
+
+    def typical_first(self, bag: Bag) -> list[Picture]:
+        closeness = affinity(self.evidence.vectors, self.index.rows(bag.pictures))
+        return sorted(bag.pictures, key=lambda picture: -closeness[self.index.row[picture.id]])
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.pipeline.results import SHAPES, add_rows, kinds_kept, members, run
-from tests.shapes import draw, save, searches, write_results, write_table
+from tests.shapes import draw, kind_of, save, searches, write_results, write_table
 from visdis.errors import VisdisError
 from visdis.method.select import Fate
 from visdis.workspace import local_hits, open_pipeline
@@ -23,6 +23,12 @@ def test_outliers_are_dropped_and_the_results_are_sorted(pipeline, shape):
     assert kinds_kept(result) == {name: {name.split()[0]} for name in SHAPES}
     expected = [None if kind == "junk" else f"{kind} shape" for kind, _ in searches()["shape"]]
     assert [verdict.sense for verdict in result.results] == expected
+
+
+def test_a_bags_wrong_pictures_are_its_least_typical(pipeline, shape):
+    result = pipeline.run(shape)
+    kinds = [kind_of(picture.hit.file) for picture in result.survey.typical_first(result.selection.bags[0])]
+    assert set(kinds[:-2]) == {"ring"} and set(kinds[-2:]) == {"stripe", "junk"}
 
 
 def test_boxes_lie_on_the_objects(pipeline, shape):
