@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,7 @@ MIGRATIONS = [
 ]
 
 _SETTINGS: dict[str, Any] = {"threads": 2, "autoinstall_known_extensions": False, "memory_limit": "512MB"}
+_idle_engines: list[Connection] = []
 
 
 @contextmanager
@@ -50,7 +51,7 @@ def transaction(path: Path) -> Iterator[Connection]:
         try:
             if not path.exists():
                 _create(path)
-            with closing(attach(path)) as db:
+            with attached(path) as db:
                 db.begin()
                 _migrate(db, path)
                 yield db
@@ -70,12 +71,24 @@ def explained(folder: Path) -> Iterator[None]:
         raise VisdisError(_unwritable(folder, error.strerror or str(error))) from error
 
 
-def attach(path: Path) -> Connection:
-    db = duckdb.connect(config=_SETTINGS)
+@contextmanager
+def attached(path: Path) -> Iterator[Connection]:
+    """The file, in an engine that is used again: starting one takes ten times as long as opening the file."""
+    try:
+        engine = _idle_engines.pop()
+    except IndexError:
+        engine = duckdb.connect(config=_SETTINGS)
     quoted = str(path).replace("'", "''")  # ATTACH takes no parameters
-    # Each write rewrites the last row group, which at the default size would be gigabytes of features.
-    db.execute(f"ATTACH '{quoted}' AS store (TYPE duckdb, ROW_GROUP_SIZE 2048); USE store")
-    return db
+    with ExitStack() as unless_sound:
+        unless_sound.callback(engine.close)  # a fault can leave an engine unusable
+        with engine.cursor() as db:
+            # Each write rewrites the last row group, which at the default size would be gigabytes of features.
+            db.execute(f"ATTACH '{quoted}' AS store (TYPE duckdb, ROW_GROUP_SIZE 2048); USE store")
+            yield db
+        with suppress(duckdb.Error):  # without room to fold the log in, what was committed stays in the log
+            engine.execute("DETACH store")
+            unless_sound.pop_all()
+            _idle_engines.append(engine)
 
 
 def _create(path: Path) -> None:
@@ -85,7 +98,7 @@ def _create(path: Path) -> None:
         leftover.unlink(missing_ok=True)
     if (log := path.with_name(f"{path.name}.wal")).exists():  # of a database that was moved away, which may need it
         log.rename(f"{log}.{time.time_ns()}")
-    with closing(attach(draft)) as db:
+    with attached(draft) as db:
         db.execute(f"{MIGRATIONS[0]}; UPDATE format SET number = 1; CHECKPOINT")
     draft.replace(path)
 

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import duckdb
 from filelock import FileLock
 
 from visdis.errors import VisdisError
-from visdis.store.database import Connection, attach, explained
+from visdis.store.database import Connection, attached, explained
 from visdis.store.pictures import PictureFiles
 from visdis.store.tables import Tables
 
@@ -121,10 +121,10 @@ class Upkeep(Tables):
 
 def _copy(database: Path, draft: Path) -> None:
     quoted = str(database).replace("'", "''")
-    with closing(attach(draft)) as db:
+    with attached(draft) as db:
         # The first checkpoint empties the old file's log, which must not be replayed into the new one.
         db.execute(f"ATTACH '{quoted}' AS full_size (TYPE duckdb); CHECKPOINT full_size")
-        db.execute("COPY FROM DATABASE full_size TO store; CHECKPOINT store")
+        db.execute("COPY FROM DATABASE full_size TO store; CHECKPOINT store; DETACH full_size")
     with draft.open("rb+") as file:
         os.fsync(file.fileno())
 
