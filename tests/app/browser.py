@@ -60,7 +60,7 @@ def open_tab(browser, address, **options):
 def settled(page):
     expect(page.locator("[data-test-script-state=notRunning]")).to_be_visible()
     expect(page.get_by_test_id("stProgress")).to_have_count(0)
-    expect(page.get_by_test_id("stException")).to_have_count(0, timeout=1)
+    assert page.get_by_test_id("stException").all_inner_texts() == []
 
 
 def go(page, name):

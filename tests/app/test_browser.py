@@ -76,7 +76,7 @@ def test_from_a_cold_start_through_every_page(browser, address):
         go(page, name)
         expect(page.get_by_text(sign).first).to_be_visible()
     go(page, "Senses")
-    assert "alpha=0.8" in page.url
+    expect(page).to_have_url(re.compile(r"/Senses\?.*alpha=0\.8"))
     expect(slider(open_tab(browser, page.url), "β")).to_have_value("10")
     assert hosts - {None} == {"127.0.0.1"}
 
