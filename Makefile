@@ -6,9 +6,10 @@ BIN := .venv/bin
 run: install
 	$(BIN)/visdis app
 
+# Two test processes, each with one torch thread, so that they do not stall each other.
 test: install
 	$(BIN)/python -c "from visdis.vision.backbones import find_backbone; find_backbone('dinov2-small')"
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
