@@ -39,13 +39,15 @@ REDRAW = """() => { window.redrawn = new Promise((done, fail) => {
     const app = document.querySelector("[data-test-script-state]");
     let released, ran = false;
     addEventListener("keyup", () => released = performance.now(), {once: true, capture: true});
-    const watcher = new MutationObserver(() => {
-        if (app.dataset.testScriptState !== "notRunning") { ran = true; return; }
-        if (!ran) return;
+    const watcher = new MutationObserver(changes => {
+        const running = app.dataset.testScriptState !== "notRunning";
+        // A very quick run never shows as running, but its text changes.
+        ran ||= running || changes.some(change => change.target.parentElement?.closest("[data-testid=stText]"));
+        if (running || !ran) return;
         watcher.disconnect();
         requestAnimationFrame(() => requestAnimationFrame(() => done((performance.now() - released) / 1000)));
     });
-    watcher.observe(app, {attributeFilter: ["data-test-script-state"]});
+    watcher.observe(app, {attributeFilter: ["data-test-script-state"], characterData: true, subtree: true});
     setTimeout(() => fail(new Error("the page did not redraw")), 20000);
 }); }"""
 

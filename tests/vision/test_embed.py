@@ -8,6 +8,14 @@ from tests.shapes import draw
 from visdis.vision.embed import Embedder
 
 
+@pytest.fixture(autouse=True)
+def _several_cores():
+    usual = torch.get_num_threads()
+    torch.set_num_threads(3)
+    yield
+    torch.set_num_threads(usual)
+
+
 @pytest.mark.parametrize("backbone", ["dinov2-small", "resnet18"])
 def test_half_precision_gives_nearly_the_same_features(backbone):
     """On a CPU without bf16 it is emulated: slow, but the same arithmetic."""
@@ -29,4 +37,4 @@ def test_a_batch_shared_among_the_cores_keeps_its_order():
 def test_later_threads_of_the_callers_program_keep_all_their_cores():
     Embedder("resnet18").embed([draw("ring", 0)[0]])
     with ThreadPoolExecutor(1) as later:
-        assert later.submit(torch.get_num_threads).result() == torch.get_num_threads()
+        assert later.submit(torch.get_num_threads).result() == 3
