@@ -19,6 +19,8 @@ from visdis.vision.text import SIGLIP, text_logits
 
 # SigLIP's odds are low even for a true match, and lower for a bare keyword, which is vague. Strangers lie near -15.
 _LEAST_LOG_ODDS, _LEAST_FOR_KEYWORD = -9.0, -11.0
+# Look-alikes (snowboards for "skate board") clear that floor too, but lie far below the query's best match.
+_MOST_BELOW_BEST = 8.0
 
 
 class Harvest:
@@ -74,5 +76,7 @@ class Harvest:
         if not (pictures := library.pictures(hits)):
             return []
         odds = text_logits(np.stack([library.vectors[p.id][0] for p in pictures]).astype(np.float32), [query])[:, 0]
-        least = _LEAST_FOR_KEYWORD if query == self.request.keyword else _LEAST_LOG_ODDS
+        least = (
+            _LEAST_FOR_KEYWORD if query == self.request.keyword else max(_LEAST_LOG_ODDS, odds.max() - _MOST_BELOW_BEST)
+        )
         return [pictures[i].hit for i in np.argsort(-odds, kind="stable") if odds[i] >= least]
