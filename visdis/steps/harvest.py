@@ -15,12 +15,7 @@ from visdis.steps.library import Library
 from visdis.steps.search import Searcher
 from visdis.store import Store
 from visdis.vision.embed import embedder
-from visdis.vision.text import SIGLIP, text_logits
-
-# SigLIP's odds are low even for a true match, and lower for a bare keyword, which is vague. Strangers lie near -15.
-_LEAST_LOG_ODDS, _LEAST_FOR_KEYWORD = -9.0, -11.0
-# Look-alikes (snowboards for "skate board") clear that floor too, but lie far below the query's best match.
-_MOST_BELOW_BEST = 8.0
+from visdis.vision.text import SIGLIP, best_matches
 
 
 class Harvest:
@@ -75,8 +70,5 @@ class Harvest:
         library.add(hits, self.progress, "Looking through the folder")
         if not (pictures := library.pictures(hits)):
             return []
-        odds = text_logits(np.stack([library.vectors[p.id][0] for p in pictures]).astype(np.float32), [query])[:, 0]
-        least = (
-            _LEAST_FOR_KEYWORD if query == self.request.keyword else max(_LEAST_LOG_ODDS, odds.max() - _MOST_BELOW_BEST)
-        )
-        return [pictures[i].hit for i in np.argsort(-odds, kind="stable") if odds[i] >= least]
+        vectors = np.stack([library.vectors[p.id][0] for p in pictures]).astype(np.float32)
+        return [pictures[row].hit for row in best_matches(vectors, query, vague=query == self.request.keyword)]

@@ -4,11 +4,25 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from visdis.method.similarity import Floats, unit
+import numpy as np
+
+from visdis.method.similarity import Floats, Rows, unit
 from visdis.vision.backbones import BACKBONES, from_hub
 
 SIGLIP = "siglip"
 _FILES = ("config.json", "tokenizer_config.json", "spiece.model", "model.safetensors")
+# SigLIP's odds are low even for a true match, and lower for a bare keyword, which is vague. Strangers lie near -15.
+_LEAST_LOG_ODDS, _LEAST_IF_VAGUE = -9.0, -11.0
+# Look-alikes (snowboards for "skate board") clear that floor too, but lie far below the query's best match.
+_MOST_BELOW_BEST = 8.0
+
+
+def best_matches(vectors: Floats, text: str, *, vague: bool) -> Rows:
+    """The pictures that show the text, the best first. A vague text is meant to find several different things."""
+    odds = text_logits(vectors, [text])[:, 0]
+    least = _LEAST_IF_VAGUE if vague else max(_LEAST_LOG_ODDS, odds.max() - _MOST_BELOW_BEST)
+    order = np.argsort(-odds, kind="stable")
+    return order[odds[order] >= least]
 
 
 def text_logits(vectors: Floats, texts: Sequence[str]) -> Floats:
