@@ -8,7 +8,7 @@ run: install
 
 # Two test processes, each with one torch thread, so that they do not stall each other.
 test: install
-	$(BIN)/python -c "from visdis.vision.backbones import find_backbone; find_backbone('dinov2-small')"
+	$(BIN)/python -c "from visdis.encoders.backbones import find_backbone; find_backbone('dinov2-small')"
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
+from visdis.pipeline.workspace import starting_preset
 from visdis.ui import frame, overview, picker, url, work
 from visdis.ui.text import count, plain, section
-from visdis.workspace import starting_preset
 
 with frame.page(
     "visdis", "One keyword, many meanings. visdis finds them in the search results, and sorts the pictures."
@@ -38,7 +38,7 @@ with frame.page(
             "Pictures that look alike lie together. Click any picture for its credit, or to correct it.",
         )
         if cells := work.outcome(
-            work.Task("map", view.subject, result.survey), lambda _: overview.lay_out(result.survey)
+            work.Task("map", view.subject, result.analysis), lambda _: overview.lay_out(result.analysis)
         ):
             overview.show_map(result, cells)
     if result.skipped:

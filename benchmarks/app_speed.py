@@ -11,7 +11,7 @@ from statistics import median
 from typing import Any
 from urllib.parse import urlencode
 
-from tests.app.browser import chromium, open_tab, serving, settled, slider
+from tests.ui.browser import chromium, open_tab, serving, settled, slider
 
 BARE = """
 import numpy as np, plotly.graph_objects as go, streamlit as st

@@ -15,21 +15,23 @@ from PIL import Image
 from transformers import AutoModel, BitImageProcessor
 
 from benchmarks.scenes import KINDS, jpeg
-from visdis.method.similarity import Floats, unit
-from visdis.model import silent
+from visdis.encoders.networks import SIDE, Network
+from visdis.encoders.pictures import backbone_encoder
+from visdis.method.arrays import Floats
+from visdis.method.similarity import unit
 from visdis.params import Params
-from visdis.steps.library import Library
+from visdis.pipeline.loader import PictureLoader
+from visdis.pipeline.workspace import local_hits
+from visdis.sources.locations import Locations
 from visdis.store import Store
-from visdis.vision.embed import embedder
-from visdis.vision.networks import SIDE, Network
-from visdis.workspace import local_hits
+from visdis.types.progress import silent
 
 BATCH = 32
 
 
 def usual_loop() -> Callable[[Sequence[Path]], Floats]:
     """The processor squashes rather than crops, as visdis does, so that the features can be compared."""
-    ours = embedder(Params.backbone)
+    ours = backbone_encoder(Params.backbone)
     model = AutoModel.from_pretrained(ours.backbone.weights).to(ours.device).eval()
     processor = BitImageProcessor(
         size={"height": SIDE, "width": SIDE}, do_center_crop=False, image_mean=Network.mean, image_std=Network.spread
@@ -49,9 +51,9 @@ def usual_loop() -> Callable[[Sequence[Path]], Floats]:
 def through_visdis(files: Sequence[Path]) -> Floats:
     """As a run does it, into an empty cache: the pictures and their patch features are stored too."""
     with tempfile.TemporaryDirectory() as cache:
-        library = Library(Store(cache), 1, embedder(Params.backbone), allow_private=False, closed=False)
-        library.add(hits := local_hits(files), silent, "")
-        return np.array([library.vectors[picture.id][0] for picture in library.pictures(hits)], dtype=np.float32)
+        loader = PictureLoader(Store(cache), 1, backbone_encoder(Params.backbone))
+        loader.add(hits := local_hits(files), Locations(), silent, "")
+        return np.array([loader.vectors[picture.id][0] for picture in loader.pictures(hits)], dtype=np.float32)
 
 
 def main() -> None:
@@ -72,7 +74,7 @@ def main() -> None:
             features[way] = unit(ways[way](files))
             seconds[turn, way] = time.perf_counter() - start
     theirs, ours = args.pictures / np.median(seconds, axis=0)
-    model = embedder(Params.backbone)
+    model = backbone_encoder(Params.backbone)
     print(f"{args.pictures} pictures on {model.device} with {torch.get_num_threads()} threads, in {model.precision}")
     print(f"transformers {theirs:.1f}/s, visdis {ours:.1f}/s: {ours / theirs:.2f}x (goal 2.5x with bf16, else 1x)")
     print(f"least cosine {(features[0] * features[1]).sum(axis=1).min():.4f} (goal 0.99)")

@@ -22,8 +22,8 @@ from sklearn.model_selection import cross_val_predict
 
 from visdis.errors import VisdisError
 from visdis.pipeline import Pipeline
-from visdis.result import Result
-from visdis.workspace import make_request, open_pipeline
+from visdis.pipeline.workspace import make_request, open_pipeline
+from visdis.types.result import Result
 
 Answer = tuple[np.ndarray, np.ndarray]  # for each picture: whether it is dropped, and how suspect it is
 
@@ -52,9 +52,9 @@ def by_datalab(result: Result, *, with_model: bool) -> Answer:
     """
     from cleanlab import Datalab
 
-    rows = [result.survey.index.row[member.picture.id] for sense in result.senses for member in sense.members]
+    rows = [result.analysis.index.row[member.picture.id] for sense in result.senses for member in sense.members]
     labels = [sense.name for sense in result.senses for _ in sense.members]
-    features = result.survey.evidence.vectors[rows]
+    features = result.analysis.evidence.vectors[rows]
     model = LogisticRegression(C=10, max_iter=1000)
     probabilities = cross_val_predict(model, features, labels, method="predict_proba") if with_model else None
     with contextlib.redirect_stdout(io.StringIO()):

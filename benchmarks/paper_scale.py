@@ -27,7 +27,7 @@ from visdis.params import Params
 
 if TYPE_CHECKING:
     from visdis.pipeline import Pipeline
-    from visdis.request import Request
+    from visdis.types.request import Request
 
 KEYWORD = "shape"
 QUERIES = [f"{''.join(word)} {KEYWORD}" for word in product("bdfgk", "aeio", "lmnpr", "k")]
@@ -53,7 +53,7 @@ def catalogue(results: int, pictures: int) -> dict[str, list[Picture]]:
 
 
 def prepare(folder: Path, sizes: dict[str, Any]) -> tuple["Pipeline", "Request"]:
-    from visdis.workspace import make_request, open_pipeline
+    from visdis.pipeline.workspace import make_request, open_pipeline
 
     pipeline = open_pipeline(folder / "cache", allow_private=True)
     labels = folder / "labels"
@@ -73,12 +73,12 @@ def sweep(folder: Path, sizes: dict[str, Any]) -> int:
 
 def embed_alone(folder: Path, sizes: dict[str, Any]) -> int:
     """The run's distinct pictures, from files to features, with nothing stored."""
-    from visdis.vision.decode import decode
-    from visdis.vision.embed import embedder
+    from visdis.encoders.pictures import backbone_encoder
+    from visdis.images.decode import decode
 
-    model, files = embedder(Params.backbone), list(folder.glob("cache/pictures/*/*"))
+    model, files = backbone_encoder(Params.backbone), list(folder.glob("cache/pictures/*/*"))
     for start in range(0, len(files), model.batch_size):
-        model.embed([decode(file.read_bytes()) for file in files[start : start + model.batch_size]])
+        model.encode([decode(file.read_bytes()) for file in files[start : start + model.batch_size]])
     return len(files)
 
 

@@ -12,8 +12,9 @@ import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.svm import LinearSVC
 
+from visdis.method.arrays import Floats, Rows
 from visdis.method.distinguish import halves, rho_matrix
-from visdis.method.similarity import Floats, Rows, unit
+from visdis.method.similarity import unit
 
 WIDTH = 384  # the default backbone's
 
@@ -37,8 +38,8 @@ def random_bags(queries: int, pictures: int) -> tuple[Floats, list[Rows]]:
     """About four queries to a sense, each with up to half of its pictures from any sense."""
     rng = np.random.default_rng(0)
     centres = unit(rng.standard_normal((queries // 4 + 2, WIDTH)))
-    own, strays = rng.integers(len(centres), size=(queries, 1)), rng.integers(len(centres), size=(queries, pictures))
-    senses = np.where(rng.random(strays.shape) < rng.uniform(0, 0.5, own.shape), strays, own).ravel()
+    own, wrong = rng.integers(len(centres), size=(queries, 1)), rng.integers(len(centres), size=(queries, pictures))
+    senses = np.where(rng.random(wrong.shape) < rng.uniform(0, 0.5, own.shape), wrong, own).ravel()
     vectors = unit(centres[senses] + 1.5 * unit(rng.standard_normal((len(senses), WIDTH))))
     return vectors.astype(np.float32), np.split(np.arange(len(senses)), queries)
 

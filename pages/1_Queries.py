@@ -13,40 +13,40 @@ with frame.page(
 ):
     view = frame.current_view()
     controls.tunables("top_n", "probes", "results", "match", more=["candidates", "pictures"])
-    survey, params = view.survey, view.request.params
-    if not survey.queries:
+    analysis, params = view.analysis, view.request.params
+    if not analysis.queries:
         st.info("No candidate query was found. Add your own on the Home page, or try another keyword.")
         st.stop()
 
     section(
         "How well each candidate matches",
         f"Each candidate's top {count(params.probes, 'picture')} are compared with the keyword's "
-        f"{len(survey.results)} results.",
+        f"{len(analysis.results)} results.",
         r"\theta(tq) = \sum_{i=1}^{I(tq)} \big|\{x \in I(kw) : \cos(x_i, x) \ge \tau\}\big|",
-        f"θ is 0 if the top pictures are unlike each other. Here τ = {survey.evidence.threshold:.2f}.",
+        f"θ is 0 if the top pictures are unlike each other. Here τ = {analysis.evidence.threshold:.2f}.",
     )
-    figures.show(figures.theta_bars(survey, params.top_n), "theta")
-    if hint := hints.about_matching(survey, params):
+    figures.show(figures.theta_bars(analysis, params.top_n), "theta")
+    if hint := hints.about_matching(analysis, params):
         st.info(plain(hint), icon=":material/lightbulb:")
 
     section("One query up close", "Its top pictures, and the results that they match.")
-    queries = {query.text: query for query in survey.queries}
+    queries = {query.text: query for query in analysis.queries}
     query = queries[controls.choice("Query", "query", list(queries), width=320)]
-    evidence, probes = survey.evidence, survey.index.rows(query.probes)
+    evidence, probes = analysis.evidence, analysis.index.rows(query.probes)
     matched = matches(evidence.vectors, probes, evidence.results, evidence.threshold)
     left, right = st.columns([2, 3], gap="medium")
     with left:
         st.markdown(f"**Top pictures** · θ = {query.theta}")
         counts = zip(probes, matched.sum(axis=1), strict=True)
-        gallery.show((Tile(survey.index.pictures[row], count(n, "match", "matches")) for row, n in counts), 72)
+        gallery.show((Tile(analysis.index.pictures[row], count(n, "match", "matches")) for row, n in counts), 72)
     with right:
         votes = matched.sum(axis=0)
         best = evidence.results[np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)]]
         st.markdown(f"**{count(len(best), 'result')} matched**")
-        gallery.show_paged([Tile(survey.index.pictures[row]) for row in best], f"matched.{query.text}", 60)
+        gallery.show_paged([Tile(analysis.index.pictures[row]) for row in best], f"matched.{query.text}", 60)
 
     section(
-        "All candidates", f"{len(survey.queries)} of the {survey.discovered} found were tried, the commonest first."
+        "All candidates", f"{len(analysis.queries)} of the {analysis.discovered} found were tried, the commonest first."
     )
     st.dataframe(
         [
@@ -57,7 +57,7 @@ with frame.page(
                 "Goes on": bool(q.pictures),
                 "Pictures": len(q.pictures) or None,
             }
-            for q in survey.queries
+            for q in analysis.queries
         ],
         placeholder="",
     )

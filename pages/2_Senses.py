@@ -2,23 +2,23 @@
 
 import streamlit as st
 
-from visdis.look import GREY, colours
-from visdis.method.select import Fate
+from visdis.images.palette import GREY, colours
+from visdis.method.select import QueryStatus
 from visdis.ui import controls, distinctness, editing, frame, gallery, hints, url
 from visdis.ui.gallery import Tile, name_line
 from visdis.ui.text import count, plain, section
 
 with frame.page(
-    "Senses", "Queries whose pictures cannot be told apart are twins. One of each kind is selected as a sense."
+    "Senses", "Queries whose pictures cannot be told apart are synonyms. One of each kind is selected as a sense."
 ):
     view = frame.current_view()
     controls.tunables(
         "alpha", "beta", "lam", "gamma", "selection", more=["min_share", "coherence", "mixtures", "aliases", "groups"]
     )
-    survey, selection, params = view.survey, view.selection, view.request.params
+    analysis, selection, params = view.analysis, view.selection, view.request.params
     colour = colours([bag.name for bag in selection.bags])
     homes = {query: colour[bag.name] for bag in selection.bags for query in bag.queries}
-    places = {query.text: place for place, query in enumerate(survey.top)}
+    places = {query.text: place for place, query in enumerate(analysis.top)}
     pair = [places[text] for text in st.query_params.get_all("pair") if text in places]
     m, n = pair if len(pair) == 2 else (0, 1)
 
@@ -27,48 +27,48 @@ with frame.page(
         section(count(len(selection.bags), "sense") + " selected", "" if selection.bags else selection.explanation)
         gallery.show_rows(
             name_line(bag.name, colour[bag.name], ", ".join(f"+ {alias}" for alias in bag.aliases))
-            + gallery.grid(map(Tile, survey.typical_first(bag)[:7]), 44, "vd-line")
+            + gallery.grid(map(Tile, analysis.typical_first(bag)[:7]), 44, "vd-line")
             for bag in gallery.page_of(selection.bags, "senses", 8)
         )
     with chart:
         section(
             "Which queries look alike",
-            "Blue pairs are distinct and orange pairs are twins. A dot marks a sense. Click a cell to see the pair.",
+            "Blue pairs are distinct and orange pairs are synonyms. A dot marks a sense. Click a cell to see the pair.",
             r"\max_{g \in \{0,1\}^N} \; \lambda\,\phi^\top g + g^\top D\,g",
             "φ is each query's relevance, at most 1. g is relaxed to [0, 1] and cut at γ. Mended selection keeps only "
             "the negative part of D, and then improves the cut by local search, so γ seldom matters to it.",
         )
-        if len(survey.top) < 2:
+        if len(analysis.top) < 2:
             st.info("There are no two queries to compare. Raise N, or add your own queries on the Home page.")
         else:
             marks = {bag.query: colour[bag.name] for bag in selection.bags}
-            if clicked := distinctness.show_matrix(survey, params, marks, (m, n)):
-                url.put("pair", [survey.top[place].text for place in clicked])
+            if clicked := distinctness.show_matrix(analysis, params, marks, (m, n)):
+                url.put("pair", [analysis.top[place].text for place in clicked])
                 st.rerun()
-        st.info(plain(hints.about_selection(survey, params)), icon=":material/lightbulb:")
+        st.info(plain(hints.about_selection(analysis, params)), icon=":material/lightbulb:")
 
-    if len(survey.top) > 1:
-        rho = survey.evidence.rho[m, n]
+    if len(analysis.top) > 1:
+        rho = analysis.evidence.rho[m, n]
         pictures, curve = st.columns([5, 3], gap="medium")
         with pictures:
-            verdict = "twins" if rho < params.alpha else "distinct"
-            section("One pair up close", f"An SVM tells these two apart with ρ = {rho:.2f}, so they are {verdict}.")
+            relation = "synonyms" if rho < params.alpha else "distinct"
+            section("One pair up close", f"An SVM tells these two apart with ρ = {rho:.2f}, so they are {relation}.")
             gallery.show_rows(
                 name_line(query.text, homes.get(query.text, GREY))
                 + gallery.grid(map(Tile, query.pictures[:10]), 60, "vd-line")
-                for query in (survey.top[m], survey.top[n])
+                for query in (analysis.top[m], analysis.top[n])
             )
         with curve:
             section(
-                "The fine for twins",
-                "Each dot is a pair. Below α its fine grows, as steeply as β says.",
+                "The penalty for synonyms",
+                "Each dot is a pair. Below α its penalty grows, as steeply as β says.",
                 r"D_{mn} = \chi(\bar\rho) = 1 - e^{-\beta(\bar\rho - \alpha)}",
                 "ρ is the mean probability that an SVM, trained on half of two queries' pictures, gives the "
                 "right query on the other half.",
             )
-            distinctness.show_curve(survey.evidence.rho, params)
+            distinctness.show_curve(analysis.evidence.rho, params)
 
-    if left_out := [outcome for outcome in selection.outcomes if outcome.fate != Fate.SENSE]:
+    if left_out := [decision for decision in selection.decisions if decision.status != QueryStatus.SENSE]:
         section("Left out, and why")
         gallery.show_rows((name_line(o.query, homes.get(o.query, GREY), o.reason) for o in left_out), "400px")
 

@@ -7,7 +7,7 @@ from visdis.ui.gallery import Tile
 from visdis.ui.text import section
 
 with frame.page(
-    "Cleaning", "Search results are noisy. Each picture is scored against its sense, and strays are dropped."
+    "Cleaning", "Search results are noisy. Each picture is scored against its sense, and outliers are dropped."
 ):
     view = frame.current_view()
     controls.tunables("strictness", "pooling", "rate", "epochs", more=["outliers", "instance"])

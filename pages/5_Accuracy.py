@@ -26,10 +26,10 @@ with frame.page("Accuracy", "How often pictures that took no part in training ar
         section(
             AGREEMENT,
             "There are no labels, so this is not ACA. It is how often a held-out picture goes back to the query that "
-            "found it, so every stray search result counts against it.",
+            "found it, so every wrong search result counts against it.",
         )
     scored = view.compute(
-        "assess", lambda pipeline: [assess(pipeline, result.request, result.survey, result.selection.bags)]
+        "assess", lambda pipeline: [assess(pipeline, result.request, result.analysis, result.selection.bags)]
     )
     if scored and scored[0]:
         scoring.show_accuracy(view, scored[0])

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
+from visdis.encoders.backbones import BACKBONES
 from visdis.evaluation.experiments import EXPERIMENTS, run_experiment
+from visdis.pipeline.workspace import most_calls
 from visdis.ui import accuracy_figures, backend, controls, figures, frame, url, work
 from visdis.ui.text import section
-from visdis.vision.backbones import BACKBONES
-from visdis.workspace import most_calls
 
 with frame.page("Compare", "The paper's experiments: visdis beside simpler methods, and beside variants of itself."):
     view = frame.current_view()

@@ -6,9 +6,9 @@ import streamlit as st
 
 from visdis.errors import VisdisError
 from visdis.evaluation.changes import Changes, compare
-from visdis.look import GREY
-from visdis.model import Snapshot
+from visdis.images.palette import GREY
 from visdis.pipeline import Pipeline
+from visdis.types.picture import Snapshot
 from visdis.ui import backend, controls, frame, gallery, url, work
 from visdis.ui.text import section
 
@@ -30,7 +30,7 @@ with frame.page("Changes", "Search results drift. See which senses arrived, left
         url.drop("old", "new")
         st.rerun()
 
-    current = result.survey.snapshot
+    current = result.analysis.snapshot
     stored = {
         str(s.id): s for s in (current, *backend.pipeline().store.searches.snapshots(current.keyword)) if readable(s)
     }

@@ -23,7 +23,7 @@ with frame.page("Export", "Take the cleaned pictures, the classifier and a repor
         goal = st.number_input("Pictures a sense", 1, most, view.request.params.collect or 500, 50, width=180)
         st.button(f"Get {goal} of each", icon=":material/library_add:", on_click=url.put, args=("collect", goal))
     result = view.senses_found
-    if notes := [note for note in result.warnings if note not in result.survey.warnings]:
+    if notes := [note for note in result.warnings if note not in result.analysis.warnings]:
         st.info("  \n".join(map(plain, notes)), icon=":material/water_drop:")
     overview.show_senses(result)
 

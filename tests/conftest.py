@@ -4,7 +4,7 @@ import pytest
 
 from tests.servers import Picture, Web
 from tests.shapes import png, searches, write_recorded
-from visdis.workspace import make_request, open_pipeline
+from visdis.pipeline.workspace import make_request, open_pipeline
 
 
 @pytest.fixture(scope="session")

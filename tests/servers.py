@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-from tests.web.services import KEYS, SERVICES, Reply, Result
+from tests.sources.web.services import KEYS, SERVICES, Reply, Result
 
 __all__ = ["KEYS", "Picture", "Reply", "Request", "Web"]
 

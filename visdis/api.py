@@ -6,15 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from visdis.classifier import Classifier
 from visdis.evaluation.accuracy import aca
 from visdis.export import classifier as saved
 from visdis.export import write_export
 from visdis.export.dataset import DatasetOptions, Written
-from visdis.model import Skipped, Verdict
 from visdis.pipeline import Pipeline
-from visdis.result import Result, verdict_json
-from visdis.workspace import StrPath, local_hits, make_request, open_pipeline
+from visdis.pipeline.workspace import StrPath, local_hits, make_request, open_pipeline
+from visdis.types.classifier import Classifier
+from visdis.types.picture import Skipped
+from visdis.types.result import Result, prediction_json
+from visdis.types.sense import Prediction
 
 
 class Disambiguation:
@@ -52,7 +53,7 @@ class Disambiguation:
     @property
     def results(self) -> pd.DataFrame:
         """The keyword's own results, with the columns of `classify`."""
-        return verdict_frame(self._result.results, ())
+        return prediction_frame(self._result.results, ())
 
     @property
     def skipped(self) -> pd.DataFrame:
@@ -67,7 +68,7 @@ class Disambiguation:
 
     def classify(self, *pictures: StrPath) -> pd.DataFrame:
         """Sort files and folders: file, sense (missing for "none of these"), nearest, score, box, skipped (why)."""
-        return verdict_frame(*self._pipeline.classify(self._result, local_hits(pictures)))
+        return prediction_frame(*self._pipeline.classify(self._result, local_hits(pictures)))
 
     def export(
         self,
@@ -95,11 +96,11 @@ class SenseClassifier:
 
     def classify(self, *pictures: StrPath) -> pd.DataFrame:
         """As `Disambiguation.classify`, and with the same answers."""
-        return verdict_frame(*saved.classify_files(self._classifier, local_hits(pictures)))
+        return prediction_frame(*saved.classify_files(self._classifier, local_hits(pictures)))
 
 
-def verdict_frame(verdicts: Iterable[Verdict], skipped: Iterable[Skipped]) -> pd.DataFrame:
-    rows = [*map(verdict_json, verdicts), *({"file": each.file, "skipped": each.reason} for each in skipped)]
+def prediction_frame(predictions: Iterable[Prediction], skipped: Iterable[Skipped]) -> pd.DataFrame:
+    rows = [*map(prediction_json, predictions), *({"file": each.file, "skipped": each.reason} for each in skipped)]
     return pd.DataFrame(rows, columns=["file", "sense", "nearest", "score", "box", "skipped"])
 
 

@@ -56,26 +56,30 @@ class Params:
         0.4,
         (0.1, 0.9, 0.05),
         "Match strictness",
-        "How alike two pictures must be, from strangers (0) to neighbours (1).",
+        "How alike two pictures must be, from unrelated (0) to neighbours (1).",
     )
     top_n: int = _number(30, (2, 60, 1), "Queries kept", "How many of the best-matching candidates go on.", "N")
     pictures: int = _number(100, (10, 1000, 5), "Pictures a query", "How many pictures to fetch for each query kept.")
     alpha: float = _number(
         0.6,
         (0.2, 0.8, 0.01),
-        "Twin threshold",
-        "Two queries that an SVM tells apart less surely than this are twins.",
+        "Synonym threshold",
+        "Two queries that an SVM tells apart less surely than this are synonyms.",
         "α",
     )
-    beta: float = _number(30.0, (10, 50, 1), "Steepness", "How quickly the fine for keeping two twins grows.", "β")
-    lam: float = _number(1.0, (0.1, 20, 0.1), "Relevance weight", "How much relevance counts against that fine.", "λ")
+    beta: float = _number(
+        30.0, (10, 50, 1), "Steepness", "How quickly the penalty for keeping two synonyms grows.", "β"
+    )
+    lam: float = _number(
+        1.0, (0.1, 20, 0.1), "Relevance weight", "How much relevance counts against that penalty.", "λ"
+    )
     gamma: float = _number(
         0.5, (0.05, 0.95, 0.05), "Rounding cut", "A query is kept if its relaxed weight reaches this.", "γ"
     )
     selection: str = _choice(
         MENDABLE,
         "Selection",
-        "Literal rewards every distinct pair. Mended only fines twins, and bars junk and mixtures.",
+        "Literal rewards every distinct pair. Mended only penalises synonyms, and bars junk and mixtures.",
     )
     min_share: float = _number(
         0.05, (0, 0.3, 0.01), "Smallest sense", "The share of the results that a sense must hold (mended selection)."
@@ -86,7 +90,7 @@ class Params:
     mixtures: str = _choice(
         SWITCH, "Bar mixed queries", "A query goes if others explain its pictures better (mended selection)."
     )
-    aliases: str = _choice(SWITCH, "Pool twins", "A twin lends its pictures to its sense (mended selection).")
+    aliases: str = _choice(SWITCH, "Pool synonyms", "A synonym lends its pictures to its sense (mended selection).")
     groups: str = _choice(
         SWITCH,
         "Senses without a query",

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from tests.method.clouds import examples
 from tests.pipeline.results import run
-from visdis.evaluation.accuracy import ACA, AGREEMENT, Accuracy, Answer, aca, assess, tie
+from visdis.evaluation.accuracy import ACA, AGREEMENT, Accuracy, Answer, aca, assess
+from visdis.method.evaluate import tie
 from visdis.pipeline import Pipeline
 
 labels = st.lists(st.sampled_from("abc"), min_size=1, max_size=30)
@@ -52,20 +53,20 @@ def test_aca_falls_with_a_missing_sense(pipeline, table):
     labels = table.with_name("labels.csv")
     whole, short = (run(pipeline, table, labels=labels, senses=senses) for senses in ([], ["ring shape", "grid shape"]))
     assert aca(whole).value == 1 and aca(short).value <= 2 / 3
-    assert assess(pipeline, short.request, short.survey, short.selection.bags).counts == aca(short).counts
+    assert assess(pipeline, short.request, short.analysis, short.selection.bags).counts == aca(short).counts
 
 
 def test_without_labels_agreement_is_scored_on_pictures_that_were_not_trained_on(pipeline, shape):
     trained = []
 
     class Watched(Pipeline):
-        def trial(self, request, survey, bags, tests):
+        def trial(self, request, analysis, bags, tests):
             trained.extend(picture.id for bag in bags for picture in bag.pictures)
-            return super().trial(request, survey, bags, tests)
+            return super().trial(request, analysis, bags, tests)
 
     result = pipeline.run(shape)
-    scored = assess(Watched(pipeline.store, pipeline.options), shape, result.survey, result.selection.bags)
+    scored = assess(Watched(pipeline.store, pipeline.options), shape, result.analysis, result.selection.bags)
     assert (aca(result), scored.name) == (None, AGREEMENT)
     assert scored.value > 0.8
-    assert trained and not set(trained) & {answer.verdict.picture.id for answer in scored.answers}
-    assert assess(pipeline, shape, result.survey, result.selection.bags[:1]) is None
+    assert trained and not set(trained) & {answer.prediction.picture.id for answer in scored.answers}
+    assert assess(pipeline, shape, result.analysis, result.selection.bags[:1]) is None

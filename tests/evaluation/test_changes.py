@@ -6,8 +6,8 @@ import pytest
 from tests.shapes import kind_of, searches, write_results
 from visdis.errors import VisdisError
 from visdis.evaluation.changes import compare
-from visdis.model import Correction, Edit
-from visdis.workspace import make_request
+from visdis.pipeline.workspace import make_request
+from visdis.types.correction import Correction, Edit
 
 
 @pytest.fixture
@@ -74,4 +74,4 @@ def test_a_search_without_pictures_has_lost_every_sense(pipeline, old):
 
 def test_two_backbones_cannot_be_compared(old):
     with pytest.raises(VisdisError, match="backbones"):
-        compare(old, replace(old, survey=replace(old.survey, model="another")))
+        compare(old, replace(old, analysis=replace(old.analysis, model="another")))

@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.shapes import SENSES, write_results
-from visdis.cli import main
-from visdis.commands import compare
+from visdis.cli import compare, main
 from visdis.errors import VisdisError
-from visdis.evaluation.bench import Bench, with_noise
 from visdis.evaluation.experiments import COLUMNS, EXPERIMENTS, mean_over, run_experiment
-from visdis.model import Bag, Hit, Picture
+from visdis.evaluation.setup import ExperimentSetup, with_noise
+from visdis.types.picture import Hit, Picture
+from visdis.types.sense import Bag
 
 QUERIES = tuple(f"{kind} shape" for kind in SENSES)
 
@@ -63,8 +63,8 @@ def test_each_source_supplies_its_own_pictures_less_the_labelled_ones(pipeline, 
     assert "no picture for the sense" in table.note[2]
     assert "There is no source" in table.note[3]
 
-    bench = Bench.of(pipeline, labelled)  # as when the labels are the first source's own
-    assert bench.refetch(replace(labelled, source=rival, labels=None), bench.bags)[0].senses == 1
+    setup = ExperimentSetup.of(pipeline, labelled)  # as when the labels are the first source's own
+    assert setup.refetch(replace(labelled, source=rival, labels=None), setup.bags)[0].senses == 1
 
 
 def test_cleaning_drops_more_as_the_noise_rises(pipeline, labelled):

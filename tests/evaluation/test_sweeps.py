@@ -6,7 +6,7 @@ import pytest
 from visdis.evaluation.accuracy import aca
 from visdis.evaluation.sweeps import GRIDS, sweep
 from visdis.pipeline import Pipeline
-from visdis.workspace import make_request
+from visdis.pipeline.workspace import make_request
 
 
 @pytest.fixture
@@ -16,13 +16,13 @@ def labelled(pipeline, table):
 
 @pytest.fixture
 def calls(monkeypatch):
-    """How often the pipeline surveys and trains."""
+    """How often the pipeline analyses and trains."""
     counts = Counter()
 
     def count(name, method):
         monkeypatch.setattr(Pipeline, name, lambda *args: counts.update([name]) or method(*args))
 
-    for name in ("survey", "trial"):
+    for name in ("analyse", "trial"):
         count(name, getattr(Pipeline, name))
     return counts
 
@@ -31,15 +31,15 @@ def test_a_point_is_what_a_run_with_its_setting_gives(pipeline, labelled, calls)
     request = labelled.but(selection="literal")
     points = sweep(pipeline, request, ["alpha", "beta"])
     assert [tuple(point.setting.values()) for point in points] == list(product(GRIDS["alpha"], GRIDS["beta"]))
-    assert calls["survey"] == 1 < calls["trial"] < len(points) / 2
+    assert calls["analyse"] == 1 < calls["trial"] < len(points) / 2
     for point in points[::12]:
         result = pipeline.run(request.but(**point.setting))
         assert (point.senses, point.accuracy) == (len(result.senses), aca(result).value)
 
 
-def test_a_survey_is_made_once_and_every_rate_is_trained(pipeline, labelled, calls):
+def test_a_analysis_is_made_once_and_every_rate_is_trained(pipeline, labelled, calls):
     sweep(pipeline, labelled, ["rate", "top_n"])
-    assert calls == {"survey": len(GRIDS["top_n"]), "trial": len(GRIDS["rate"])}
+    assert calls == {"analyse": len(GRIDS["top_n"]), "trial": len(GRIDS["rate"])}
 
 
 def test_with_nothing_to_tell_apart_there_is_no_figure(pipeline, table):

@@ -9,9 +9,9 @@ from torchvision.datasets import ImageFolder
 
 import visdis
 from tests.shapes import SENSES, draw
+from visdis.encoders.backbones import find_backbone
 from visdis.errors import VisdisError
 from visdis.export.classifier import load_classifier, save_classifier
-from visdis.vision.backbones import find_backbone
 
 
 @pytest.fixture

@@ -15,9 +15,11 @@ from visdis.errors import VisdisError
 from visdis.export.copies import Copy
 from visdis.export.dataset import DatasetOptions, write_dataset
 from visdis.export.split import held_for_test
-from visdis.model import Correction, Edit, Hit, Member, Picture, Sense, Skipped
-from visdis.vision.decode import compact, decode
-from visdis.workspace import make_request, open_pipeline
+from visdis.images.decode import compact, decode
+from visdis.pipeline.workspace import make_request, open_pipeline
+from visdis.types.correction import Correction, Edit
+from visdis.types.picture import Hit, Picture, Skipped
+from visdis.types.sense import Member, Sense
 
 PLAIN = DatasetOptions()
 
@@ -175,7 +177,7 @@ def test_near_duplicates_stay_on_one_side_across_keywords_and_collected_pictures
     requests = [make_request(pipeline, "shape", table, pictures=10, collect=50)]
     requests.append(make_request(pipeline, "grid shape", copy, senses=["grid shape", "stripe shape"]))
     results = [pipeline.run(request) for request in requests]
-    assert any(m.picture.id not in results[0].survey.index.row for s in results[0].senses for m in s.kept)
+    assert any(m.picture.id not in results[0].analysis.index.row for s in results[0].senses for m in s.kept)
     write_dataset(pipeline, results, out, DatasetOptions(test_share=0.5))
     kept = [row for row in manifest(out) if row["path"]]
     assert sum(uses == 2 for uses in Counter(row["file"] for row in kept).values()) > 15
@@ -188,9 +190,9 @@ def test_a_chain_of_near_duplicates_is_not_cut(seed):
     """Each resembles only its neighbours, as the frames of a film do."""
     rng = np.random.default_rng(seed)
     a, b = rng.normal(size=(2, 256))
-    glances = [*(a * np.cos(turn) + b * np.sin(turn) for turn in np.arange(10) * 0.12), *rng.normal(size=(10, 256))]
+    thumbnails = [*(a * np.cos(turn) + b * np.sin(turn) for turn in np.arange(10) * 0.12), *rng.normal(size=(10, 256))]
     pictures = [Picture(f"{number:02}", Hit("", "")) for number in rng.permutation(20)]
-    vectors = {picture.id: (np.ones(4), glance) for picture, glance in zip(pictures, glances, strict=True)}
+    vectors = {picture.id: (np.ones(4), thumbnail) for picture, thumbnail in zip(pictures, thumbnails, strict=True)}
     test = held_for_test([pictures], vectors, 0.5)
     assert test and len({picture.id in test for picture in pictures[:10]}) == 1
 

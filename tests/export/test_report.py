@@ -4,8 +4,8 @@ from bs4 import BeautifulSoup
 
 from visdis.evaluation.accuracy import aca
 from visdis.export.report import render_report
-from visdis.model import Correction, Edit
-from visdis.workspace import make_request
+from visdis.pipeline.workspace import make_request
+from visdis.types.correction import Correction, Edit
 
 
 def page_of(pipeline, result):
@@ -16,7 +16,7 @@ def test_it_shows_the_senses_the_matrix_the_accuracy_and_the_settings(pipeline, 
     result = pipeline.run(make_request(pipeline, "shape", table, labels=table.with_name("labels.csv"), alpha=0.65))
     page = page_of(pipeline, result)
     assert {heading.text for heading in page.select(".sense h2")} == {*result.names, "none of these"}
-    assert len(page.select(".matrix .cell")) == len(result.survey.top) ** 2
+    assert len(page.select(".matrix .cell")) == len(result.analysis.top) ** 2
     assert f"ACA: {aca(result).value:.0%}" in page.text
     assert "--alpha 0.65" in page.pre.text
     assert {int(number.text) for number in page.select(".number")} == set(range(1, len(page.select("ol li")) + 1))

@@ -8,7 +8,7 @@ from visdis.errors import VisdisError
 from visdis.export import write_export
 from visdis.export.dataset import DatasetOptions
 from visdis.export.staging import staged
-from visdis.workspace import open_pipeline
+from visdis.pipeline.workspace import open_pipeline
 
 
 def write(out, name, *, overwrite=False):

@@ -25,7 +25,7 @@ def test_the_batched_svms_agree_with_scikit_learn(seed, noise):
 
 @examples(8)
 @given(seeds, st.integers(12, 60))
-def test_twins_fall_below_the_papers_alpha_and_distinct_queries_above(seed, size):
+def test_synonyms_fall_below_the_papers_alpha_and_distinct_queries_above(seed, size):
     clouds = Clouds(seed)
     bags = [clouds.draw({sense: size}) for sense in (0, 0, 1)]
     rho = rho_matrix(clouds.vectors, bags, seed)

@@ -6,11 +6,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from tests.method.clouds import JUNK, Clouds, examples, seeds
-from visdis.method import dmil, heads
+from visdis.method import dmil, localise
 from visdis.method.features import PATCH_BYTES, Patches
-from visdis.method.saliency import WHOLE, box_of, cells_in
+from visdis.method.localise import WHOLE, box_of, cells_in
 from visdis.method.similarity import unit
 from visdis.params import Params
+from visdis.types.classifier import Classifier
 
 SIDE = 16
 
@@ -107,7 +108,10 @@ def test_dmil_learns_from_bags_of_which_a_third_is_wrong(pooling):
 def test_the_heads_find_and_name_the_object_in_new_pictures(saliency, instance):
     params, senses = Params(saliency=saliency, instance=instance, epochs=40), np.repeat(range(3), 20)
     (cells, _), (new_cells, boxes) = scenes(senses, 0), scenes(senses, 1)
-    weights = heads.fit(unit(cells.mean(axis=1)), Patches.compress(cells), np.split(np.arange(60), 3), params)
-    reading = heads.read(weights, unit(new_cells.mean(axis=1)), Patches.compress(new_cells), params)
-    assert (reading.logits.argmax(axis=1) == senses).mean() > 0.8
-    assert np.median(list(map(overlap, map(box_of, reading.maps[np.arange(60), senses]), boxes))) > 0.7
+    sgn = localise.fit(patches := Patches.compress(cells), senses, literal=saliency == "literal")
+    instances = localise.instances(unit(cells.mean(axis=1)), patches, patches.maps(sgn), instance)
+    weights, _ = dmil.fit(instances, senses, **params.pick("pooling", "rate", "epochs", "seed"))
+    classifier = Classifier("", ("a", "b", "c"), params, {"sgn": sgn, "dmil": weights, "common": np.zeros(1)})
+    output = classifier.read_features(new_cells.mean(axis=1), Patches.compress(new_cells))
+    assert (output.logits.argmax(axis=1) == senses).mean() > 0.8
+    assert np.median(list(map(overlap, map(box_of, output.maps[np.arange(60), senses]), boxes))) > 0.7

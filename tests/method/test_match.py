@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given
 
 from tests.method.clouds import JUNK, Clouds, examples, seeds
-from visdis.method import outliers
 from visdis.method.match import theta
 from visdis.method.similarity import centre, common_part, originals, unit
 
@@ -54,15 +53,15 @@ def test_a_centre_ignores_a_third_of_strangers(seed):
 @pytest.mark.parametrize("noise", [0.3, 1.2])
 def test_closeness_is_one_for_members_and_zero_for_strangers_in_tight_and_loose_senses(noise):
     clouds = Clouds(noise=noise)
-    bag, members, strangers = map(clouds.draw, ({0: 50, JUNK: 15}, {0: 50}, {JUNK: 50}))
+    bag, members, outliers = map(clouds.draw, ({0: 50, JUNK: 15}, {0: 50}, {JUNK: 50}))
     closeness = outliers.closeness(clouds.vectors, outliers.fit(clouds.vectors, [bag]))
-    assert [closeness[members].mean(), closeness[strangers].mean()] == pytest.approx([1, 0], abs=0.1)
+    assert [closeness[members].mean(), closeness[outliers].mean()] == pytest.approx([1, 0], abs=0.1)
 
 
 def test_a_near_duplicate_needs_both_the_features_and_the_look():
     rng = np.random.default_rng(0)
-    vectors, glances = unit(rng.standard_normal((700, 64))), rng.uniform(0, 255, (700, 256))
+    vectors, thumbnails = unit(rng.standard_normal((700, 64))), rng.uniform(0, 255, (700, 256))
     vectors[[5, 600, 7]] = vectors[3]
-    glances[[5, 600, 9]] = 0.8 * glances[3] + 10
-    first = originals(vectors, glances)
+    thumbnails[[5, 600, 9]] = 0.8 * thumbnails[3] + 10
+    first = originals(vectors, thumbnails)
     assert {i: first[i] for i in range(700) if first[i] != i} == {5: 3, 600: 3}

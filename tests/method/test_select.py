@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 from tests.method.clouds import JUNK, Clouds, examples, seeds
 from visdis.method.groups import find_groups
-from visdis.method.select import Fate, select_literal, select_mended
+from visdis.method.select import QueryStatus, select_literal, select_mended
 from visdis.params import Params
 
 RESULTS = {0: 50, 1: 30, 2: 20, JUNK: 15}
 QUERIES = {
     "first": {0: 36, JUNK: 4},
-    "its twin": {0: 27, JUNK: 3},
+    "its synonym": {0: 27, JUNK: 3},
     "second": {1: 36, JUNK: 4},
     "third": {2: 36, JUNK: 4},
     "mixture": {0: 14, 1: 13, 2: 13},
@@ -25,30 +25,38 @@ QUERIES = {
 
 @examples(8)
 @given(seeds)
-def test_mended_selection_gives_each_kind_of_query_its_fate(seed):
+def test_mended_selection_gives_each_kind_of_query_its_status(seed):
     choice = select_mended(Clouds(seed).evidence(RESULTS, *QUERIES.values()), Params())
-    fates = dict(zip(QUERIES, choice.fates, strict=True))
-    assert fates.pop("mixture") in (Fate.MIXED, Fate.SCATTERED)
-    assert list(fates.values()) == [Fate.SENSE, Fate.ALIAS, Fate.SENSE, Fate.SENSE, Fate.SCATTERED, Fate.RARE, Fate.FEW]
+    statuses = dict(zip(QUERIES, choice.statuses, strict=True))
+    assert statuses.pop("mixture") in (QueryStatus.MIXED, QueryStatus.SCATTERED)
+    assert list(statuses.values()) == [
+        QueryStatus.SENSE,
+        QueryStatus.ALIAS,
+        QueryStatus.SENSE,
+        QueryStatus.SENSE,
+        QueryStatus.SCATTERED,
+        QueryStatus.RARE,
+        QueryStatus.FEW,
+    ]
     assert choice.rivals[1] == 0
 
 
 def test_literal_selection_takes_whatever_is_distinct():
     evidence = Clouds().evidence(RESULTS, *(QUERIES[name] for name in ("first", "second", "junk", "absent")))
-    assert select_literal(evidence, Params()).with_fate(Fate.SENSE) == [0, 1, 2, 3]
-    assert select_mended(evidence, Params()).with_fate(Fate.SENSE) == [0, 1]
+    assert select_literal(evidence, Params()).with_status(QueryStatus.SENSE) == [0, 1, 2, 3]
+    assert select_mended(evidence, Params()).with_status(QueryStatus.SENSE) == [0, 1]
 
 
-def test_literal_selection_keeps_the_twin_with_the_higher_theta():
+def test_literal_selection_keeps_the_synonym_with_the_higher_theta():
     evidence = replace(Clouds().evidence(RESULTS, {0: 40}, {0: 40}, {1: 40}), theta=np.array([10.0, 90, 50]))
     choice = select_literal(evidence, Params())
-    assert (choice.fates, choice.rivals) == ([Fate.TWIN, Fate.SENSE, Fate.SENSE], {0: 1})
+    assert (choice.statuses, choice.rivals) == ([QueryStatus.SYNONYM, QueryStatus.SENSE, QueryStatus.SENSE], {0: 1})
 
 
 @pytest.mark.parametrize(("share", "senses"), [(0.05, [0, 1, 2]), (0.2, [0, 1]), (0.3, [0])])
 def test_a_sense_must_hold_its_share_of_the_results(share, senses):
     evidence = Clouds().evidence(RESULTS, {0: 30}, {1: 30}, {2: 30})
-    assert select_mended(evidence, Params(min_share=share)).with_fate(Fate.SENSE) == senses
+    assert select_mended(evidence, Params(min_share=share)).with_status(QueryStatus.SENSE) == senses
 
 
 mixes = st.dictionaries(st.sampled_from([0, 1, 2, JUNK]), st.integers(1, 12), min_size=1)
@@ -56,13 +64,13 @@ mixes = st.dictionaries(st.sampled_from([0, 1, 2, JUNK]), st.integers(1, 12), mi
 
 @examples(40)
 @given(seeds, st.just({}) | mixes, st.lists(mixes, max_size=6), st.floats(0.2, 0.8))
-def test_any_queries_get_a_fate_and_give_way_only_to_a_sense(seed, results, bags, alpha):
+def test_any_queries_get_a_status_and_give_way_only_to_a_sense(seed, results, bags, alpha):
     evidence = Clouds(seed).evidence(results, *bags)
     for select in (select_literal, select_mended):
         choice = select(evidence, Params(alpha=alpha))
-        assert len(choice.fates) == np.isfinite(choice.weights).sum() == len(bags)
-        for query in choice.with_fate(Fate.ALIAS) + choice.with_fate(Fate.TWIN):
-            assert choice.fates[choice.rivals[query]] == Fate.SENSE
+        assert len(choice.statuses) == np.isfinite(choice.weights).sum() == len(bags)
+        for query in choice.with_status(QueryStatus.ALIAS) + choice.with_status(QueryStatus.SYNONYM):
+            assert choice.statuses[choice.rivals[query]] == QueryStatus.SENSE
 
 
 @examples(8)
@@ -94,7 +102,12 @@ def test_what_junk_queries_return_more_often_than_the_keyword_is_no_group(seed):
 
 @examples(8)
 @given(seeds)
-def test_a_mixture_that_passes_for_the_twin_of_each_ingredient_is_no_sense(seed):
+def test_a_mixture_that_passes_for_the_synonym_of_each_ingredient_is_no_sense(seed):
     evidence = Clouds(seed, noise=0.6).evidence(RESULTS, {0: 30}, {1: 30}, {2: 30}, QUERIES["mixture"])
     evidence.rho[3, :3] = evidence.rho[:3, 3] = Params.alpha - 0.05
-    assert select_mended(evidence, Params()).fates == [Fate.SENSE, Fate.SENSE, Fate.SENSE, Fate.MIXED]
+    assert select_mended(evidence, Params()).statuses == [
+        QueryStatus.SENSE,
+        QueryStatus.SENSE,
+        QueryStatus.SENSE,
+        QueryStatus.MIXED,
+    ]

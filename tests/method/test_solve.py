@@ -15,23 +15,25 @@ def problem(seed, size, alpha=0.6, beta=30):
     """Queries that fall into a few senses, with rho in the ranges that photos give."""
     rng = np.random.default_rng(seed)
     senses = rng.integers(0, size // 2 + 1, size)
-    twins, others = rng.uniform(0.48, 0.58, (size, size)), rng.uniform(0.6, 0.93, (size, size))
-    rho = np.triu(np.where(senses[:, None] == senses, twins, others), k=1)
+    synonyms, others = rng.uniform(0.48, 0.58, (size, size)), rng.uniform(0.6, 0.93, (size, size))
+    rho = np.triu(np.where(senses[:, None] == senses, synonyms, others), k=1)
     return rng.uniform(0, 1, size), distinctness(rho + rho.T, alpha, beta)
 
 
-def brute_force(worth, d):
-    choices = np.array(list(product((0.0, 1.0), repeat=len(worth))))
-    return (choices @ worth + ((choices @ d) * choices).sum(axis=1)).max()
+def brute_force(relevance, d):
+    choices = np.array(list(product((0.0, 1.0), repeat=len(relevance))))
+    return (choices @ relevance + ((choices @ d) * choices).sum(axis=1)).max()
 
 
 @pytest.mark.parametrize("ceiling", [np.inf, 0], ids=["literal", "only fines"])
 def test_the_solver_reaches_what_brute_force_finds(ceiling):
     shares = []
     for seed, size in product(range(4), range(1, 15)):
-        worth, d = problem(seed, size)
+        relevance, d = problem(seed, size)
         d = d.clip(max=ceiling)
-        shares.append(objective(polish(relax(worth, d) >= 0.5, worth, d), worth, d) / brute_force(worth, d))
+        shares.append(
+            objective(polish(relax(relevance, d) >= 0.5, relevance, d), relevance, d) / brute_force(relevance, d)
+        )
     assert min(shares) > 0.9
     assert np.isclose(shares, 1).mean() > 0.9
 
@@ -39,10 +41,10 @@ def test_the_solver_reaches_what_brute_force_finds(ceiling):
 @examples(40)
 @given(seeds, st.integers(1, 14), st.floats(0.2, 0.8), st.floats(10, 50))
 def test_weights_stay_in_range_and_polishing_never_loses(seed, size, alpha, beta):
-    worth, d = problem(seed, size, alpha, beta)
-    weights = relax(worth, d)
+    relevance, d = problem(seed, size, alpha, beta)
+    weights = relax(relevance, d)
     assert ((weights >= 0) & (weights <= 1)).all()
-    assert objective(polish(weights >= 0.5, worth, d), worth, d) >= objective(weights >= 0.5, worth, d)
+    assert objective(polish(weights >= 0.5, relevance, d), relevance, d) >= objective(weights >= 0.5, relevance, d)
 
 
 def test_threads_get_the_answers_to_their_own_problems():

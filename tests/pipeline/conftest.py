@@ -2,14 +2,14 @@ import shutil
 
 import pytest
 
-from visdis.vision.embed import Embedder
+from visdis.encoders.pictures import BackboneEncoder
 
 
 @pytest.fixture
 def embedded(monkeypatch):
     """The pictures that the real model is shown during the test."""
-    images, embed = [], Embedder.embed
-    monkeypatch.setattr(Embedder, "embed", lambda self, batch: images.extend(batch) or embed(self, batch))
+    images, embed = [], BackboneEncoder.encode
+    monkeypatch.setattr(BackboneEncoder, "encode", lambda self, batch: images.extend(batch) or embed(self, batch))
     return images
 
 

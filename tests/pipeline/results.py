@@ -3,7 +3,7 @@
 import csv
 
 from tests.shapes import kind_of
-from visdis.workspace import make_request
+from visdis.pipeline.workspace import make_request
 
 SHAPES = ["ring shape", "grid shape", "stripe shape"]
 
@@ -18,7 +18,7 @@ def add_rows(table, *rows):
 
 
 def members(result, name):
-    """A sense's pictures by their names, such as "ring-10". Either of two twins may name a sense."""
+    """A sense's pictures by their names, such as "ring-10". Either of two synonyms may name a sense."""
     [sense] = [sense for sense in result.senses if name in (sense.name, *sense.aliases)]
     return {m.picture.hit.file.rpartition("/")[2].partition(".")[0]: m for m in sense.members}
 
@@ -30,4 +30,4 @@ def kinds_kept(result):
 def content(result):
     """What was decided about each picture, wherever it came from."""
     kept = {sense.name: {member.picture.id for member in sense.kept} for sense in result.senses}
-    return kept, [(verdict.picture.id, verdict.sense) for verdict in result.results]
+    return kept, [(prediction.picture.id, prediction.sense) for prediction in result.results]

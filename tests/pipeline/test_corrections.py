@@ -3,9 +3,9 @@ import pytest
 from tests.pipeline.results import SHAPES, kinds_kept, members
 from tests.shapes import png
 from visdis.evaluation.accuracy import aca
-from visdis.method.select import Fate
-from visdis.model import Correction, Edit
+from visdis.method.select import QueryStatus
 from visdis.store.pictures import picture_id
+from visdis.types.correction import Correction, Edit
 
 
 def id_of(kind, number):
@@ -28,8 +28,8 @@ def correct(request, pipeline, shape):
     assert run().as_json() == before.as_json()
 
 
-def fate(result, query):
-    return next(outcome.fate for outcome in result.selection.outcomes if outcome.query == query)
+def status(result, query):
+    return next(decision.status for decision in result.selection.decisions if decision.query == query)
 
 
 def test_rename_reaches_a_sense_by_its_alias_and_keeps_names_unique(correct):
@@ -42,12 +42,12 @@ def test_merge(correct):
     result = correct((Edit.MERGE, "grid shape", "stripe shape"))
     assert result.names == ["ring shape", "stripe shape"]
     assert kinds_kept(result)["stripe shape"] == {"stripe", "grid"}
-    assert (result.senses[1].aliases, fate(result, "grid shape")) == (("grid shape",), Fate.ALIAS)
+    assert (result.senses[1].aliases, status(result, "grid shape")) == (("grid shape",), QueryStatus.ALIAS)
 
 
 def test_drop_a_sense_and_then_all(correct):
     result = correct((Edit.DROP_SENSE, "grid shape"))
-    assert (result.names, fate(result, "grid shape")) == (["ring shape", "stripe shape"], Fate.DROPPED)
+    assert (result.names, status(result, "grid shape")) == (["ring shape", "stripe shape"], QueryStatus.DROPPED)
     assert correct(*((Edit.DROP_SENSE, name) for name in SHAPES)).senses == ()
 
 
@@ -69,7 +69,7 @@ def test_keep_move_and_drop_pictures(correct):
     assert (rings["junk-10"].kept, rings["junk-10"].reason) == (True, "you kept it")
     assert (rings["ring-10"].kept, rings["ring-10"].reason) == (False, "you dropped it")
     assert "stripe-40" not in rings and members(result, "stripe shape")["stripe-40"].kept
-    sorted_into = {verdict.picture.id: verdict.sense for verdict in result.results}
+    sorted_into = {prediction.picture.id: prediction.sense for prediction in result.results}
     assert (sorted_into[id_of("junk", 0)], sorted_into[id_of("ring", 0)]) == ("grid shape", None)
     assert (result.classifier.weights["dmil"] != before.classifier.weights["dmil"]).any()
     assert members(correct((Edit.PLACE, id_of("ring", 10), "ring shape")), "ring shape")["ring-10"].kept

@@ -13,7 +13,7 @@ from tests.pipeline.results import SHAPES, add_rows, content, members, run
 from tests.shapes import draw, png, save, searches, write_results, write_table
 from visdis.evaluation.accuracy import assess
 from visdis.params import TUNABLES
-from visdis.workspace import local_hits
+from visdis.pipeline.workspace import local_hits
 
 SETTINGS = [
     (name, value)
@@ -36,8 +36,8 @@ def assert_sound(pipeline, result):
     assert result.selection.explanation
     assert len(set(result.names)) == len(result.names)
     json.dumps(result.as_json(), allow_nan=False)
-    assert np.isfinite(result.survey.evidence.rho).all()
-    assert all(np.isfinite(verdict.probabilities).all() for verdict in result.results)
+    assert np.isfinite(result.analysis.evidence.rho).all()
+    assert all(np.isfinite(prediction.probabilities).all() for prediction in result.results)
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -54,7 +54,7 @@ def test_degenerate_searches_give_a_result(pipeline, own_table, case):
     for options in ({}, {"preset": "literal", "collect": 50}, {"senses": DEGENERATE[case].keys() - {"shape"}}):
         result = run(pipeline, own_table, epochs=3, **options)
         assert_sound(pipeline, result)
-        accuracy = assess(pipeline, result.request, result.survey, result.selection.bags)
+        accuracy = assess(pipeline, result.request, result.analysis, result.selection.bags)
         assert accuracy is None or 0 <= accuracy.value <= 1
 
 

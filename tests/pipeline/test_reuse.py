@@ -6,10 +6,10 @@ import pytest
 
 from tests.pipeline.results import SHAPES, content, kinds_kept, members, run
 from tests.shapes import png, searches, write_results
+from visdis.encoders.pictures import backbone_encoder
 from visdis.errors import VisdisError
+from visdis.pipeline.workspace import local_hits, open_pipeline
 from visdis.store.database import transaction
-from visdis.vision.embed import embedder
-from visdis.workspace import local_hits, open_pipeline
 
 
 def steps_stored(pipeline):
@@ -37,7 +37,7 @@ def test_the_same_seed_gives_the_same_output(pipeline, shape):
         db.execute("DELETE FROM steps")
     assert pipeline.run(shape).as_json() == first.as_json()
     other = pipeline.run(shape.but(seed=1))
-    assert (other.survey.evidence.rho != first.survey.evidence.rho).any()
+    assert (other.analysis.evidence.rho != first.analysis.evidence.rho).any()
     assert content(other) == content(first)
 
 
@@ -59,13 +59,13 @@ def test_a_changed_table_starts_a_snapshot_and_the_old_one_still_reads(pipeline,
     new = run(pipeline, write_results(own_table, searches(("ring", "stripe", "dot"))))
     assert set(kinds_kept(new)) == {"ring shape", "stripe shape", "dot shape"}
     (own_table.parent / "images/grid-10.png").unlink()
-    assert pipeline.run(replace(old.request, snapshot=old.survey.snapshot.id)).as_json() == old.as_json()
+    assert pipeline.run(replace(old.request, snapshot=old.analysis.snapshot.id)).as_json() == old.as_json()
     with pytest.raises(VisdisError, match="no stored search 999"):
         pipeline.run(replace(old.request, snapshot=999))
 
 
 def test_an_old_snapshot_classifies_a_file_as_it_is_now(pipeline, shape, tmp_path):
-    old = pipeline.run(replace(shape, snapshot=pipeline.run(shape).survey.snapshot.id))
+    old = pipeline.run(replace(shape, snapshot=pipeline.run(shape).analysis.snapshot.id))
     for kind in ("ring", "grid"):
         (tmp_path / "new.png").write_bytes(png(kind, 0))
         assert pipeline.classify(old, local_hits([tmp_path / "new.png"]))[0][0].sense == f"{kind} shape"
@@ -78,4 +78,4 @@ def test_a_cancelled_run_keeps_what_it_embedded(tmp_path, table, embedded):
 
     with pytest.raises(KeyboardInterrupt):
         run(open_pipeline(tmp_path, cancel), table)
-    assert len(open_pipeline(tmp_path).store.computed.embedded(embedder("dinov2-small").key)) == len(embedded)
+    assert len(open_pipeline(tmp_path).store.computed.embedded(backbone_encoder("dinov2-small").key)) == len(embedded)

@@ -4,16 +4,16 @@ import pytest
 from tests.pipeline.results import SHAPES, add_rows, kinds_kept, members, run
 from tests.shapes import draw, kind_of, save, searches, write_results, write_table
 from visdis.errors import VisdisError
-from visdis.method.select import Fate
-from visdis.workspace import local_hits, open_pipeline
+from visdis.method.select import QueryStatus
+from visdis.pipeline.workspace import local_hits, open_pipeline
 
 
 def test_the_senses_are_found_and_every_other_query_has_a_reason(pipeline, shape):
     result = pipeline.run(shape)
     assert [(s.name, s.aliases) for s in result.senses] == list(zip(SHAPES, [("round shape",), (), ()], strict=True))
-    fates = {outcome.query: outcome.fate for outcome in result.selection.outcomes}
-    assert (fates["round shape"], fates["dot shape"]) == (Fate.ALIAS, Fate.RARE)
-    assert fates["stock shape"] in (Fate.MIXED, Fate.SCATTERED)
+    statuses = {decision.query: decision.status for decision in result.selection.decisions}
+    assert (statuses["round shape"], statuses["dot shape"]) == (QueryStatus.ALIAS, QueryStatus.RARE)
+    assert statuses["stock shape"] in (QueryStatus.MIXED, QueryStatus.SCATTERED)
 
 
 def test_outliers_are_dropped_and_the_results_are_sorted(pipeline, shape):
@@ -22,12 +22,12 @@ def test_outliers_are_dropped_and_the_results_are_sorted(pipeline, shape):
     assert dropped == {"stripe-40": "looks like stripe shape", "junk-10": "unlike every sense"}
     assert kinds_kept(result) == {name: {name.split()[0]} for name in SHAPES}
     expected = [None if kind == "junk" else f"{kind} shape" for kind, _ in searches()["shape"]]
-    assert [verdict.sense for verdict in result.results] == expected
+    assert [prediction.sense for prediction in result.results] == expected
 
 
 def test_a_bags_wrong_pictures_are_its_least_typical(pipeline, shape):
     result = pipeline.run(shape)
-    kinds = [kind_of(picture.hit.file) for picture in result.survey.typical_first(result.selection.bags[0])]
+    kinds = [kind_of(picture.hit.file) for picture in result.analysis.typical_first(result.selection.bags[0])]
     assert set(kinds[:-2]) == {"ring"} and set(kinds[-2:]) == {"stripe", "junk"}
 
 
@@ -45,7 +45,7 @@ def test_boxes_lie_on_the_objects(pipeline, shape):
 def test_given_senses_skip_discovery_and_selection(pipeline, table):
     result = run(pipeline, table, senses=["dot shape", "ring shape"])
     assert kinds_kept(result) == {"ring shape": {"ring"}, "dot shape": {"dot"}}
-    assert len(result.survey.queries) == 2
+    assert len(result.analysis.queries) == 2
     with pytest.raises(VisdisError, match='no picture for the sense "rnig shape"'):
         run(pipeline, table, senses=["rnig shape", "dot shape"])
 
@@ -53,10 +53,10 @@ def test_given_senses_skip_discovery_and_selection(pipeline, table):
 def test_new_pictures_are_classified_or_skipped(pipeline, shape, tmp_path):
     files = [tmp_path / save(tmp_path, kind, 70) for kind in ("grid", "junk", "ring")]
     (tmp_path / "images/page.jpg").write_text("<html></html>")
-    verdicts, skipped = pipeline.classify(pipeline.run(shape), local_hits([tmp_path / "images"]))
-    assert [v.picture.hit.file for v in verdicts] == list(map(str, files))
-    assert [v.sense for v in verdicts] == ["grid shape", None, "ring shape"]
-    assert all(v.nearest in SHAPES for v in verdicts)
+    predictions, skipped = pipeline.classify(pipeline.run(shape), local_hits([tmp_path / "images"]))
+    assert [v.picture.hit.file for v in predictions] == list(map(str, files))
+    assert [v.sense for v in predictions] == ["grid shape", None, "ring shape"]
+    assert all(v.nearest in SHAPES for v in predictions)
     assert [each.reason for each in skipped] == ["not a picture (HTML)"]
 
 
@@ -69,7 +69,7 @@ def test_labelled_pictures_and_their_near_duplicates_stay_out_of_every_bag(pipel
     bagged = {name for sense in result.names for name in members(result, sense)}
     assert {"ring-10", "grid-20"} <= bagged
     assert not bagged & {"ring-11", "grid-21"}
-    assert [kinds_kept(result)[verdict.nearest] for verdict in result.tests] == [{"grid"}, {"ring"}, {"stripe"}]
+    assert [kinds_kept(result)[prediction.nearest] for prediction in result.tests] == [{"grid"}, {"ring"}, {"stripe"}]
     assert len(result.results) == len(searches()["shape"])
 
 
@@ -77,7 +77,7 @@ def test_one_sense_is_an_ordinary_outcome(pipeline, own_table):
     result = run(pipeline, write_results(own_table, searches(["grid"])))
     assert result.names == ["grid shape"]
     assert "one visual sense" in result.selection.explanation
-    assert [verdict.sense for verdict in result.results] == ["grid shape"] * 8 + [None] * 3
+    assert [prediction.sense for prediction in result.results] == ["grid shape"] * 8 + [None] * 3
 
 
 def test_no_sense_is_an_ordinary_outcome(pipeline, own_table):
@@ -85,8 +85,8 @@ def test_no_sense_is_an_ordinary_outcome(pipeline, own_table):
     result = run(pipeline, write_results(own_table, found))
     assert result.senses == ()
     assert "No visual sense" in result.selection.explanation
-    [verdict], _ = pipeline.classify(result, local_hits([own_table.parent / "images/ring-0.png"]))
-    assert (verdict.sense, verdict.nearest, verdict.box) == (None, None, None)
+    [prediction], _ = pipeline.classify(result, local_hits([own_table.parent / "images/ring-0.png"]))
+    assert (prediction.sense, prediction.nearest, prediction.box) == (None, None, None)
 
 
 def test_results_that_no_query_names_become_a_sense(pipeline, own_table):

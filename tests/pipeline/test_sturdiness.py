@@ -18,10 +18,10 @@ from tests.pipeline.results import SHAPES, add_rows, content, run
 from tests.shapes import png, searches, write_results
 from visdis.cli import main
 from visdis.errors import VisdisError
-from visdis.model import Correction, Edit
-from visdis.sources.archive import MAX_ARCHIVE_BYTES
+from visdis.pipeline.workspace import open_pipeline
+from visdis.sources.files.archive import MAX_ARCHIVE_BYTES
 from visdis.store.database import transaction
-from visdis.workspace import open_pipeline
+from visdis.types.correction import Correction, Edit
 
 pytestmark = posix_only
 
@@ -31,10 +31,10 @@ STEPS = [
     ("Reading the keyword's results", 10),
     ("Searching", 3),
     ("Matching the candidates", 10),
-    ("Fetching the queries' pictures", 10),
-    ("Telling the queries apart", 0),
-    ("Training SGN and DMIL", 0),
-    ("Sorting the pictures", 0),
+    ("Matching: fetching the best queries' pictures", 10),
+    ("Distinguishing the queries", 0),
+    ("Cleaning: training DMIL", 0),
+    ("Cleaning: sorting the pictures", 0),
 ]
 
 

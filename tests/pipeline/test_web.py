@@ -10,9 +10,9 @@ from tests.pipeline.results import SHAPES, content, run
 from tests.servers import KEYS, Picture, Reply
 from tests.shapes import png
 from visdis.errors import VisdisError
+from visdis.pipeline.workspace import most_calls, open_pipeline
 from visdis.sources.web import NAMES
 from visdis.store import searches
-from visdis.workspace import most_calls, open_pipeline
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_each_source_gives_the_tables_result_and_then_needs_no_network(online, w
     stored = b"".join(file.read_bytes() for file in cache.rglob("*") if file.is_file())
     assert web.url.encode() in stored
     assert not [key for key in KEYS.values() if key.encode() in stored]
-    assert not [key for key in KEYS.values() if key in repr(online.store.searches.pages(result.survey.snapshot.id))]
+    assert not [key for key in KEYS.values() if key in repr(online.store.searches.pages(result.analysis.snapshot.id))]
 
 
 def test_going_deep_reuses_all_of_the_quick_pass(online, web, embedded):
@@ -45,7 +45,7 @@ def test_going_deep_reuses_all_of_the_quick_pass(online, web, embedded):
     quick = run(online, "commons")
     asked = len(web.log)
     deep = run(online, "commons", deep=True)
-    assert [max(len(query.pictures) for query in each.survey.top) for each in (quick, deep)] == [30, 61]
+    assert [max(len(query.pictures) for query in each.analysis.top) for each in (quick, deep)] == [30, 61]
     assert Counter(request.service for request in web.log[asked:]) == {"commons": 1, "pictures": 31}
     assert not repeated(web) and not embedded
 
@@ -54,7 +54,7 @@ def test_raising_n_fetches_only_the_new_queries(online, web):
     few = run(online, "commons", top_n=2)
     asked = len(web.log)
     more = run(online, "commons", top_n=3)
-    [new] = [query for query in more.survey.top if query.text not in [old.text for old in few.survey.top]]
+    [new] = [query for query in more.analysis.top if query.text not in [old.text for old in few.analysis.top]]
     assert {request.path for request in web.log[asked:]} <= {p.hit.location.removeprefix(web.url) for p in new.pictures}
     assert len(web.log) > asked and not repeated(web)
 
@@ -126,6 +126,6 @@ def test_searching_again_keeps_the_old_search_as_it_was(online, web):
     assert run(online, "commons").names == ["dot shape"]
     web.close()
     for results in (120, 20, 120):
-        reread = online.run(replace(old.request, snapshot=old.survey.snapshot.id).but(results=results))
-        assert ("wavy shape" in [query.text for query in reread.survey.queries]) == (results == 120)
+        reread = online.run(replace(old.request, snapshot=old.analysis.snapshot.id).but(results=results))
+        assert ("wavy shape" in [query.text for query in reread.analysis.queries]) == (results == 120)
     assert reread.as_json() == old.as_json()

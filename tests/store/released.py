@@ -10,10 +10,10 @@ from pathlib import Path
 
 from tests.servers import Picture, Reply, Web
 from tests.shapes import png
-from visdis.model import Correction, Edit
+from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.store.database import MIGRATIONS
 from visdis.store.pictures import picture_id
-from visdis.workspace import make_request, open_pipeline
+from visdis.types.correction import Correction, Edit
 
 FOLDER = Path(__file__).parent
 CORRECTIONS = [

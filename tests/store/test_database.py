@@ -11,9 +11,9 @@ import pytest
 
 from tests.pipeline.children import Child, posix_only
 from visdis.errors import VisdisError
-from visdis.model import Correction, Edit
 from visdis.store import Store, database
 from visdis.store.database import MIGRATIONS, transaction
+from visdis.types.correction import Correction, Edit
 
 NOBODY = 65534
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from tests.store.released import CORRECTIONS, FOLDER
+from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.store.database import MIGRATIONS, transaction
-from visdis.workspace import make_request, open_pipeline
 
 
 @pytest.mark.parametrize("number", range(1, len(MIGRATIONS) + 1))
@@ -30,7 +30,7 @@ def test_a_store_of_each_released_format_opens_whole(number, tmp_path, web):
         result = pipeline.run(replace(make_request(pipeline, "shape", "commons"), snapshot=snapshot.id))
         assert sorted(result.names) == ["grid shape", "target"]
         assert [each.reason for each in result.skipped] == ["HTTP 404"]
-        assert {picture.hit.creator for picture in result.survey.results} == {"Ann & Bo"}
+        assert {picture.hit.creator for picture in result.analysis.results} == {"Ann & Bo"}
     assert not web.log
 
 

@@ -5,9 +5,11 @@ from hypothesis import strategies as st
 
 from visdis.errors import VisdisError
 from visdis.method.features import Features, Patches
-from visdis.model import Candidate, Correction, Edit, Hit, Page
 from visdis.store import Store
 from visdis.store.searches import Fetch
+from visdis.types.correction import Correction, Edit
+from visdis.types.picture import Hit, Page
+from visdis.types.query import Candidate
 
 
 @pytest.fixture
@@ -56,11 +58,11 @@ def test_snapshots_share_pictures_but_not_failures_or_changed_files(store):
 
 def test_features_come_back_exactly_in_the_order_asked_and_by_model(store):
     rng = np.random.default_rng(0)
-    whole, glances = rng.random((3, 8)).astype(np.float16), rng.integers(0, 256, (3, 256), dtype=np.uint8)
-    features = Features(whole, glances, Patches.compress(rng.random((3, 9, 8), dtype=np.float32)))
+    whole, thumbnails = rng.random((3, 8)).astype(np.float16), rng.integers(0, 256, (3, 256), dtype=np.uint8)
+    features = Features(whole, thumbnails, Patches.compress(rng.random((3, 9, 8), dtype=np.float32)))
     store.computed.add_features("model", ["a", "b", "c"], features)
     assert np.array_equal(store.computed.patches("model", ["c", "a", "c"]).basis, features.patches.basis[[2, 0, 2]])
-    assert all(map(np.array_equal, store.computed.vectors("model", ["b"])["b"], (whole[1], glances[1])))
+    assert all(map(np.array_equal, store.computed.vectors("model", ["b"])["b"], (whole[1], thumbnails[1])))
     assert store.computed.vectors("other", ["a"]) == {}
     with pytest.raises(VisdisError, match="Run it again"):
         store.computed.patches("model", ["a", "gone"])

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from visdis.method.features import Features, Patches
-from visdis.model import Correction, Edit, Hit, Page
 from visdis.store import Store
 from visdis.store.database import transaction
 from visdis.store.searches import Fetch
+from visdis.types.correction import Correction, Edit
+from visdis.types.picture import Hit, Page
 
 MB = 2**20
 

@@ -4,40 +4,37 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from visdis.model import Bag
-from visdis.steps.harvest import Harvest
-from visdis.survey import Survey
-from visdis.vision.text import SIGLIP, text_logits
+from visdis.pipeline.context import RunContext
+from visdis.types.analysis import QueryAnalysis
+from visdis.types.sense import Bag
 
 
-def k_means(survey: Survey, count: int, seed: int) -> list[str]:
+def k_means(analysis: QueryAnalysis, count: int, seed: int) -> list[str]:
     """Clusters of the keyword's own results. No query is used."""
     from sklearn.cluster import KMeans
 
-    results = survey.evidence.vectors[survey.evidence.results]
+    results = analysis.evidence.vectors[analysis.evidence.results]
     clusters = KMeans(min(count, len(results)), n_init=10, random_state=seed).fit(results)
-    return [f"cluster {number}" for number in clusters.predict(_tests(survey))]
+    return [f"cluster {number}" for number in clusters.predict(_tests(analysis))]
 
 
-def linear_svm(survey: Survey, bags: Sequence[Bag], seed: int) -> list[str | None]:
+def linear_svm(analysis: QueryAnalysis, bags: Sequence[Bag], seed: int) -> list[str | None]:
     """Trained on the whole pictures of the bags, each taken at its word."""
     from sklearn.svm import LinearSVC
 
-    rows = {bag.name: survey.index.rows(bag.pictures) for bag in bags if bag.pictures}
+    rows = {bag.name: analysis.index.rows(bag.pictures) for bag in bags if bag.pictures}
     if len(rows) < 2:
-        return [next(iter(rows), None)] * len(survey.labels)
-    vectors = survey.evidence.vectors[np.concatenate(list(rows.values()))]
+        return [next(iter(rows), None)] * len(analysis.labels)
+    vectors = analysis.evidence.vectors[np.concatenate(list(rows.values()))]
     names = [name for name, own in rows.items() for _ in own]
-    return LinearSVC(class_weight="balanced", random_state=seed).fit(vectors, names).predict(_tests(survey)).tolist()
+    return LinearSVC(class_weight="balanced", random_state=seed).fit(vectors, names).predict(_tests(analysis)).tolist()
 
 
-def zero_shot(harvest: Harvest, survey: Survey, names: Sequence[str]) -> list[str]:
+def zero_shot(context: RunContext, analysis: QueryAnalysis, names: Sequence[str]) -> list[str]:
     """SigLIP, given the senses' names and no picture to learn from."""
-    library = harvest.library_of(SIGLIP)
-    library.add((picture.hit for picture, _ in survey.labels), harvest.progress, "Showing SigLIP the labelled pictures")
-    vectors = np.array([library.vectors[picture.id][0] for picture, _ in survey.labels], np.float32)
-    return [names[best] for best in text_logits(vectors, names).argmax(axis=1)]
+    _, scores = context.scores((picture.hit for picture in analysis.tests), names)
+    return [names[best] for best in scores.argmax(axis=1)]
 
 
-def _tests(survey: Survey) -> np.ndarray:
-    return survey.evidence.vectors[[survey.index.row[picture.id] for picture, _ in survey.labels]]
+def _tests(analysis: QueryAnalysis) -> np.ndarray:
+    return analysis.evidence.vectors[[analysis.index.row[picture.id] for picture in analysis.tests]]

@@ -11,12 +11,14 @@ from scipy.sparse.csgraph import connected_components
 from scipy.stats import fisher_exact
 
 from visdis.errors import VisdisError
-from visdis.method import outliers
+from visdis.method import clean
+from visdis.method.arrays import Rows
 from visdis.method.distinguish import rho_matrix
 from visdis.method.select import least_results
-from visdis.method.similarity import Rows, centre, claims, common_part, unit
-from visdis.model import Picture, Sense
-from visdis.result import Result
+from visdis.method.similarity import centre, claims, common_part, unit
+from visdis.types.picture import Picture
+from visdis.types.result import Result
+from visdis.types.sense import Sense
 
 KINDS = ("arrived", "left", "grew", "shrank", "steady")
 SIGNIFICANCE = 0.05
@@ -75,7 +77,7 @@ class Changes:
 
 def compare(old: Result, new: Result) -> Changes:
     """Two runs of a keyword with one backbone, at two times or from two sources."""
-    if old.survey.model != new.survey.model:
+    if old.analysis.model != new.analysis.model:
         raise VisdisError("These searches were seen through different backbones. Run both with the same one.")
     if not old.senses and not new.senses:
         return Changes((), (), (), (), ())
@@ -83,11 +85,11 @@ def compare(old: Result, new: Result) -> Changes:
     bags = [space.rows(_pictures(result, sense)) for result in (old, new) for sense in result.senses]
     before = _Side(old, np.arange(len(old.senses)), space.claimed(old, bags))
     after = _Side(new, np.arange(len(old.senses), len(bags)), space.claimed(new, bags))
-    twins = rho_matrix(space.vectors, bags, new.request.params.seed) < new.request.params.alpha
-    same = np.zeros_like(twins)
+    synonyms = rho_matrix(space.vectors, bags, new.request.params.seed) < new.request.params.alpha
+    same = np.zeros_like(synonyms)
     for side, other in ((before, after), (after, before)):
         for bag in side.bags:
-            same[bag, other.bags] = twins[bag, other.bags] | other.holding(bag)
+            same[bag, other.bags] = synonyms[bag, other.bags] | other.holding(bag)
     count, looks = connected_components(same, directed=False)
     changes = [_change(before, after, np.flatnonzero(looks == look)) for look in range(count)]
     changes.sort(key=lambda change: -abs(change.new_share - change.old_share))
@@ -105,7 +107,7 @@ class _Side:
     def holding(self, bag: int) -> NDArray[np.bool_]:
         """Which of its senses hold enough results like that bag to make a sense: so the same look, or a wider one."""
         held = Counter(v.sense for v, claim in zip(self.result.results, self.claimed, strict=True) if claim == bag)
-        least = max(least_results(self.result.survey.evidence, self.result.request.params), held.total() / 2)
+        least = max(least_results(self.result.analysis.evidence, self.result.request.params), held.total() / 2)
         return np.array([held[name] >= least for name in self.result.names], dtype=bool)
 
     def senses(self, look: Rows) -> tuple[Sense, ...]:
@@ -125,10 +127,10 @@ def _change(before: _Side, after: _Side, look: Rows) -> Change:
 
 
 class _Space:
-    """Both surveys' pictures on one scale. Each survey's own vectors are centred on its own pictures."""
+    """Both analyses' pictures on one scale. Each analysis's own vectors are centred on its own pictures."""
 
     def __init__(self, *results: Result) -> None:
-        indexes = [result.survey.index for result in results]
+        indexes = [result.analysis.index for result in results]
         whole = {id: index.whole[row] for index in indexes for id, row in index.row.items()}
         self._row = {id: row for row, id in enumerate(whole)}
         vectors = np.array(list(whole.values()))
@@ -139,13 +141,13 @@ class _Space:
 
     def claimed(self, result: Result, bags: Sequence[Rows]) -> Rows:
         """For each of the keyword's results, the bag of either side that it looks most like, or -1 for none."""
-        vectors = self.vectors[[self._row[verdict.picture.id] for verdict in result.results]]
-        close = outliers.closeness(vectors, outliers.fit(self.vectors, bags)) >= result.request.params.strictness
+        vectors = self.vectors[[self._row[prediction.picture.id] for prediction in result.results]]
+        close = clean.closeness(vectors, clean.fit_centres(self.vectors, bags)) >= result.request.params.strictness
         cosines = vectors @ np.array([centre(self.vectors[bag])[0] for bag in bags]).T
         return claims(np.where(close, cosines, -1).T, 0)
 
 
 def _pictures(result: Result, sense: Sense) -> list[Picture]:
-    """Its clean pictures, less those collected after the survey."""
-    surveyed = [member for member in sense.members if member.picture.id in result.survey.index.row]
-    return [member.picture for member in [member for member in surveyed if member.kept] or surveyed]
+    """Its clean pictures, less those collected after the analysis."""
+    analysed = [member for member in sense.members if member.picture.id in result.analysis.index.row]
+    return [member.picture for member in [member for member in analysed if member.kept] or analysed]

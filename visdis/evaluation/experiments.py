@@ -11,12 +11,11 @@ import pandas as pd
 from visdis.errors import VisdisError
 from visdis.evaluation import baselines
 from visdis.evaluation.accuracy import ACA, Accuracy
-from visdis.evaluation.bench import Bench, with_noise
-from visdis.model import Bag
+from visdis.evaluation.setup import ExperimentSetup, with_noise
 from visdis.params import PRESETS, TUNABLES, Params
 from visdis.pipeline import Pipeline
-from visdis.request import Request
-from visdis.steps.harvest import Harvest
+from visdis.types.request import Request
+from visdis.types.sense import Bag
 
 COLUMNS = {"variant": str, "series": str, "aca": float, "low": float, "high": float, "senses": "Int64", "note": str}
 BACKBONES = ("dinov2-small", "resnet18", "resnet50", "siglip", "dinov2-base")
@@ -42,7 +41,7 @@ class Experiment:
     title: str
     summary: str
     downloads: bool  # needs a model other than the request's backbone
-    arms: Callable[[Bench, Rivals], Iterator[Arm]]
+    arms: Callable[[ExperimentSetup, Rivals], Iterator[Arm]]
 
 
 def run_experiment(
@@ -61,7 +60,7 @@ def run_experiment(
         raise VisdisError("Name another source to set against this one, with --against.")
     place = ""
     placed = replace(pipeline, progress=lambda step, *counts: pipeline.progress(place + step, *counts))
-    arms = list(EXPERIMENTS[name].arms(Bench.of(placed, request), Rivals(against, backbones)))
+    arms = list(EXPERIMENTS[name].arms(ExperimentSetup.of(placed, request), Rivals(against, backbones)))
     rows: list[tuple] = []
     for number, (variant, series, measure) in enumerate(arms, start=1):
         place = f"{number} of {len(arms)}: "
@@ -87,36 +86,36 @@ def mean_over(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
 
 
-def _methods(bench: Bench, _: Rivals) -> Iterator[Arm]:
-    pipeline, request, survey, bags = bench.pipeline, bench.request, bench.survey, bench.bags
+def _methods(setup: ExperimentSetup, _: Rivals) -> Iterator[Arm]:
+    pipeline, request, analysis, bags = setup.pipeline, setup.request, setup.analysis, setup.bags
     seed, names = request.params.seed, [bag.name for bag in bags]
-    harvest = Harvest(pipeline.store, pipeline.options, request, pipeline.progress)
+    context = pipeline.context(request)
     default = request.but(**Params().pick(*PRESETS["literal"], "training"))
-    yield Arm("k-means", "baseline", lambda: (bench.score(baselines.k_means(survey, len(bags), seed)), ""))
-    yield Arm("linear SVM", "baseline", partial(_downstream, bench, bags))
-    yield Arm("zero-shot SigLIP", "baseline", lambda: (bench.score(baselines.zero_shot(harvest, survey, names)), ""))
-    yield Arm("DMIL without SGN", "visdis", partial(_trained, bench, default.but(instance="whole")))
-    yield Arm("literal", "visdis", partial(_trained, bench, request.but(**PRESETS["literal"])))
-    yield Arm("default", "visdis", partial(_trained, bench, default))
+    yield Arm("k-means", "baseline", lambda: (setup.score(baselines.k_means(analysis, len(bags), seed)), ""))
+    yield Arm("linear SVM", "baseline", partial(_downstream, setup, bags))
+    yield Arm("zero-shot SigLIP", "baseline", lambda: (setup.score(baselines.zero_shot(context, analysis, names)), ""))
+    yield Arm("DMIL without SGN", "visdis", partial(_trained, setup, default.but(instance="whole")))
+    yield Arm("literal", "visdis", partial(_trained, setup, request.but(**PRESETS["literal"])))
+    yield Arm("default", "visdis", partial(_trained, setup, default))
 
 
-def _pooling(bench: Bench, _: Rivals) -> Iterator[Arm]:
+def _pooling(setup: ExperimentSetup, _: Rivals) -> Iterator[Arm]:
     for pooling in TUNABLES["pooling"].choices:
-        yield Arm(pooling, ACA, partial(_trained, bench, bench.request.but(pooling=pooling)))
+        yield Arm(pooling, ACA, partial(_trained, setup, setup.request.but(pooling=pooling)))
 
 
-def _backbones(bench: Bench, rivals: Rivals) -> Iterator[Arm]:
+def _backbones(setup: ExperimentSetup, rivals: Rivals) -> Iterator[Arm]:
     def measure(backbone: str) -> tuple[Accuracy, str]:
-        return bench.refetch(bench.request.but(backbone=backbone), bench.bags)[0], ""
+        return setup.refetch(setup.request.but(backbone=backbone), setup.bags)[0], ""
 
-    for backbone in dict.fromkeys((bench.request.params.backbone, *rivals.backbones)):
+    for backbone in dict.fromkeys((setup.request.params.backbone, *rivals.backbones)):
         yield Arm(backbone, ACA, partial(measure, backbone))
 
 
-def _pictures(bench: Bench, _: Rivals) -> Iterator[Arm]:
+def _pictures(setup: ExperimentSetup, _: Rivals) -> Iterator[Arm]:
     def measure(count: int) -> tuple[Accuracy, str]:
-        accuracy, survey = bench.refetch(bench.request.but(pictures=count), bench.bags)
-        sizes = [len(query.pictures) for query in survey.top]
+        accuracy, analysis = setup.refetch(setup.request.but(pictures=count), setup.bags)
+        sizes = [len(query.pictures) for query in analysis.top]
         if not (short := [size for size in sizes if size < count]):
             return accuracy, ""
         return (
@@ -128,29 +127,29 @@ def _pictures(bench: Bench, _: Rivals) -> Iterator[Arm]:
         yield Arm(str(count), ACA, partial(measure, count))
 
 
-def _sources(bench: Bench, rivals: Rivals) -> Iterator[Arm]:
+def _sources(setup: ExperimentSetup, rivals: Rivals) -> Iterator[Arm]:
     """Every source is asked one query a sense, so that none is judged by another's aliases."""
-    pipeline, request = bench.pipeline, bench.request
-    bags = [replace(bag, aliases=()) for bag in bench.bags if bag.query in bench.searched(bag)]
-    left_out = [bag.name for bag in bench.bags if bag.query not in bench.searched(bag)]
+    pipeline, request = setup.pipeline, setup.request
+    bags = [replace(bag, aliases=()) for bag in setup.bags if bag.query in setup.searched(bag)]
+    left_out = [bag.name for bag in setup.bags if bag.query not in setup.searched(bag)]
 
     def measure(source: str) -> tuple[Accuracy, str]:
         if not bags:
             raise VisdisError("No sense has a query to ask the sources. Give the senses.")
         name = pipeline.source(source).name
         asked = request if name == request.source else replace(request, source=name, snapshot=None, corrections=())
-        return bench.refetch(asked, bags)[0], f"without {', '.join(left_out)} (no query)" if left_out else ""
+        return setup.refetch(asked, bags)[0], f"without {', '.join(left_out)} (no query)" if left_out else ""
 
     for source in dict.fromkeys((request.source, *rivals.sources)):
         yield Arm(source, ACA, partial(measure, source))
 
 
-def _cleaning(bench: Bench, _: Rivals) -> Iterator[Arm]:
+def _cleaning(setup: ExperimentSetup, _: Rivals) -> Iterator[Arm]:
     def measure(rate: float, *, clean: bool) -> tuple[Accuracy, str]:
-        if len(bench.bags) < 2:
+        if len(setup.bags) < 2:
             raise VisdisError("The noise comes from the other senses, and there is only one. Give the senses.")
-        bags = with_noise(bench.bags, rate, bench.request.params.seed)
-        return _downstream(bench, bench.cleaned(bags) if clean else bags)
+        bags = with_noise(setup.bags, rate, setup.request.params.seed)
+        return _downstream(setup, setup.cleaned(bags) if clean else bags)
 
     for rate in NOISE:
         yield Arm(f"{rate:.0%}", "raw", partial(measure, rate, clean=False))
@@ -161,13 +160,13 @@ def _span(numbers: Sequence[int]) -> str:
     return " to ".join(map(str, sorted({min(numbers), max(numbers)})))
 
 
-def _trained(bench: Bench, request: Request) -> tuple[Accuracy, str]:
-    return bench.train(request), ""
+def _trained(setup: ExperimentSetup, request: Request) -> tuple[Accuracy, str]:
+    return setup.train(request), ""
 
 
-def _downstream(bench: Bench, bags: Sequence[Bag]) -> tuple[Accuracy, str]:
-    answers = baselines.linear_svm(bench.survey, bags, bench.request.params.seed)
-    return bench.score(answers), f"trained on {sum(len(bag.pictures) for bag in bags)} pictures"
+def _downstream(setup: ExperimentSetup, bags: Sequence[Bag]) -> tuple[Accuracy, str]:
+    answers = baselines.linear_svm(setup.analysis, bags, setup.request.params.seed)
+    return setup.score(answers), f"trained on {sum(len(bag.pictures) for bag in bags)} pictures"
 
 
 EXPERIMENTS: Mapping[str, Experiment] = {

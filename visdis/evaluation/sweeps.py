@@ -6,8 +6,9 @@ from functools import lru_cache
 from itertools import product
 
 from visdis.evaluation.accuracy import Accuracy, assess
-from visdis.pipeline import Pipeline, learn_part, survey_part
-from visdis.request import Request
+from visdis.pipeline import Pipeline, analysis_inputs, training_inputs
+from visdis.pipeline.select import select
+from visdis.types.request import Request
 
 # The paper's own values.
 GRIDS: Mapping[str, Sequence[float]] = {
@@ -32,17 +33,17 @@ def sweep(pipeline: Pipeline, request: Request, names: Sequence[str]) -> list[Po
     settings = [dict(zip(names, values, strict=True)) for values in product(*(GRIDS[name] for name in names))]
     points: list[Point] = []
     counting = replace(pipeline, progress=lambda *_: pipeline.progress("Trying settings", len(points), len(settings)))
-    surveyed = lru_cache(maxsize=len(GRIDS[names[-1]]))(counting.survey)  # the last grid is the one that comes round
+    analysed = lru_cache(maxsize=len(GRIDS[names[-1]]))(counting.analyse)  # the last grid is the one that comes round
     scored: dict[Hashable, Accuracy | None] = {}
     for setting in settings:
         pipeline.progress("Trying settings", len(points), len(settings))
         variant = request.but(**setting)
-        survey = surveyed(survey_part(variant))
-        selection = pipeline.select(variant, survey)
+        analysis = analysed(analysis_inputs(variant))
+        selection = select(analysis, variant)
         # N and I(tq) reach the classifier only through the bags.
-        key = learn_part(variant.but(**request.params.pick("top_n", "probes")), selection)
+        key = training_inputs(variant.but(**request.params.pick("top_n", "probes")), selection)
         if key not in scored:
-            scored[key] = assess(counting, variant, survey, selection.bags)
+            scored[key] = assess(counting, variant, analysis, selection.bags)
         accuracy = scored[key]
         points.append(Point(setting, len(selection.bags), accuracy.value if accuracy else None))
     return points

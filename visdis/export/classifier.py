@@ -12,14 +12,17 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load, save
 
-from visdis.classifier import Classifier
+from visdis.encoders.backbones import Backbone, find_backbone
+from visdis.encoders.pictures import PREPROCESSING, backbone_encoder
 from visdis.errors import BadPicture, VisdisError
-from visdis.model import Hit, Picture, Progress, Skipped, Verdict, silent
+from visdis.images.decode import compact, decode, read_file
 from visdis.params import Params
+from visdis.pipeline.localise import read_images
 from visdis.store.pictures import picture_id
-from visdis.vision.backbones import Backbone, find_backbone
-from visdis.vision.decode import compact, decode, read_file
-from visdis.vision.embed import PREPROCESSING, embedder
+from visdis.types.classifier import Classifier
+from visdis.types.picture import Hit, Picture, Skipped
+from visdis.types.progress import Progress, silent
+from visdis.types.sense import Prediction
 
 FORMAT = 1
 CARD, WEIGHTS, NETWORKS = "classifier.json", "weights.safetensors", "networks.safetensors"
@@ -73,10 +76,11 @@ def load_classifier(folder: Path, backbone: str | None = None) -> Classifier:
 
 def classify_files(
     classifier: Classifier, hits: Sequence[Hit], progress: Progress = silent
-) -> tuple[list[Verdict], list[Skipped]]:
+) -> tuple[list[Prediction], list[Skipped]]:
     """Sort local pictures as a run would, which sees a large one as the store's small copy."""
-    verdicts, skipped = [], []
-    size = embedder(classifier.params.backbone).batch_size
+    predictions, skipped = [], []
+    encoder = backbone_encoder(classifier.params.backbone)
+    size = encoder.batch_size
     for start in range(0, len(hits), size):
         progress("Sorting the pictures", start, len(hits))
         pictures, images = [], []
@@ -89,8 +93,8 @@ def classify_files(
                 pictures.append(Picture(picture_id(data), hit))
                 images.append(decode(data))
         if pictures:
-            verdicts += classifier.decide(pictures, classifier.measure(*classifier.read_images(images)))
-    return verdicts, skipped
+            predictions += classifier.decide(pictures, classifier.measure(*read_images(encoder, classifier, images)))
+    return predictions, skipped
 
 
 def _check_format(card: dict[str, Any], folder: Path) -> None:

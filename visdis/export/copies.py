@@ -2,28 +2,28 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Generator, Iterable
 from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from visdis.encoders.pictures import thumbnail
 from visdis.errors import BadPicture
+from visdis.images.decode import compact, decode
+from visdis.images.overlay import cropped
+from visdis.method.arrays import Box
 from visdis.method.similarity import unit
-from visdis.model import Box, Picture
 from visdis.pipeline import Pipeline
-from visdis.store.pictures import picture_id
-from visdis.vision.decode import MAX_BYTES, compact, decode, read_file
-from visdis.vision.embed import glance
-from visdis.vision.overlay import cropped
+from visdis.sources.locations import Locations
+from visdis.types.picture import Hit, Picture
 
 _SUFFIXES = {"JPEG": ".jpg", "PNG": ".png"}
 _LOSSLESS = ("PNG", "GIF", "BMP")
 _LOADABLE_PIXELS = 89_000_000  # above this, a loader's Pillow takes the picture for an attack
 _ORIENTATION = 0x0112
-_SAME_SCENE = 0.8  # correlation of glances: a resized copy has nearly 1, and a "photo removed" notice nearly 0
+_SAME_SCENE = 0.8  # correlation of thumbnails: a resized copy has nearly 1, and a "photo removed" notice nearly 0
 
 
 @dataclass(frozen=True)
@@ -44,50 +44,40 @@ class Copy:
         return buffer.getvalue(), _SUFFIXES[kind]
 
 
-def best_copies(pipeline: Pipeline, pictures: Iterable[Picture], *, originals: bool) -> Generator[tuple[Picture, Copy]]:
-    """Every picture, in the order in which they become ready."""
-    stored = pipeline.store.pictures.get
-    wanted = defaultdict(list)
+def best_copies(
+    pipeline: Pipeline, source: str, pictures: Iterable[Picture], *, originals: bool
+) -> Generator[tuple[Picture, Copy]]:
+    """Every picture of one source, in the order in which they become ready."""
+    stored, wanted = pipeline.store.pictures.get, defaultdict(list)
     for picture in pictures:
-        if not picture.hit.remote:
-            yield picture, _own_file(picture, stored)
-        elif originals:
-            wanted[picture.hit.original or picture.hit.location].append(picture)
-        else:
+        if picture.hit.remote and not originals:
             yield picture, Copy(stored(picture.id))
-    if wanted:
-        from visdis.sources.web.download import download
-
-        with closing(download(wanted, allow_private=pipeline.options.allow_private, max_bytes=MAX_BYTES)) as arrivals:
-            for url, data in arrivals:
-                yield from ((picture, _original(data, stored(picture.id))) for picture in wanted[url])
-
-
-def _own_file(picture: Picture, stored: Callable[[str], bytes]) -> Copy:
-    try:
-        data = read_file(Path(picture.hit.location))
-        if picture_id(data) == picture.id or picture_id(compact(data)) == picture.id:
-            return Copy(data)
-        fault = "the file has changed"
-    except BadPicture as error:
-        fault = str(error)
-    return Copy(stored(picture.id), f"stored copy: {fault}")
+        else:
+            location = (picture.hit.remote and picture.hit.original) or picture.hit.location
+            wanted[Hit(location, location)].append(picture)
+    reader = pipeline.source(source).reader or Locations(pipeline.options.allow_private)
+    with closing(reader.read(list(wanted))) as arrivals:
+        for hit, data in arrivals:
+            yield from ((picture, _checked(hit, data, stored(picture.id))) for picture in wanted[hit])
 
 
-def _original(data: bytes | BadPicture, stored: bytes) -> Copy:
+def _checked(hit: Hit, data: bytes | BadPicture, stored: bytes) -> Copy:
+    """The bytes just read, if they still show the stored picture."""
     try:
         if isinstance(data, BadPicture):
             raise data
-        if data == stored or _correlation(decode(data), decode(stored)) >= _SAME_SCENE:
+        if data == stored or (
+            _correlation(decode(data), decode(stored)) >= _SAME_SCENE if hit.remote else compact(data) == stored
+        ):
             return Copy(data)
-        fault = "another picture"
+        fault = "another picture" if hit.remote else "the file has changed"
     except BadPicture as error:
         fault = str(error)
-    return Copy(stored, f"stored copy: the original's URL gave “{fault}”")
+    return Copy(stored, f"stored copy: the original's URL gave “{fault}”" if hit.remote else f"stored copy: {fault}")
 
 
 def _correlation(*images: Image.Image) -> float:
-    first, second = unit(np.array([cells - cells.mean() for cells in map(glance, images)]))
+    first, second = unit(np.array([cells - cells.mean() for cells in map(thumbnail, images)]))
     return float(first @ second)
 
 

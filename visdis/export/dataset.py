@@ -13,7 +13,7 @@ from visdis.export.names import folder_names
 from visdis.export.split import held_for_test
 from visdis.export.staging import staged
 from visdis.pipeline import Pipeline
-from visdis.result import Result
+from visdis.types.result import Result
 
 _UNSPLIT = "its sense has too few pictures to split"
 
@@ -86,7 +86,7 @@ def _write_pictures(pipeline: Pipeline, kept: Sequence[Entry], folder: Path, opt
     uses = defaultdict(list)
     for entry in kept:
         uses[entry.picture].append(entry)
-    with closing(best_copies(pipeline, uses, originals=options.originals)) as copies:
+    with closing(best_copies(pipeline, kept[0].source, uses, originals=options.originals)) as copies:
         for done, (picture, copy) in enumerate(copies):
             pipeline.progress("Writing the pictures", done, len(uses))
             for entry in uses[picture]:

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from visdis.model import Box, Hit, Picture
-from visdis.result import Result
+from visdis.method.arrays import Box
+from visdis.types.picture import Hit, Picture
+from visdis.types.result import Result
 
 COLUMNS = (
     *("keyword", "sense", "split", "path", "kept", "reason", "score", "x0", "y0", "x1", "y1"),
@@ -18,6 +19,7 @@ COLUMNS = (
 class Entry:
     """One row. `split`, `path` and `note` are filled in as the data set is written."""
 
+    source: str
     keyword: str
     model: str  # the key of the picture's features
     picture: Picture  # with no id if it could not be read
@@ -37,7 +39,7 @@ class Entry:
 
 def entries_of(result: Result) -> list[Entry]:
     """All that a data set needs of a result, which is far less than the result holds."""
-    run = result.request.keyword, result.survey.model
+    run = result.request.source, result.request.keyword, result.analysis.model
     members = [
         Entry(*run, member.picture, member.reason, sense.name, member.kept, member.score, member.box)
         for sense in result.senses

@@ -13,18 +13,19 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
-from visdis import look
 from visdis.evaluation.accuracy import ACA, assess
+from visdis.images import palette
+from visdis.images.decode import decode, encode
+from visdis.images.overlay import with_box, with_map
 from visdis.method.distinguish import distinctness
-from visdis.method.select import Fate
-from visdis.model import Hit, Member, Picture, Sense
+from visdis.method.select import QueryStatus
 from visdis.params import TUNABLES, Params
 from visdis.pipeline import Pipeline
-from visdis.result import Result
-from visdis.survey import Outcome
-from visdis.vision.decode import decode, encode
-from visdis.vision.overlay import with_box, with_map
-from visdis.workspace import starting_preset
+from visdis.pipeline.workspace import starting_preset
+from visdis.types.picture import Hit, Picture
+from visdis.types.query import QueryDecision
+from visdis.types.result import Result
+from visdis.types.sense import Member, Sense
 
 T = TypeVar("T")
 
@@ -48,23 +49,23 @@ class _Gallery:
 
 def render_report(pipeline: Pipeline, result: Result) -> str:
     pipeline.progress("Writing the report", 0, 1)
-    request, survey = result.request, result.survey
-    colours, album = look.colours(result.names), _Album(pipeline)
+    request, analysis = result.request, result.analysis
+    colours, album = palette.colours(result.names), _Album(pipeline)
     senses = sorted(result.senses, key=lambda sense: -result.share(sense.name))
     galleries = [(sense, _gallery(album, result, sense, colours[sense.name])) for sense in senses]
-    strays = _spread([verdict.picture for verdict in result.results if verdict.sense is None], _ROW)
-    accuracy = assess(pipeline, request, survey, result.selection.bags) if result.senses else None
+    outliers = _spread([prediction.picture for prediction in result.results if prediction.sense is None], _ROW)
+    accuracy = assess(pipeline, request, analysis, result.selection.bags) if result.senses else None
     template = _templates().get_template("report.html")
     page = template.render(
         result=result,
-        source=PurePath(survey.snapshot.source).name,
+        source=PurePath(analysis.snapshot.source).name,
         colours=colours,
         shares=[(name, result.share(name)) for name in (*(sense.name for sense in senses), None)],
         galleries=galleries,
-        strays=[album.tile(picture) for picture in strays],
+        outliers=[album.tile(picture) for picture in outliers],
         matrix=_matrix(result),
         homes={query: sense.name for sense in result.senses for query in (sense.query, *sense.aliases)},
-        scale=", ".join(f"{colour} {at:.0%}" for at, colour in look.D_SCALE),
+        scale=", ".join(f"{colour} {at:.0%}" for at, colour in palette.D_SCALE),
         accuracy=accuracy,
         labelled=accuracy is not None and accuracy.name == ACA,
         tunables=TUNABLES,
@@ -116,17 +117,17 @@ def _overlays(album: _Album, result: Result, sense: Sense, members: Sequence[Mem
     return tiles
 
 
-def _matrix(result: Result) -> list[tuple[Outcome, Iterable[tuple[Outcome, float, str]]]]:
-    """D's rows, with twins as neighbours: each a query and its cells, as (other query, D, colour)."""
-    rho, params = result.survey.evidence.rho, result.request.params
-    # With too few pictures nothing can be told apart, so such a query would pass for everyone's twin.
-    shown = np.flatnonzero([outcome.fate != Fate.FEW for outcome in result.selection.outcomes])
-    order = shown[look.block_order(rho[np.ix_(shown, shown)])]
+def _matrix(result: Result) -> list[tuple[QueryDecision, Iterable[tuple[QueryDecision, float, str]]]]:
+    """D's rows, with synonyms as neighbours: each a query and its cells, as (other query, D, colour)."""
+    rho, params = result.analysis.evidence.rho, result.request.params
+    # With too few pictures nothing can be told apart, so such a query would pass for everyone's synonym.
+    shown = np.flatnonzero([decision.status != QueryStatus.FEW for decision in result.selection.decisions])
+    order = shown[palette.block_order(rho[np.ix_(shown, shown)])]
     d = distinctness(rho[np.ix_(order, order)], params.alpha, params.beta)
-    outcomes = [result.selection.outcomes[place] for place in order]
+    decisions = [result.selection.decisions[place] for place in order]
     return [
-        (outcome, zip(outcomes, row.tolist(), shades, strict=True))
-        for outcome, row, shades in zip(outcomes, d, look.shades(d), strict=True)
+        (decision, zip(decisions, row.tolist(), shades, strict=True))
+        for decision, row, shades in zip(decisions, d, palette.shades(d), strict=True)
     ]
 
 

@@ -1,13 +1,10 @@
 """The train and test split, with no near duplicate across it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
-import numpy as np
-
-from visdis.model import Picture
-from visdis.survey import Index
-
-Vectors = Mapping[str, tuple[np.ndarray, np.ndarray]]
+from visdis.method.arrays import Vectors
+from visdis.types.analysis import Index
+from visdis.types.picture import Picture
 
 
 def held_for_test(senses: Iterable[Sequence[Picture]], vectors: Vectors, share: float) -> set[str]:

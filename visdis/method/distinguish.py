@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import expit
 
-from visdis.method.similarity import Floats, Rows
+from visdis.method.arrays import Floats, Rows
 
 _WORK = 20_000_000  # (queries x pictures)^2, summed over splits: about a second
 _MOST_SPLITS = 12
@@ -18,7 +18,7 @@ _BATCH = 1_000_000  # Gram entries solved at once: small enough to stay in the p
 
 
 def chi(rho: Floats, alpha: float, beta: float) -> Floats:
-    """Close to 1 for distinct queries, 0 at alpha, and steeply negative for twins."""
+    """Close to 1 for distinct queries, 0 at alpha, and steeply negative for synonyms."""
     return 1 - np.exp(-beta * (rho - alpha))
 
 
@@ -113,5 +113,5 @@ def _fit_platt(decisions: Floats, targets: Floats, weight: Floats) -> tuple[Floa
         gradient = design @ (weight * (fitted - targets))[..., None]
         hessian = (design * (weight * fitted * (1 - fitted))[:, None]) @ design.swapaxes(1, 2)
         line -= np.linalg.solve(hessian + 1e-6 * np.eye(2), gradient)
-    # Leaving one out makes twins look anti-correlated; a negative slope would turn that into skill.
+    # Leaving one out makes synonyms look anti-correlated; a negative slope would turn that into skill.
     return line[:, 0].clip(min=0), line[:, 1] * (line[:, 0] > 0)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from visdis.method.similarity import Floats, Rows
+from visdis.method.arrays import Floats, Rows
 
 if TYPE_CHECKING:
     from torch import Tensor

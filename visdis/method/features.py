@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from visdis.method.similarity import Floats, unit
+from visdis.method.arrays import Floats
+from visdis.method.similarity import unit
 
 PATCH_BYTES = 30_000
 MAX_RANK = 32
@@ -72,10 +73,10 @@ class Features:
     """All that the method needs of n pictures."""
 
     whole: Floats  # (n, d), of unit length
-    glance: NDArray[np.uint8]  # (n, 256): a 16 x 16 grey copy, to spot near duplicates
+    thumbnail: NDArray[np.uint8]  # (n, 256): a 16 x 16 grey copy, to spot near duplicates
     patches: Patches
 
     @classmethod
     def join(cls, parts: Sequence["Features"]) -> "Features":
-        whole, glance = np.concatenate([p.whole for p in parts]), np.concatenate([p.glance for p in parts])
-        return cls(whole, glance, Patches.join([p.patches for p in parts]))
+        whole, thumbnail = np.concatenate([p.whole for p in parts]), np.concatenate([p.thumbnail for p in parts])
+        return cls(whole, thumbnail, Patches.join([p.patches for p in parts]))

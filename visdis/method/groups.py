@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from visdis.method.similarity import Floats, Rows, affinity, centre, claims
+from visdis.method.arrays import Floats, Rows
+from visdis.method.similarity import affinity, centre, claims
 
 FEWEST = 8  # results: a smaller group is as likely to be chance
 CAUTION = 3  # no query vouches for a group, so it must hold this many times a sense's least share
 _APART = 0.9  # a group's centre must be less like any sense's than this share of how like its own members it is
-_WITNESSES = 3  # junk queries: one or two may be a real sense with poor results
+_FEWEST_JUNK_QUERIES = 3  # junk queries: one or two may be a real sense with poor results
 _SEEDS = 12
 _NEIGHBOURS = 10
 
@@ -31,7 +32,7 @@ def find_groups(
         free = np.setdiff1d(results, np.concatenate([results[:0], *known]))
         grown = (_grow(vectors, free, bar, seed) for seed in _seeds(vectors, free, bar))
         found = [g for g in grown if len(g) >= least and _is_new(vectors, results, known, rivals, g, threshold)]
-        found = [g for g in found if not _is_filler(affinity(vectors, g) > bar, results, junk)]
+        found = [g for g in found if not _is_generic(affinity(vectors, g) > bar, results, junk)]
         if not found:
             return groups
         groups.append(max(found, key=lambda group: (affinity(vectors, group) - bar)[group].sum()))
@@ -61,11 +62,11 @@ def _grow(vectors: Floats, free: Rows, bar: Floats, group: Rows) -> Rows:
     return group
 
 
-def _is_filler(claimed: NDArray[np.bool_], results: Rows, junk: Sequence[Rows]) -> bool:
-    """What most junk queries return more often than the keyword does is the engine's filler, however coherent."""
-    witnesses = [rows for bag in junk if len(rows := np.setdiff1d(bag, results)) >= FEWEST]
-    shares = [claimed[rows].mean() for rows in witnesses]
-    return len(shares) >= _WITNESSES and bool(np.median(shares) > claimed[results].mean())
+def _is_generic(claimed: NDArray[np.bool_], results: Rows, junk: Sequence[Rows]) -> bool:
+    """What most junk queries return more often than the keyword does is no sense, however coherent."""
+    samples = [rows for bag in junk if len(rows := np.setdiff1d(bag, results)) >= FEWEST]
+    shares = [claimed[rows].mean() for rows in samples]
+    return len(shares) >= _FEWEST_JUNK_QUERIES and bool(np.median(shares) > claimed[results].mean())
 
 
 def _is_new(

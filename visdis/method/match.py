@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from visdis.method.similarity import Floats, Rows
+from visdis.method.arrays import Floats, Rows
 
 FEWEST = 3  # hits: a query with fewer has theta 0 and never goes on, as no SVM could be trained and tested on it
 
@@ -21,3 +21,15 @@ def theta(vectors: Floats, probes: Rows, results: Rows, threshold: float) -> int
     if len(probes) > 1 and not matches(vectors, probes, probes, threshold).any():
         return 0
     return int(matches(vectors, probes, results, threshold).sum())
+
+
+# SigLIP's scores are low even for a true match, and lower for a bare keyword, which is vague.
+_LEAST_SCORE, _LEAST_IF_VAGUE = 3.93, 1.93
+_MOST_BELOW_BEST = 8.0  # look-alikes clear that floor too, but lie far below the query's best match
+
+
+def best_matches(scores: Floats, *, vague: bool) -> Rows:
+    """The pictures that show a phrase, the best first. A vague phrase is meant to find several different things."""
+    least = _LEAST_IF_VAGUE if vague else max(_LEAST_SCORE, scores.max() - _MOST_BELOW_BEST)
+    order = np.argsort(-scores, kind="stable")
+    return order[scores[order] >= least]

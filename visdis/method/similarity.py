@@ -1,12 +1,10 @@
 """How alike pictures are, on a scale that the run's own pictures set."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.floating]
-Rows = NDArray[np.intp]  # indices into an array of vectors
+from visdis.method.arrays import Floats, Rows
 
-STRANGERS = 0.2  # at least this share of all pairs of pictures is taken to show different things
+UNRELATED = 0.2  # at least this share of all pairs of pictures is taken to show different things
 CORE = 0.5  # a bag's centre is the mean of its most central half, which outliers do not reach
 TYPICAL = 0.75  # the quantile that stands for a typical member: the middle of that half
 _SAMPLE = 1000  # pictures enough to estimate a quantile of their pairs
@@ -19,7 +17,7 @@ def unit(vectors: Floats) -> Floats:
 def common_part(vectors: Floats) -> Floats:
     """What all these unit vectors (n, d) share, such as the white page behind every icon.
 
-    It is as much of their mean as must go for strangers to have cosine 0. Photos lose almost nothing.
+    It is as much of their mean as must go for unrelated pictures to have cosine 0. Photos lose almost nothing.
     Taking the whole mean would erase a sense that dominates the results.
     """
     vectors = vectors[:_SAMPLE]
@@ -27,7 +25,7 @@ def common_part(vectors: Floats) -> Floats:
     pairs = np.triu_indices(len(vectors), k=1)
     for share in np.linspace(0, 0.95, 20, dtype=np.float32):
         rest = unit(vectors - share * mean)
-        if len(vectors) < 3 or np.quantile((rest @ rest.T)[pairs], STRANGERS) <= 0:
+        if len(vectors) < 3 or np.quantile((rest @ rest.T)[pairs], UNRELATED) <= 0:
             break
     return share * mean
 
@@ -65,16 +63,16 @@ def claims(affinities: Floats, threshold: float) -> Rows:
     return np.vstack([np.full(affinities.shape[1], threshold), affinities]).argmax(axis=0) - 1
 
 
-def originals(vectors: Floats, glances: Floats) -> Rows:
+def originals(vectors: Floats, thumbnails: Floats) -> Rows:
     """For each picture, the first one that it is a near duplicate of, or itself.
 
-    Features alone would join two photos of one piano, and `glances` (tiny grey copies) alone two dark rooms.
+    Features alone would join two photos of one piano, and `thumbnails` (tiny grey copies) alone two dark rooms.
     """
-    glances = unit(glances - glances.mean(axis=1, keepdims=True))
+    thumbnails = unit(thumbnails - thumbnails.mean(axis=1, keepdims=True))
     first = np.arange(len(vectors))
     for start in range(0, len(vectors), 512):
         stop = start + 512
-        for later, earlier in np.argwhere(glances[start:stop] @ glances[:stop].T > 0.985) + np.array([start, 0]):
+        for later, earlier in np.argwhere(thumbnails[start:stop] @ thumbnails[:stop].T > 0.985) + np.array([start, 0]):
             if earlier < later == first[later] and vectors[later] @ vectors[earlier] > 0.85:
                 first[later] = first[earlier]
     return first

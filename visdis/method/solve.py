@@ -1,4 +1,4 @@
-"""The quadratic programme behind selection: maximise worth'g + g'Dg over g in {0, 1}^N (equation 4)."""
+"""The quadratic programme behind selection: maximise relevance'g + g'Dg over g in {0, 1}^N (equation 4)."""
 
 import threading
 import warnings
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from visdis.method.similarity import Floats
+from visdis.method.arrays import Floats
 
 Mask = NDArray[np.bool_]
 
@@ -16,22 +16,22 @@ _STEPS = 12
 _solver = threading.Lock()  # a compiled problem holds its parameters, so threads take turns
 
 
-def relax(worth: Floats, d: Floats) -> Floats:
+def relax(relevance: Floats, d: Floats) -> Floats:
     """Weights in [0, 1] that locally maximise the objective.
 
     D is indefinite, so cvxpy cannot take the relaxation as written. Write D = P - M with both positive
     semidefinite, replace g'Pg by its tangent, solve the concave rest, and repeat (the convex-concave procedure).
     """
-    # No pair is worth keeping at a fine above all that one query can earn: capping it there keeps the optimum.
-    d = np.maximum(d, -(worth.max() + 2 * d.clip(min=0).sum(axis=1).max()))
+    # No pair is worth keeping at a penalty above all that one query can earn: capping it there keeps the optimum.
+    d = np.maximum(d, -(relevance.max() + 2 * d.clip(min=0).sum(axis=1).max()))
     values, axes = np.linalg.eigh(d)
     convex = (axes * values.clip(min=0)) @ axes.T
-    weights = np.full(len(worth), 0.5)
+    weights = np.full(len(relevance), 0.5)
     with _solver, warnings.catch_warnings(action="ignore"):  # an inexact step is still a step uphill
-        problem, g, slope, root = _concave_problem(len(worth))
+        problem, g, slope, root = _concave_problem(len(relevance))
         root.value = (axes * np.sqrt((-values).clip(min=0))).T
         for _ in range(_STEPS):
-            slope.value = worth + 2 * convex @ weights
+            slope.value = relevance + 2 * convex @ weights
             problem.solve(solver="OSQP", warm_start=False)
             before, weights = weights, g.value.clip(0, 1)
             if np.abs(weights - before).max() < 1e-2:
@@ -47,26 +47,26 @@ def _concave_problem(size: int) -> tuple[Any, Any, Any, Any]:
     return cp.Problem(cp.Maximize(slope @ g - cp.sum_squares(root @ g))), g, slope, root
 
 
-def objective(chosen: Mask, worth: Floats, d: Floats) -> float:
-    return float(worth @ chosen + chosen @ d @ chosen)
+def objective(chosen: Mask, relevance: Floats, d: Floats) -> float:
+    return float(relevance @ chosen + chosen @ d @ chosen)
 
 
-def polish(chosen: Mask, worth: Floats, d: Floats) -> Mask:
+def polish(chosen: Mask, relevance: Floats, d: Floats) -> Mask:
     """Local search: force each query in or out, let the others settle, and keep what improves the objective."""
-    best = _settle(chosen, worth, d)
+    best = _settle(chosen, relevance, d)
     while True:
-        trials = [_settle(best ^ (np.arange(len(best)) == i), worth, d, pinned=i) for i in range(len(best))]
-        challenger = max(trials, key=lambda trial: objective(trial, worth, d))
-        if objective(challenger, worth, d) <= objective(best, worth, d) + 1e-9:
+        trials = [_settle(best ^ (np.arange(len(best)) == i), relevance, d, pinned=i) for i in range(len(best))]
+        challenger = max(trials, key=lambda trial: objective(trial, relevance, d))
+        if objective(challenger, relevance, d) <= objective(best, relevance, d) + 1e-9:
             return best
-        best = _settle(challenger, worth, d)
+        best = _settle(challenger, relevance, d)
 
 
-def _settle(chosen: Mask, worth: Floats, d: Floats, pinned: int | None = None) -> Mask:
+def _settle(chosen: Mask, relevance: Floats, d: Floats, pinned: int | None = None) -> Mask:
     """Flip the query that gains most until none gains."""
     chosen = chosen.copy()
     while True:
-        gains = np.where(chosen, -1, 1) * (worth + 2 * d @ chosen)
+        gains = np.where(chosen, -1, 1) * (relevance + 2 * d @ chosen)
         if pinned is not None:
             gains[pinned] = 0
         if gains.max() <= 1e-9:

@@ -1,11 +1,13 @@
-"""The two protocols that a source fulfils, and the options it is opened with."""
+"""The protocols that a source fulfils, and the options it is opened with."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from visdis.model import Candidate, Hit, Page
+from visdis.errors import BadPicture
+from visdis.types.picture import Hit, Page
+from visdis.types.query import Candidate
 
 
 class QuerySource(Protocol):
@@ -17,12 +19,23 @@ class QuerySource(Protocol):
         """Commonest first. `results` are the keyword's own. Raises VisdisError when it cannot answer."""
 
 
+class PictureReader(Protocol):
+    """Supplies the bytes of hits. What a hit's `location` means is known to its reader alone."""
+
+    def stamp(self, hit: Hit) -> str:
+        """Changes whenever reading the hit again might end differently."""
+
+    def read(self, hits: Sequence[Hit]) -> Generator[tuple[Hit, bytes | BadPicture]]:
+        """Every hit with its bytes or the reason for none, in any order."""
+
+
 class PictureSource(Protocol):
     """Answers a text query with ranked pictures. Opening one is cheap: it reads or asks on first use."""
 
     name: str  # searches are stored under it, and `open_source(name)` opens it again
     live: bool = False  # a web service, so slow and worth a quick first pass
     notice: str = ""  # what the source's terms ask us to show
+    reader: PictureReader | None = None  # needed where the hits are neither paths nor URLs
 
     def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
         """One page of results. `query` equals `keyword` for the keyword's own results."""
@@ -53,4 +66,5 @@ class SourceOptions:
     reusable_only: bool = False  # only licences that allow reuse
     allow_private: bool = False  # download from private and loopback addresses too
     ngram_files: tuple[Path, ...] = ()  # Google Books exports
+    own_sources: Mapping[str, PictureSource] = field(default_factory=dict)  # by name, such as pictures in memory
     rank_by_looks: Callable[[str, Sequence[Hit]], Sequence[Hit]] | None = None  # searches pictures without text

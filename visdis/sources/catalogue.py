@@ -5,14 +5,16 @@ from pathlib import Path
 from visdis.errors import VisdisError
 from visdis.sources import web
 from visdis.sources.base import PictureSource, SourceOptions
-from visdis.sources.local import open_local
-from visdis.sources.sample import SAMPLE, Sample
+from visdis.sources.files.local import open_local
+from visdis.sources.files.sample import SAMPLE, Sample
 
 NAMES = (SAMPLE, *web.NAMES)
 
 
 def open_source(spec: str, options: SourceOptions) -> PictureSource:
     """A source by its name or its path. A name wins, so write ./sample for a folder of that name."""
+    if spec in options.own_sources:
+        return options.own_sources[spec]
     if spec.lower() == SAMPLE:
         return Sample(options)
     if web.is_web(spec.lower()):

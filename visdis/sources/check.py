@@ -2,8 +2,8 @@
 
 from visdis.errors import BadPicture, VisdisError
 from visdis.sources.base import PictureSource, QuerySource, SourceOptions
-from visdis.sources.discovery.ngram_viewer import NgramViewer
-from visdis.sources.discovery.wikipedia import Wikipedia
+from visdis.sources.queries.ngram_viewer import NgramViewer
+from visdis.sources.queries.wikipedia import Wikipedia
 from visdis.sources.web import NAMES, is_web, open_web
 from visdis.sources.web.download import download
 

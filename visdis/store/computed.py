@@ -6,10 +6,9 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from visdis.errors import VisdisError
+from visdis.method.arrays import Arrays
 from visdis.method.features import Features, Patches
 from visdis.store.tables import Tables, with_rows
-
-Arrays = dict[str, np.ndarray]
 
 _CHUNK = 2000  # pictures a transaction, to bound its memory and how long others wait
 
@@ -19,9 +18,9 @@ class Computed(Tables):
         return {id for (id,) in self._execute("SELECT picture FROM features WHERE model = ?", model)}
 
     def vectors(self, model: str, pictures: Iterable[str]) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        """The whole-picture vector and the glance of those pictures that have features."""
+        """The whole-picture vector and the thumbnail of those pictures that have features."""
         rows = self._features("whole, glance", model, list(pictures))
-        return {id: (np.frombuffer(whole, "<f2"), np.frombuffer(glance, np.uint8)) for id, whole, glance in rows}
+        return {id: (np.frombuffer(whole, "<f2"), np.frombuffer(thumbnail, np.uint8)) for id, whole, thumbnail in rows}
 
     def patches(self, model: str, pictures: Sequence[str]) -> Patches:
         found = {id: Patches(**load(blob)) for id, blob in self._features("patches", model, pictures)}
@@ -34,7 +33,7 @@ class Computed(Tables):
             (
                 id,
                 features.whole[i].astype("<f2").tobytes(),
-                features.glance[i].tobytes(),
+                features.thumbnail[i].tobytes(),
                 _blob(vars(features.patches[i : i + 1])),
             )
             for i, id in enumerate(pictures)

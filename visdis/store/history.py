@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from visdis.model import Correction, Edit, Snapshot
 from visdis.store.tables import Tables, now
+from visdis.types.correction import Correction, Edit
+from visdis.types.picture import Snapshot
 
 
 @dataclass(frozen=True)

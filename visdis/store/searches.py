@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass
 from datetime import timedelta
 
-from visdis.model import Candidate, Hit, Page, Snapshot
 from visdis.store.tables import Tables, now, with_rows
+from visdis.types.picture import Hit, Page, Snapshot
+from visdis.types.query import Candidate
 
 RETRY_AFTER = timedelta(minutes=10)  # a passing fault stands this long, so that moving a slider asks nobody again
 

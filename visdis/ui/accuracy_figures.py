@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from visdis.evaluation.accuracy import ACA, Accuracy
 from visdis.evaluation.sweeps import GRIDS, Point
-from visdis.look import colours
+from visdis.images.palette import colours
 from visdis.params import TUNABLES, Params
 from visdis.ui.figures import BLUE, ORANGE, click_targets, named_ticks
 from visdis.ui.text import for_chart

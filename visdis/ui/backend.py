@@ -7,12 +7,12 @@ from pathlib import Path
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from visdis.jobs import Jobs
-from visdis.model import Correction
 from visdis.pipeline import Pipeline
+from visdis.pipeline.workspace import open_pipeline
 from visdis.store.database import explained
 from visdis.store.pictures import picture_id
-from visdis.workspace import open_pipeline
+from visdis.types.correction import Correction
+from visdis.ui.jobs import Jobs
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 

@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 import streamlit as st
 
-from visdis.look import D_SCALE, GREY, block_order, shades, squashed
+from visdis.images.palette import D_SCALE, GREY, block_order, shades, squashed
+from visdis.method.arrays import Floats
 from visdis.method.distinguish import chi, distinctness
-from visdis.method.similarity import Floats
 from visdis.params import Params
-from visdis.survey import Survey
+from visdis.types.analysis import QueryAnalysis
 from visdis.ui.figures import BLUE, ORANGE, shortened
 
-Pair = tuple[int, int]  # places in `Survey.top`
+Pair = tuple[int, int]  # places in `QueryAnalysis.top`
 
 _SCRIPT = (Path(__file__).parent / "svg.js").read_text(encoding="utf-8")
 _D_TICKS = dict(
@@ -28,10 +28,10 @@ _MATRIX_SIDE = 400
 _LETTER = 0.52  # of the font's size, the width of an average letter
 
 
-def show_matrix(survey: Survey, params: Params, colours: Mapping[str, str], pair: Pair) -> Pair | None:
-    """Twins lie in blocks; the queries in `colours` and the pair are marked. Returns the pair just clicked, if any."""
-    order = block_order(survey.evidence.rho).tolist()
-    names, rho = [survey.top[i].text for i in order], survey.evidence.rho[np.ix_(order, order)]
+def show_matrix(analysis: QueryAnalysis, params: Params, colours: Mapping[str, str], pair: Pair) -> Pair | None:
+    """Synonyms lie in blocks; the queries in `colours` and the pair are marked. Returns any pair just clicked."""
+    order = block_order(analysis.evidence.rho).tolist()
+    names, rho = [analysis.top[i].text for i in order], analysis.evidence.rho[np.ix_(order, order)]
     d = distinctness(rho, params.alpha, params.beta)
     side = min(_MATRIX_SIDE / len(names), 56)
     font, edge = min(12.5, side * 1.1), side * len(names)
@@ -96,7 +96,7 @@ def show_curve(rho: Floats, params: Params) -> None:
         f'<circle cx="{x}" cy="{y}" r="3.5" fill="{ORANGE if value < params.alpha else BLUE}" opacity="0.6"/>'
         for value, (x, y) in zip(pairs, places(pairs), strict=True)
     )
-    _show("curve", "The fine for twins", (-38, -26, width + 46, height + 70), parts)
+    _show("curve", "The penalty for synonyms", (-38, -26, width + 46, height + 70), parts)
 
 
 def _colour_bar(height: float) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from visdis.method.select import Fate
-from visdis.model import Correction, Edit
-from visdis.request import LONGEST_TEXT, tidy
+from visdis.method.select import QueryStatus
+from visdis.types.correction import Correction, Edit
+from visdis.types.request import LONGEST_TEXT, tidy
 from visdis.ui import backend, gallery
 from visdis.ui.text import plain
 from visdis.ui.view import View
@@ -73,8 +73,8 @@ def _drop(view: View, senses: Senses) -> None:
 
 
 def _force(view: View, _: Senses) -> None:
-    settled = {o.query for o in view.selection.outcomes if o.fate in (Fate.SENSE, Fate.DROPPED)}
-    query = _pick("Query that was left out", [q.text for q in view.survey.queries if q.text not in settled])
+    settled = {o.query for o in view.selection.decisions if o.status in (QueryStatus.SENSE, QueryStatus.DROPPED)}
+    query = _pick("Query that was left out", [q.text for q in view.analysis.queries if q.text not in settled])
     if st.form_submit_button("Make it a sense") and query:
         correct(view, Correction(Edit.FORCE, query))
 

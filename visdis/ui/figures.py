@@ -7,9 +7,9 @@ import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
-from visdis.method.similarity import Floats
-from visdis.model import Sense
-from visdis.survey import Survey
+from visdis.method.arrays import Floats
+from visdis.types.analysis import QueryAnalysis
+from visdis.types.sense import Sense
 from visdis.ui.text import for_chart
 
 BLUE, ORANGE = "#3d93d6", "#d9730d"
@@ -44,8 +44,8 @@ def click_targets(x: Sequence[Any], y: Sequence[Any], hints: Sequence[str], size
     )
 
 
-def theta_bars(survey: Survey, top_n: int, most: int = 70) -> go.Figure:
-    queries = sorted((query for query in survey.queries if not query.scarce), key=lambda query: -query.theta)[:most]
+def theta_bars(analysis: QueryAnalysis, top_n: int, most: int = 70) -> go.Figure:
+    queries = sorted((query for query in analysis.queries if not query.scarce), key=lambda query: -query.theta)[:most]
     bars = go.Bar(
         x=list(range(len(queries))),
         y=[query.theta for query in queries],

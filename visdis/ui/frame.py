@@ -6,14 +6,14 @@ from pathlib import Path
 
 import streamlit as st
 
+from visdis.encoders.backbones import BACKBONES
 from visdis.errors import VisdisError
 from visdis.params import PRESETS, TUNABLES, Params
-from visdis.ui import controls, editing, url
+from visdis.pipeline.workspace import starting_preset
+from visdis.ui import backend, controls, editing, url
 from visdis.ui.inspector import inspect_clicks
 from visdis.ui.text import count, plain
 from visdis.ui.view import View
-from visdis.vision.backbones import BACKBONES
-from visdis.workspace import starting_preset
 
 HOME = "streamlit_app.py"
 _NAVIGATION = {
@@ -69,7 +69,7 @@ def current_view(*, at_home: bool = False) -> View:
     if (request := url.request(source)) is None:
         st.info("Type a keyword to begin." if at_home else "Choose a keyword on the Home page first.")
         st.stop()
-    view = View(request, source)
+    view = View(backend.pipeline(), request, source)
     with st.sidebar:
         _show_subject(view)
     inspect_clicks(view)

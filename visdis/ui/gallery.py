@@ -12,10 +12,10 @@ import streamlit as st
 from PIL import Image
 
 from visdis.errors import VisdisError
-from visdis.model import Picture
+from visdis.images.decode import decode, encode
 from visdis.store import Store
+from visdis.types.picture import Picture
 from visdis.ui import backend
-from visdis.vision.decode import decode, encode
 
 T = TypeVar("T")
 

@@ -5,14 +5,14 @@ import numpy as np
 from visdis.method.distinguish import chi
 from visdis.method.match import FEWEST
 from visdis.params import Params
-from visdis.survey import Survey
+from visdis.types.analysis import QueryAnalysis
 from visdis.ui.text import count
 
 _NEAR = 0.03  # in rho
 
 
-def about_matching(survey: Survey, params: Params) -> str:
-    queries = [query for query in survey.queries if not query.scarce]
+def about_matching(analysis: QueryAnalysis, params: Params) -> str:
+    queries = [query for query in analysis.queries if not query.scarce]
     tried, matching = len(queries), sum(query.theta > 0 for query in queries)
     notes = []
     if tried <= params.top_n:
@@ -23,26 +23,26 @@ def about_matching(survey: Survey, params: Params) -> str:
         notes.append(f"Only {matching} candidates match any result, so a larger N adds none that do.")
     if short := sum(len(query.probes) < params.probes for query in queries):
         notes.append(f"{short} of {tried} candidates have fewer than I(tq) = {params.probes} pictures to probe with.")
-    if len(survey.results) < params.results:
-        notes.append(f"There are {count(len(survey.results), 'usable result')}, fewer than K = {params.results}.")
+    if len(analysis.results) < params.results:
+        notes.append(f"There are {count(len(analysis.results), 'usable result')}, fewer than K = {params.results}.")
     return " ".join(notes)
 
 
-def about_selection(survey: Survey, params: Params) -> str:
+def about_selection(analysis: QueryAnalysis, params: Params) -> str:
     """Counts only pairs of queries with enough pictures for an SVM."""
-    usable = np.flatnonzero([len(bag) > 1 for bag in survey.evidence.bags])
-    pairs = survey.evidence.rho[np.ix_(usable, usable)][np.triu_indices(len(usable), k=1)]
+    usable = np.flatnonzero([len(bag) > 1 for bag in analysis.evidence.bags])
+    pairs = analysis.evidence.rho[np.ix_(usable, usable)][np.triu_indices(len(usable), k=1)]
     if not len(pairs):
         return "There is no pair of queries to tell apart, so α and β change nothing."
-    twins, near = int((pairs < params.alpha).sum()), int((abs(pairs - params.alpha) < _NEAR).sum())
-    notes = [f"At α = {params.alpha:g}, {twins} of {count(len(pairs), 'pair')} are twins."]
-    if not twins:
+    synonyms, near = int((pairs < params.alpha).sum()), int((abs(pairs - params.alpha) < _NEAR).sum())
+    notes = [f"At α = {params.alpha:g}, {synonyms} of {count(len(pairs), 'pair')} are synonyms."]
+    if not synonyms:
         notes.append(
-            f"No pair lies below ρ = {pairs.min():.2f}, so a lower α selects the same senses, and β fines nobody."
+            f"No pair lies below ρ = {pairs.min():.2f}, so a lower α selects the same senses, and β penalises nobody."
         )
     else:
         worst = chi(pairs.min(), params.alpha, params.beta)
-        notes.append(f"At β = {params.beta:g}, the closest pair is fined {-worst:,.2f}.")
+        notes.append(f"At β = {params.beta:g}, the closest pair has a penalty of {-worst:,.2f}.")
         notes.append(
             f"β and λ can sway only the {count(near, 'pair')} near α."
             if near

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import streamlit as st
 
-from visdis.model import Correction, Edit, Picture
-from visdis.result import Result
-from visdis.survey import Survey
+from visdis.types.analysis import QueryAnalysis
+from visdis.types.correction import Correction, Edit
+from visdis.types.picture import Picture
+from visdis.types.result import Result
 from visdis.ui import editing, gallery, work
 from visdis.ui.gallery import Tile
 from visdis.ui.view import View
@@ -20,28 +21,28 @@ def inspect_clicks(view: View) -> None:
     listen = st.components.v2.component("visdis_clicks", js=_SCRIPT)
     if clicked := listen(key="clicks", on_picture_change=lambda: None).picture:
         # The click was on what the session last saw.
-        survey, result = work.last("survey", view.subject), work.last("learn", view.subject)
-        if picture := next((p for p in _pictures(survey, result) if p.id == clicked), None):
-            _show_details(view, picture, survey, result)
+        analysis, result = work.last("analysis", view.subject), work.last("result", view.subject)
+        if picture := next((p for p in _pictures(analysis, result) if p.id == clicked), None):
+            _show_details(view, picture, analysis, result)
 
 
-def _pictures(survey: Survey | None, result: Result | None) -> Iterator[Picture]:
+def _pictures(analysis: QueryAnalysis | None, result: Result | None) -> Iterator[Picture]:
     if result:
         yield from (member.picture for sense in result.senses for member in sense.members)
-    if survey:
-        yield from survey.results
-        yield from (picture for query in survey.queries for picture in (*query.pictures, *query.probes))
-        yield from (picture for picture, _ in survey.labels)
+    if analysis:
+        yield from analysis.results
+        yield from (picture for query in analysis.queries for picture in (*query.pictures, *query.probes))
+        yield from analysis.tests
 
 
 @st.dialog("Picture", width="medium")
-def _show_details(view: View, picture: Picture, survey: Survey, result: Result | None) -> None:
+def _show_details(view: View, picture: Picture, analysis: QueryAnalysis, result: Result | None) -> None:
     left, right = st.columns(2)
     with left:
         gallery.show([Tile(None, image=gallery.stored_image(picture))], 200, "vd-whole vd-fill")
         st.html(_credit(picture))
     with right:
-        if labels := [label for labelled, label in survey.labels if labelled.id == picture.id]:
+        if labels := [label for labelled, label in analysis.labels if labelled.id == picture.id]:
             st.text(f"Labelled {labels[0]}. It is held out of every sense, to score them.")
         elif result and result.senses:
             _offer_corrections(view, picture, result)
@@ -49,7 +50,7 @@ def _show_details(view: View, picture: Picture, survey: Survey, result: Result |
 
 def _offer_corrections(view: View, picture: Picture, result: Result) -> None:
     homes = [(sense, m) for sense in result.senses for m in sense.members if m.picture.id == picture.id]
-    sorted_into = [verdict.sense for verdict in result.results if verdict.picture.id == picture.id]
+    sorted_into = [prediction.sense for prediction in result.results if prediction.picture.id == picture.id]
     if not homes and not sorted_into:
         st.text("It belongs to a query that is not among the senses.")
         return

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from visdis.method.saliency import box_of
-from visdis.method.similarity import Floats
-from visdis.model import Picture
+from visdis.images import overlay
+from visdis.method.arrays import Floats
+from visdis.method.localise import box_of
+from visdis.types.picture import Picture
 from visdis.ui.gallery import Tile, stored_image
-from visdis.vision import overlay
 
 
 def peak_of(maps: Floats) -> float:

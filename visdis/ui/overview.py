@@ -6,10 +6,10 @@ from html import escape
 import numpy as np
 import streamlit as st
 
-from visdis.look import NONE_OF_THESE, colours
-from visdis.method.similarity import Floats
-from visdis.result import Result
-from visdis.survey import Survey
+from visdis.images.palette import NONE_OF_THESE, colours
+from visdis.method.arrays import Floats
+from visdis.types.analysis import QueryAnalysis
+from visdis.types.result import Result
 from visdis.ui import backend, gallery
 from visdis.ui.gallery import Tile, name_line
 from visdis.ui.text import count
@@ -35,10 +35,10 @@ def show_sorting(result: Result) -> None:
     ordered.markdown("**The same pictures, sorted by visdis**")
     above_the_pager = mixed.container()
     with mixed:
-        verdicts = gallery.page_of(result.results, "results", 30)
-    above_the_pager.html(gallery.grid((Tile(verdict.picture) for verdict in verdicts), 52))
+        predictions = gallery.page_of(result.results, "results", 30)
+    above_the_pager.html(gallery.grid((Tile(prediction.picture) for prediction in predictions), 52))
     colour = colours(result.names)
-    groups = {name: [v for v in verdicts if v.sense == name] for name in (*result.names, None)}
+    groups = {name: [v for v in predictions if v.sense == name] for name in (*result.names, None)}
     with ordered:
         gallery.show_clusters(
             (name_line(name or NONE_OF_THESE, colour[name]), [Tile(v.picture, colour=colour[name]) for v in group])
@@ -48,11 +48,11 @@ def show_sorting(result: Result) -> None:
 
 
 def show_funnel(result: Result) -> None:
-    survey = result.survey
-    found, top = max(survey.discovered, 1), len(survey.top)
+    analysis = result.analysis
+    found, top = max(analysis.discovered, 1), len(analysis.top)
     kept, fetched = (sum(len(getattr(sense, part)) for sense in result.senses) for part in ("kept", "members"))
     stages = [
-        (survey.discovered, "candidate queries", 1.0),
+        (analysis.discovered, "candidate queries", 1.0),
         (top, "matched best", top / found),
         (len(result.senses), "selected as senses", len(result.senses) / found),
         (kept, f"pictures kept, of {fetched:,}", kept / max(fetched, 1)),
@@ -74,12 +74,12 @@ def show_senses(result: Result) -> None:
     gallery.show_rows(rows, "400px")
 
 
-def lay_out(survey: Survey) -> list[int]:
+def lay_out(analysis: QueryAnalysis) -> list[int]:
     """A cell of the map for each of the first results: t-SNE, snapped to a grid so that no picture hides another."""
     from scipy.optimize import linear_sum_assignment
     from scipy.spatial.distance import cdist
 
-    points = _flatten(survey.evidence.vectors[[survey.index.row[p.id] for p in survey.results[:_MAPPED]]])
+    points = _flatten(analysis.evidence.vectors[[analysis.index.row[p.id] for p in analysis.results[:_MAPPED]]])
     rows = math.ceil(1.6 * len(points) / _MAP_COLUMNS)
     cells = np.array([(x, y) for y in range(rows) for x in range(_MAP_COLUMNS)])
     spread = (points - points.min(axis=0)) / np.ptp(points, axis=0).clip(1e-9) * cells.max(axis=0)
@@ -90,8 +90,8 @@ def show_map(result: Result, cells: list[int]) -> None:
     colour, cache = colours(result.names), backend.pipeline().store.folder
     tiles = "".join(
         f'<div style="grid-area:{cell // _MAP_COLUMNS + 1}/{cell % _MAP_COLUMNS + 1}">'
-        f"{gallery.tile_html(Tile(verdict.picture, colour=colour[verdict.sense]), 36, cache)}</div>"
-        for verdict, cell in zip(result.results, cells, strict=False)
+        f"{gallery.tile_html(Tile(prediction.picture, colour=colour[prediction.sense]), 36, cache)}</div>"
+        for prediction, cell in zip(result.results, cells, strict=False)
     )
     st.html(f'<div class="vd-map"><div style="--columns:{_MAP_COLUMNS}">{tiles}</div></div>')
 

@@ -6,8 +6,8 @@ import streamlit as st
 
 from visdis.errors import VisdisError
 from visdis.sources.catalogue import NAMES
-from visdis.sources.sample import SAMPLE
-from visdis.sources.tables import TABLE_SUFFIXES
+from visdis.sources.files.sample import SAMPLE
+from visdis.sources.files.tables import TABLE_SUFFIXES
 from visdis.sources.web.engine import REUSABLE
 from visdis.store.history import Run
 from visdis.ui import backend, controls, url

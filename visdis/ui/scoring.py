@@ -8,14 +8,14 @@ import streamlit as st
 
 from visdis.evaluation.accuracy import ACA, Accuracy
 from visdis.evaluation.sweeps import GRIDS, Point, sweep
-from visdis.model import Correction, Edit
 from visdis.params import TUNABLES, Params
-from visdis.request import LONGEST_TEXT, tidy
+from visdis.pipeline.workspace import most_calls
+from visdis.types.correction import Correction, Edit
+from visdis.types.request import LONGEST_TEXT, tidy
 from visdis.ui import accuracy_figures, controls, editing, figures, gallery, url, work
 from visdis.ui.gallery import Tile
 from visdis.ui.text import count, plain, section
 from visdis.ui.view import View
-from visdis.workspace import most_calls
 
 _SWEEPS = {"α × β": ("alpha", "beta"), "N": ("top_n",), "I(tq)": ("probes",), "γ": ("gamma",), "Rate": ("rate",)}
 
@@ -43,7 +43,7 @@ def show_accuracy(view: View, accuracy: Accuracy) -> None:
     else:
         answers = [answer for answer in accuracy.answers if answer.given != answer.truth]
         st.markdown(f"**{count(len(answers), 'mistake' if accuracy.name == ACA else 'disagreement')}**")
-    tiles = [Tile(answer.verdict.picture, f"{answer.truth} → {answer.verdict.nearest}") for answer in answers]
+    tiles = [Tile(answer.prediction.picture, f"{answer.truth} → {answer.prediction.nearest}") for answer in answers]
     gallery.show_paged(tiles, "answers", 96, 18)
 
 
@@ -63,7 +63,7 @@ def show_sweeps(view: View) -> None:
 def label_results(view: View) -> None:
     """A table in which the user types the true sense of some of the keyword's results."""
     labels = {correction.target: correction.value for correction in view.request.edits(Edit.LABEL)}
-    pictures = gallery.page_of(view.survey.results, "labelling", 20)
+    pictures = gallery.page_of(view.analysis.results, "labelling", 20)
     rows = pd.DataFrame(
         {"Picture": map(gallery.thumbnail, pictures), "True sense": [labels.get(p.id, "") for p in pictures]}
     )
@@ -86,7 +86,7 @@ def _show_sweep(view: View, title: str, names: Sequence[str]) -> None:
     params = view.request.params
     # Without the swept values, so that applying the best one keeps the sweep.
     request = view.request.but(**Params().pick(*names))
-    task = work.Task(f"sweep {title}", view.subject, (request, view.survey.snapshot))
+    task = work.Task(f"sweep {title}", view.subject, (request, view.analysis.snapshot))
     if (points := work.outcome(task, lambda pipeline: sweep(pipeline, request, names))) is None:
         return
     figure = (
@@ -114,5 +114,5 @@ def _apply(view: View, point: Point) -> None:
 
 def _label_colours(view: View, accuracy: Accuracy) -> dict[str, str]:
     """A label takes the colour of the sense that most of its pictures go to."""
-    tally = Counter((answer.truth, answer.verdict.nearest) for answer in accuracy.answers)
+    tally = Counter((answer.truth, answer.prediction.nearest) for answer in accuracy.answers)
     return {truth: view.colours[nearest] for (truth, nearest), _ in reversed(tally.most_common())}

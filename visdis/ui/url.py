@@ -5,14 +5,14 @@ from typing import Any
 
 import streamlit as st
 
+from visdis.encoders.backbones import BACKBONES
 from visdis.errors import VisdisError
 from visdis.params import PRESETS, TUNABLES, Params
-from visdis.request import Request
+from visdis.pipeline.workspace import starting_preset
 from visdis.sources.base import PictureSource
-from visdis.sources.sample import SAMPLE
+from visdis.sources.files.sample import SAMPLE
+from visdis.types.request import Request
 from visdis.ui import backend
-from visdis.vision.backbones import BACKBONES
-from visdis.workspace import starting_preset
 
 SUBJECT = ("source", "keyword", "queries", "senses", "labels")
 SETTINGS = ("preset", *TUNABLES)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import streamlit as st
 
-from visdis.jobs import Job
 from visdis.pipeline import Pipeline
 from visdis.ui import backend
+from visdis.ui.jobs import Job
 from visdis.ui.text import plain
 
 T = TypeVar("T")

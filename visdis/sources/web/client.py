@@ -15,7 +15,7 @@ from visdis.sources.web import settings
 from visdis.sources.web.fields import text
 from visdis.sources.web.pacing import Pace, on_loopback, retry_after
 
-Params = Mapping[str, str | int]
+Arguments = Mapping[str, str | int]
 
 LONGEST_WAIT = 60.0  # seconds; a service that asks for more is reported instead
 _BACK_OFF = 5.0  # seconds, doubling; the least that Wikimedia asks for
@@ -70,7 +70,7 @@ class Api:
         """How to be limited less, as a sentence."""
         return ""
 
-    def get(self, params: Params, headers: Mapping[str, str] | None = None) -> Any:
+    def get(self, params: Arguments, headers: Mapping[str, str] | None = None) -> Any:
         """The reply's JSON. Calls go one at a time, and a busy service is asked again after a pause."""
         url = self.url.copy_merge_params(params)
         local = on_loopback(url)

@@ -28,16 +28,16 @@ _TRIES = 3
 _TIME_OUTS = 8  # in a row, after which a host's other URLs are not tried
 _starting = threading.Lock()
 
-Outcome = tuple[str, bytes | BadPicture]
+Download = tuple[str, bytes | BadPicture]
 
 
-def download(urls: Iterable[str], *, allow_private: bool, max_bytes: int) -> Generator[Outcome, None, None]:
+def download(urls: Iterable[str], *, allow_private: bool, max_bytes: int) -> Generator[Download, None, None]:
     """Yields every URL with its bytes or the reason for none, as they finish. Closing it stops the rest."""
     with _starting:
         loop = _loop()
     batch = _Batch(allow_private, max_bytes)
     waiting = iter(urls)
-    finished: queue.SimpleQueue[Future[Outcome]] = queue.SimpleQueue()
+    finished: queue.SimpleQueue[Future[Download]] = queue.SimpleQueue()
 
     def start(count: int) -> int:
         chosen = list(islice(waiting, count))
@@ -87,7 +87,7 @@ class _Batch:
         self._bytes_fetched = 0
         self.bytes_taken = 0  # only the caller's thread writes this
 
-    async def outcome(self, url: str) -> Outcome:
+    async def outcome(self, url: str) -> Download:
         if task := asyncio.current_task():
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import ClassVar
 
-from visdis.model import Hit, Page
 from visdis.sources.base import PictureSource
+from visdis.types.picture import Hit, Page
 
 REUSABLE = "+reusable"
 

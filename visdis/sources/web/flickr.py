@@ -5,10 +5,10 @@ from typing import Any
 from urllib.parse import quote
 
 from visdis.errors import VisdisError
-from visdis.model import Hit, Page
 from visdis.sources.web.client import Api
 from visdis.sources.web.engine import Engine, page_of
 from visdis.sources.web.fields import Json, dig, lines, link, number, rows, text
+from visdis.types.picture import Hit, Page
 
 _PAGE_SIZE = 250
 _DEPTH = 4000  # deeper pages repeat

@@ -5,7 +5,7 @@ from typing import Any
 
 from visdis.errors import VisdisError
 from visdis.sources.web import settings
-from visdis.sources.web.client import Api, Params
+from visdis.sources.web.client import Api, Arguments
 from visdis.sources.web.fields import Json, dig, text
 
 _PASSING_ERRORS = ("maxlag", "ratelimited", "cirrussearch-too-busy-error")
@@ -33,7 +33,7 @@ class MediaWiki(Api):
         if status == 200 and not (isinstance(body, dict) and body.keys() & {"batchcomplete", "continue", "query"}):
             raise self.unexpected(status)
 
-    def batch(self, params: Params) -> Iterator[Json]:
+    def batch(self, params: Arguments) -> Iterator[Json]:
         """The replies that make up one batch of pages, whose details may come in parts."""
         first = {"action": "query", "format": "json", "formatversion": 2, "maxlag": 5, **params}
         more: dict[str, str] = {}

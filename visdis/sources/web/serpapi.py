@@ -4,10 +4,10 @@ import math
 from typing import Any, ClassVar
 
 from visdis.errors import VisdisError
-from visdis.model import Hit, Page
-from visdis.sources.web.client import Api, Params
+from visdis.sources.web.client import Api, Arguments
 from visdis.sources.web.engine import Engine, page_of
 from visdis.sources.web.fields import Json, dig, link, number, rows, text
+from visdis.types.picture import Hit, Page
 
 _DEPTH = 1000  # neither engine says when it starts to repeat itself, and every call costs
 
@@ -37,7 +37,7 @@ class _SerpApi(Api):
 class _SerpEngine(Engine):
     page_size: ClassVar[int]
     page_field: ClassVar[str]  # where a result names the page that shows the picture
-    licence_filter: ClassVar[Params]
+    licence_filter: ClassVar[Arguments]
 
     def __init__(self, *, reusable_only: bool) -> None:
         super().__init__(reusable_only=reusable_only)
@@ -49,7 +49,7 @@ class _SerpEngine(Engine):
     def metered_calls(self, pictures: int) -> int:
         return math.ceil(min(pictures, _DEPTH) / self.page_size)
 
-    def _results(self, query: str, params: Params) -> list[Hit]:
+    def _results(self, query: str, params: Arguments) -> list[Hit]:
         api = _SerpApi()
         reply = api.get(
             {
@@ -78,7 +78,7 @@ class Google(_SerpEngine):
     short_name = "google"
     page_size = 100
     page_field = "link"
-    licence_filter: ClassVar[Params] = {"licenses": "cl"}
+    licence_filter: ClassVar[Arguments] = {"licenses": "cl"}
 
     def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
         page = number(cursor)
@@ -90,7 +90,7 @@ class Bing(_SerpEngine):
     short_name = "bing"
     page_size = 35  # what Bing tends to give, whatever is asked for
     page_field = "source"
-    licence_filter: ClassVar[Params] = {"license": "Type-Any"}
+    licence_filter: ClassVar[Arguments] = {"license": "Type-Any"}
 
     def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
         seen = number(cursor)

@@ -1,0 +1,96 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from torchvision.models import get_model
+
+from tests.shapes import draw
+from visdis.encoders.backbones import find_backbone
+from visdis.encoders.networks import load_network, to_pixels
+from visdis.encoders.pictures import BackboneEncoder
+from visdis.errors import VisdisError
+from visdis.finetune.streams import Sgn, Streams, crops
+
+IMAGES = [draw("ring", 0)[0], draw("grid", 0)[0].resize((300, 90))]
+
+
+@pytest.fixture(scope="module")
+def classic(tmp_path_factory):
+    """Makes `vgg16=FILE` or `alexnet=FILE` with random weights, and returns it with torchvision's own model."""
+    folder = tmp_path_factory.mktemp("weights")
+
+    def make(name):
+        torch.manual_seed(0)
+        model = get_model(name, **({"init_weights": False} if name == "vgg16" else {})).eval()
+        torch.save(model.state_dict(), folder / f"{name}.pth")
+        return f"{name}={folder / name}.pth", model
+
+    yield make
+    shutil.rmtree(folder)  # VGG-16 is half a gigabyte
+
+
+@pytest.mark.parametrize(("name", "channels", "side"), [("vgg16", 512, 14), ("alexnet", 256, 13)])
+@torch.no_grad()
+def test_the_papers_backbones_are_torchvisions_without_the_last_layer(classic, name, channels, side):
+    spec, model = classic(name)
+    network, x = load_network(find_backbone(spec)), torch.randn(1, 3, 224, 224)
+    vector, cells = network.see(x)
+    assert (vector.shape, cells.shape) == ((1, 4096), (1, channels, side, side))
+    torch.testing.assert_close(model.classifier[-1](vector), model(x))
+
+    sgn = Sgn(network, senses=3, seed=0)
+    assert sgn.convolution.weight.shape == (1024, channels, 3, 3)
+    assert sgn.maps(to_pixels(IMAGES[:1])[:, None]).shape == (1, 3, side, side)
+    assert not any(isinstance(layer, torch.nn.Linear) for layer in sgn.modules())
+
+
+@torch.no_grad()
+def test_a_class_maps_mean_is_its_logit():
+    sgn = Sgn(load_network(find_backbone("resnet18")), senses=2, seed=0)
+    sgn.head.start(torch.randn(2, 1024), torch.rand(1024), spread=3.0)
+    views = to_pixels(IMAGES)[:, None]
+    torch.testing.assert_close(sgn.maps(views).mean(dim=(2, 3)), sgn(views), atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("instance", "width"), [("box", 384), ("whole", 384), ("salient", 768)])
+def test_the_streams_take_a_transformer_and_every_kind_of_instance(instance, width):
+    streams = Streams("dinov2-small", 3, instance)
+    output = streams.read(IMAGES[:1])
+    assert (output.maps.shape, output.logits.shape) == ((1, 3, 16, 16), (1, 3))
+    assert streams.dmil.head.weight.shape == (3, width)
+
+
+@pytest.mark.parametrize("size", [(400, 100), (1, 1)])
+def test_a_crop_is_the_boxs_own_pixels(size):
+    image = Image.new("RGB", size, "white")
+    image.paste("red", (size[0] // 2, 0, *size))
+    assert crops(image, [(0.6, 0.25, 1.0, 0.75)]).flatten(2).unique(dim=2).tolist() == [[[255], [0], [0]]]
+
+
+@pytest.mark.parametrize("name", ["resnet18", "dinov2-small"])
+def test_a_model_folder_embeds_as_its_name_does(name):
+    by_name, by_folder = (BackboneEncoder(spec).encode(IMAGES) for spec in (name, str(find_backbone(name).weights)))
+    np.testing.assert_array_equal(by_name.whole, by_folder.whole)
+    assert by_name.whole[0].astype(float) @ by_name.whole[1] < 0.9
+
+
+def test_a_wrong_backbone_is_explained(tmp_path):
+    with pytest.raises(VisdisError, match="Choose from dinov2-small"):
+        find_backbone("vgg19")
+    with pytest.raises(VisdisError, match="does not exist"):
+        find_backbone(f"vgg16={tmp_path / 'absent.pth'}")
+    (tmp_path / "config.json").write_text('{"model_type": "bert"}')
+    with pytest.raises(VisdisError, match="does not describe"):
+        find_backbone(str(tmp_path))
+    torch.save({"other": torch.zeros(1)}, tmp_path / "other.pth")
+    with pytest.raises(VisdisError, match="alexnet weights could not be read"):
+        load_network(find_backbone(f"alexnet={tmp_path / 'other.pth'}"))
+
+
+def test_a_folder_with_another_models_weights_is_refused(tmp_path):
+    shutil.copy(find_backbone("dinov2-small").weights / "config.json", tmp_path)
+    (tmp_path / "model.safetensors").symlink_to(find_backbone("resnet18").weights / "model.safetensors")
+    with pytest.raises(VisdisError, match="dinov2 weights could not be read"):
+        load_network(find_backbone(str(tmp_path)))

@@ -1,0 +1,94 @@
+import csv
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from visdis.errors import VisdisError
+from visdis.sources.files import tables
+from visdis.sources.files.tables import read_keywords, read_table
+
+CLEAN = "query,rank,file\ncafé,1,a.jpg\nsea bass,2,b c.jpg\n"
+ROWS = [("café", "1", "a.jpg"), ("sea bass", "2", "b c.jpg")]
+
+
+def rows(path):
+    return [(row["query"], row["rank"], row["file"]) for _, row in read_table(path, {"file"}).rows]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.replace(",", ";").replace("\n", "\r\n").encode(),
+        CLEAN.replace(",", " , ").replace("\n", "\r").encode(),
+        ("Photo\nMade on Monday, by me\n\n" + CLEAN.replace("\n", "\n,,\n")).encode(),
+        CLEAN.replace("query,rank,file", "Search Query,Position,File_Name").encode(),
+        (CLEAN + "query,rank,file\n").encode(),
+    ],
+)
+def test_text_as_people_save_it(tmp_path, data):
+    (tmp_path / "t.csv").write_bytes(data)
+    assert rows(tmp_path / "t.csv") == ROWS
+
+
+def test_every_format(tmp_path):
+    frame = pd.DataFrame({"query": ["café", "sea bass"], "rank": [1.0, 2.0], "image": ["a.jpg", "b c.jpg"]})
+    frame.to_parquet(tmp_path / "t.parquet")
+    frame.to_json(tmp_path / "t.jsonl", orient="records", lines=True)
+    frame.to_json(tmp_path / "t.json", orient="records")
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"notes": ["none"]}).to_excel(book, sheet_name="About")
+        frame.to_excel(book, sheet_name="Results", startrow=2)
+    assert [rows(path) for path in tmp_path.iterdir()] == [ROWS] * 4
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("t.csv", "a,b\n1,2\n", "no header row"),
+        ("t.csv", "", "no header row"),
+        ("t.csv", 'file,caption\na.jpg,"open\nb.jpg,dog\n', "quot"),
+        ("t.xlsx", "file\n", "Cannot read"),
+        ("t.parquet", "file\n", "Cannot read"),
+        ("t.jsonl", '{"file": "a"}\n{oops', "Line 2"),
+    ],
+)
+def test_faults_are_explained(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(VisdisError, match=message):
+        rows(tmp_path / name)
+
+
+def test_a_table_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_TABLE_BYTES", 10)
+    (tmp_path / "t.csv").write_bytes(CLEAN.encode())
+    with pytest.raises(VisdisError, match="Split it"):
+        rows(tmp_path / "t.csv")
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.lists(st.text("ab é日,;\t|\"'\n", max_size=12), min_size=1, max_size=5), st.sampled_from(",;\t|"))
+def test_any_caption_survives_any_separator(tmp_path_factory, captions, separator):
+    path = tmp_path_factory.getbasetemp() / "captions.csv"
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=separator).writerows([("file", "caption"), *(("a.jpg", c) for c in captions)])
+    assert [row["caption"] for _, row in read_table(path, {"file"}).rows] == [c.strip() for c in captions]
+
+
+@pytest.mark.parametrize(
+    "text", ["bass\n\n hot dog \r\nBass\n", "# fish\nbass\nhot dog", "n;Keyword\n1;bass\n2;hot dog"]
+)
+def test_batch_files(tmp_path, text):
+    (tmp_path / "batch.txt").write_text(text)
+    assert read_keywords(tmp_path / "batch.txt") == ["bass", "hot dog"]
+
+
+@pytest.mark.parametrize(("text", "message"), [("\n", "no keywords"), ("word,n\nbass,1\n", "several columns")])
+def test_unusable_batch_files(tmp_path, text, message):
+    (tmp_path / "batch.csv").write_text(text)
+    with pytest.raises(VisdisError, match=message):
+        read_keywords(tmp_path / "batch.csv")

@@ -1,0 +1,127 @@
+"""The app as its users meet it: a cold server, Chromium, the sample and the real model."""
+
+import csv
+import io
+import re
+import socket
+import zipfile
+from urllib.parse import urlencode, urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.shapes import searches, write_results
+from tests.ui.browser import CHROMIUM, chromium, go, open_tab, serving, settled, slide, slider
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH, or its path in CHROMIUM")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    with serving("visdis", "app", "--cache", tmp_path_factory.mktemp("app")) as started:
+        yield started
+
+
+def test_from_a_cold_start_through_every_page(browser, address):
+    page, hosts = open_tab(browser, "about:blank"), set()
+    page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+    page.goto(address)
+    page.get_by_role("button", name="Cancel").click()
+    page.get_by_role("button", name="Resume").click()
+    expect(page.get_by_test_id("stProgress")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text(re.compile(r"“glass” has \d visual senses"))).to_be_visible()
+    expect(page.locator(".vd-legend")).to_contain_text(re.compile("magnifying glass.*wine glass"))
+
+    go(page, "Queries")
+    slide(page, "I(tq)", "Home")
+    expect(page.get_by_text("Each candidate's top 1 picture ")).to_be_visible()
+    slide(page, "N", "Home")
+    expect(page.get_by_text("cut at N = 2")).to_be_visible()
+    page.get_by_role("button", name="Reset settings").click()
+    expect(page.get_by_text("N = 30 cuts none")).to_be_visible()
+
+    go(page, "Senses")
+    selected, pair = page.get_by_text(re.compile(r"\d senses selected")), page.get_by_text("An SVM tells these two")
+    count, told = selected.inner_text(), pair.inner_text()
+    page.locator(".vd-matrix [data-part]").nth(3).click()
+    expect(pair).not_to_have_text(told)
+    slide(page, "α", "End")
+    expect(selected).not_to_have_text(count)
+    slide(page, "β", "Home")
+    expect(page.get_by_text("At β = 10, the closest pair")).to_be_visible()
+    folds = {"More settings": "Pool synonyms", "Force": "Query that was left out", "Model": "Backbone"}
+    for fold, inside in folds.items():
+        settled(page)
+        page.get_by_text(fold, exact=True).locator("visible=true").click()
+        expect(page.get_by_text(inside, exact=True)).to_be_visible()
+    page.keyboard.press("Escape")
+
+    for name, sign in {
+        "Saliency": "4. The instance",
+        "Cleaning": "Bag loss",
+        "Accuracy": "Pictures scored",
+        "Classify": re.compile(r"score \d"),
+        "Compare": "Run it",
+        "Changes": "searched once",
+        "Export": "Prepare the ZIP",
+        "Cache": "Make room",
+    }.items():
+        go(page, name)
+        expect(page.get_by_text(sign).first).to_be_visible()
+    go(page, "Senses")
+    expect(page).to_have_url(re.compile(r"/Senses\?.*alpha=0\.8"))
+    expect(slider(open_tab(browser, page.url), "β")).to_have_value("10")
+    assert hosts - {None} == {"127.0.0.1"}
+
+
+def test_a_correction_survives_a_reload_and_reaches_the_export(browser, address, table):
+    page = open_tab(browser, f"{address}/Cleaning?{urlencode({'source': table, 'keyword': 'shape'})}")
+    expect(page.get_by_text("Dropped: 2")).to_be_visible()
+    settled(page)
+    best = page.locator("button.vd-tile").first
+    file = best.get_attribute("title")
+    best.click()
+    page.get_by_role("button", name="Drop it").click()
+    expect(page.get_by_text("you dropped it")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("you dropped it")).to_be_visible()
+
+    go(page, "Export")
+    page.get_by_role("button", name="Prepare the ZIP").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name=re.compile(r"Download \d+ pictures")).click()
+    with zipfile.ZipFile(download.value.path()) as archive:
+        rows = csv.DictReader(io.StringIO(archive.read("manifest.csv").decode("utf-8-sig")))
+        assert [file in row.values() for row in rows if row["reason"] == "you dropped it"] == [True]
+
+
+def test_eight_sessions_never_see_each_others(browser, address, tmp_path):
+    pages = {}
+    for number in range(8):
+        keyword, alpha = f"thing{number}", f"0.{61 + number}"
+        found = {query.replace("shape", keyword): pictures for query, pictures in searches().items()}
+        settings = {"source": write_results(tmp_path / f"{keyword}.csv", found), "keyword": keyword, "alpha": alpha}
+        pages[keyword, alpha] = open_tab(browser, f"{address}/Senses?{urlencode(settings)}")
+    for (keyword, alpha), page in pages.items():
+        expect(page.get_by_text(f"At α = {alpha},")).to_be_visible()
+        settled(page)
+        assert set(re.findall(r"thing\d", page.inner_text("body"))) == {keyword}
+        page.close()
+
+
+@pytest.mark.parametrize(("host", "status"), [("localhost", b"101"), ("elsewhere.example", b"403")])
+def test_the_host_header_is_checked(address, host, status):
+    request = (
+        f"GET /_stcore/stream HTTP/1.1\r\nHost: {host}\r\nOrigin: http://{host}\r\nUpgrade: websocket\r\n"
+        "Connection: Upgrade\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: dmlzZGlzIHRlc3Qga2V5IQ==\r\n\r\n"
+    )
+    with socket.create_connection(("127.0.0.1", urlsplit(address).port), timeout=30) as connection:
+        connection.sendall(request.encode())
+        assert connection.recv(64).split()[1] == status

@@ -1,0 +1,53 @@
+import threading
+
+from visdis.errors import VisdisError
+from visdis.ui.jobs import Job, Jobs
+
+
+def endless(progress):
+    while True:
+        progress("Working", 1, 2)
+        threading.Event().wait(0.005)
+
+
+def test_a_job_is_shared_by_all_who_ask():
+    jobs, calls = Jobs(), []
+    first, second = (jobs.get("key", calls.append, watcher) for watcher in "ab")
+    assert first is second
+    assert first.wait(10) and len(calls) == 1
+
+
+def test_cancelling_stops_the_work():
+    job = Job(endless)
+    job.cancel()
+    assert job.wait(10) and not job.succeeded and job.fault is None
+
+
+def test_a_job_runs_until_its_last_watcher_moves_on():
+    jobs = Jobs()
+    job = jobs.get("old", endless, "a")
+    jobs.get("old", endless, "b")
+    jobs.get("new", str, "a")
+    assert not job.cancelled
+    jobs.get("new", str, "b")
+    assert job.wait(10) and not jobs.has("old")
+
+
+def test_only_a_plain_fault_shows_its_message():
+    def fail(error):
+        def work(_):
+            raise error
+
+        job = Job(work)
+        job.wait(10)
+        return job.fault
+
+    assert fail(VisdisError("No network.")) == "No network."
+    assert "secret" not in fail(KeyError("secret"))
+
+
+def test_old_jobs_leave_memory():
+    jobs = Jobs(remembered=2)
+    for key in range(5):
+        jobs.get(key, str).wait(10)
+    assert not jobs.has(0) and jobs.has(4)

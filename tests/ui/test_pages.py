@@ -1,0 +1,212 @@
+"""Every page, through Streamlit's own test runner, with the real model."""
+
+import json
+import re
+
+import pytest
+from streamlit import config
+
+from tests.servers import Web
+from tests.shapes import png, searches, write_results
+from tests.ui.conftest import settle
+from visdis.params import TUNABLES
+from visdis.types.correction import Edit
+from visdis.ui.text import plain
+
+PAGES = [
+    "",
+    "Queries",
+    "Senses",
+    "Saliency",
+    "Cleaning",
+    "Accuracy",
+    "Classify",
+    "Compare",
+    "Changes",
+    "Export",
+    "Cache",
+]
+
+
+def html(app):
+    return "".join(element.proto.body for element in app.get("html"))
+
+
+def words(app):
+    """What the page says, without Markdown's escapes."""
+    kinds = ("header", "subheader", "markdown", "caption", "info", "warning", "error")
+    return " ".join(e.value for kind in kinds for e in getattr(app, kind)).replace("\\", "").replace("\u2060", "")
+
+
+def charts(app):
+    return [json.loads(chart.proto.spec) for chart in app.get("plotly_chart")]
+
+
+def drawings(app):
+    return "".join(json.loads(each.proto.json) for each in app.get("bidi_component") if each.proto.json)
+
+
+def press(app, label):
+    next(button for button in app.button if button.label.startswith(label)).click()
+    return settle(app)
+
+
+def move(app, name, value):
+    app.slider(f"url.{name}").set_value(value)
+    return settle(app)
+
+
+def test_home_shows_the_senses_and_the_run(visit):
+    app = visit()
+    assert "has 3 visual senses" in words(app)
+    assert all(f"<b>{name} shape</b>" in html(app) for name in ("ring", "stripe", "grid"))
+    assert "vd-map" in html(app)
+    assert any("shape" in link.proto.label for link in app.get("page_link"))
+
+
+def test_queries_follow_n_and_the_probes(visit):
+    app = visit("Queries")
+    assert "N = 30 cuts none" in words(app)
+    thetas = charts(app)[0]["data"][0]["y"]
+    assert sum(move(app, "top_n", 3).dataframe[0].value["Goes on"]) == 3
+    assert sum(charts(move(app, "probes", 2))[0]["data"][0]["y"]) < sum(thetas)
+
+
+def test_senses_give_reasons_and_follow_alpha(visit):
+    app = visit("Senses")
+    reasons = dict(re.findall(r"<b>([^<]+)</b><small>([^<]+)</small>", html(app)))
+    assert reasons["round shape"].startswith("synonym of ring shape")
+    assert reasons["dot shape"] == "too few of the results show it"
+    assert "No pair lies below" in words(move(app, "alpha", 0.2))
+
+
+def test_settings_go_into_the_url_and_the_command_and_reset(visit):
+    app = move(visit("Senses", beta=40), "alpha", 0.7)
+    assert "--alpha 0.7 --beta 40" in app.sidebar.code[0].value
+    assert all("alpha=0.7" in link.proto.query_string for link in app.sidebar.get("page_link"))
+    assert set(press(app, "Reset").query_params) == {"source", "keyword"}
+    assert app.slider("url.beta").value == 30
+
+
+def test_a_bad_value_in_a_link_gives_way_to_the_default(visit):
+    app = visit("Senses", alpha="nan", beta="steep", selection="best")
+    assert (app.slider("url.alpha").value, app.slider("url.beta").value) == (0.6, 30)
+    assert len(app.toast) == 3
+
+
+def test_a_sense_is_renamed_and_that_undone(visit, pipeline, shape):
+    app = visit("Senses")
+    app.main.selectbox[0].set_value("ring shape")
+    app.main.text_input[0].set_value("target")
+    assert "<b>target</b>" in html(press(app, "Rename"))
+    assert [correction.edit for correction in pipeline.corrected(shape).corrections] == [Edit.RENAME]
+    assert "<b>target</b>" not in html(press(app, "Undo"))
+
+
+def test_saliency_follows_opacity(visit):
+    app = visit("Saliency", sense="grid shape")
+    before = html(app)
+    assert "4. The instance" in before
+    assert html(move(app, "opacity", 0.1)) != before
+
+
+def test_cleaning_gives_a_reason_for_each_dropped_picture(visit):
+    app = visit("Cleaning", sense="ring shape")
+    assert "Dropped: 2" in words(app)
+    assert "looks like stripe shape" in html(app) and "unlike every sense" in html(app)
+
+
+def test_accuracy_is_only_called_aca_with_labels(visit, table):
+    assert visit("Accuracy").metric[0].label == "Agreement"
+    app = visit("Accuracy", labels=table.with_name("labels.csv"), sweeps="α × β")
+    assert (app.metric[0].label, app.metric[0].value) == ("ACA", "100.0%")
+    assert len(charts(app)[-1]["data"][0]["text"]) == 5
+
+
+def test_classify_sorts_uploads_and_explains_the_unreadable(visit):
+    app = visit("Classify")
+    files = [("a.png", png("grid", 70), "image/png"), ("b.png", png("junk", 71), "image/png")]
+    app.file_uploader[0].set_value([*files, ("c.jpg", b"<html></html>", "image/jpeg")])
+    page = html(settle(app))
+    assert page.index("<b>grid shape</b>") < page.index("<b>none of these</b>")
+    assert "c.jpg was skipped: not a picture (HTML)" in words(app)
+
+
+def test_compare_needs_labels_and_charts_an_experiment(visit, table):
+    assert "needs labelled pictures" in words(visit("Compare"))
+    app = visit("Compare", labels=table.with_name("labels.csv"), experiment="pooling")
+    assert list(app.dataframe[0].value["Variant"]) == ["max", "mean", "log"]
+
+
+def test_changes_show_what_arrived_and_left(visit, table):
+    assert "searched once" in words(visit("Changes"))
+    app = visit("Changes", source=table.with_name("later.csv"))
+    assert [heading.value for heading in app.subheader] == ["Arrived", "Left", "Steady"]
+    assert html(app).index("dot shape") < html(app).index("grid shape")
+
+
+def test_searching_again_keeps_the_old_snapshot(visit):
+    assert len(press(visit("Changes"), "Search again").selectbox("url.old").options) == 2
+
+
+def test_export_collects_and_packs(visit):
+    app = press(visit("Export"), "Get 500 of each")
+    assert "ran dry for grid shape" in words(app)
+    assert press(app, "Prepare").get("download_button")[0].proto.label.startswith("Download 40 pictures")
+
+
+def test_cache_cleans_only_what_can_be_recomputed(visit):
+    before = visit("Cache").dataframe[0].value.iloc[0]
+    after = press(visit("Cache"), "Clean").dataframe[0].value.iloc[0]
+    assert before["Can be recomputed"] > after["Can be recomputed"] == 0
+    assert after["Searches and pictures"] == before["Searches and pictures"]
+
+
+@pytest.mark.parametrize("end", ["low", "high"])
+def test_every_page_stands_every_slider_at_its_end(visit, end):
+    ends = {name: getattr(about, end) for name, about in TUNABLES.items() if not about.choices and about.high}
+    for page in PAGES:
+        app = visit(page, **ends)
+        assert not app.error and "nan" not in words(app).lower().split(), page
+
+
+@pytest.mark.parametrize("found", [{"shape": [("ring", 0)]}, {"shape": [], "ring shape": [("ring", 0)] * 4}])
+def test_every_page_explains_degenerate_data(visit, tmp_path, found):
+    source = write_results(tmp_path / "few.csv", found)
+    for page in PAGES:
+        assert not visit(page, source=source).error, page
+    assert "No query was found" in words(visit(source=source))
+
+
+def test_queries_stay_text(visit, tmp_path):
+    query = "<img src=x> ![a](http://127.0.0.1/a) :smile: shape"
+    found = {query if name == "grid shape" else name: pictures for name, pictures in searches().items()}
+    source = write_results(tmp_path / "odd.csv", found)
+    assert "&lt;img src=x&gt;" in html(app := visit("Senses", source=source))
+    assert "&lt;img src=x&gt;" in drawings(app)
+    assert "<img src=x" not in html(app) + drawings(app) + json.dumps(charts(visit("Queries", source=source)))
+    assert "![" not in plain(query) and ":smile" not in plain(query)
+
+
+def test_a_missing_source_is_a_plain_message(visit):
+    assert "There is no readable file" in words(visit("Senses", source="/no/such.csv"))
+
+
+def test_a_shared_app_reads_only_its_operators_folders(visit, table, monkeypatch):
+    config.set_option("server.address", "0.0.0.0")
+    try:
+        assert "outside the folders that may be read" in words(visit("Senses"))
+        monkeypatch.setenv("VISDIS_ROOTS", str(table.parent))
+        assert "3 senses selected" in words(visit("Senses"))
+    finally:
+        config.set_option("server.address", "127.0.0.1")
+
+
+def test_a_metered_source_asks_before_it_spends(visit, monkeypatch):
+    with Web({}) as web:
+        for name, value in web.environment().items():
+            monkeypatch.setenv(name, value)
+        app = visit(source="google")
+        assert "calls of your quota" in words(app) and not web.log
+        press(app, "Go ahead")
+        assert web.log

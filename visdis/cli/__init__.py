@@ -1,0 +1,40 @@
+"""The `visdis` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from visdis.cli import app, batch, cache, check, classify, compare, diff, export, run
+from visdis.errors import VisdisError
+
+COMMANDS = (app, run, export, classify, diff, batch, cache, compare, check)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="visdis", description="Find the visual senses of a keyword, and leave with a clean training set."
+    )
+    parser.add_argument("--version", action="version", version=f"visdis {version('visdis')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in COMMANDS:
+        name, summary = module.__name__.rpartition(".")[2], (module.__doc__ or "").splitlines()[0]
+        # No abbreviations: a later flag would make a user's script ambiguous.
+        command = commands.add_parser(name, help=summary, description=module.__doc__, allow_abbrev=False)
+        module.declare(command)
+        command.set_defaults(execute=module.execute)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    try:
+        return args.execute(args) or 0
+    except VisdisError as error:
+        from visdis.cli.console import say
+
+        say(f"visdis: {error}")
+        return 1
+    except KeyboardInterrupt:
+        sys.stderr.write("visdis: stopped. Run the same command to go on from here.\n")
+        return 130

@@ -1,0 +1,34 @@
+"""Sort pictures with an exported classifier. It needs no cache."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from visdis.cli import flags
+from visdis.errors import VisdisError
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="FOLDER", type=Path, help="an export, or its classifier folder")
+    parser.add_argument("pictures", metavar="PICTURES", nargs="+", help="files and folders to sort")
+    parser.add_argument("--backbone", metavar="NAME", help="where the backbone's weights are now, if they have moved")
+    flags.declare_json(parser)
+
+
+def execute(args: Namespace) -> int:
+    from visdis.cli.console import progress_bar, show_json
+    from visdis.cli.run import show_predictions
+    from visdis.export.classifier import classify_files, load_classifier
+    from visdis.pipeline.workspace import local_hits
+    from visdis.types.result import prediction_json
+
+    if not (hits := local_hits(args.pictures)):
+        raise VisdisError(f"There is no picture in {', '.join(args.pictures)}.")
+    classifier = load_classifier(args.folder, args.backbone)
+    with progress_bar() as progress:
+        predictions, skipped = classify_files(classifier, hits, progress)
+    if args.json:
+        answers = {"classified": list(map(prediction_json, predictions)), "skipped": list(map(vars, skipped))}
+        show_json({"keyword": classifier.keyword, "senses": classifier.senses, **answers})
+    else:
+        show_predictions(predictions, skipped)
+    return 0 if predictions else 1

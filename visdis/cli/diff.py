@@ -1,0 +1,101 @@
+"""Show which senses arrived, left, grew or shrank between two searches.
+
+It compares --source with --against, two stored searches named by --snapshots, or else the source's last two.
+"""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from visdis.cli import flags
+from visdis.errors import VisdisError
+from visdis.types.picture import Snapshot
+
+if TYPE_CHECKING:
+    from visdis.evaluation.changes import Changes
+    from visdis.pipeline import Pipeline
+    from visdis.types.request import Request
+    from visdis.types.result import Result
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("keyword")
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--against", metavar="SOURCE", help="the new source, where --source is the old one")
+    choice.add_argument("--snapshots", metavar=("OLD", "NEW"), nargs=2, type=int, help="stored searches, by number")
+    choice.add_argument("--list", action="store_true", help="list the keyword's stored searches, with their numbers")
+    flags.declare_json(parser)
+    flags.declare_request(parser)
+
+
+def execute(args: Namespace) -> None:
+    from visdis.cli.console import progress_bar, say, show_json
+    from visdis.evaluation.changes import compare
+    from visdis.types.request import Request
+
+    keyword = Request(args.keyword).keyword
+    if args.list:
+        _list(flags.pipeline_from(args).store.searches.snapshots(keyword), keyword, as_json=args.json)
+        return
+    with progress_bar() as progress:
+        pipeline = flags.pipeline_from(args, progress)
+        old, new = map(pipeline.run, _requests(args, pipeline, keyword))
+    for warning in dict.fromkeys((*old.warnings, *new.warnings)):
+        say(warning)
+    changes = compare(old, new)
+    if args.json:
+        sides = {"old": _snapshot_json(old.analysis.snapshot), "new": _snapshot_json(new.analysis.snapshot)}
+        show_json({"keyword": keyword, **sides, **changes.as_json()})
+    else:
+        _show(old, new, changes)
+
+
+def _requests(args: Namespace, pipeline: "Pipeline", keyword: str) -> list["Request"]:
+    """The old and the new."""
+    if args.against:
+        return [flags.request_from(args, pipeline, keyword, source) for source in (args.source, args.against)]
+    stored = {snapshot.id: snapshot for snapshot in pipeline.store.searches.snapshots(keyword)}
+    if not (numbers := args.snapshots):
+        source = pipeline.source(args.source).name
+        numbers = sorted(id for id, snapshot in stored.items() if snapshot.source == source)[-2:]
+        if len(numbers) < 2:
+            raise VisdisError(
+                f'There is {"only one" if numbers else "no"} stored search of "{keyword}" in {args.source}. '
+                "Make another with `visdis run --again`, or name a second source with --against."
+            )
+    if unknown := [number for number in numbers if number not in stored]:
+        raise VisdisError(f'There is no stored search {unknown[0]} of "{keyword}". --list shows their numbers.')
+    return [replace(flags.request_from(args, pipeline, keyword, stored[n].source), snapshot=n) for n in numbers]
+
+
+def _list(snapshots: list[Snapshot], keyword: str, *, as_json: bool) -> None:
+    from visdis.cli.console import show, show_json, show_table
+
+    if as_json:
+        show_json({"keyword": keyword, "snapshots": list(map(_snapshot_json, snapshots))})
+    elif snapshots:
+        show_table(("Number", "Searched (UTC)", "Source"), [(s.id, f"{s.time:%F %R}", s.source) for s in snapshots])
+    else:
+        show(f'There is no stored search of "{keyword}".')
+
+
+def _show(old: "Result", new: "Result", changes: "Changes") -> None:
+    from visdis.cli.console import show, show_table
+
+    for side, result in (("Old", old), ("New", new)):
+        snapshot = result.analysis.snapshot
+        show(f"{side}: {snapshot.source}, {snapshot.time:%F %R} UTC, {len(result.results)} results")
+    rows = []
+    for change in changes.all:
+        before, after = (" + ".join(sense.name for sense in side) for side in (change.old, change.new))
+        name = after or before
+        name += f" (was {before})" if before not in ("", name) else ""
+        rows.append((change.kind, name, f"{change.old_share:.0%}", f"{change.new_share:.0%}"))
+    if rows:
+        show_table(("Change", "Sense", "Old share", "New share"), rows)
+    else:
+        show("Neither search has a visual sense.")
+
+
+def _snapshot_json(snapshot: Snapshot) -> dict[str, Any]:
+    return {"snapshot": snapshot.id, "source": snapshot.source, "time": f"{snapshot.time:%FT%TZ}"}

@@ -1,0 +1,71 @@
+"""Write a keyword's data set, classifier and report into a folder."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from visdis.cli import flags
+
+if TYPE_CHECKING:
+    from visdis.export.dataset import DatasetOptions, Written
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("keyword")
+    declare_dataset(parser, required=True)
+    parser.add_argument("--again", action="store_true", help="search anew, keeping the old search as a snapshot")
+    flags.declare_json(parser)
+    flags.declare_request(parser)
+
+
+def execute(args: Namespace) -> None:
+    from visdis.cli.console import progress_bar, say, show_json
+    from visdis.errors import VisdisError
+    from visdis.export import write_export
+
+    options = options_from(args)
+    with progress_bar() as progress:
+        pipeline = flags.pipeline_from(args, progress)
+        request = flags.request_from(args, pipeline, args.keyword)
+        if args.again:
+            pipeline.search_again(request)
+        result = pipeline.run(request)
+        for warning in result.warnings:
+            say(warning)
+        if not result.senses:
+            raise VisdisError(f"There is nothing to export. {result.selection.explanation}")
+        written = write_export(pipeline, result, args.out, options, overwrite=args.overwrite)
+    announce(written, args)
+    if args.json:
+        show_json(result.as_json() | {"export": {"out": str(args.out), **vars(written)}})
+
+
+def declare_dataset(parser: ArgumentParser, *, required: bool) -> None:
+    group = parser.add_argument_group("data set")
+    group.add_argument("--out", metavar="DIR", type=Path, required=required, help="a new or empty folder to write")
+    group.add_argument("--overwrite", action="store_true", help="replace an earlier export in that folder")
+    group.add_argument("--crop", action="store_true", help="crop each picture to its box")
+    group.add_argument("--originals", action="store_true", help="download web pictures at full size")
+    group.add_argument(
+        "--test-share", metavar="SHARE", type=float, default=0.0, help="split off a test set, such as 0.2"
+    )
+
+
+def options_from(args: Namespace) -> "DatasetOptions":
+    """Also refuses a folder that is taken, before the long run rather than after it."""
+    from visdis.export.dataset import DatasetOptions
+    from visdis.export.staging import check_destination
+
+    if args.out:
+        check_destination(args.out, overwrite=args.overwrite)
+    return DatasetOptions(args.crop, args.originals, args.test_share)
+
+
+def announce(written: "Written", args: Namespace) -> None:
+    from visdis.cli.console import say, show
+
+    for warning in written.warnings:
+        say(warning)
+    senses = "1 sense" if written.senses == 1 else f"{written.senses} senses"
+    split = f", {written.tests} of them for testing" if written.tests else ""
+    (say if args.json else show)(f"Exported {senses} to {args.out}: {written.pictures} pictures{split}.")

@@ -1,0 +1,98 @@
+"""The flags that several commands share, and what they add up to."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from visdis.params import PRESETS, TUNABLES, Params
+from visdis.types.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from visdis.pipeline import Pipeline
+    from visdis.types.request import Request
+
+
+def declare_cache(parser: ArgumentParser) -> None:
+    parser.add_argument("--cache", metavar="DIR", help="the cache folder (default: $VISDIS_CACHE, or the usual one)")
+
+
+def declare_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def declare_access(parser: ArgumentParser) -> None:
+    """What `pipeline_from` reads."""
+    declare_cache(parser)
+    parser.add_argument("--reusable-only", action="store_true", help="only web pictures whose licence allows reuse")
+    declare_permissions(parser)
+
+
+def declare_permissions(parser: ArgumentParser) -> None:
+    parser.add_argument("--allow-private", action="store_true", help="download from private and loopback addresses too")
+    parser.add_argument(
+        "--ngrams", metavar="FILE", type=Path, action="append", default=[], help="a Google Books export"
+    )
+
+
+def declare_request(parser: ArgumentParser) -> None:
+    """What `pipeline_from` and `request_from` read."""
+    parser.add_argument(
+        "--source", default="sample", help="a path, or sample, commons, openverse, flickr, google or bing"
+    )
+    parser.add_argument("--senses", metavar='"A,B"', default="", help="skip discovery and selection")
+    parser.add_argument("--query", metavar="TEXT", action="append", default=[], help="a candidate query of your own")
+    parser.add_argument(
+        "--labels", metavar="PATH", help="labelled pictures to hold out and score: a table, or a folder a sense"
+    )
+    parser.add_argument("--preset", choices=PRESETS, help="a set of parameter values")
+    parser.add_argument(
+        "--deep", action="store_true", help="search a web source at the paper's scale, not in a quick pass"
+    )
+    declare_access(parser)
+    group = parser.add_argument_group("parameters")
+    for name, tunable in TUNABLES.items():
+        default = getattr(Params, name)
+        span = f"{tunable.low:g} to {tunable.high:g}; " if tunable.high else ""
+        group.add_argument(
+            f"--{name.replace('_', '-')}",
+            type=type(default),
+            choices=tunable.choices or None,
+            metavar=None if tunable.choices else type(default).__name__.upper().replace("STR", "NAME"),
+            help=f"{tunable.help} ({span}default {default})",
+        )
+
+
+def pipeline_from(args: Namespace, progress: Progress = silent) -> "Pipeline":
+    from visdis.pipeline.workspace import open_pipeline
+
+    return open_pipeline(
+        args.cache,
+        progress,
+        reusable_only=args.reusable_only,
+        allow_private=args.allow_private,
+        ngram_files=tuple(args.ngrams),
+    )
+
+
+def request_from(args: Namespace, pipeline: "Pipeline", keyword: str, source: str | None = None) -> "Request":
+    """Also says what a web source asks to be shown, and what the run may cost."""
+    from visdis.cli.console import say
+    from visdis.pipeline.workspace import make_request, most_calls
+
+    request = make_request(
+        pipeline,
+        keyword,
+        source or args.source,
+        preset=args.preset,
+        deep=args.deep,
+        senses=args.senses.split(","),
+        queries=args.query,
+        labels=args.labels,
+        **{name: value for name in TUNABLES if (value := getattr(args, name)) is not None},
+    )
+    opened = pipeline.source(request.source)
+    if opened.live and opened.notice:
+        say(opened.notice)
+    if calls := most_calls(opened, request):
+        say(f"This may cost up to {calls} calls of your {opened.name} quota, less what is already stored.")
+    return request

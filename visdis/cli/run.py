@@ -1,0 +1,80 @@
+"""Find a keyword's visual senses, clean their pictures and sort its results."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from visdis.cli import flags
+from visdis.types.picture import Skipped
+from visdis.types.sense import Prediction
+
+if TYPE_CHECKING:
+    from visdis.types.result import Result
+
+_MOST_LISTED = 10
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("keyword")
+    parser.add_argument("--classify", metavar="PATH", action="append", default=[], help="a picture or a folder to sort")
+    parser.add_argument("--again", action="store_true", help="search anew, keeping the old search as a snapshot")
+    flags.declare_json(parser)
+    flags.declare_request(parser)
+
+
+def execute(args: Namespace) -> None:
+    from visdis.cli.console import progress_bar, say, show, show_json
+    from visdis.evaluation.accuracy import aca
+    from visdis.pipeline.workspace import local_hits
+    from visdis.types.result import prediction_json
+
+    hits = local_hits(args.classify)
+    with progress_bar() as progress:
+        pipeline = flags.pipeline_from(args, progress)
+        request = flags.request_from(args, pipeline, args.keyword)
+        if args.again:
+            pipeline.search_again(request)
+        result = pipeline.run(request)
+        classified, unread = pipeline.classify(result, hits) if hits else ([], ())
+    accuracy, skipped = aca(result), (*result.skipped, *unread)
+    for warning in result.warnings:
+        say(warning)
+    if args.json:
+        report = {"classified": list(map(prediction_json, classified)), "skipped": list(map(vars, skipped))}
+        show_json(result.as_json() | report | {"accuracy": accuracy.as_json() if accuracy else None})
+        return
+    _show_senses(result)
+    if accuracy:
+        low, high = accuracy.interval
+        show(
+            f"ACA {accuracy.value:.3f} (95% interval {low:.2f} to {high:.2f}) "
+            f"with {accuracy.senses} senses, on {len(accuracy.answers)} labelled pictures."
+        )
+    show_predictions(classified, skipped)
+
+
+def _show_senses(result: "Result") -> None:
+    from visdis.cli.console import show, show_table
+
+    show(result.selection.explanation)
+    if result.senses:
+        rows = [
+            (s.name, f"{result.share(s.name):.0%}", f"{len(s.kept)} of {len(s.members)}", ", ".join(s.aliases))
+            for s in result.senses
+        ]
+        rows.append(("none of these", f"{result.share(None):.0%}", "", ""))
+        show_table(("Sense", f"Share of {len(result.results)} results", "Pictures kept", "Aliases"), rows)
+
+
+def show_predictions(predictions: Sequence[Prediction], skipped: Sequence[Skipped]) -> None:
+    from visdis.cli.console import say, show_table
+
+    if predictions:
+        rows = [
+            (v.picture.hit.file, v.sense or "none of these", v.nearest or "", f"{v.score:.2f}") for v in predictions
+        ]
+        show_table(("File", "Sense", "Nearest", "Score"), rows)
+    for each in skipped[:_MOST_LISTED]:
+        say(f"Skipped {each.file}: {each.reason}")
+    if len(skipped) > _MOST_LISTED:
+        say(f"Skipped {len(skipped) - _MOST_LISTED} more; --json lists them all.")

@@ -1,0 +1,89 @@
+"""The backbones by name, and where their weights come from. Importing this does not import torch."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from visdis.errors import VisdisError
+
+# Each name's architecture, and its repository on the Hugging Face hub. torchvision fetches its own weights.
+BACKBONES = {
+    "dinov2-small": ("dinov2", "facebook/dinov2-small"),
+    "dinov2-base": ("dinov2", "facebook/dinov2-base"),
+    "siglip": ("siglip", "google/siglip-base-patch16-224"),
+    "resnet50": ("resnet50", "timm/resnet50.a1_in1k"),
+    "resnet18": ("resnet18", "timm/resnet18.a1_in1k"),
+    "vgg16": ("vgg16", None),
+    "alexnet": ("alexnet", None),
+}
+# Pinned, so that a change on the hub neither alters results nor makes users embed again.
+REVISIONS = {
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "facebook/dinov2-base": "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+    "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+    "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
+    "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+}
+_ARCHITECTURES = {architecture for architecture, _ in BACKBONES.values()}
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """An architecture with its weights at hand."""
+
+    architecture: str
+    weights: Path | None  # a folder in the hub's layout, a torchvision state dict, or None for torchvision's own
+    revision: str
+
+
+def find_backbone(spec: str) -> Backbone:
+    """Resolve a name, a hub repository, a folder, or `vgg16=FILE`. Asks the hub only for what is not on disk."""
+    for name, (architecture, repository) in BACKBONES.items():
+        if spec.lower() in (name, repository):
+            if repository is None:
+                return Backbone(architecture, None, "IMAGENET1K_V1")
+            folder = from_hub(repository, "config.json", "model.safetensors")
+            return Backbone(architecture, folder, f"{repository}@{folder.name}")
+        if repository is None and spec.startswith(f"{name}="):
+            file = Path(spec.partition("=")[2]).expanduser()
+            return Backbone(architecture, file, _stamp(file))
+    folder = Path(spec).expanduser()
+    if not (folder / "config.json").is_file():
+        raise VisdisError(
+            f"There is no backbone {spec!r}. Choose from {', '.join(BACKBONES)}, "
+            "or name a folder with config.json and model.safetensors, or give vgg16=FILE or alexnet=FILE."
+        )
+    return Backbone(_architecture(folder / "config.json"), folder, _stamp(folder / "model.safetensors"))
+
+
+def from_hub(repository: str, *files: str) -> Path:
+    """The local folder that holds these files of a hub repository, downloaded on first use."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    paths = [try_to_load_from_cache(repository, file, revision=REVISIONS[repository]) for file in files]
+    if not all(isinstance(path, str) for path in paths):
+        try:
+            paths = [hf_hub_download(repository, file, revision=REVISIONS[repository]) for file in files]
+        except Exception as error:  # the hub's client has no one base class for its failures
+            raise VisdisError(
+                f"The model {repository} could not be downloaded from Hugging Face ({type(error).__name__}). "
+                "Check the connection, or copy the model to a folder and name that with --backbone."
+            ) from error
+    return Path(str(paths[-1])).parent
+
+
+def _architecture(config: Path) -> str:
+    try:
+        settings = json.loads(config.read_bytes())
+        architecture = settings.get("model_type") or settings.get("architecture")
+    except (ValueError, AttributeError):
+        architecture = None
+    if architecture not in _ARCHITECTURES:
+        raise VisdisError(f"{config} does not describe a DINOv2, SigLIP or timm ResNet model.")
+    return str(architecture)
+
+
+def _stamp(file: Path) -> str:
+    if not file.is_file():
+        raise VisdisError(f"The weights file {file} does not exist.")
+    return f"{file.resolve()}:{file.stat().st_size}:{file.stat().st_mtime_ns}"

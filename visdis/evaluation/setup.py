@@ -1,0 +1,100 @@
+"""One keyword's senses and labelled pictures, held still while an experiment varies something else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+
+from visdis.errors import VisdisError
+from visdis.evaluation.accuracy import Accuracy, labelled_accuracy
+from visdis.pipeline import Pipeline, Stages
+from visdis.pipeline.collect import admit_pictures
+from visdis.pipeline.corrections import unique
+from visdis.types.analysis import QueryAnalysis
+from visdis.types.request import Request
+from visdis.types.sense import Bag, Prediction, Selection
+
+
+@dataclass(frozen=True)
+class ExperimentSetup:
+    pipeline: Pipeline
+    request: Request
+    analysis: QueryAnalysis
+    selection: Selection
+
+    @classmethod
+    def of(cls, pipeline: Pipeline, request: Request) -> "ExperimentSetup":
+        """With the request's senses, or else those that its settings find."""
+        request = request.but(collect=0)
+        stages = Stages(pipeline, request)
+        analysis = stages.analysis
+        if not analysis.labels:
+            raise VisdisError(
+                f"An experiment needs labelled pictures of “{request.keyword}”. Give them with --labels, "
+                "or label some of its results in the app."
+            )
+        selection = stages.selection
+        if not selection.bags:
+            raise VisdisError(f"{selection.explanation} Or give the senses.")
+        return cls(pipeline, request, analysis, selection)
+
+    @property
+    def bags(self) -> tuple[Bag, ...]:
+        return self.selection.bags
+
+    def searched(self, bag: Bag) -> list[str]:
+        """The queries behind a bag. A group of results has none."""
+        return [query.text for query in self.analysis.top if query.text in bag.queries]
+
+    def score(self, answers: Sequence[str | None]) -> Accuracy:
+        """ACA of a sense's name for each labelled picture."""
+        predictions = [
+            Prediction(test, name, name, 0.0, None) for test, name in zip(self.analysis.tests, answers, strict=True)
+        ]
+        return labelled_accuracy(self.analysis, predictions, len(self.bags))
+
+    def train(self, request: Request) -> Accuracy:
+        """SGN and DMIL on the same bags, with other settings."""
+        return self._trial(request, self.analysis, self.bags)
+
+    def refetch(self, request: Request, bags: Sequence[Bag]) -> tuple[Accuracy, QueryAnalysis]:
+        """SGN and DMIL on what the bags' queries bring from another source, at another depth or to another backbone."""
+        queries = tuple(query for bag in bags for query in self.searched(bag))
+        analysis = self.pipeline.analyse(replace(request, senses=queries))
+        found = {query.text: query.pictures for query in analysis.top}
+        pool = {picture.id: picture for picture in chain(analysis.results, *found.values())}
+        filled = []
+        for bag in bags:
+            fetched = unique(picture for query in bag.queries for picture in found.get(query, ()))
+            filled.append(replace(bag, pictures=fetched or tuple(p for p in bag.pictures if p.id in pool)))
+        # Another source knows nothing of these labels, and may well hold the same pictures.
+        labels, new = self.analysis.labels, list(pool.values())
+        filled, _ = admit_pictures(self.pipeline.store, analysis.model, labels, filled, new, request.corrections)
+        return self._trial(request, analysis, [bag for bag in filled if bag.pictures]), analysis
+
+    def cleaned(self, bags: Sequence[Bag]) -> list[Bag]:
+        """What a run would keep of these bags."""
+        result = self.pipeline.learn(self.request, self.analysis, replace(self.selection, bags=tuple(bags)))
+        kept = (tuple(member.picture for member in sense.kept) for sense in result.senses)
+        return [replace(bag, pictures=pictures) for bag, pictures in zip(bags, kept, strict=True)]
+
+    def _trial(self, request: Request, analysis: QueryAnalysis, bags: Sequence[Bag]) -> Accuracy:
+        return labelled_accuracy(
+            self.analysis, self.pipeline.trial(request, analysis, bags, self.analysis.tests), len(bags)
+        )
+
+
+def with_noise(bags: Sequence[Bag], rate: float, seed: int) -> list[Bag]:
+    """Each bag with this share of its pictures exchanged for other senses', as far as those go round."""
+    rng = np.random.default_rng(seed)
+    shuffled = [[bag.pictures[i] for i in rng.permutation(len(bag.pictures))] for bag in bags]
+    # Pictures that their own bag gives up come first, so that few are in two bags at once.
+    places = [(place / len(own), picture) for own in shuffled for place, picture in enumerate(own)]
+    on_offer = unique(picture for _, picture in sorted(places, key=lambda pair: pair[0]))
+    noisy = []
+    for bag, own in zip(bags, shuffled, strict=True):
+        ids = {picture.id for picture in own}
+        outliers = [picture for picture in on_offer if picture.id not in ids][: round(rate * len(own))]
+        noisy.append(replace(bag, pictures=(*own[len(outliers) :], *outliers)))
+    return noisy

@@ -1,0 +1,98 @@
+"""SGN: a class map for each sense, Otsu's threshold, and the box of the largest area (the paper's equation 5)."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from visdis.method.arrays import Box, Floats, Rows
+from visdis.method.features import Patches
+from visdis.method.similarity import TYPICAL, unit
+
+WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
+OBJECT = 1 / 16  # the share of a picture's cells that SGN learns the object from
+SALIENT = 1 / 32  # the share that joins the whole picture in an instance
+_SIDE = 64  # maps are enlarged to this before Otsu, so that a box can end inside a cell
+
+
+def fit(patches: Patches, senses: Rows, *, literal: bool) -> Floats:
+    """SGN's weights, scaled so that a typical picture of each sense peaks at 1 on that sense's map."""
+    weights = (_against_senses if literal else _against_background)(patches, senses)
+    heights = peaks(patches.maps(weights))
+    typical = np.array([np.quantile(heights[senses == sense, sense], TYPICAL) for sense in range(len(weights))])
+    return (weights / typical.clip(1e-3)[:, None]).astype(np.float32)
+
+
+def instances(vectors: Floats, patches: Patches, maps: Floats, kind: str) -> Floats:
+    """What DMIL is shown. It is chosen without the label, so that training and use agree."""
+    if kind == "whole":
+        return vectors
+    if kind == "salient":  # the box alone loses the context, the picture alone a small object
+        return unit(np.c_[vectors, patches.pool(hottest(maps.max(axis=1), SALIENT))])
+    strongest = maps[np.arange(len(maps)), maps.mean(axis=2).argmax(axis=1)]
+    boxes = np.array([box_of(cells.reshape(patches.side, -1)) for cells in strongest])
+    return patches.pool(cells_in(boxes, patches.side))
+
+
+def _against_senses(patches: Patches, senses: Rows) -> Floats:
+    """Weights (senses, d) of a softmax over the senses on globally pooled features."""
+    from sklearn.linear_model import LogisticRegression
+
+    pooled = patches.pool(np.ones(patches.mix.shape[:2], dtype=bool))
+    if not senses.any():  # a softmax over one sense has nothing to learn
+        return pooled.mean(axis=0, keepdims=True)
+    weights = LogisticRegression(C=10, class_weight="balanced", max_iter=500).fit(pooled, senses).coef_
+    return np.r_[-weights, weights] if len(weights) == 1 else weights
+
+
+def _against_background(patches: Patches, senses: Rows) -> Floats:
+    """Weights (senses, d) that set each sense's object against its own background.
+
+    Against other senses the sea tells a surfboard best, so the literal map lights up the scene. Here the
+    background starts as the picture's border; then each map picks the next round's object and background.
+    """
+    middle = np.pad(np.ones((patches.side - 2,) * 2, dtype=bool), 1).ravel()
+    weights = []
+    for sense in range(senses.max() + 1):
+        own = patches[np.flatnonzero(senses == sense)]
+        thing = np.tile(middle, (len(own), 1))
+        scene = ~thing
+        for _ in range(4):
+            weight = unit(own.pool(thing).mean(axis=0)) - unit(own.pool(scene).mean(axis=0))
+            maps = own.maps(weight[None])[:, 0]
+            thing, scene = hottest(maps, OBJECT), hottest(-maps, 0.5)
+        weights.append(weight)
+    return np.stack(weights)
+
+
+def peaks(maps: Floats) -> Floats:
+    """The mean of the most salient cells, along the last axis."""
+    return np.sort(maps, axis=-1)[..., -max(1, round(SALIENT * maps.shape[-1])) :].mean(axis=-1)
+
+
+def hottest(maps: Floats, share: float) -> NDArray[np.bool_]:
+    """The given share of each map's cells (n, cells), hottest first."""
+    count = max(1, round(share * maps.shape[1]))
+    return maps >= np.partition(maps, -count, axis=1)[:, -count, None]
+
+
+def otsu_mask(saliency: Floats) -> NDArray[np.uint8]:
+    """Where a square map passes Otsu's threshold. Evidence against the sense counts as none."""
+    enlarged = cv2.resize(saliency.astype(np.float32), (_SIDE, _SIDE)).clip(min=0)
+    grey = (enlarged * (255 / max(enlarged.max(), 1e-9))).astype(np.uint8)
+    return np.asarray(cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)[1], dtype=np.uint8)
+
+
+def box_of(saliency: Floats) -> Box:
+    """The box around the largest connected area of the mask, or the whole picture if nothing stands out."""
+    count, _, areas, _ = cv2.connectedComponentsWithStats(otsu_mask(saliency))
+    if count < 2:
+        return WHOLE
+    x, y, width, height = map(int, areas[1 + areas[1:, cv2.CC_STAT_AREA].argmax(), :4])
+    return x / _SIDE, y / _SIDE, (x + width) / _SIDE, (y + height) / _SIDE
+
+
+def cells_in(boxes: Floats, side: int) -> NDArray[np.bool_]:
+    """The cells (n, side * side) that each box (n, 4) touches."""
+    edges = np.arange(side) / side
+    across, down = ((edges + 1 / side > boxes[:, i, None]) & (edges < boxes[:, i + 2, None]) for i in (0, 1))
+    return (down[:, :, None] & across[:, None, :]).reshape(len(boxes), side * side)

@@ -1,0 +1,191 @@
+"""The order of the steps. Each has a file of its name here, which joins `visdis.method` to sources, encoders and store.
+
+Stage      Steps                          Cost               Depends on
+analysis   discover, match, distinguish   slow, stored       the ANALYSIS parameters
+selection  select                         instant            the SELECT parameters
+result     localise, clean                quick, stored      the bags, and the other parameters
+
+The last step, evaluate, sets the labelled pictures aside before the others begin.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
+from typing import TypeVar
+
+import numpy as np
+
+from visdis.encoders import Encoders
+from visdis.method.arrays import Floats
+from visdis.method.clean import fit_centres
+from visdis.params import Params
+from visdis.pipeline import clean, collect, discover, distinguish, evaluate, finetune, localise, match, select
+from visdis.pipeline.context import RunContext
+from visdis.pipeline.corrections import placements
+from visdis.pipeline.examples import Examples
+from visdis.sources.base import PictureSource, SourceOptions
+from visdis.sources.catalogue import open_source
+from visdis.store import Store
+from visdis.types.analysis import QueryAnalysis
+from visdis.types.classifier import Classifier
+from visdis.types.correction import Edit
+from visdis.types.picture import Hit, Picture, Skipped
+from visdis.types.progress import Progress, silent
+from visdis.types.request import Request
+from visdis.types.result import Result
+from visdis.types.sense import Bag, Prediction, Selection
+
+T = TypeVar("T")
+
+ANALYSIS = ("backbone", "results", "candidates", "probes", "match", "top_n", "pictures", "seed")
+SELECT = ("alpha", "beta", "lam", "gamma", "selection", "min_share", "coherence", "mixtures", "aliases", "groups")
+
+
+def analysis_inputs(request: Request) -> Request:
+    """What is left of a request without all that its analysis does not depend on."""
+    params = Params(**request.params.pick(*ANALYSIS))
+    return replace(request, params=params, corrections=request.edits(Edit.FORCE, Edit.LABEL))
+
+
+def training_inputs(request: Request, selection: Selection) -> tuple[Request, tuple[Bag, ...]]:
+    """Equal for all requests that lead to the same senses and the same predictions."""
+    return request.but(**Params().pick(*SELECT)), selection.bags
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    store: Store
+    options: SourceOptions
+    progress: Progress = silent
+    encoders: Encoders = field(default_factory=Encoders)
+
+    def run(self, request: Request) -> Result:
+        return Stages(self, request).result
+
+    def analyse(self, request: Request) -> QueryAnalysis:
+        """Discover, match and distinguish."""
+        context = self.context(request)
+        given = evaluate.given_labels(context)  # first, so that a wrong path costs no search
+        found = discover.discover(context)
+        labels = evaluate.labelled_pictures(
+            context, given, context.load(found.results, "Reading the keyword's results")
+        )
+        matching = match.match_queries(context, found.results, found.candidates, labels)
+        return distinguish.distinguish(context, found, matching, match.fetch_bags(context, matching.queries), labels)
+
+    def train(self, request: Request, analysis: QueryAnalysis, bags: Sequence[Bag]) -> Classifier | None:
+        """Localise and clean each learn their part of the classifier. Without a bag there is none."""
+        if not bags:
+            return None
+        context, examples = self.context(request), Examples.of(analysis, bags, request.corrections)
+        if request.params.training == "finetune":
+            weights, networks = finetune.train_networks(context, examples)
+        else:
+            sgn = localise.train_sgn(context, examples)
+            weights, networks = {"sgn": sgn, **clean.train_dmil(context, examples, sgn)}, None
+        centres = fit_centres(examples.vectors, [np.flatnonzero(examples.senses == s) for s in range(len(bags))])
+        weights |= {"common": analysis.common, "centres": centres}
+        return Classifier(request.keyword, examples.names, request.params, weights, networks)
+
+    def learn(self, request: Request, analysis: QueryAnalysis, selection: Selection) -> Result:
+        """Train, then clean the bags and sort the results."""
+        context, bags = self.context(request), selection.bags
+        classifier = self.train(request, analysis, bags)
+        pictures = chain(analysis.results, analysis.tests, *(bag.pictures for bag in bags))
+        predicted, placed = (
+            clean.predict(context, analysis, classifier, pictures),
+            placements(bags, request.corrections),
+        )
+        results = (
+            replace(predicted[p.id], picture=p, sense=placed.get(p.id, predicted[p.id].sense)) for p in analysis.results
+        )
+        result = Result(
+            request,
+            analysis,
+            selection,
+            classifier,
+            senses=clean.clean(bags, predicted, analysis.index.row, placed),
+            results=tuple(results),
+            tests=tuple(replace(predicted[p.id], picture=p) for p in analysis.tests),
+            skipped=analysis.skipped,
+            warnings=analysis.warnings,
+        )
+        return collect.collect(context, result, predicted) if request.params.collect and bags else result
+
+    def trial(
+        self, request: Request, analysis: QueryAnalysis, bags: Sequence[Bag], tests: Sequence[Picture]
+    ) -> list[Prediction]:
+        """Train on these bags and sort only these pictures, which is all that scoring a setting needs."""
+        predicted = clean.predict(self.context(request), analysis, self.train(request, analysis, bags), tests)
+        return [replace(predicted[p.id], picture=p) for p in tests]
+
+    def classify(self, result: Result, hits: Sequence[Hit]) -> tuple[list[Prediction], tuple[Skipped, ...]]:
+        """Sort the user's files, through the store."""
+        context = self.context(replace(result.request, snapshot=None))  # an old snapshot would not notice a change
+        pictures = context.load(hits, "Reading the pictures to classify", files=True)
+        predicted = clean.predict(context, result.analysis, result.classifier, pictures)
+        return [replace(predicted[p.id], picture=p) for p in pictures], context.skipped()
+
+    def saliency(self, result: Result, pictures: Sequence[Picture]) -> Floats:
+        """The class maps (pictures, senses, side, side) of stored pictures, for a result that has senses."""
+        assert result.classifier
+        return localise.read_stored(self.store, result.analysis.model, result.classifier, pictures)[1].maps
+
+    def context(self, request: Request) -> RunContext:
+        return RunContext(self.store, self.options, self.encoders, request, self.progress)
+
+    def source(self, spec: str) -> PictureSource:
+        return open_source(spec, self.options)
+
+    def corrected(self, request: Request) -> Request:
+        """With the user's stored corrections."""
+        name = self.source(request.source).name
+        return replace(request, corrections=self.store.history.corrections(name, request.keyword))
+
+    def search_again(self, request: Request) -> None:
+        """Start a new snapshot, which the next run fills. The old one stays."""
+        source = self.source(request.source)
+        self.store.searches.snapshot(source.name, request.keyword, source.version(), again=True)
+
+
+@dataclass
+class Stages:
+    """One request's stages, each computed when it is first asked for."""
+
+    pipeline: Pipeline
+    request: Request
+
+    def perform(self, stage: str, inputs: Hashable, job: Callable[[Pipeline], T]) -> T:
+        """Do a slow stage. The app does it in the background instead, once for all who bring the same inputs."""
+        return job(self.pipeline)
+
+    @cached_property
+    def analysis(self) -> QueryAnalysis:
+        inputs = analysis_inputs(self.request)
+
+        def analyse(pipeline: Pipeline) -> QueryAnalysis:
+            analysis = pipeline.analyse(inputs)
+            select.select(analysis, self.request)  # here, so that a page never waits for the solver to load
+            return analysis
+
+        return self.perform("analysis", inputs, analyse)
+
+    @cached_property
+    def selection(self) -> Selection:
+        return select.select(self.analysis, self.request)
+
+    @cached_property
+    def result(self) -> Result:
+        request, analysis, selection = self.request, self.analysis, self.selection
+
+        def learn(pipeline: Pipeline) -> Result:
+            result = pipeline.learn(request, analysis, selection)
+            pipeline.store.history.add_run(analysis.snapshot.id, request.settings(), result.names)
+            return result
+
+        inputs = analysis, training_inputs(request, selection)
+        result = self.perform("result", inputs, learn)
+        # Other values of alpha or beta may have led to these very senses first.
+        current = (result.analysis, training_inputs(result.request, result.selection)) == inputs
+        return replace(result, request=request, selection=selection) if current else result

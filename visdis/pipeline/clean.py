@@ -1,0 +1,98 @@
+"""Clean: train DMIL, the deep multiple-instance learner, and keep each picture of a bag or drop it with a reason."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from visdis.method import dmil, localise
+from visdis.method.arrays import Arrays, Floats
+from visdis.method.localise import WHOLE
+from visdis.pipeline.context import RunContext
+from visdis.pipeline.examples import Examples
+from visdis.pipeline.localise import read_stored
+from visdis.pipeline.memo import remembered, step_key
+from visdis.types.analysis import QueryAnalysis
+from visdis.types.classifier import Classifier
+from visdis.types.picture import Picture
+from visdis.types.sense import Bag, Member, Prediction, Sense
+
+KEPT_BY_USER = "you kept it"
+DROPPED_BY_USER = "you dropped it"
+_CHUNK = 1000  # pictures whose feature maps are in memory at once
+_DECODED = 32  # pictures whose pixels are
+
+
+def train_dmil(context: RunContext, examples: Examples, sgn: Floats) -> Arrays:
+    """DMIL's weights and loss curve, learned from the instances that SGN finds."""
+    params, analysis = context.request.params, examples.analysis
+    settings = params.pick("pooling", "rate", "epochs", "seed")
+
+    def fit() -> Arrays:
+        context.progress("Cleaning: training DMIL", 0, 1)
+        patches = context.store.computed.patches(analysis.model, examples.ids)
+        instances = localise.instances(examples.vectors, patches, patches.maps(sgn), params.instance)
+        return dict(zip(("dmil", "curve"), dmil.fit(instances, examples.senses, **settings), strict=True))
+
+    key = examples.key("clean", analysis.common, sgn, params.instance, settings)
+    return remembered(context.store, analysis.snapshot.id, key, fit)
+
+
+def predict(
+    context: RunContext, analysis: QueryAnalysis, classifier: Classifier | None, pictures: Iterable[Picture]
+) -> dict[str, Prediction]:
+    """By picture id. The measurements are stored and the decisions are not, so strictness costs nothing to move."""
+    distinct = list({picture.id: picture for picture in pictures}.values())
+    if classifier is None or not distinct:
+        return {picture.id: Prediction(picture, None, None, 0.0, None) for picture in distinct}
+
+    def measure() -> Arrays:
+        parts, chunk = [], _DECODED if classifier.networks else _CHUNK
+        for start in range(0, len(distinct), chunk):
+            context.progress("Cleaning: sorting the pictures", start, len(distinct))
+            seen = read_stored(context.store, analysis.model, classifier, distinct[start : start + chunk])
+            parts.append(classifier.measure(*seen))
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    weights = [*sorted(classifier.weights.items()), classifier.networks and classifier.networks.name]
+    key = step_key("predict", analysis.model, weights, classifier.params.instance, [p.id for p in distinct])
+    measured = remembered(context.store, analysis.snapshot.id, key, measure)
+    return {prediction.picture.id: prediction for prediction in classifier.decide(distinct, measured)}
+
+
+def clean(
+    bags: Sequence[Bag], predictions: Mapping[str, Prediction], row: Mapping[str, int], placed: Mapping[str, str | None]
+) -> tuple[Sense, ...]:
+    """`predictions`, `row` (shared by near duplicates) and `placed` (the user's word) are all by picture id."""
+    # A picture that the user placed speaks for its near duplicates too.
+    chosen = {row[id]: id for id in placed if id in row}
+    kept: dict[int, Picture] = {}
+    senses = []
+    for place, bag in enumerate(bags):
+        members = []
+        for picture in bag.pictures:
+            prediction, at = predictions[picture.id], row[picture.id]
+            if at in kept and (prediction.sense == bag.name or at in chosen):
+                fault = f"duplicate of {kept[at].hit.file}"
+            elif at in chosen:
+                fault = _users_fault(placed[chosen[at]], bag)
+            else:
+                fault = _fault(prediction, bag)
+            if not fault:
+                kept[at] = picture
+            reason = fault or (KEPT_BY_USER if at in chosen else "")
+            members.append(Member(picture, not fault, reason, prediction.scores[place], prediction.box or WHOLE))
+        members.sort(key=lambda member: -member.score)
+        senses.append(Sense(bag.id, bag.name, bag.query, bag.aliases, tuple(members)))
+    return tuple(senses)
+
+
+def _users_fault(home: str | None, bag: Bag) -> str:
+    if home is None:
+        return DROPPED_BY_USER
+    return "" if home == bag.name else f"you moved it to {home}"
+
+
+def _fault(prediction: Prediction, bag: Bag) -> str:
+    if prediction.sense is None:
+        return "unlike every sense"
+    return "" if prediction.sense == bag.name else f"looks like {prediction.sense}"

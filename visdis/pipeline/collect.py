@@ -1,0 +1,81 @@
+"""Collect more: page further through each sense's queries, and keep what the classifier accepts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from visdis.pipeline.clean import clean, predict
+from visdis.pipeline.context import RunContext
+from visdis.pipeline.corrections import correct_pictures, placements, unique
+from visdis.pipeline.evaluate import without_labelled
+from visdis.store import Store
+from visdis.types.analysis import Index, QueryAnalysis
+from visdis.types.correction import Correction
+from visdis.types.picture import Labels, Picture
+from visdis.types.result import Result
+from visdis.types.sense import Bag, Prediction, Sense
+
+_LEAST_STRIDE = 20
+_DEEPEST = 10  # times the goal: a query that yields less than a tenth is as good as dry
+
+
+def collect(context: RunContext, result: Result, predictions: dict[str, Prediction]) -> Result:
+    """The result with its senses grown. `predictions` grows with them."""
+    analysis, corrections = result.analysis, context.request.corrections
+    placed = placements(result.selection.bags, corrections)
+
+    def sift(bags: Sequence[Bag]) -> tuple[Sense, ...]:
+        pool = [picture for bag in bags for picture in bag.pictures]
+        predictions.update(predict(context, analysis, result.classifier, (p for p in pool if p.id not in predictions)))
+        bags, index = admit_pictures(context.store, analysis.model, analysis.labels, bags, pool, corrections)
+        return clean(bags, predictions, index.row, placed)
+
+    bags, notes = _grow(context, analysis, result.selection.bags, sift)
+    skipped = tuple(dict.fromkeys((*result.skipped, *context.skipped())))
+    return replace(result, senses=sift(bags), skipped=skipped, warnings=(*result.warnings, *notes))
+
+
+def admit_pictures(
+    store: Store,
+    model: str,
+    labels: Labels,
+    bags: Sequence[Bag],
+    pool: Sequence[Picture],
+    corrections: Sequence[Correction],
+) -> tuple[list[Bag], Index]:
+    """Bags of pictures that the analysis did not see, with the user's moves made and the labelled pictures out."""
+    pictures = [*(picture for picture, _ in labels), *pool]
+    index = Index.of(pictures, store.computed.vectors(model, {picture.id for picture in pictures}))
+    bags = correct_pictures(bags, {picture.id: picture for picture in pool}, corrections)
+    return [replace(bag, pictures=without_labelled(bag.pictures, labels, index)) for bag in bags], index
+
+
+def _grow(
+    context: RunContext, analysis: QueryAnalysis, bags: Sequence[Bag], sift: Callable[[Sequence[Bag]], Sequence[Sense]]
+) -> tuple[list[Bag], list[str]]:
+    """The bags grown until `sift` keeps enough of each, and a note for each whose source ran dry first."""
+    params = context.request.params
+    searchable = {query.text for query in analysis.top}
+    bags = list(bags)
+    depths: dict[str, int] = {}
+    dry: set[str] = set()
+    while True:
+        short = {i: params.collect - len(s.kept) for i, s in enumerate(sift(bags)) if len(s.kept) < params.collect}
+        # A group of results has no query but the keyword.
+        queries = {i: {q if q in searchable else context.request.keyword for q in bags[i].queries} - dry for i in short}
+        if not any(queries.values()):
+            return bags, [_note(bags[i], params.collect - lack, params.collect) for i, lack in short.items()]
+        found: dict[str, tuple[Picture, ...]] = {}
+        for i, lack in short.items():
+            for query in sorted(queries[i]):
+                if query not in found:
+                    start = depths.get(query, params.pictures if query in searchable else 0)
+                    depths[query] = start + max(_LEAST_STRIDE, lack // len(queries[i]))
+                    hits = context.search([query], depths[query])[query]
+                    found[query] = tuple(replace(p, query=query) for p in context.load(hits[start:], "Collecting more"))
+                    if len(hits) < depths[query] or depths[query] > params.pictures + _DEEPEST * params.collect:
+                        dry.add(query)
+                bags[i] = replace(bags[i], pictures=unique((*bags[i].pictures, *found[query])))
+
+
+def _note(bag: Bag, kept: int, goal: int) -> str:
+    return f"The source ran dry for {bag.name} at {kept} of {goal} pictures."

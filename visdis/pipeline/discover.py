@@ -1,0 +1,69 @@
+"""Discover: the keyword's own results, and the candidate queries that may name its senses."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, zip_longest
+from typing import NamedTuple
+
+from visdis.method.discover import fuse
+from visdis.pipeline.context import RunContext
+from visdis.sources.queries.general import general_sources
+from visdis.sources.queries.mining import canonical
+from visdis.types.picture import Hit
+from visdis.types.query import Candidate
+
+OWN = "your own"
+
+
+class Discovery(NamedTuple):
+    results: list[Hit]
+    candidates: list[Candidate]  # those to try, the user's own first
+    found: int  # candidates before the cap
+    warnings: list[str]
+
+
+def discover(context: RunContext) -> Discovery:
+    request, params = context.request, context.request.params
+    results = context.search([request.keyword], params.results)[request.keyword]
+    found, warnings = _candidates(context, results)
+    candidates = found[: max(params.candidates, len(request.senses), len(request.queries))]
+    if not results and (results := _stand_in(context, candidates)):
+        warnings.append(f"The source has no results for “{request.keyword}” itself, so its queries' pictures stand in.")
+    return Discovery(results, candidates, len(found), warnings)
+
+
+def merge(keyword: str, lists: Sequence[Sequence[Candidate]]) -> list[Candidate]:
+    """One ranked list without the keyword, in which a query's first spelling stands for its variants.
+
+    Counts of different origins cannot be compared, so a count becomes a score from the query's ranks.
+    A single list keeps its order and its counts.
+    """
+    left_out = {canonical(keyword), ""}
+    lists = [[c for c in candidates if canonical(c.query) not in left_out] for candidates in lists if candidates]
+    merged: dict[str, Candidate] = {}
+    for candidate in chain(*lists):
+        first = merged.get(form := canonical(candidate.query), candidate)
+        merged[form] = replace(first, origins=tuple(dict.fromkeys(first.origins + candidate.origins)))
+    if len(lists) == 1:
+        return list(merged.values())
+    scores = fuse((canonical(candidate.query) for candidate in candidates) for candidates in lists)
+    return [replace(merged[form], count=score) for form, score in scores.most_common()]
+
+
+def _candidates(context: RunContext, results: Sequence[Hit]) -> tuple[list[Candidate], list[str]]:
+    """All candidates, and a warning for each source of them that failed."""
+    request = context.request
+    if request.senses:
+        return [Candidate(query, 0, (OWN,)) for query in request.senses], []
+    sources = () if context.closed else context.source.query_sources() or general_sources(context.options)
+    lists, warnings = context.searcher.discover(sources, results)
+    found = {canonical(candidate.query): candidate for candidate in merge(request.keyword, lists)}
+    own = {canonical(query): Candidate(query, 0, (OWN,)) for query in (*request.queries, *request.forced)}
+    return [found.pop(form, candidate) for form, candidate in own.items()] + list(found.values()), warnings
+
+
+def _stand_in(context: RunContext, candidates: Sequence[Candidate]) -> list[Hit]:
+    """For a source with queries but no results for the keyword itself: the queries' hits, taking turns."""
+    params = context.request.params
+    found = context.search([candidate.query for candidate in candidates], params.pictures)
+    return list(dict.fromkeys(hit for turn in zip_longest(*found.values()) for hit in turn if hit))[: params.results]

@@ -1,0 +1,57 @@
+"""Embeds arriving pictures in batches, and writes them to the store every few seconds."""
+
+import time
+
+from PIL import Image
+
+from visdis.encoders.base import PictureEncoder
+from visdis.method.arrays import Vectors
+from visdis.method.features import Features
+from visdis.store import Store
+from visdis.store.searches import Fetch
+
+_SAVE_EVERY = 5.0  # seconds of work that a crash may cost
+
+
+class FeatureWriter:
+    def __init__(self, store: Store, snapshot: int, encoder: PictureEncoder, vectors: Vectors) -> None:
+        self._store, self._snapshot, self._encoder, self._vectors = store, snapshot, encoder, vectors
+        self._waiting: dict[str, Image.Image] = {}
+        self._embedded: list[tuple[list[str], Features]] = []
+        self._fetches: list[Fetch] = []
+        self._embedded_before = store.computed.embedded(encoder.key) - vectors.keys()
+        self._reused: set[str] = set()
+        self._saved = time.monotonic()
+
+    def add_fetch(self, fetch: Fetch) -> None:
+        self._fetches.append(fetch)
+
+    def add_picture(self, id: str, image: Image.Image) -> None:
+        if id in self._embedded_before:  # a copied or touched file, or one picture at two URLs
+            self._reused.add(id)
+        elif id not in self._vectors:
+            self._waiting[id] = image
+        if len(self._waiting) >= self._encoder.batch_size:
+            self._embed()
+        if time.monotonic() - self._saved > _SAVE_EVERY:
+            self.save()
+
+    def finish(self) -> None:
+        self._embed()
+        self._vectors |= self._store.computed.vectors(self._encoder.key, self._reused)
+
+    def _embed(self) -> None:
+        waiting, self._waiting = self._waiting, {}
+        if waiting:
+            features = self._encoder.encode(list(waiting.values()))
+            self._embedded.append((list(waiting), features))
+            self._vectors.update(zip(waiting, zip(features.whole, features.thumbnail, strict=True), strict=True))
+
+    def save(self) -> None:
+        embedded, fetches, self._embedded, self._fetches = self._embedded, self._fetches, [], []
+        if fetches:
+            self._store.searches.add_fetches(self._snapshot, fetches)
+        if embedded:
+            ids = [id for batch, _ in embedded for id in batch]
+            self._store.computed.add_features(self._encoder.key, ids, Features.join([f for _, f in embedded]))
+        self._saved = time.monotonic()

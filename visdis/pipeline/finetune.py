@@ -1,0 +1,39 @@
+"""SGN and DMIL as whole networks, in place of the heads that localise and clean train on frozen features."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from PIL import Image
+from safetensors import SafetensorError, safe_open
+
+from visdis.images.decode import decode
+from visdis.method.arrays import Arrays
+from visdis.pipeline.context import RunContext
+from visdis.pipeline.examples import Examples
+from visdis.types.classifier import Classifier, HeadOutput
+
+_PARAMETERS = ("instance", "pooling", "rate", "epochs", "seed")
+
+
+def train_networks(context: RunContext, examples: Examples) -> tuple[Arrays, Path]:
+    """The loss curve, and the file with both networks. They are trained unless that is there and whole."""
+    store, params, ids = context.store, context.request.params, examples.ids
+    key = examples.key("finetune", params.pick(*_PARAMETERS))
+    file = store.networks / f"{examples.analysis.snapshot.id}-{key[:32]}.safetensors"
+    with suppress(OSError, SafetensorError), safe_open(file, "numpy") as tensors:
+        return {"curve": tensors.get_tensor("curve")}, file
+    from visdis.finetune.train import finetune
+
+    curve = finetune(
+        lambda number: decode(store.pictures.get(ids[number])), examples.senses, params, file, context.progress
+    )
+    return {"curve": curve}, file
+
+
+def read_pixels(classifier: Classifier, images: Sequence[Image.Image]) -> HeadOutput:
+    """What the fine-tuned networks see."""
+    from visdis.finetune.streams import load_streams
+
+    params = classifier.params
+    return load_streams(classifier.networks, params.backbone, len(classifier.senses), params.instance).read(images)

@@ -1,0 +1,143 @@
+"""From hits to stored, embedded pictures. Every hit ends as a picture or with a reason."""
+
+from collections import Counter, deque
+from collections.abc import Generator, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from itertools import chain
+
+from PIL import Image
+
+from visdis.encoders.base import PictureEncoder
+from visdis.errors import BadPicture, VisdisError
+from visdis.images.decode import compact, decode
+from visdis.method.arrays import Vectors
+from visdis.pipeline.features import FeatureWriter
+from visdis.sources.base import PictureReader
+from visdis.store import Store
+from visdis.store.searches import Fetch
+from visdis.types.picture import Hit, Picture, Skipped
+from visdis.types.progress import Progress
+
+PLACEHOLDER = 8  # URLs that serve one and the same picture
+_DECODERS = 4
+_FEWEST_URLS = 8
+
+
+class PictureLoader:
+    """The pictures of one snapshot, as one backbone sees them."""
+
+    def __init__(self, store: Store, snapshot: int, encoder: PictureEncoder, *, closed: bool = False) -> None:
+        self.encoder = encoder
+        self.vectors: Vectors = {}
+        self._store, self._snapshot, self._closed = store, snapshot, closed
+        self._hits: dict[str, Hit] = {}
+        self._fetches: dict[str, Fetch] = {}
+        self._urls: Counter[str | None] = Counter()
+
+    def add(self, hits: Iterable[Hit], reader: PictureReader, progress: Progress, step: str) -> None:
+        """Fetch and embed whatever the store lacks."""
+        new = {hit.location: hit for hit in hits if hit.location not in self._hits}
+        if not new:
+            return
+        stamps = {location: reader.stamp(hit) for location, hit in new.items()}
+        wanted = {location: None if hit.remote or self._closed else stamps[location] for location, hit in new.items()}
+        known = self._store.searches.fetches(self._snapshot, wanted)
+        self._fetches |= {at: fetch for at, (fetch, due) in known.items() if self._stands(fetch, stamps[at], due=due)}
+        ids = {self._fetches[at].picture for at in new if at in self._fetches}
+        self.vectors |= self._store.computed.vectors(self.encoder.key, filter(None, ids - self.vectors.keys()))
+        if todo := [hit for at, hit in new.items() if not self._complete(at)]:
+            # A few dead links prove nothing about the connection, and may be all that an interrupted run left.
+            untried = {at for at, hit in new.items() if hit.remote and at not in known}
+            enough = len(untried) >= max(_FEWEST_URLS, len(new) / 2)
+            self._work(todo, reader, stamps, progress, step, samples=untried if enough else set())
+        self._hits |= new
+        self._urls.update(self._fetches[at].picture for at, hit in new.items() if hit.remote)
+
+    def pictures(self, hits: Iterable[Hit], query: str = "") -> tuple[Picture, ...]:
+        """Those of the added hits that are usable."""
+        usable = (hit for hit in hits if self._fault(hit) is None)
+        return tuple(Picture(str(self._fetches[hit.location].picture), hit, query) for hit in usable)
+
+    def skipped(self) -> tuple[Skipped, ...]:
+        return tuple(Skipped(hit.file, fault) for hit in self._hits.values() if (fault := self._fault(hit)))
+
+    def _fault(self, hit: Hit) -> str | None:
+        fetch = self._fetches[hit.location]
+        if fetch.picture and hit.remote and self._urls[fetch.picture] >= PLACEHOLDER:
+            return f"placeholder (served for {self._urls[fetch.picture]} URLs)"
+        return fetch.reason
+
+    def _stands(self, fetch: Fetch, stamp: str, *, due: bool) -> bool:
+        if fetch.picture:
+            return self._store.pictures.path(fetch.picture).exists()
+        return self._closed or (fetch.stamp == stamp and not due)
+
+    def _complete(self, location: str) -> bool:
+        fetch = self._fetches.get(location)
+        return fetch is not None and (fetch.picture is None or fetch.picture in self.vectors)
+
+    def _work(
+        self,
+        hits: Sequence[Hit],
+        reader: PictureReader,
+        stamps: dict[str, str],
+        progress: Progress,
+        step: str,
+        *,
+        samples: set[str],
+    ) -> None:
+        """If none of the URLs in `samples` can be reached, the connection is at fault and not they."""
+        writer = FeatureWriter(self._store, self._snapshot, self.encoder, self.vectors)
+        unreached = []
+        progress(step, 0, len(hits))
+        try:
+            with closing(self._decoded(hits, reader)) as outcomes:
+                for done, (location, outcome) in enumerate(outcomes, start=1):
+                    if isinstance(outcome, BadPicture):
+                        fetch = Fetch(location, stamps[location], reason=str(outcome), passing=outcome.passing)
+                    else:
+                        fetch = Fetch(location, stamps[location], outcome[0])
+                        writer.add_picture(*outcome)
+                    if fetch.passing:
+                        unreached.append(fetch)
+                    elif location not in self._fetches:
+                        writer.add_fetch(fetch)
+                    self._fetches[location] = fetch
+                    progress(step, done, len(hits))
+            if samples and samples <= {fetch.location for fetch in unreached}:
+                raise VisdisError(
+                    f"None of {len(samples)} pictures could be downloaded ({unreached[0].reason}). "
+                    "Check the connection and run again: what is stored so far is kept."
+                )
+            for fetch in unreached:
+                writer.add_fetch(fetch)
+            writer.finish()
+        finally:
+            writer.save()
+
+    def _decoded(
+        self, hits: Sequence[Hit], reader: PictureReader
+    ) -> Generator[tuple[str, tuple[str, Image.Image] | BadPicture]]:
+        """Downloads and decoding run a batch ahead of the embedding."""
+        ahead: deque[tuple[str, Future[tuple[str, Image.Image] | BadPicture]]] = deque()
+        stored = {hit: fetch.picture for hit in hits if (fetch := self._fetches.get(hit.location)) and fetch.picture}
+        from_store = ((hit, self._store.pictures.get(id)) for hit, id in stored.items())
+        with ThreadPoolExecutor(_DECODERS) as pool, closing(reader.read([h for h in hits if h not in stored])) as read:
+            for hit, data in chain(from_store, read):
+                ahead.append((hit.location, pool.submit(self._decode, data)))
+                if len(ahead) > self.encoder.batch_size:
+                    location, future = ahead.popleft()
+                    yield location, future.result()
+            yield from ((location, future.result()) for location, future in ahead)
+
+    def _decode(self, data: bytes | BadPicture) -> tuple[str, Image.Image] | BadPicture:
+        """Compacting a stored picture leaves it as it is."""
+        try:
+            return (
+                data
+                if isinstance(data, BadPicture)
+                else (self._store.pictures.put(kept := compact(data)), decode(kept))
+            )
+        except BadPicture as fault:
+            return fault

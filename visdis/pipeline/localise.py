@@ -1,0 +1,51 @@
+"""Localise: train SGN, the saliency-guided network, and have it show where in a picture each sense is."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+
+from visdis.encoders.base import PictureEncoder
+from visdis.images.decode import decode
+from visdis.method import localise
+from visdis.method.arrays import Arrays, Floats
+from visdis.pipeline.context import RunContext
+from visdis.pipeline.examples import Examples
+from visdis.pipeline.finetune import read_pixels
+from visdis.pipeline.memo import remembered
+from visdis.store import Store
+from visdis.types.classifier import Classifier, HeadOutput
+from visdis.types.picture import Picture
+
+
+def train_sgn(context: RunContext, examples: Examples) -> Floats:
+    literal, analysis = context.request.params.saliency == "literal", examples.analysis
+
+    def fit() -> Arrays:
+        context.progress("Localising: training SGN", 0, 1)
+        patches = context.store.computed.patches(analysis.model, examples.ids)
+        return {"sgn": localise.fit(patches, examples.senses, literal=literal)}
+
+    return remembered(context.store, analysis.snapshot.id, examples.key("localise", literal), fit)["sgn"]
+
+
+def read_stored(
+    store: Store, model: str, classifier: Classifier, pictures: Sequence[Picture]
+) -> tuple[Floats, HeadOutput]:
+    """Stored pictures' whole vectors, and what SGN and DMIL see in them. A frozen backbone does not run again."""
+    ids = [picture.id for picture in pictures]
+    patches, vectors = store.computed.patches(model, ids), store.computed.vectors(model, ids)
+    whole = np.stack([vectors[id][0] for id in ids])
+    if classifier.networks:
+        return whole, read_pixels(classifier, [decode(store.pictures.get(id)) for id in ids])
+    return whole, classifier.read_features(whole, patches)
+
+
+def read_images(
+    encoder: PictureEncoder, classifier: Classifier, images: Sequence[Image.Image]
+) -> tuple[Floats, HeadOutput]:
+    """The same for one batch of pictures, with no store."""
+    features = encoder.encode(images)
+    if classifier.networks:
+        return features.whole, read_pixels(classifier, images)
+    return features.whole, classifier.read_features(features.whole, features.patches)

@@ -1,0 +1,49 @@
+"""A step's result, stored under its inputs, its own parameters and the code that computes it."""
+
+import ast
+import hashlib
+import json
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from visdis.method.arrays import Arrays
+from visdis.store import Store
+
+_PACKAGE = Path(__file__).parents[1]
+# The files whose code can change each step's result. Features have a key of their own, which no code enters.
+_CODE = {
+    "distinguish": ("method/distinguish.py",),
+    "localise": ("method/localise.py", "method/features.py"),
+    "clean": ("method/dmil.py", "method/localise.py", "method/features.py"),
+    "predict": ("types/classifier.py", "method/clean.py", "method/localise.py", "method/features.py"),
+    "finetune": ("finetune/descent.py", "finetune/streams.py", "finetune/train.py"),
+}
+
+
+def step_key(step: str, *inputs: Any) -> str:
+    """Inputs are arrays, and whatever JSON can hold."""
+    text = json.dumps([step, _code(step), *inputs], default=lambda array: hashlib.sha256(array.tobytes()).hexdigest())
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def remembered(store: Store, snapshot: int, key: str, compute: Callable[[], Arrays]) -> Arrays:
+    if (arrays := store.computed.step(key)) is None:
+        arrays = compute()
+        store.computed.add_step(key, snapshot, arrays)
+    return arrays
+
+
+def bare_code(source: str) -> str:
+    """Without comments, docstrings and layout."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
+            del node.body[0]
+    return ast.unparse(tree)
+
+
+@cache
+def _code(step: str) -> list[str]:
+    return [bare_code((_PACKAGE / file).read_text(encoding="utf-8")) for file in _CODE[step]]

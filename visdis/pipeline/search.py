@@ -1,0 +1,86 @@
+"""Searching and discovery, through the store: nothing is asked twice."""
+
+from collections.abc import Sequence
+
+from visdis.errors import VisdisError
+from visdis.sources.base import PictureSource, QuerySource
+from visdis.sources.queries.titles import ResultTitles
+from visdis.store import Store
+from visdis.types.picture import Hit, Page, Snapshot
+from visdis.types.progress import Progress
+from visdis.types.query import Candidate
+
+_MOST_IDLE_PAGES = 3  # in a row with nothing new, after which a source counts as dry
+
+
+class Searcher:
+    """One snapshot's searches. A `closed` snapshot is history: it answers from the store alone."""
+
+    def __init__(self, store: Store, source: PictureSource, snapshot: Snapshot, *, closed: bool = False) -> None:
+        self._store, self._source, self._snapshot, self._closed = store, source, snapshot, closed
+        self._pages = store.searches.pages(snapshot.id)
+        self._unsaved: list[tuple[str, int, Page]] = []
+
+    def search(self, queries: Sequence[str], limit: int, progress: Progress) -> dict[str, list[Hit]]:
+        """Each query's top hits. Fewer than `limit` means that the source has run dry."""
+        found = {}
+        try:
+            for done, query in enumerate(queries):
+                progress("Searching", done, len(queries))
+                found[query] = self._top(query, limit)
+        finally:
+            self._save()
+        return found
+
+    def discover(
+        self, sources: Sequence[QuerySource], results: Sequence[Hit]
+    ) -> tuple[list[list[Candidate]], list[str]]:
+        """Each source's candidates, and a warning for each that failed."""
+        stored = self._store.searches.discoveries(self._snapshot.id)
+        titles = f"{ResultTitles.name} {len(results)}"  # more results have more titles to mine
+        if self._closed:
+            latest = {origin.rstrip(" 0123456789"): answer for origin, answer in stored.items()}
+            if titles in stored:
+                latest[ResultTitles.name] = stored[titles]
+            return [answer for answer in latest.values() if not isinstance(answer, str)], []
+        lists, warnings = [], []
+        for source in sources:
+            origin = titles if isinstance(source, ResultTitles) else source.name
+            if (answer := stored.get(origin)) is None:
+                try:
+                    answer = source.candidates(self._snapshot.keyword, results)
+                except VisdisError as error:
+                    answer = f"No candidates from {source.name}. {error}"
+                self._store.searches.add_discovery(self._snapshot.id, origin, answer)
+            if isinstance(answer, str):
+                warnings.append(answer)
+            else:
+                lists.append(answer)
+        return lists, warnings
+
+    def _top(self, query: str, limit: int) -> list[Hit]:
+        pages = self._pages.setdefault(query, [])
+        hits: dict[str, Hit] = {}
+        number = idle = 0
+        while len(hits) < limit and idle < _MOST_IDLE_PAGES and (number < len(pages) or self._turn_page(query)):
+            before = len(hits)
+            for hit in pages[number].hits:
+                hits.setdefault(hit.location, hit)
+            number, idle = number + 1, 0 if len(hits) > before else idle + 1
+        return list(hits.values())[:limit]
+
+    def _turn_page(self, query: str) -> bool:
+        pages = self._pages[query]
+        if self._closed or (pages and pages[-1].cursor is None):
+            return False
+        page = self._source.search(self._snapshot.keyword, query, pages[-1].cursor if pages else None)
+        self._unsaved.append((query, len(pages), page))
+        pages.append(page)
+        if self._source.live:  # it may have cost money, and will not be the same tomorrow
+            self._save()
+        return True
+
+    def _save(self) -> None:
+        unsaved, self._unsaved = self._unsaved, []
+        if unsaved:
+            self._store.searches.add_pages(self._snapshot.id, unsaved)

@@ -1,0 +1,1 @@
+"""The user's own pictures: folders, tables and archives."""

@@ -1,0 +1,93 @@
+"""What a folder of pictures holds, and what its names and text files say about them."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from visdis.errors import VisdisError
+from visdis.sources.files.allowed_paths import AllowedPaths
+from visdis.sources.files.tables import read_text
+from visdis.types.picture import Hit
+
+# Crawlers save some pictures without an extension. What a file really is, its bytes decide later.
+_PICTURE_SUFFIXES = frozenset(
+    ("", ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif", ".heic", ".heif")
+)
+_CLUTTER = frozenset({"__macosx", "@eadir", "thumbs.db", "desktop.ini", "readme", "license", "licence"})
+# Folders that cameras, dates and data set splits name: "DCIM", "100APPLE", "2024-05 Rome", "train2017".
+_NOT_A_QUERY = re.compile(r"[\W\d_]+|\d{3}.*|(dcim|images?|photos|pictures|train|val|valid|validation|test)[\d_ -]*")
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in _CLUTTER
+
+
+def shown(name: str) -> str:
+    """With the bytes of an old encoding spelled out, as no page, table or store can hold them."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def list_files(folder: Path, allowed: AllowedPaths) -> list[Path]:
+    """Every visible file below `folder`, with "2.jpg" before "10.jpg", as crawlers number pictures by rank."""
+    return list(_walk(folder, allowed, ()))
+
+
+def _walk(folder: Path, allowed: AllowedPaths, above: tuple[Path, ...]) -> Iterator[Path]:
+    if (real := folder.resolve()) in above:  # a link back up
+        return
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: (_natural(entry.name), entry.name))
+    except OSError as error:
+        raise VisdisError(f"Cannot read the folder {folder}: {error.strerror}.") from None
+    for entry in entries:
+        if is_hidden(entry.name):
+            continue
+        path = folder / entry.name
+        if entry.is_symlink():
+            allowed.check(path)
+        if path.is_dir() if entry.is_symlink() else entry.is_dir():
+            yield from _walk(path, allowed, (*above, real))
+        else:
+            yield path
+
+
+def _natural(name: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name.casefold())
+
+
+class Folder:
+    """The files below `root`. `top` is the first folder that holds more than one folder, as ZIPs are often wrapped."""
+
+    def __init__(self, root: Path, allowed: AllowedPaths) -> None:
+        self.root = root
+        self.files = list_files(root, allowed)
+        self.pictures = [file for file in self.files if file.suffix.lower() in _PICTURE_SUFFIXES]
+        self.top = Path(os.path.commonpath([file.parent for file in self.pictures])) if self.pictures else root
+
+    def hit(self, picture: Path, title: str = "") -> Hit:
+        return Hit(shown("/".join(picture.parts[len(self.root.parts) :])), str(picture), title)
+
+    def group(self, picture: Path) -> str:
+        """The name of the picture's folder under `top`, as words. Empty for a loose picture."""
+        below = picture.parts[len(self.top.parts) :]
+        name = shown(below[0]) if len(below) > 1 else ""
+        return " ".join(unicodedata.normalize("NFC", name).replace("_", " ").split())
+
+    def has_query_folders(self) -> bool:
+        groups = [self.group(picture).lower() for picture in self.pictures]
+        return 2 * sum(1 for group in groups if group and not _NOT_A_QUERY.fullmatch(group)) > len(groups)
+
+    def caption_files(self) -> dict[Path, Path]:
+        """The text file beside each picture, if at least half of the pictures have one."""
+        texts = {file.with_suffix(""): file for file in self.files if file.suffix.lower() == ".txt"}
+        found = {p: text for p in self.pictures if (text := texts.get(p) or texts.get(p.with_suffix("")))}
+        if 2 * len(found) < len(self.pictures) or not _hold_words(list(found.values())[:20]):
+            return {}
+        return found
+
+
+def _hold_words(files: Sequence[Path]) -> bool:
+    """Detection data sets keep boxes, not captions, in such files."""
+    return any(re.search(r"[^\W\d_]{2}", read_text(file)) for file in files)

@@ -1,0 +1,58 @@
+"""Pictures whose sense is known, for evaluation."""
+
+from pathlib import Path
+
+from visdis.errors import VisdisError
+from visdis.sources.base import SourceOptions
+from visdis.sources.files.allowed_paths import AllowedPaths, admit
+from visdis.sources.files.archive import is_archive, unpack
+from visdis.sources.files.folders import Folder
+from visdis.sources.files.local import find_table
+from visdis.sources.files.ranked import listed, plain
+from visdis.sources.files.rows import PICTURE_COLUMNS, picture_rows
+from visdis.sources.files.tables import read_table
+from visdis.types.picture import Label
+
+
+def read_labels(path: Path, keyword: str, options: SourceOptions) -> list[Label]:
+    """The keyword's labelled pictures, each once, from a folder for each sense, a table, or a ZIP of either."""
+    real, allowed = admit(path, options)
+    if is_archive(real):
+        real = unpack(real, options.unpack_to)
+        allowed = AllowedPaths((real,))
+    labels = _from_folder(real, keyword, allowed) if real.is_dir() else _from_table(real, keyword, allowed)
+    if not labels:
+        raise VisdisError(
+            f"{path} holds no labelled pictures. Give a folder with a folder for each sense, "
+            "or a table with the columns file and sense."
+        )
+    spellings: dict[str, str] = {}
+    pictures: dict[str, Label] = {}
+    for label in labels:
+        sense = spellings.setdefault(plain(label.sense), label.sense)
+        first = pictures.setdefault(label.hit.location, Label(label.hit, sense))
+        if first.sense != sense:
+            raise VisdisError(f'{path} labels {label.hit.file} both "{first.sense}" and "{sense}". Keep one.')
+    return list(pictures.values())
+
+
+def _from_folder(root: Path, keyword: str, allowed: AllowedPaths) -> list[Label]:
+    folder = Folder(root, allowed)
+    if table := find_table(folder, {"sense"}):
+        return _from_table(table, keyword, allowed)
+    if folder.top != root and all(picture.parent == folder.top for picture in folder.pictures):
+        folder.top = folder.top.parent  # the folder of the only sense, not a wrapper
+    return [Label(folder.hit(picture), sense) for picture in folder.pictures if (sense := folder.group(picture))]
+
+
+def _from_table(path: Path, keyword: str, allowed: AllowedPaths) -> list[Label]:
+    table = read_table(path, PICTURE_COLUMNS)
+    if "sense" not in table.columns:
+        raise VisdisError(f'{path} has no column "sense". Add one that gives the sense of each picture.')
+    rows = [(plain(row["keyword"]), Label(hit, row["sense"])) for _, row, hit in picture_rows(path, table, allowed)]
+    labelled = [(of, label) for of, label in rows if label.sense]
+    labels = [label for of, label in labelled if of in ("", plain(keyword))]
+    if labelled and not labels:
+        known = listed(sorted({of for of, _ in labelled}))
+        raise VisdisError(f'{path} has no labels for "{keyword}". Its keywords: {known}.')
+    return labels

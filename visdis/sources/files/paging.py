@@ -1,0 +1,13 @@
+"""Pages of a ranking that is held in memory."""
+
+from collections.abc import Sequence
+
+from visdis.types.picture import Hit, Page
+
+PAGE_SIZE = 500
+
+
+def page_of(hits: Sequence[Hit], cursor: str | None) -> Page:
+    start = int(cursor or 0)
+    end = start + PAGE_SIZE
+    return Page(tuple(hits[start:end]), str(end) if end < len(hits) else None)

@@ -1,0 +1,63 @@
+"""The rows of a table as pictures."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from visdis.errors import VisdisError
+from visdis.sources.files.allowed_paths import AllowedPaths
+from visdis.sources.files.ranked import RankedHit
+from visdis.sources.files.tables import Table
+from visdis.types.picture import Hit
+
+PICTURE_COLUMNS = ("file", "url")
+
+
+def picture_rows(path: Path, table: Table, allowed: AllowedPaths) -> Iterator[tuple[int, dict[str, str], Hit]]:
+    """Each row that names a picture, whether or not its file exists, with the row's number."""
+    locations: dict[str, str] = {}
+    for number, row in table.rows:
+        if not (file := row["file"] or row["url"]):
+            continue
+        if file not in locations:
+            locations[file] = allowed.locate(file, path.parent)
+        original = row["url"] if row["file"] and row["url"].lower().startswith(("http://", "https://")) else ""
+        credit = {field: row[field] for field in ("page", "creator", "licence", "licence_url")}
+        yield number, row, Hit(file, locations[file], row["caption"], original, **credit)
+    if not locations:
+        raise VisdisError(f"{path} names no pictures. Give each row a file's path or a URL.")
+
+
+def ranked_results(path: Path, table: Table, allowed: AllowedPaths) -> Iterator[RankedHit]:
+    """In order of rank. Rows without one follow in the table's order."""
+    rows = list(picture_rows(path, table, allowed))
+    filled = [column for column in ("keyword", "query") if any(row[column] for _, row, _ in rows)] or ["query"]
+    ranked = []
+    for number, row, hit in rows:
+        if not (gaps := [column for column in filled if not row[column]]):
+            ranked.append((_rank(row["rank"], number, path), RankedHit(row["keyword"], row["query"], hit)))
+        elif re.search(r"\.\w|/", hit.file):  # else a note or a total below the table
+            raise VisdisError(f"Row {number} of {path} has no {gaps[0]} for {hit.file}. Fill it in on every row.")
+    yield from (result for _, result in sorted(ranked, key=lambda pair: pair[0]))
+
+
+def captioned_hits(path: Path, table: Table, allowed: AllowedPaths) -> Iterator[Hit]:
+    """A hit for each picture, with the captions of all its rows."""
+    pictures: dict[str, list[Hit]] = {}
+    for _, _, hit in picture_rows(path, table, allowed):
+        pictures.setdefault(hit.location, []).append(hit)
+    for hits in pictures.values():
+        yield replace(hits[0], title="\n".join(hit.title for hit in hits if hit.title))
+
+
+def _rank(text: str, number: int, path: Path) -> float:
+    if text.lower() in ("", "-", "na", "n/a", "#n/a", "nan", "null", "none"):
+        return math.inf
+    # Ranks are whole, so a mark before three digits groups thousands, and one before zeros is a decimal mark.
+    if match := re.fullmatch(r"['#+]?(\d{1,3}(?:[\s,.'’]\d{3})+|\d+)(?:[.,]0*)?", text):
+        return float(re.sub(r"\D", "", match[1]))
+    if re.fullmatch(r"\d+(\.\d+)?[eE]\+?\d+", text):
+        return float(text)
+    raise VisdisError(f'Row {number} of {path} has the rank "{text}". Give a whole number, or leave it empty.')

@@ -1,0 +1,1 @@
+"""Where candidate queries come from, a file a source."""

@@ -1,0 +1,14 @@
+"""Candidates from the titles and tags of the keyword's own results."""
+
+from collections.abc import Sequence
+
+from visdis.sources.queries.mining import mine
+from visdis.types.picture import Hit
+from visdis.types.query import Candidate
+
+
+class ResultTitles:
+    name = "result titles"
+
+    def candidates(self, keyword: str, results: Sequence[Hit]) -> list[Candidate]:
+        return mine(keyword, [hit.title for hit in results], self.name)

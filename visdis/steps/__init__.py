@@ -1,1 +1,0 @@
-"""The pipeline's steps: each joins a part of the method to the sources and the store."""

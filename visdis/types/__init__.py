@@ -1,0 +1,1 @@
+"""The nouns that every layer shares, a file a family."""

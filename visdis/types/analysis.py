@@ -1,0 +1,72 @@
+"""What is measured about a keyword before any sense is chosen."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from visdis.method.arrays import Floats, Rows, Vectors
+from visdis.method.select import Evidence
+from visdis.method.similarity import affinity, originals, unit
+from visdis.types.picture import Labels, Picture, Skipped, Snapshot
+from visdis.types.query import Query
+from visdis.types.sense import Bag
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    """Pictures as the rows of one array. Exact and near duplicates share a row, so they count once."""
+
+    pictures: tuple[Picture, ...]  # the first of each row
+    whole: Floats  # (rows, d), of unit length
+    row: Mapping[str, int]  # by picture id
+
+    @classmethod
+    def of(cls, pictures: Iterable[Picture], vectors: Vectors) -> "Index":
+        first: dict[str, Picture] = {}
+        for picture in pictures:
+            first.setdefault(picture.id, picture)
+        distinct = list(first.values())
+        if not distinct:
+            return cls((), np.zeros((0, 1), np.float32), {})
+        whole, thumbnails = (np.array([vectors[p.id][part] for p in distinct], np.float32) for part in (0, 1))
+        kept, rows = np.unique(originals(unit(whole), thumbnails), return_inverse=True)
+        by_id = {picture.id: int(row) for picture, row in zip(distinct, rows, strict=True)}
+        return cls(tuple(distinct[i] for i in kept), unit(whole[kept]), by_id)
+
+    def rows(self, pictures: Iterable[Picture]) -> Rows:
+        """In order, each once."""
+        return np.array(list(dict.fromkeys(self.row[picture.id] for picture in pictures)), dtype=np.intp)
+
+    def ids(self, rows: Rows) -> list[str]:
+        return [self.pictures[row].id for row in rows]
+
+
+@dataclass(frozen=True, eq=False)
+class QueryAnalysis:
+    """The slow measurements. Selection is recomputed from them in an instant."""
+
+    snapshot: Snapshot
+    notice: str  # what the source's terms ask us to show
+    model: str  # the features' key
+    results: tuple[Picture, ...]  # the keyword's own
+    queries: tuple[Query, ...]  # every candidate tried: the top N first, then by theta
+    index: Index
+    common: Floats  # what all the pictures share, taken out of `evidence.vectors`
+    evidence: Evidence  # about the top N
+    labels: Labels  # held out of every bag, and read by evaluation alone
+    skipped: tuple[Skipped, ...]
+    discovered: int = 0  # candidates before the cap
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def top(self) -> tuple[Query, ...]:
+        return self.queries[: len(self.evidence.bags)]
+
+    @property
+    def tests(self) -> list[Picture]:
+        return [picture for picture, _ in self.labels]
+
+    def typical_first(self, bag: Bag) -> list[Picture]:
+        closeness = affinity(self.evidence.vectors, self.index.rows(bag.pictures))
+        return sorted(bag.pictures, key=lambda picture: -closeness[self.index.row[picture.id]])

@@ -1,0 +1,68 @@
+"""A picture, from the search result that names it to its stored bytes."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True)
+class Hit:
+    """One search result: where a picture is, and whom to credit. Every field is plain text."""
+
+    file: str  # the path or URL as the source gave it
+    location: str  # what the source's reader needs: usually a path, or a thumbnail's URL
+    title: str = ""  # captions, title and tags, one a line
+    original: str = ""  # the URL of the full-size picture
+    page: str = ""
+    creator: str = ""
+    licence: str = ""
+    licence_url: str = ""
+
+    @property
+    def remote(self) -> bool:
+        return "://" in self.location
+
+
+@dataclass(frozen=True)
+class Page:
+    """One reply of a source, best hit first."""
+
+    hits: tuple[Hit, ...]
+    cursor: str | None = None  # asks for the next page; None once the source has run dry
+
+
+@dataclass(frozen=True)
+class Label:
+    """A picture whose sense is known. Only evaluation reads these."""
+
+    hit: Hit
+    sense: str
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A keyword's searches in one source at one time."""
+
+    id: int
+    source: str
+    keyword: str
+    time: datetime  # UTC
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A hit that could be read."""
+
+    id: str  # the SHA-256 of the stored bytes
+    hit: Hit
+    query: str = ""  # the one that found it
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A hit that could not be used."""
+
+    file: str
+    reason: str
+
+
+Labels = tuple[tuple[Picture, str], ...]  # each with its true sense

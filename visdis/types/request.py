@@ -1,0 +1,71 @@
+"""Everything that decides a run's outcome, as one hashable value."""
+
+import shlex
+import unicodedata
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from visdis.errors import VisdisError
+from visdis.params import Params
+from visdis.types.correction import Correction, Edit
+
+LONGEST_TEXT = 200  # characters of a keyword or a query
+
+
+@dataclass(frozen=True)
+class Request:
+    keyword: str
+    source: str = "sample"
+    params: Params = field(default_factory=Params)
+    senses: tuple[str, ...] = ()  # given senses, which skip discovery and selection
+    queries: tuple[str, ...] = ()  # the user's own candidates
+    labels: str | None = None  # a path; the sample brings its own
+    snapshot: int | None = None  # an earlier search, read as it was stored; None is the latest
+    corrections: tuple[Correction, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "keyword", tidy(self.keyword).lower())
+        for name in ("senses", "queries"):
+            object.__setattr__(self, name, tuple(dict.fromkeys(filter(None, map(tidy, getattr(self, name))))))
+        if not self.keyword:
+            raise VisdisError('The keyword is empty. Try "glass".')
+
+    def but(self, **values: Any) -> "Request":
+        """The same request with other parameter values."""
+        return replace(self, params=self.params.but(**values))
+
+    def edits(self, *kinds: Edit) -> tuple[Correction, ...]:
+        return tuple(correction for correction in self.corrections if correction.edit in kinds)
+
+    @property
+    def forced(self) -> list[str]:
+        """The queries that the user made senses."""
+        return [correction.target for correction in self.edits(Edit.FORCE)]
+
+    def settings(self) -> dict[str, Any]:
+        """What the user chose beyond the keyword and the source, as JSON."""
+        chosen = {"senses": list(self.senses), "queries": list(self.queries), "labels": self.labels}
+        return {**self.params.changes(), **{name: value for name, value in chosen.items() if value}}
+
+    def command(self, base: Params) -> str:
+        """The equivalent command line, where `base` is what the source starts from."""
+        flags = [("source", self.source)] if self.source != "sample" else []
+        flags += [("senses", ",".join(self.senses)), *(("query", query) for query in self.queries)]
+        flags += [("labels", self.labels or ""), *((k, str(v)) for k, v in self.params.changes(base).items())]
+        words = [word for name, value in flags if value for word in _flag(name, value)]
+        if self.keyword.startswith("-"):
+            return shlex.join(["visdis", "run", *words, "--", self.keyword])
+        return shlex.join(["visdis", "run", self.keyword, *words])
+
+
+def _flag(name: str, value: str) -> list[str]:
+    flag = f"--{name.replace('_', '-')}"
+    return [f"{flag}={value}"] if value.startswith("-") else [flag, value]
+
+
+def tidy(text: str) -> str:
+    """With single spaces, composed accents and no control characters."""
+    if len(text) > LONGEST_TEXT:
+        raise VisdisError(f"A keyword, query or name may have {LONGEST_TEXT} characters at most.")
+    printable = "".join(" " if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
+    return " ".join(unicodedata.normalize("NFC", printable).split())

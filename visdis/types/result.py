@@ -1,0 +1,70 @@
+"""A finished run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from visdis.types.analysis import QueryAnalysis
+from visdis.types.classifier import Classifier
+from visdis.types.picture import Skipped
+from visdis.types.request import Request
+from visdis.types.sense import Member, Prediction, Selection, Sense
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    request: Request
+    analysis: QueryAnalysis
+    selection: Selection
+    classifier: Classifier | None  # None when no sense was found
+    senses: tuple[Sense, ...]
+    results: tuple[Prediction, ...]  # on the keyword's own results, with the user's corrections
+    tests: tuple[Prediction, ...]  # on `analysis.labels`, in their order, and never corrected
+    skipped: tuple[Skipped, ...]
+    warnings: tuple[str, ...]
+
+    @property
+    def names(self) -> list[str]:
+        return [sense.name for sense in self.senses]
+
+    def share(self, sense: str | None) -> float:
+        """Of the keyword's results. None is "none of these"."""
+        return sum(prediction.sense == sense for prediction in self.results) / max(len(self.results), 1)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "keyword": self.request.keyword,
+            "source": self.analysis.snapshot.source,
+            "explanation": self.selection.explanation,
+            "senses": [
+                {
+                    "id": sense.id,
+                    "query": sense.name,
+                    "aliases": list(sense.aliases),
+                    "share": round(self.share(sense.name), 4),
+                    "images": [_member_json(member) for member in sense.members],
+                }
+                for sense in self.senses
+            ],
+            "results": [
+                {"file": prediction.picture.hit.file, "sense": prediction.sense} for prediction in self.results
+            ],
+            "classified": [],
+            "skipped": [vars(each) for each in self.skipped],
+            "warnings": list(self.warnings),
+        }
+
+
+def prediction_json(prediction: Prediction) -> dict[str, Any]:
+    box = list(prediction.box) if prediction.box else None
+    return {
+        "file": prediction.picture.hit.file,
+        "sense": prediction.sense,
+        "nearest": prediction.nearest,
+        "score": prediction.score,
+        "box": box,
+    }
+
+
+def _member_json(member: Member) -> dict[str, Any]:
+    file, reason = member.picture.hit.file, member.reason or None
+    return {"file": file, "kept": member.kept, "score": member.score, "box": list(member.box), "reason": reason}

@@ -1,1 +1,0 @@
-"""Bytes to pictures, and pictures to features."""
