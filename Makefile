@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint install
+.PHONY: run test lint install lock
 
 run: install
 	$(BIN)/visdis app
@@ -19,11 +19,17 @@ lint: install
 
 install: .venv/installed
 
-.venv/installed: requirements.txt pyproject.toml
+.venv/installed: requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet "pip>=25.1"
 ifdef CPU
-	$(BIN)/pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
+	$(BIN)/pip install --constraint requirements.lock torch torchvision --index-url https://download.pytorch.org/whl/cpu
 endif
-	$(BIN)/pip install --editable . --group dev
+	$(BIN)/pip install --constraint requirements.lock --editable ".[all]" --group dev
 	touch $@
+
+# Pins every library for all systems. `make lock RENEW=--upgrade` moves to the latest versions.
+lock:
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate $(RENEW) \
+		pyproject.toml --extra all --group dev --output-file requirements.lock

@@ -22,9 +22,9 @@ from visdis.method.similarity import unit
 from visdis.params import Params
 from visdis.pipeline.loader import PictureLoader
 from visdis.pipeline.workspace import local_hits
+from visdis.progress import silent
 from visdis.sources.locations import Locations
 from visdis.store import Store
-from visdis.types.progress import silent
 
 BATCH = 32
 

@@ -23,7 +23,7 @@ from sklearn.model_selection import cross_val_predict
 from visdis.errors import VisdisError
 from visdis.pipeline import Pipeline
 from visdis.pipeline.workspace import make_request, open_pipeline
-from visdis.types.result import Result
+from visdis.types import Result
 
 Answer = tuple[np.ndarray, np.ndarray]  # for each picture: whether it is dropped, and how suspect it is
 

@@ -27,7 +27,7 @@ from visdis.params import Params
 
 if TYPE_CHECKING:
     from visdis.pipeline import Pipeline
-    from visdis.types.request import Request
+    from visdis.types import Request
 
 KEYWORD = "shape"
 QUERIES = [f"{''.join(word)} {KEYWORD}" for word in product("bdfgk", "aeio", "lmnpr", "k")]

@@ -8,8 +8,7 @@ from visdis.images.decode import MAX_BYTES
 from visdis.images.palette import NONE_OF_THESE
 from visdis.method.arrays import Floats
 from visdis.pipeline import Pipeline
-from visdis.types.picture import Hit, Skipped
-from visdis.types.sense import Prediction
+from visdis.types import Hit, Prediction, Skipped
 from visdis.ui import backend, frame, gallery, overlays
 from visdis.ui.text import plain, section
 

@@ -8,7 +8,7 @@ from visdis.errors import VisdisError
 from visdis.evaluation.changes import Changes, compare
 from visdis.images.palette import GREY
 from visdis.pipeline import Pipeline
-from visdis.types.picture import Snapshot
+from visdis.types import Snapshot
 from visdis.ui import backend, controls, frame, gallery, url, work
 from visdis.ui.text import section
 

@@ -12,10 +12,7 @@ from visdis.export import write_export
 from visdis.export.dataset import DatasetOptions, Written
 from visdis.pipeline import Pipeline
 from visdis.pipeline.workspace import StrPath, local_hits, make_request, open_pipeline
-from visdis.types.classifier import Classifier
-from visdis.types.picture import Skipped
-from visdis.types.result import Result, prediction_json
-from visdis.types.sense import Prediction
+from visdis.types import Classifier, Prediction, Result, Skipped, prediction_json
 
 
 class Disambiguation:

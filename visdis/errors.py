@@ -11,3 +11,8 @@ class BadPicture(VisdisError):
     def __init__(self, reason: str, *, passing: bool = False) -> None:
         super().__init__(reason)
         self.passing = passing  # a time-out or a busy server, so worth another try later
+
+
+def needs_extra(name: str) -> str:
+    """The end of a message about a feature whose library is optional."""
+    return f'needs the extra "{name}": pip install ".[{name}]" in the visdis folder'

@@ -10,7 +10,7 @@ from tests.pipeline.results import SHAPES
 from tests.shapes import png, searches
 from visdis.cli import build_parser, flags, main
 from visdis.params import Params
-from visdis.types.request import Request
+from visdis.types import Request
 
 
 @pytest.fixture

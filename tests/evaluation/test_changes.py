@@ -7,7 +7,7 @@ from tests.shapes import kind_of, searches, write_results
 from visdis.errors import VisdisError
 from visdis.evaluation.changes import compare
 from visdis.pipeline.workspace import make_request
-from visdis.types.correction import Correction, Edit
+from visdis.types import Correction, Edit
 
 
 @pytest.fixture

@@ -12,8 +12,7 @@ from visdis.cli import compare, main
 from visdis.errors import VisdisError
 from visdis.evaluation.experiments import COLUMNS, EXPERIMENTS, mean_over, run_experiment
 from visdis.evaluation.setup import ExperimentSetup, with_noise
-from visdis.types.picture import Hit, Picture
-from visdis.types.sense import Bag
+from visdis.types import Bag, Hit, Picture
 
 QUERIES = tuple(f"{kind} shape" for kind in SENSES)
 

@@ -8,18 +8,16 @@ import pytest
 from PIL import Image, ImageOps
 from torchvision.datasets import ImageFolder
 
-from tests.export.exports import contents, manifest, row_of
+from tests.export.exports import contents, manifest, row_of, write_dataset
 from tests.servers import Reply, Web
 from tests.shapes import draw, kind_of, png
 from visdis.errors import VisdisError
 from visdis.export.copies import Copy
-from visdis.export.dataset import DatasetOptions, write_dataset
+from visdis.export.dataset import DatasetOptions
 from visdis.export.split import held_for_test
 from visdis.images.decode import compact, decode
 from visdis.pipeline.workspace import make_request, open_pipeline
-from visdis.types.correction import Correction, Edit
-from visdis.types.picture import Hit, Picture, Skipped
-from visdis.types.sense import Member, Sense
+from visdis.types import Correction, Edit, Hit, Member, Picture, Sense, Skipped
 
 PLAIN = DatasetOptions()
 

@@ -5,7 +5,7 @@ from bs4 import BeautifulSoup
 from visdis.evaluation.accuracy import aca
 from visdis.export.report import render_report
 from visdis.pipeline.workspace import make_request
-from visdis.types.correction import Correction, Edit
+from visdis.types import Correction, Edit
 
 
 def page_of(pipeline, result):

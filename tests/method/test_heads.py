@@ -11,7 +11,7 @@ from visdis.method.features import PATCH_BYTES, Patches
 from visdis.method.localise import WHOLE, box_of, cells_in
 from visdis.method.similarity import unit
 from visdis.params import Params
-from visdis.types.classifier import Classifier
+from visdis.types import Classifier
 
 SIDE = 16
 

@@ -5,7 +5,7 @@ from tests.shapes import png
 from visdis.evaluation.accuracy import aca
 from visdis.method.select import QueryStatus
 from visdis.store.pictures import picture_id
-from visdis.types.correction import Correction, Edit
+from visdis.types import Correction, Edit
 
 
 def id_of(kind, number):

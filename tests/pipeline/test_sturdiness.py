@@ -21,7 +21,7 @@ from visdis.errors import VisdisError
 from visdis.pipeline.workspace import open_pipeline
 from visdis.sources.files.archive import MAX_ARCHIVE_BYTES
 from visdis.store.database import transaction
-from visdis.types.correction import Correction, Edit
+from visdis.types import Correction, Edit
 
 pytestmark = posix_only
 

@@ -13,7 +13,7 @@ from tests.shapes import png
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.store.database import MIGRATIONS
 from visdis.store.pictures import picture_id
-from visdis.types.correction import Correction, Edit
+from visdis.types import Correction, Edit
 
 FOLDER = Path(__file__).parent
 CORRECTIONS = [

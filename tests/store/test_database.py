@@ -13,7 +13,7 @@ from tests.pipeline.children import Child, posix_only
 from visdis.errors import VisdisError
 from visdis.store import Store, database
 from visdis.store.database import MIGRATIONS, transaction
-from visdis.types.correction import Correction, Edit
+from visdis.types import Correction, Edit
 
 NOBODY = 65534
 

@@ -7,9 +7,7 @@ from visdis.errors import VisdisError
 from visdis.method.features import Features, Patches
 from visdis.store import Store
 from visdis.store.searches import Fetch
-from visdis.types.correction import Correction, Edit
-from visdis.types.picture import Hit, Page
-from visdis.types.query import Candidate
+from visdis.types import Candidate, Correction, Edit, Hit, Page
 
 
 @pytest.fixture

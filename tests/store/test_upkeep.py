@@ -9,8 +9,7 @@ from visdis.method.features import Features, Patches
 from visdis.store import Store
 from visdis.store.database import transaction
 from visdis.store.searches import Fetch
-from visdis.types.correction import Correction, Edit
-from visdis.types.picture import Hit, Page
+from visdis.types import Correction, Edit, Hit, Page
 
 MB = 2**20
 

@@ -10,7 +10,7 @@ from tests.servers import Web
 from tests.shapes import png, searches, write_results
 from tests.ui.conftest import settle
 from visdis.params import TUNABLES
-from visdis.types.correction import Edit
+from visdis.types import Edit
 from visdis.ui.text import plain
 
 PAGES = [

@@ -15,7 +15,7 @@ from visdis.errors import VisdisError
 if TYPE_CHECKING:
     from visdis.export.manifest import Entry
     from visdis.pipeline import Pipeline
-    from visdis.types.request import Request
+    from visdis.types import Request
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def declare(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> None:
     from visdis.store import Store
-    from visdis.types.request import Request
+    from visdis.types import Request
 
     store = Store(args.cache)
     keyword = None if args.keyword is None else Request(args.keyword).keyword

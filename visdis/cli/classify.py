@@ -19,7 +19,7 @@ def execute(args: Namespace) -> int:
     from visdis.cli.run import show_predictions
     from visdis.export.classifier import classify_files, load_classifier
     from visdis.pipeline.workspace import local_hits
-    from visdis.types.result import prediction_json
+    from visdis.types import prediction_json
 
     if not (hits := local_hits(args.pictures)):
         raise VisdisError(f"There is no picture in {', '.join(args.pictures)}.")

@@ -11,7 +11,7 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Table
 
-from visdis.types.progress import Progress
+from visdis.progress import Progress
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _PLAIN: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}  # the web's text stays text
@@ -51,12 +51,12 @@ def progress_bar() -> Iterator[Progress]:
 
         def report(step: str, done: int, total: int) -> None:
             nonlocal last
-            if step != last:
-                bar.reset(task, description=_printable(step), total=total)
-                if not _err.is_terminal and total > 1:
-                    say(f"{step} ({total})")
-            last = step
-            bar.update(task, completed=done, total=total)
+            if (kind := re.sub(r"\d+ s,", "", step)) != last:  # a countdown is one step
+                bar.reset(task, total=total)
+                if not _err.is_terminal and (total > 1 or kind != step):
+                    say(step if kind != step else f"{step} ({total})")
+            last = kind
+            bar.update(task, description=_printable(step), completed=done, total=total)
 
         yield report
 

@@ -9,13 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from visdis.cli import flags
 from visdis.errors import VisdisError
-from visdis.types.picture import Snapshot
 
 if TYPE_CHECKING:
     from visdis.evaluation.changes import Changes
     from visdis.pipeline import Pipeline
-    from visdis.types.request import Request
-    from visdis.types.result import Result
+    from visdis.types import Request, Result, Snapshot
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -31,7 +29,7 @@ def declare(parser: ArgumentParser) -> None:
 def execute(args: Namespace) -> None:
     from visdis.cli.console import progress_bar, say, show_json
     from visdis.evaluation.changes import compare
-    from visdis.types.request import Request
+    from visdis.types import Request
 
     keyword = Request(args.keyword).keyword
     if args.list:
@@ -68,7 +66,7 @@ def _requests(args: Namespace, pipeline: "Pipeline", keyword: str) -> list["Requ
     return [replace(flags.request_from(args, pipeline, keyword, stored[n].source), snapshot=n) for n in numbers]
 
 
-def _list(snapshots: list[Snapshot], keyword: str, *, as_json: bool) -> None:
+def _list(snapshots: list["Snapshot"], keyword: str, *, as_json: bool) -> None:
     from visdis.cli.console import show, show_json, show_table
 
     if as_json:
@@ -97,5 +95,5 @@ def _show(old: "Result", new: "Result", changes: "Changes") -> None:
         show("Neither search has a visual sense.")
 
 
-def _snapshot_json(snapshot: Snapshot) -> dict[str, Any]:
+def _snapshot_json(snapshot: "Snapshot") -> dict[str, Any]:
     return {"snapshot": snapshot.id, "source": snapshot.source, "time": f"{snapshot.time:%FT%TZ}"}

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from visdis.params import PRESETS, TUNABLES, Params
-from visdis.types.progress import Progress, silent
+from visdis.progress import Progress, silent
 
 if TYPE_CHECKING:
     from visdis.pipeline import Pipeline
-    from visdis.types.request import Request
+    from visdis.types import Request
 
 
 def declare_cache(parser: ArgumentParser) -> None:

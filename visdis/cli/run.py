@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from visdis.cli import flags
-from visdis.types.picture import Skipped
-from visdis.types.sense import Prediction
 
 if TYPE_CHECKING:
-    from visdis.types.result import Result
+    from visdis.types import Prediction, Result, Skipped
 
 _MOST_LISTED = 10
 
@@ -26,7 +24,7 @@ def execute(args: Namespace) -> None:
     from visdis.cli.console import progress_bar, say, show, show_json
     from visdis.evaluation.accuracy import aca
     from visdis.pipeline.workspace import local_hits
-    from visdis.types.result import prediction_json
+    from visdis.types import prediction_json
 
     hits = local_hits(args.classify)
     with progress_bar() as progress:
@@ -66,7 +64,7 @@ def _show_senses(result: "Result") -> None:
         show_table(("Sense", f"Share of {len(result.results)} results", "Pictures kept", "Aliases"), rows)
 
 
-def show_predictions(predictions: Sequence[Prediction], skipped: Sequence[Skipped]) -> None:
+def show_predictions(predictions: Sequence["Prediction"], skipped: Sequence["Skipped"]) -> None:
     from visdis.cli.console import say, show_table
 
     if predictions:

@@ -11,7 +11,7 @@ from PIL import Image
 from torch import Tensor, nn
 
 from visdis.encoders.backbones import Backbone
-from visdis.errors import VisdisError
+from visdis.errors import VisdisError, needs_extra
 
 SIDE = 224
 
@@ -123,6 +123,8 @@ def load_network(backbone: Backbone) -> Network:
     """A fresh copy of the pretrained network, on the CPU and in evaluation mode."""
     try:
         return _NETWORKS[backbone.architecture](backbone).eval()
+    except ImportError as error:
+        raise VisdisError(f"The backbone {backbone.architecture} {needs_extra('resnet')}.") from error
     except Exception as error:  # three libraries, each with its own errors for bad or missing weights
         where = f"read from {backbone.weights}" if backbone.weights else "downloaded"
         raise VisdisError(

@@ -9,11 +9,7 @@ import numpy as np
 
 from visdis.method import evaluate
 from visdis.pipeline import Pipeline
-from visdis.types.analysis import QueryAnalysis
-from visdis.types.picture import Picture
-from visdis.types.request import Request
-from visdis.types.result import Result
-from visdis.types.sense import Bag, Prediction
+from visdis.types import Bag, Picture, Prediction, QueryAnalysis, Request, Result
 
 ACA = "ACA"
 AGREEMENT = "Agreement on held-out search results"

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from visdis.pipeline.context import RunContext
-from visdis.types.analysis import QueryAnalysis
-from visdis.types.sense import Bag
+from visdis.types import Bag, QueryAnalysis
 
 
 def k_means(analysis: QueryAnalysis, count: int, seed: int) -> list[str]:

@@ -16,9 +16,7 @@ from visdis.method.arrays import Rows
 from visdis.method.distinguish import rho_matrix
 from visdis.method.select import least_results
 from visdis.method.similarity import centre, claims, common_part, unit
-from visdis.types.picture import Picture
-from visdis.types.result import Result
-from visdis.types.sense import Sense
+from visdis.types import Picture, Result, Sense
 
 KINDS = ("arrived", "left", "grew", "shrank", "steady")
 SIGNIFICANCE = 0.05

@@ -14,8 +14,7 @@ from visdis.evaluation.accuracy import ACA, Accuracy
 from visdis.evaluation.setup import ExperimentSetup, with_noise
 from visdis.params import PRESETS, TUNABLES, Params
 from visdis.pipeline import Pipeline
-from visdis.types.request import Request
-from visdis.types.sense import Bag
+from visdis.types import Bag, Request
 
 COLUMNS = {"variant": str, "series": str, "aca": float, "low": float, "high": float, "senses": "Int64", "note": str}
 BACKBONES = ("dinov2-small", "resnet18", "resnet50", "siglip", "dinov2-base")

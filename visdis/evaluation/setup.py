@@ -11,9 +11,7 @@ from visdis.evaluation.accuracy import Accuracy, labelled_accuracy
 from visdis.pipeline import Pipeline, Stages
 from visdis.pipeline.collect import admit_pictures
 from visdis.pipeline.corrections import unique
-from visdis.types.analysis import QueryAnalysis
-from visdis.types.request import Request
-from visdis.types.sense import Bag, Prediction, Selection
+from visdis.types import Bag, Prediction, QueryAnalysis, Request, Selection
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from visdis.export.manifest import entries_of
 from visdis.export.report import render_report
 from visdis.export.staging import staged
 from visdis.pipeline import Pipeline
-from visdis.types.result import Result
+from visdis.types import Result
 
 
 def write_export(

@@ -18,11 +18,9 @@ from visdis.errors import BadPicture, VisdisError
 from visdis.images.decode import compact, decode, read_file
 from visdis.params import Params
 from visdis.pipeline.localise import read_images
+from visdis.progress import Progress, silent
 from visdis.store.pictures import picture_id
-from visdis.types.classifier import Classifier
-from visdis.types.picture import Hit, Picture, Skipped
-from visdis.types.progress import Progress, silent
-from visdis.types.sense import Prediction
+from visdis.types import Classifier, Hit, Picture, Prediction, Skipped
 
 FORMAT = 1
 CARD, WEIGHTS, NETWORKS = "classifier.json", "weights.safetensors", "networks.safetensors"

@@ -17,7 +17,7 @@ from visdis.method.arrays import Box
 from visdis.method.similarity import unit
 from visdis.pipeline import Pipeline
 from visdis.sources.locations import Locations
-from visdis.types.picture import Hit, Picture
+from visdis.types import Hit, Picture
 
 _SUFFIXES = {"JPEG": ".jpg", "PNG": ".png"}
 _LOSSLESS = ("PNG", "GIF", "BMP")

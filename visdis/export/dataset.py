@@ -8,12 +8,11 @@ from pathlib import Path
 
 from visdis.errors import VisdisError
 from visdis.export.copies import best_copies
-from visdis.export.manifest import Entry, entries_of, write_manifest
+from visdis.export.manifest import Entry, write_manifest
 from visdis.export.names import folder_names
 from visdis.export.split import held_for_test
-from visdis.export.staging import staged
 from visdis.pipeline import Pipeline
-from visdis.types.result import Result
+from visdis.progress import while_waiting
 
 _UNSPLIT = "its sense has too few pictures to split"
 
@@ -37,14 +36,6 @@ class Written:
     pictures: int
     tests: int  # of those pictures, in the test split
     warnings: tuple[str, ...]
-
-
-def write_dataset(
-    pipeline: Pipeline, results: Sequence[Result], out: Path, options: DatasetOptions, *, overwrite: bool = False
-) -> Written:
-    """Write images/ and manifest.csv into `out`: all of it, or nothing."""
-    with staged(out, overwrite=overwrite) as draft:
-        return fill_dataset(pipeline, [entry for result in results for entry in entries_of(result)], draft, options)
 
 
 def fill_dataset(pipeline: Pipeline, entries: Sequence[Entry], folder: Path, options: DatasetOptions) -> Written:
@@ -86,9 +77,10 @@ def _write_pictures(pipeline: Pipeline, kept: Sequence[Entry], folder: Path, opt
     uses = defaultdict(list)
     for entry in kept:
         uses[entry.picture].append(entry)
-    with closing(best_copies(pipeline, kept[0].source, uses, originals=options.originals)) as copies:
+    copies = best_copies(pipeline, kept[0].source, uses, originals=options.originals)
+    with closing(copies), while_waiting(pipeline.progress) as report:
         for done, (picture, copy) in enumerate(copies):
-            pipeline.progress("Writing the pictures", done, len(uses))
+            report("Writing the pictures", done, len(uses))
             for entry in uses[picture]:
                 data, suffix = copy.as_file(entry.box if options.crop else None)
                 path = Path("images", entry.split, names[entry.label], picture.id[:16] + suffix)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from visdis.method.arrays import Box
-from visdis.types.picture import Hit, Picture
-from visdis.types.result import Result
+from visdis.types import Hit, Picture, Result
 
 COLUMNS = (
     *("keyword", "sense", "split", "path", "kept", "reason", "score", "x0", "y0", "x1", "y1"),

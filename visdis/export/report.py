@@ -22,10 +22,7 @@ from visdis.method.select import QueryStatus
 from visdis.params import TUNABLES, Params
 from visdis.pipeline import Pipeline
 from visdis.pipeline.workspace import starting_preset
-from visdis.types.picture import Hit, Picture
-from visdis.types.query import QueryDecision
-from visdis.types.result import Result
-from visdis.types.sense import Member, Sense
+from visdis.types import Hit, Member, Picture, QueryDecision, Result, Sense
 
 T = TypeVar("T")
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from visdis.method.arrays import Vectors
-from visdis.types.analysis import Index
-from visdis.types.picture import Picture
+from visdis.types import Index, Picture
 
 
 def held_for_test(senses: Iterable[Sequence[Picture]], vectors: Vectors, share: float) -> set[str]:

@@ -1,6 +1,5 @@
 """Tensors in safetensors files, which hold no pickle and are written whole or not at all."""
 
-import uuid
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,18 +7,14 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from visdis.atomic import replacing
 from visdis.errors import VisdisError
 
 
 def write(file: Path, tensors: Mapping[str, Tensor]) -> None:
-    draft = file.with_name(f"{file.name}.{uuid.uuid4().hex}")
     try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with replacing(file) as draft:
             save_file({name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}, draft)
-            draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)
     except (OSError, SafetensorError) as error:
         raise VisdisError(
             f"The networks cannot be saved in {file.parent} ({error}). Make room and run again."

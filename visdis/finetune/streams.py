@@ -17,7 +17,7 @@ from visdis.encoders.networks import SIDE, Network, best_device, best_precision,
 from visdis.errors import VisdisError
 from visdis.method.arrays import Box
 from visdis.method.localise import WHOLE, box_of
-from visdis.types.classifier import HeadOutput
+from visdis.types import HeadOutput
 
 CHANNELS = 1024  # of SGN's added convolution
 BATCH = 16  # pictures in the network at once

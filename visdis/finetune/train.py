@@ -18,7 +18,7 @@ from visdis.method import dmil
 from visdis.method.arrays import Box, Floats, Rows
 from visdis.method.localise import WHOLE
 from visdis.params import Params
-from visdis.types.progress import Progress
+from visdis.progress import Progress
 
 _SGN_SHARE = 0.1  # of DMIL's epochs. SGN believes every label, so longer training would teach it the noise
 _SAVE_EVERY = 120  # seconds

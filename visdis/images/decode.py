@@ -9,15 +9,14 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
-from pillow_heif import register_heif_opener
 
-from visdis.errors import BadPicture
+from visdis.errors import BadPicture, needs_extra
 
 MAX_BYTES = 100_000_000
 MAX_PIXELS = 250_000_000  # the largest phone cameras take 200 million
 
 # Left to itself, Pillow also opens formats that run other programs, such as EPS.
-_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "HEIF")
+_FORMATS = ["JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF"]
 _KEPT_FORMATS = ("JPEG", "PNG", "WEBP")
 _KEPT_BYTES = 100_000
 _KEPT_SIDE = 1024
@@ -28,7 +27,11 @@ _huge_turn = threading.Lock()  # a huge picture takes up to a gigabyte, so threa
 _TOO_MANY_PIXELS = f"too large (over {MAX_PIXELS // 10**6} megapixels)"
 _TOO_MANY_BYTES = f"too large (over {MAX_BYTES // 10**6} MB)"
 
-register_heif_opener()
+with suppress(ImportError):
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener()
+    _FORMATS.append("HEIF")
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # such a picture is refused with a reason
 
@@ -152,6 +155,8 @@ def _what_else(data: bytes) -> str:
         return "damaged or truncated"
     if any(tag in head for tag in (b"<!doctype html", b"<html", b"<head", b"<body")):
         return "not a picture (HTML)"
+    if head[4:11] in (b"ftyphei", b"ftypmif") and "HEIF" not in _FORMATS:
+        return f"HEIC {needs_extra('heic')}"
     if b"<svg" in head:
         return "unsupported format (SVG)"
     if head.startswith(b"%pdf"):

@@ -24,17 +24,23 @@ from visdis.pipeline import clean, collect, discover, distinguish, evaluate, fin
 from visdis.pipeline.context import RunContext
 from visdis.pipeline.corrections import placements
 from visdis.pipeline.examples import Examples
+from visdis.progress import Progress, silent
 from visdis.sources.base import PictureSource, SourceOptions
 from visdis.sources.catalogue import open_source
 from visdis.store import Store
-from visdis.types.analysis import QueryAnalysis
-from visdis.types.classifier import Classifier
-from visdis.types.correction import Edit
-from visdis.types.picture import Hit, Picture, Skipped
-from visdis.types.progress import Progress, silent
-from visdis.types.request import Request
-from visdis.types.result import Result
-from visdis.types.sense import Bag, Prediction, Selection
+from visdis.types import (
+    Bag,
+    Classifier,
+    Edit,
+    Hit,
+    Picture,
+    Prediction,
+    QueryAnalysis,
+    Request,
+    Result,
+    Selection,
+    Skipped,
+)
 
 T = TypeVar("T")
 

@@ -11,10 +11,7 @@ from visdis.pipeline.context import RunContext
 from visdis.pipeline.examples import Examples
 from visdis.pipeline.localise import read_stored
 from visdis.pipeline.memo import remembered, step_key
-from visdis.types.analysis import QueryAnalysis
-from visdis.types.classifier import Classifier
-from visdis.types.picture import Picture
-from visdis.types.sense import Bag, Member, Prediction, Sense
+from visdis.types import Bag, Classifier, Member, Picture, Prediction, QueryAnalysis, Sense
 
 KEPT_BY_USER = "you kept it"
 DROPPED_BY_USER = "you dropped it"

@@ -8,11 +8,7 @@ from visdis.pipeline.context import RunContext
 from visdis.pipeline.corrections import correct_pictures, placements, unique
 from visdis.pipeline.evaluate import without_labelled
 from visdis.store import Store
-from visdis.types.analysis import Index, QueryAnalysis
-from visdis.types.correction import Correction
-from visdis.types.picture import Labels, Picture
-from visdis.types.result import Result
-from visdis.types.sense import Bag, Prediction, Sense
+from visdis.types import Bag, Correction, Index, Labels, Picture, Prediction, QueryAnalysis, Result, Sense
 
 _LEAST_STRIDE = 20
 _DEEPEST = 10  # times the goal: a query that yields less than a tenth is as good as dry

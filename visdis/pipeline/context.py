@@ -12,13 +12,12 @@ from visdis.method.arrays import Floats
 from visdis.method.match import best_matches
 from visdis.pipeline.loader import PictureLoader
 from visdis.pipeline.search import Searcher
+from visdis.progress import Progress
 from visdis.sources.base import PictureSource, SourceOptions
 from visdis.sources.catalogue import open_source
 from visdis.sources.locations import Locations
 from visdis.store import Store
-from visdis.types.picture import Hit, Picture, Skipped, Snapshot
-from visdis.types.progress import Progress
-from visdis.types.request import Request
+from visdis.types import Hit, Picture, Request, Skipped, Snapshot
 
 
 @dataclass

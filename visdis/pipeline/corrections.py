@@ -7,9 +7,7 @@ parameters. One whose sense or picture is absent waits until it is back.
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from visdis.types.correction import Correction, Edit
-from visdis.types.picture import Picture
-from visdis.types.sense import Bag
+from visdis.types import Bag, Correction, Edit, Picture
 
 
 def correct_senses(bags: Sequence[Bag], corrections: Iterable[Correction]) -> list[Bag]:

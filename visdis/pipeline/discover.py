@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from visdis.method.discover import fuse
 from visdis.pipeline.context import RunContext
+from visdis.progress import while_waiting
 from visdis.sources.queries.general import general_sources
 from visdis.sources.queries.mining import canonical
-from visdis.types.picture import Hit
-from visdis.types.query import Candidate
+from visdis.types import Candidate, Hit
 
 OWN = "your own"
 
@@ -56,7 +56,9 @@ def _candidates(context: RunContext, results: Sequence[Hit]) -> tuple[list[Candi
     if request.senses:
         return [Candidate(query, 0, (OWN,)) for query in request.senses], []
     sources = () if context.closed else context.source.query_sources() or general_sources(context.options)
-    lists, warnings = context.searcher.discover(sources, results)
+    with while_waiting(context.progress) as report:
+        report("Discovering candidates", 0, 1)
+        lists, warnings = context.searcher.discover(sources, results)
     found = {canonical(candidate.query): candidate for candidate in merge(request.keyword, lists)}
     own = {canonical(query): Candidate(query, 0, (OWN,)) for query in (*request.queries, *request.forced)}
     return [found.pop(form, candidate) for form, candidate in own.items()] + list(found.values()), warnings

@@ -15,9 +15,7 @@ from visdis.pipeline.discover import Discovery
 from visdis.pipeline.evaluate import without_labelled
 from visdis.pipeline.match import Matching
 from visdis.pipeline.memo import remembered, step_key
-from visdis.types.analysis import Index, QueryAnalysis
-from visdis.types.picture import Labels, Picture
-from visdis.types.query import Query
+from visdis.types import Index, Labels, Picture, Query, QueryAnalysis
 
 
 def distinguish(

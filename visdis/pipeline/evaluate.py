@@ -6,9 +6,7 @@ from pathlib import Path
 from visdis.pipeline.context import RunContext
 from visdis.sources.files.labels import read_labels
 from visdis.sources.files.sample import Sample
-from visdis.types.analysis import Index
-from visdis.types.correction import Edit
-from visdis.types.picture import Label, Labels, Picture
+from visdis.types import Edit, Index, Label, Labels, Picture
 
 
 def given_labels(context: RunContext) -> list[Label]:

@@ -9,9 +9,7 @@ import numpy as np
 from visdis.method.arrays import Floats, Rows
 from visdis.pipeline.corrections import placements
 from visdis.pipeline.memo import step_key
-from visdis.types.analysis import QueryAnalysis
-from visdis.types.correction import Correction
-from visdis.types.sense import Bag
+from visdis.types import Bag, Correction, QueryAnalysis
 
 
 @dataclass(frozen=True, eq=False)

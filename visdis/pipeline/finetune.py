@@ -11,7 +11,7 @@ from visdis.images.decode import decode
 from visdis.method.arrays import Arrays
 from visdis.pipeline.context import RunContext
 from visdis.pipeline.examples import Examples
-from visdis.types.classifier import Classifier, HeadOutput
+from visdis.types import Classifier, HeadOutput
 
 _PARAMETERS = ("instance", "pooling", "rate", "epochs", "seed")
 

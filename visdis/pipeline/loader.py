@@ -13,11 +13,11 @@ from visdis.errors import BadPicture, VisdisError
 from visdis.images.decode import compact, decode
 from visdis.method.arrays import Vectors
 from visdis.pipeline.features import FeatureWriter
+from visdis.progress import Progress, while_waiting
 from visdis.sources.base import PictureReader
 from visdis.store import Store
 from visdis.store.searches import Fetch
-from visdis.types.picture import Hit, Picture, Skipped
-from visdis.types.progress import Progress
+from visdis.types import Hit, Picture, Skipped
 
 PLACEHOLDER = 8  # URLs that serve one and the same picture
 _DECODERS = 4
@@ -50,7 +50,8 @@ class PictureLoader:
             # A few dead links prove nothing about the connection, and may be all that an interrupted run left.
             untried = {at for at, hit in new.items() if hit.remote and at not in known}
             enough = len(untried) >= max(_FEWEST_URLS, len(new) / 2)
-            self._work(todo, reader, stamps, progress, step, samples=untried if enough else set())
+            with while_waiting(progress) as report:
+                self._work(todo, reader, stamps, report, step, samples=untried if enough else set())
         self._hits |= new
         self._urls.update(self._fetches[at].picture for at, hit in new.items() if hit.remote)
 

@@ -14,8 +14,7 @@ from visdis.pipeline.examples import Examples
 from visdis.pipeline.finetune import read_pixels
 from visdis.pipeline.memo import remembered
 from visdis.store import Store
-from visdis.types.classifier import Classifier, HeadOutput
-from visdis.types.picture import Picture
+from visdis.types import Classifier, HeadOutput, Picture
 
 
 def train_sgn(context: RunContext, examples: Examples) -> Floats:

@@ -13,9 +13,7 @@ from visdis.method.similarity import common_part, neighbour_similarity, unit
 from visdis.pipeline.context import RunContext
 from visdis.pipeline.evaluate import without_labelled
 from visdis.sources.queries.mining import canonical
-from visdis.types.analysis import Index
-from visdis.types.picture import Hit, Labels, Picture
-from visdis.types.query import Candidate, Query
+from visdis.types import Candidate, Hit, Index, Labels, Picture, Query
 
 
 class Matching(NamedTuple):

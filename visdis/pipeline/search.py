@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 from visdis.errors import VisdisError
+from visdis.progress import Progress, while_waiting
 from visdis.sources.base import PictureSource, QuerySource
 from visdis.sources.queries.titles import ResultTitles
 from visdis.store import Store
-from visdis.types.picture import Hit, Page, Snapshot
-from visdis.types.progress import Progress
-from visdis.types.query import Candidate
+from visdis.types import Candidate, Hit, Page, Snapshot
 
 _MOST_IDLE_PAGES = 3  # in a row with nothing new, after which a source counts as dry
 
@@ -25,9 +24,10 @@ class Searcher:
         """Each query's top hits. Fewer than `limit` means that the source has run dry."""
         found = {}
         try:
-            for done, query in enumerate(queries):
-                progress("Searching", done, len(queries))
-                found[query] = self._top(query, limit)
+            with while_waiting(progress) as report:
+                for done, query in enumerate(queries):
+                    report("Searching", done, len(queries))
+                    found[query] = self._top(query, limit)
         finally:
             self._save()
         return found

@@ -12,11 +12,7 @@ from visdis.method.select import FEWEST, Choice, QueryStatus, least_results, sel
 from visdis.pipeline.corrections import correct_pictures, correct_senses, unique
 from visdis.pipeline.evaluate import without_labelled
 from visdis.sources.queries.mining import canonical, distinctive_word
-from visdis.types.analysis import QueryAnalysis
-from visdis.types.picture import Picture
-from visdis.types.query import QueryDecision
-from visdis.types.request import Request
-from visdis.types.sense import Bag, Selection
+from visdis.types import Bag, Picture, QueryAnalysis, QueryDecision, Request, Selection
 
 _REASONS = {
     QueryStatus.SENSE: "selected",

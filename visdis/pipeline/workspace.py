@@ -8,13 +8,12 @@ from typing import Any
 from visdis.errors import VisdisError
 from visdis.params import Params
 from visdis.pipeline import Pipeline
+from visdis.progress import Progress, silent
 from visdis.sources.base import PictureSource, SourceOptions
 from visdis.sources.files.allowed_paths import AllowedPaths
 from visdis.sources.files.folders import Folder, shown
 from visdis.store import Store
-from visdis.types.picture import Hit
-from visdis.types.progress import Progress, silent
-from visdis.types.request import Request
+from visdis.types import Hit, Request
 
 StrPath = str | os.PathLike[str]
 

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from visdis.errors import BadPicture
-from visdis.types.picture import Hit, Page
-from visdis.types.query import Candidate
+from visdis.types import Candidate, Hit, Page
 
 
 class QuerySource(Protocol):

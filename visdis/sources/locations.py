@@ -9,7 +9,7 @@ from visdis.errors import BadPicture
 from visdis.images.decode import MAX_BYTES, read_file
 from visdis.sources.base import PictureReader
 from visdis.sources.web.download import download
-from visdis.types.picture import Hit
+from visdis.types import Hit
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from visdis.store.tables import Tables, now
-from visdis.types.correction import Correction, Edit
-from visdis.types.picture import Snapshot
+from visdis.types import Correction, Edit, Snapshot
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """Picture files, named by their content."""
 
 import hashlib
-import uuid
 from pathlib import Path
 
+from visdis.atomic import replacing
 from visdis.errors import VisdisError
 from visdis.store.database import explained
 
@@ -24,14 +24,8 @@ class PictureFiles:
         id = picture_id(data)
         path = self.path(id)
         if not path.exists():
-            draft = path.with_name(f".{uuid.uuid4().hex}")
-            with explained(self.folder.parent):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                try:
-                    draft.write_bytes(data)
-                    draft.replace(path)
-                finally:
-                    draft.unlink(missing_ok=True)
+            with explained(self.folder.parent), replacing(path) as draft:
+                draft.write_bytes(data)
         return id
 
     def get(self, id: str) -> bytes:

@@ -7,8 +7,7 @@ from dataclasses import asdict, astuple, dataclass
 from datetime import timedelta
 
 from visdis.store.tables import Tables, now, with_rows
-from visdis.types.picture import Hit, Page, Snapshot
-from visdis.types.query import Candidate
+from visdis.types import Candidate, Hit, Page, Snapshot
 
 RETRY_AFTER = timedelta(minutes=10)  # a passing fault stands this long, so that moving a slider asks nobody again
 

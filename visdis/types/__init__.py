@@ -1,1 +1,10 @@
 """The nouns that every layer shares, a file a family."""
+
+from visdis.types.analysis import Index, QueryAnalysis
+from visdis.types.classifier import Classifier, HeadOutput
+from visdis.types.correction import Correction, Edit
+from visdis.types.picture import Hit, Label, Labels, Page, Picture, Skipped, Snapshot
+from visdis.types.query import Candidate, Query, QueryDecision
+from visdis.types.request import LONGEST_TEXT, Request, tidy
+from visdis.types.result import Result, prediction_json
+from visdis.types.sense import Bag, Member, Prediction, Selection, Sense

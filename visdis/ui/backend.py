@@ -7,11 +7,12 @@ from pathlib import Path
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from visdis.atomic import replacing
 from visdis.pipeline import Pipeline
 from visdis.pipeline.workspace import open_pipeline
 from visdis.store.database import explained
 from visdis.store.pictures import picture_id
-from visdis.types.correction import Correction
+from visdis.types import Correction
 from visdis.ui.jobs import Jobs
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -60,11 +61,8 @@ def save_upload(upload: UploadedFile) -> Path:
     suffix = Path(upload.name).suffix.lower()
     path = uploads / picture_id(data)[:16] / f"upload{suffix if suffix[1:].isalnum() else ''}"
     if not path.exists():
-        with explained(uploads.parent):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft = path.with_name(f".{uuid.uuid4().hex}")
+        with explained(uploads.parent), replacing(path) as draft:
             draft.write_bytes(data)
-            draft.replace(path)
     return path
 
 

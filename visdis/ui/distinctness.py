@@ -15,7 +15,7 @@ from visdis.images.palette import D_SCALE, GREY, block_order, shades, squashed
 from visdis.method.arrays import Floats
 from visdis.method.distinguish import chi, distinctness
 from visdis.params import Params
-from visdis.types.analysis import QueryAnalysis
+from visdis.types import QueryAnalysis
 from visdis.ui.figures import BLUE, ORANGE, shortened
 
 Pair = tuple[int, int]  # places in `QueryAnalysis.top`

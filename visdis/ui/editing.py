@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from visdis.method.select import QueryStatus
-from visdis.types.correction import Correction, Edit
-from visdis.types.request import LONGEST_TEXT, tidy
+from visdis.types import LONGEST_TEXT, Correction, Edit, tidy
 from visdis.ui import backend, gallery
 from visdis.ui.text import plain
 from visdis.ui.view import View

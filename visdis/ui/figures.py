@@ -8,8 +8,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from visdis.method.arrays import Floats
-from visdis.types.analysis import QueryAnalysis
-from visdis.types.sense import Sense
+from visdis.types import QueryAnalysis, Sense
 from visdis.ui.text import for_chart
 
 BLUE, ORANGE = "#3d93d6", "#d9730d"

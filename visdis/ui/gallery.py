@@ -14,7 +14,7 @@ from PIL import Image
 from visdis.errors import VisdisError
 from visdis.images.decode import decode, encode
 from visdis.store import Store
-from visdis.types.picture import Picture
+from visdis.types import Picture
 from visdis.ui import backend
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ import numpy as np
 from visdis.method.distinguish import chi
 from visdis.method.match import FEWEST
 from visdis.params import Params
-from visdis.types.analysis import QueryAnalysis
+from visdis.types import QueryAnalysis
 from visdis.ui.text import count
 
 _NEAR = 0.03  # in rho

@@ -6,10 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from visdis.types.analysis import QueryAnalysis
-from visdis.types.correction import Correction, Edit
-from visdis.types.picture import Picture
-from visdis.types.result import Result
+from visdis.types import Correction, Edit, Picture, QueryAnalysis, Result
 from visdis.ui import editing, gallery, work
 from visdis.ui.gallery import Tile
 from visdis.ui.view import View

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, Generic, TypeVar
 
 from visdis.errors import VisdisError
-from visdis.types.progress import Progress
+from visdis.progress import Progress
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ import numpy as np
 from visdis.images import overlay
 from visdis.method.arrays import Floats
 from visdis.method.localise import box_of
-from visdis.types.picture import Picture
+from visdis.types import Picture
 from visdis.ui.gallery import Tile, stored_image
 
 

@@ -8,8 +8,7 @@ import streamlit as st
 
 from visdis.images.palette import NONE_OF_THESE, colours
 from visdis.method.arrays import Floats
-from visdis.types.analysis import QueryAnalysis
-from visdis.types.result import Result
+from visdis.types import QueryAnalysis, Result
 from visdis.ui import backend, gallery
 from visdis.ui.gallery import Tile, name_line
 from visdis.ui.text import count

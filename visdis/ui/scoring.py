@@ -10,8 +10,7 @@ from visdis.evaluation.accuracy import ACA, Accuracy
 from visdis.evaluation.sweeps import GRIDS, Point, sweep
 from visdis.params import TUNABLES, Params
 from visdis.pipeline.workspace import most_calls
-from visdis.types.correction import Correction, Edit
-from visdis.types.request import LONGEST_TEXT, tidy
+from visdis.types import LONGEST_TEXT, Correction, Edit, tidy
 from visdis.ui import accuracy_figures, controls, editing, figures, gallery, url, work
 from visdis.ui.gallery import Tile
 from visdis.ui.text import count, plain, section

@@ -11,7 +11,7 @@ from visdis.params import PRESETS, TUNABLES, Params
 from visdis.pipeline.workspace import starting_preset
 from visdis.sources.base import PictureSource
 from visdis.sources.files.sample import SAMPLE
-from visdis.types.request import Request
+from visdis.types import Request
 from visdis.ui import backend
 
 SUBJECT = ("source", "keyword", "queries", "senses", "labels")

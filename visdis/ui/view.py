@@ -10,7 +10,7 @@ from visdis.images.palette import colours
 from visdis.pipeline import Pipeline, Stages, training_inputs
 from visdis.pipeline.workspace import most_calls
 from visdis.sources.base import PictureSource
-from visdis.types.result import Result
+from visdis.types import Result
 from visdis.ui import backend, work
 from visdis.ui.text import plain
 

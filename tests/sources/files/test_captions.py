@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from visdis.sources.files.captions import Captioned
-from visdis.types.picture import Hit
+from visdis.types import Hit
 
 
 def collection(titles):

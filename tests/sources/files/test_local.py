@@ -7,7 +7,7 @@ from tests.sources.files.writing import found, queries, write
 from visdis.errors import VisdisError
 from visdis.sources.base import SourceOptions
 from visdis.sources.files.local import open_local
-from visdis.types.picture import Hit, Page
+from visdis.types import Hit, Page
 
 RANKED = """keyword,query,rank,file,author,license
 bass,BASS,10,pics\\b.jpg,,

@@ -13,8 +13,7 @@ from visdis.sources.queries.ngram_files import NgramFiles
 from visdis.sources.queries.ngram_viewer import NgramViewer
 from visdis.sources.queries.titles import ResultTitles
 from visdis.sources.queries.wikipedia import Wikipedia
-from visdis.types.picture import Hit
-from visdis.types.query import Candidate
+from visdis.types import Candidate, Hit
 
 BIGRAMS = {
     "sea_NOUN bass_NOUN": (50, 60),

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from visdis.sources.queries.mining import canonical, distinctive_word, mine
-from visdis.types.query import Candidate
+from visdis.types import Candidate
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 
 from tests.servers import Reply
 from visdis.sources.web import download as downloader
-from visdis.sources.web import guard, hosts
+from visdis.sources.web import guard
 from visdis.sources.web.download import AHEAD, download
 
 
@@ -101,7 +101,7 @@ def test_a_short_429_is_waited_out(web):
 
 @pytest.mark.parametrize("headers", [{"Retry-After": "3600"}, {}])
 def test_a_host_that_answers_429_is_left_alone(web, monkeypatch, headers):
-    monkeypatch.setattr(hosts, "_UNSTATED_WAIT", 0.3)
+    monkeypatch.setattr(downloader, "_UNSTATED_WAIT", 0.3)
     urls = [web.host(Reply(b"", 429, headers)) for _ in range(200)]
     assert all(fault.passing for fault in fetch(urls).values())
     asked = len(web.log)

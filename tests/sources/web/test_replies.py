@@ -64,7 +64,7 @@ def test_credits_lose_their_html(markup, seen):
 @quick
 @given(st.lists(st.integers(0, 20), min_size=12, max_size=40))
 def test_the_pace_keeps_to_both_limits(pauses):
-    pace, now, calls = Pace(), 0, []
+    pace, now, calls = Pace("a service"), 0, []
     for pause in pauses:
         now += pause
         now += pace.book(now, per_minute=10, gap=2)

@@ -10,7 +10,7 @@ from visdis.errors import VisdisError
 from visdis.sources.check import CHECKABLE, check
 from visdis.sources.web import NAMES, open_web
 from visdis.sources.web.commons import search_terms
-from visdis.types.picture import Page
+from visdis.types import Page
 
 SERVICE = {name: name for name in NAMES} | {"google": "serpapi", "bing": "serpapi"}
 every_source = pytest.mark.parametrize("name", NAMES)

@@ -10,8 +10,7 @@ from visdis.sources.base import PictureSource, QuerySource
 from visdis.sources.files.paging import page_of
 from visdis.sources.queries import english
 from visdis.sources.queries.mining import canonical, mine
-from visdis.types.picture import Hit, Page
-from visdis.types.query import Candidate
+from visdis.types import Candidate, Hit, Page
 
 
 class Captioned(PictureSource):

@@ -9,7 +9,7 @@ from pathlib import Path
 from visdis.errors import VisdisError
 from visdis.sources.files.allowed_paths import AllowedPaths
 from visdis.sources.files.tables import read_text
-from visdis.types.picture import Hit
+from visdis.types import Hit
 
 # Crawlers save some pictures without an extension. What a file really is, its bytes decide later.
 _PICTURE_SUFFIXES = frozenset(

@@ -11,7 +11,7 @@ from visdis.sources.files.local import find_table
 from visdis.sources.files.ranked import listed, plain
 from visdis.sources.files.rows import PICTURE_COLUMNS, picture_rows
 from visdis.sources.files.tables import read_table
-from visdis.types.picture import Label
+from visdis.types import Label
 
 
 def read_labels(path: Path, keyword: str, options: SourceOptions) -> list[Label]:

@@ -17,7 +17,7 @@ from visdis.sources.files.paging import page_of
 from visdis.sources.files.ranked import Ranked, RankedHit, listed
 from visdis.sources.files.rows import PICTURE_COLUMNS, captioned_hits, ranked_results
 from visdis.sources.files.tables import TABLE_SUFFIXES, NoHeader, read_table, read_text
-from visdis.types.picture import Hit, Page
+from visdis.types import Hit, Page
 
 T = TypeVar("T")
 

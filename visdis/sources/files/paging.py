@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from visdis.types.picture import Hit, Page
+from visdis.types import Hit, Page
 
 PAGE_SIZE = 500
 

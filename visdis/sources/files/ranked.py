@@ -8,8 +8,7 @@ from typing import NamedTuple
 from visdis.errors import VisdisError
 from visdis.sources.base import PictureSource, QuerySource
 from visdis.sources.files.paging import page_of
-from visdis.types.picture import Hit, Page
-from visdis.types.query import Candidate
+from visdis.types import Candidate, Hit, Page
 
 _MOST_LISTED = 30
 

@@ -10,7 +10,7 @@ from visdis.errors import VisdisError
 from visdis.sources.files.allowed_paths import AllowedPaths
 from visdis.sources.files.ranked import RankedHit
 from visdis.sources.files.tables import Table
-from visdis.types.picture import Hit
+from visdis.types import Hit
 
 PICTURE_COLUMNS = ("file", "url")
 

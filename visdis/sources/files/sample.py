@@ -7,7 +7,7 @@ from pathlib import Path
 from visdis.sources.base import PictureSource, QuerySource, SourceOptions
 from visdis.sources.files.labels import read_labels
 from visdis.sources.files.local import open_local
-from visdis.types.picture import Label, Page
+from visdis.types import Label, Page
 
 SAMPLE = "sample"
 FOLDER = Path(__file__).parents[2] / "sample"

@@ -11,9 +11,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-from bs4.dammit import UnicodeDammit
-
-from visdis.errors import VisdisError
+from visdis.errors import VisdisError, needs_extra
 from visdis.sources.files.coco import coco_records
 
 MAX_TABLE_BYTES = 1_000_000_000
@@ -69,13 +67,18 @@ def read_table(path: Path, needs: Collection[str]) -> Table:
 
 
 def read_text(path: Path) -> str:
-    """A text file as editors and spreadsheets save it."""
+    """A text file in Unicode, or wholly in Windows-1252."""
     _check_size(path)
     try:
         data = path.read_bytes()
+        return data.decode(json.detect_encoding(data))
     except OSError as error:
         raise VisdisError(f"Cannot read {path}: {error.strerror}.") from None
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    except UnicodeDecodeError as error:
+        if data.decode(errors="ignore").isascii():  # so it has no UTF-8 accent to garble
+            return data.decode("windows-1252", errors="replace")
+        line = len(error.object[: error.start + 1].splitlines())
+        raise VisdisError(f"Line {line} of {path} has a byte that is not UTF-8. Retype it, or save as UTF-8.") from None
 
 
 def read_keywords(path: Path) -> list[str]:
@@ -142,6 +145,8 @@ def _explained(path: Path, items: Iterator[Any]) -> Iterator[Any]:
         yield from items
     except VisdisError:
         raise
+    except ImportError as error:
+        raise VisdisError(f"{path} {needs_extra('xlsx')}. Or save it as CSV.") from error
     except Exception as error:
         raise VisdisError(f"Cannot read {path} as a table ({error}). Mend it or save it again.") from error
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from visdis.sources.queries import english
 from visdis.sources.queries.english import is_content, is_inflected_verb, is_noun, is_plural, lemmas, singular
-from visdis.types.query import Candidate
+from visdis.types import Candidate
 
 _ARTICLES = frozenset({"a", "an", "the", "this", "that", "his", "her", "my", "one"})
 _BEFORE_VERBS = frozenset({"and", "while", "who", "is", "are", "was", "were", "he", "she", "they", "someone"})

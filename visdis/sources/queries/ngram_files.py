@@ -11,8 +11,7 @@ from pathlib import Path
 import duckdb
 
 from visdis.errors import VisdisError
-from visdis.types.picture import Hit
-from visdis.types.query import Candidate
+from visdis.types import Candidate, Hit
 
 _ORIGIN = "Google Books files"
 _MOST_CANDIDATES = 200

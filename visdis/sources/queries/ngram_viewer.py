@@ -11,8 +11,7 @@ from visdis.errors import VisdisError
 from visdis.sources.queries.english import is_content
 from visdis.sources.web.client import Api
 from visdis.sources.web.fields import Json, rows, text
-from visdis.types.picture import Hit
-from visdis.types.query import Candidate
+from visdis.types import Candidate, Hit
 
 _ADJECTIVE_WEIGHT = 0.1  # "electric bass" names a sense, but most adjectives ("large", "new") do not
 _EXPANSION = re.compile(r"([^\W\d_]{2,})_(NOUN|ADJ)")

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from visdis.sources.queries.mining import mine
-from visdis.types.picture import Hit
-from visdis.types.query import Candidate
+from visdis.types import Candidate, Hit
 
 
 class ResultTitles:

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from visdis.sources.queries import english
 from visdis.sources.web.fields import Json, dig, rows, text
 from visdis.sources.web.mediawiki import MediaWiki
-from visdis.types.picture import Hit
-from visdis.types.query import Candidate
+from visdis.types import Candidate, Hit
 
 # Lists, names, places such as "Bass, Victoria" and dated works such as "Bass (1997 album)" name no kind of thing.
 _NOT_A_THING = re.compile(r"^Lists? of |, |\((.*\b(disambiguation|name|surname|song|album|\d{4})\b.*)\)")

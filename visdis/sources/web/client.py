@@ -1,23 +1,20 @@
 """Calls a JSON API politely, and turns whatever goes wrong into one plain message."""
 
 import functools
-import math
 import ssl
 import time
 from collections.abc import Mapping
 from typing import Any
 
 import httpx2
-from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 
 from visdis.errors import VisdisError
-from visdis.sources.web import settings
+from visdis.sources.web import loop, settings
 from visdis.sources.web.fields import text
-from visdis.sources.web.pacing import Pace, on_loopback, retry_after
+from visdis.sources.web.pacing import Pace, Paused, on_loopback, retry_after, retrying
 
 Arguments = Mapping[str, str | int]
 
-LONGEST_WAIT = 60.0  # seconds; a service that asks for more is reported instead
 _BACK_OFF = 5.0  # seconds, doubling; the least that Wikimedia asks for
 _paces: dict[tuple[str, bytes], Pace] = {}
 
@@ -56,7 +53,7 @@ class Api:
         if not self.key:
             raise VisdisError(
                 f"{self.title} needs a key. Get one at {where_from} and set {self.key_variable} "
-                "in the environment or in .streamlit/secrets.toml."
+                "in the environment. The app also reads it from .streamlit/secrets.toml."
             )
         return self.key
 
@@ -70,25 +67,38 @@ class Api:
         """How to be limited less, as a sentence."""
         return ""
 
+    def rest(self, response: httpx2.Response) -> float:
+        """The seconds of silence that the service expects after this reply."""
+        return 0
+
     def get(self, params: Arguments, headers: Mapping[str, str] | None = None) -> Any:
         """The reply's JSON. Calls go one at a time, and a busy service is asked again after a pause."""
-        url = self.url.copy_merge_params(params)
-        local = on_loopback(url)
-        pace = _paces.setdefault((self.operator or self.title, url.netloc if local else b""), Pace())
-        retrying = Retrying(retry=retry_if_exception_type(Busy), stop=stop_after_attempt(self.attempts), reraise=True)
-        for attempt in retrying:
-            with attempt, pace.lock:
-                self._await_turn(pace, local)
-                pause = (0.01 if local else _BACK_OFF) * 2 ** (attempt.retry_state.attempt_number - 1)
-                try:
-                    response = self._send(url, headers or {})
-                    if (asked := retry_after(response)) is not None:
-                        pause = asked
-                    body = self._read(response)
-                except Busy:
-                    pace.resume_at = time.monotonic() + pause
-                    raise
-        return body
+        url, name = self.url.copy_merge_params(params), self.operator or self.title
+        pace = _paces.setdefault((name, url.netloc if on_loopback(url) else b""), Pace(name))
+        call = loop.submit(retrying(Busy, self.attempts)(self._call, url, headers or {}, pace))
+        try:
+            return loop.first_done([call], pace.countdown).result()
+        except Paused as pause:
+            raise self.busy(f"is limiting requests and {pause}") from None
+        finally:
+            call.cancel()
+
+    async def _call(self, url: httpx2.URL, headers: Mapping[str, str], pace: Pace) -> Any:
+        local, asked = on_loopback(url), None
+        async with pace.turn() if local else pace.turn(per_minute=self.calls_per_minute(), gap=self.gap):
+            asked_at = time.monotonic()
+            try:
+                response = await self._send(url, headers)
+                asked = retry_after(response)
+                body = self._read(response)
+            except Busy:
+                back_off = (0.01 if local else _BACK_OFF) * 2 ** min(pace.refusals, 3)
+                pace.record(asked_at, refused=True)
+                pace.pause(back_off if asked is None else asked)
+                raise
+            pace.record(asked_at, refused=False)
+            pace.pause(self.rest(response))
+            return body
 
     def quoted(self, said: object) -> str:
         """The service's own words, made fit for a message."""
@@ -98,24 +108,10 @@ class Api:
     def busy(self, why: str) -> Busy:
         return Busy(f"{self.title} {why}. Run again later to go on from what is stored. {self.advice()}".strip())
 
-    def _await_turn(self, pace: Pace, local: bool) -> None:
-        silence = pace.resume_at - time.monotonic()
-        if silence > LONGEST_WAIT:
-            why = f"is limiting requests and asks for a wait of {math.ceil(silence / 60)} minutes"
-            raise VisdisError(str(self.busy(why)))
-        if local:
-            time.sleep(max(silence, 0))
-        else:
-            time.sleep(pace.book(time.monotonic(), per_minute=self.calls_per_minute(), gap=self.gap))
-
-    def _send(self, url: httpx2.URL, headers: Mapping[str, str]) -> httpx2.Response:
+    async def _send(self, url: httpx2.URL, headers: Mapping[str, str]) -> httpx2.Response:
         try:
-            return httpx2.get(
-                url,
-                headers={"User-Agent": settings.user_agent(), **headers},
-                timeout=httpx2.Timeout(self.timeout, connect=4),
-                verify=tls(),
-            )
+            async with httpx2.AsyncClient(timeout=httpx2.Timeout(self.timeout, connect=4), verify=tls()) as client:
+                return await client.get(url, headers={"User-Agent": settings.user_agent(), **headers})
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
             fault = VisdisError(f"{self.title} cannot be reached. Check the network connection, then run again.")
         except httpx2.TimeoutException:

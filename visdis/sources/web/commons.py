@@ -5,7 +5,7 @@ import re
 from visdis.sources.web.engine import Engine, page_of
 from visdis.sources.web.fields import Json, dig, from_html, lines, link, number, rows, text
 from visdis.sources.web.mediawiki import MediaWiki
-from visdis.types.picture import Hit, Page
+from visdis.types import Hit, Page
 
 _PAGE_SIZE = 50  # the most thumbnails that one reply holds
 _DEPTH = 10_000  # the search refuses offsets past this

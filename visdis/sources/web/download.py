@@ -1,67 +1,53 @@
 """Downloads pictures in the background while the caller works on those that have arrived."""
 
 import asyncio
-import functools
-import queue
-import threading
+import math
 import time
 from collections import Counter
 from collections.abc import Generator, Iterable
-from concurrent.futures import Future
 from itertools import islice
 
 import httpx2
 
 from visdis.errors import BadPicture
-from visdis.sources.web import settings
+from visdis.sources.web import loop, settings
 from visdis.sources.web.client import tls
 from visdis.sources.web.guard import PublicOnly
-from visdis.sources.web.hosts import Host, host_of
-from visdis.sources.web.pacing import retry_after
+from visdis.sources.web.pacing import Pace, Paused, retry_after, retrying
 
 SECONDS = 30.0  # on the wire for one URL, over all its redirects and tries
 AHEAD = 128  # URLs under way or waiting for the caller
 BUFFER = 256 * 2**20  # bytes waiting for the caller, past which nothing new starts
-_AT_ONCE = 32
+_AT_ONCE, _A_HOST = 32, 8  # as browsers do, roughly
+_LIMITS = {  # what these hosts publish or tolerate: downloads at once, and bytes a second for each
+    "wikimedia.org": (2, 25e6 / 8 / 2),
+    "staticflickr.com": (4, math.inf),
+    "openverse.org": (4, math.inf),
+}
 _REDIRECTS = 5
-_TRIES = 3
+_TRIES = 3  # of a URL; and refusals in a row, after which its host is left alone
+_UNSTATED_WAIT = 5.0  # seconds; the least that Wikimedia asks for
+_LEFT_ALONE = 300.0  # seconds; Flickr prolongs a block if asked again
+_PASSING = (408, 424)  # a time-out, and Openverse's word for a failure upstream
+_paces: dict[tuple[str, int | None], Pace] = {}
 _TIME_OUTS = 8  # in a row, after which a host's other URLs are not tried
-_starting = threading.Lock()
 
 Download = tuple[str, bytes | BadPicture]
 
 
 def download(urls: Iterable[str], *, allow_private: bool, max_bytes: int) -> Generator[Download, None, None]:
     """Yields every URL with its bytes or the reason for none, as they finish. Closing it stops the rest."""
-    with _starting:
-        loop = _loop()
-    batch = _Batch(allow_private, max_bytes)
-    waiting = iter(urls)
-    finished: queue.SimpleQueue[Future[Download]] = queue.SimpleQueue()
-
-    def start(count: int) -> int:
-        chosen = list(islice(waiting, count))
-        for url in chosen:
-            asyncio.run_coroutine_threadsafe(batch.outcome(url), loop).add_done_callback(finished.put)
-        return len(chosen)
-
+    batch, waiting = _Batch(allow_private, max_bytes), iter(urls)
+    unfinished = {loop.submit(batch.outcome(url)) for url in islice(waiting, AHEAD)}
     try:
-        unfinished = start(AHEAD)
         while unfinished:
-            url, result = finished.get().result()
+            unfinished.remove(finished := loop.first_done(unfinished, batch.countdown))
+            url, result = finished.result()
             batch.bytes_taken += len(result) if isinstance(result, bytes) else 0
-            unfinished += start(1) - 1
+            unfinished |= {loop.submit(batch.outcome(url)) for url in islice(waiting, 1)}
             yield url, result
     finally:
-        asyncio.run_coroutine_threadsafe(batch.close(), loop)
-
-
-@functools.cache
-def _loop() -> asyncio.AbstractEventLoop:
-    """One for the process, so that a host's limits hold across all callers."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="visdis-downloads", daemon=True).start()
-    return loop
+        loop.submit(batch.close())
 
 
 class _Again(BadPicture):
@@ -69,7 +55,7 @@ class _Again(BadPicture):
 
 
 class _Batch:
-    """The downloads of one call. Its coroutines run on the download loop."""
+    """The downloads of one call. Its coroutines run on the web loop."""
 
     def __init__(self, allow_private: bool, max_bytes: int) -> None:
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=_AT_ONCE)
@@ -83,7 +69,8 @@ class _Batch:
         self._max_bytes = max_bytes
         self._slots = asyncio.Semaphore(_AT_ONCE)
         self._tasks: set[asyncio.Task] = set()
-        self._time_outs: Counter[Host] = Counter()
+        self._time_outs: Counter[Pace] = Counter()
+        self._hosts: set[Pace] = set()
         self._bytes_fetched = 0
         self.bytes_taken = 0  # only the caller's thread writes this
 
@@ -98,6 +85,8 @@ class _Batch:
                 data = await self._fetch(url)
             except BadPicture as fault:
                 return url, BadPicture(str(fault), passing=fault.passing)  # without the frames, which hold bytes
+            except Paused as pause:
+                return url, BadPicture(f"the host {pause}", passing=True)
             except (httpx2.InvalidURL, UnicodeError):
                 return url, BadPicture("not a valid URL")
         self._bytes_fetched += len(data)
@@ -109,28 +98,35 @@ class _Batch:
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await self._client.aclose()
 
+    def countdown(self) -> str:
+        return max((host.countdown() for host in list(self._hosts)), default="")
+
     async def _fetch(self, address: str) -> bytes:
-        url, seconds, redirects, tries = httpx2.URL(address), SECONDS, 0, 1
-        while redirects <= _REDIRECTS:
+        url, spent = httpx2.URL(address), list[float]()
+        for _ in range(_REDIRECTS + 1):
             _check(url)
-            host = host_of(url)
-            async with host.turn():
-                began = time.monotonic()
-                try:
-                    reply = await self._ask(url, host, seconds)
-                except _Again:
-                    if tries == _TRIES:
-                        raise
-                    tries += 1
-                    continue
-                finally:
-                    seconds -= time.monotonic() - began
+            reply: bytes | httpx2.URL = await retrying(_Again, _TRIES)(self._take_turn, url, spent)
             if isinstance(reply, bytes):
                 return reply
-            url, redirects = reply, redirects + 1
+            url = reply
         raise BadPicture("too many redirects")
 
-    async def _ask(self, url: httpx2.URL, host: Host, seconds: float) -> bytes | httpx2.URL:
+    async def _take_turn(self, url: httpx2.URL, spent: list[float]) -> bytes | httpx2.URL:
+        """`spent` gathers the seconds on the wire, which waiting for a turn does not use up."""
+        domain = ".".join(url.host.split(".")[-2:])
+        name, (at_once, speed) = domain if domain in _LIMITS else url.host, _LIMITS.get(domain, (_A_HOST, math.inf))
+        host = _paces.setdefault((name, url.port), Pace(name, at_once))
+        self._hosts.add(host)
+        async with host.turn():
+            began = time.monotonic()
+            try:
+                reply = await self._ask(url, host, SECONDS - sum(spent))
+            finally:
+                spent.append(time.monotonic() - began)
+            await asyncio.sleep(len(reply) / speed - spent[-1] if isinstance(reply, bytes) else 0)
+            return reply
+
+    async def _ask(self, url: httpx2.URL, host: Pace, seconds: float) -> bytes | httpx2.URL:
         """One request. Gives the picture, or the URL that it has moved to."""
         if self._time_outs[host] >= _TIME_OUTS:
             raise BadPicture("the host keeps timing out", passing=True)
@@ -139,7 +135,9 @@ class _Batch:
             async with asyncio.timeout(seconds), self._client.stream("GET", url) as response:
                 status, wait = response.status_code, retry_after(response)
                 if status == 429 or (status == 503 and wait is not None):
-                    host.refused(asked_at, wait)
+                    host.record(asked_at, refused=True)
+                    wait = _UNSTATED_WAIT if wait is None else wait
+                    host.pause(max(wait, _LEFT_ALONE) if host.refusals >= _TRIES else wait)
                     raise _Again(f"HTTP {status}", passing=True)
                 data = await self._body(response) if status == 200 else b""
         except (TimeoutError, httpx2.TimeoutException):
@@ -154,11 +152,11 @@ class _Batch:
         except (httpx2.RequestError, OSError):
             raise _Again("the download broke off", passing=True) from None
         self._time_outs[host] = 0
-        await host.answered(asked_at, len(data))
+        host.record(asked_at, refused=False)
         if response.next_request:
             return response.next_request.url
         if status != 200:
-            raise BadPicture(f"HTTP {status}", passing=status >= 500 or status == 408)
+            raise BadPicture(f"HTTP {status}", passing=status >= 500 or status in _PASSING)
         return data
 
     async def _body(self, response: httpx2.Response) -> bytes:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from visdis.sources.base import PictureSource
-from visdis.types.picture import Hit, Page
+from visdis.types import Hit, Page
 
 REUSABLE = "+reusable"
 

@@ -8,7 +8,7 @@ from visdis.errors import VisdisError
 from visdis.sources.web.client import Api
 from visdis.sources.web.engine import Engine, page_of
 from visdis.sources.web.fields import Json, dig, lines, link, number, rows, text
-from visdis.types.picture import Hit, Page
+from visdis.types import Hit, Page
 
 _PAGE_SIZE = 250
 _DEPTH = 4000  # deeper pages repeat

@@ -29,6 +29,7 @@ class PublicOnly(httpx2.AsyncHTTPTransport):
 
     def __init__(self, limits: httpx2.Limits) -> None:
         # httpx2 has no argument for the network backend, so this builds the pool in its stead.
+        # That is private, so requirements.txt holds httpx2 to the minor version that it is tested with.
         self._pool = httpcore2.AsyncConnectionPool(
             ssl_context=tls(),
             max_connections=limits.max_connections,

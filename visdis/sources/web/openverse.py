@@ -8,7 +8,7 @@ from visdis.errors import VisdisError
 from visdis.sources.web.client import Api
 from visdis.sources.web.engine import Engine, page_of
 from visdis.sources.web.fields import Json, dig, from_html, lines, link, number, rows, text
-from visdis.types.picture import Hit, Page
+from visdis.types import Hit, Page
 
 _DEPTH = 240
 _ANONYMOUS_PAGE, _TOKEN_PAGE = 20, 48  # 50 is allowed, but does not divide the depth

@@ -7,7 +7,7 @@ from visdis.errors import VisdisError
 from visdis.sources.web.client import Api, Arguments
 from visdis.sources.web.engine import Engine, page_of
 from visdis.sources.web.fields import Json, dig, link, number, rows, text
-from visdis.types.picture import Hit, Page
+from visdis.types import Hit, Page
 
 _DEPTH = 1000  # neither engine says when it starts to repeat itself, and every call costs
 
