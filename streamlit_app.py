@@ -2,25 +2,36 @@
 
 import streamlit as st
 
-from visdis.pipeline.workspace import starting_preset
+from visdis.params import PRESETS
 from visdis.ui import frame, overview, picker, url, work
 from visdis.ui.text import count, plain, section
 
-with frame.page(
-    "visdis", "One keyword, many meanings. visdis finds them in the search results, and sorts the pictures."
-):
+
+def show_run() -> None:
     picker.pick_subject()
     view = frame.current_view(at_home=True)
+    depth = dict.fromkeys(PRESETS["quick"])
+    if view.source.live and not url.is_quick(view.source):
+        st.button(
+            "Back to the quick pass",
+            type="tertiary",
+            icon=":material/zoom_out:",
+            on_click=url.update,
+            kwargs=depth | {"preset": None},
+        )
     result = view.result
 
     st.header(plain(result.selection.explanation), anchor=False)
-    for warning in result.warnings:
+    for warning in result.notes:
         st.warning(plain(warning), icon=":material/warning:")
-    if view.source.live and url.get("preset", starting_preset(view.source)) == "quick":
+    if url.is_quick(view.source):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption("This is a quick pass of about 500 pictures.", width="content")
             st.button(
-                "Deepen to the paper's scale", icon=":material/zoom_in:", on_click=url.put, args=("preset", "default")
+                "Deepen to the paper's scale",
+                icon=":material/zoom_in:",
+                on_click=url.update,
+                kwargs=depth | {"preset": "default"},
             )
 
     if result.results:
@@ -45,5 +56,13 @@ with frame.page(
         with st.expander(f"{count(len(result.skipped), 'picture')} could not be used"):
             st.dataframe([{"File": each.file, "Reason": each.reason} for each in result.skipped])
 
+
+with frame.page(
+    "visdis", "One keyword, many meanings. visdis finds them in the search results, and sorts the pictures."
+):
+    # The list is drawn first, though it stands last, as a run that is slow or has failed ends the page.
+    run = st.container()
     section("Earlier runs")
     picker.show_earlier_runs()
+    with run, frame.faults_explained():
+        show_run()

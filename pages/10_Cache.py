@@ -5,6 +5,17 @@ import streamlit as st
 from visdis.ui import backend, frame, work
 from visdis.ui.text import count, plain, section
 
+
+@st.dialog("Forget this keyword?")
+def confirm_forgetting(keyword: str) -> None:
+    st.markdown(f"The searches, uploads and corrections of **{plain(keyword)}** cannot be had back.")
+    if st.button("Forget it for good", type="primary"):
+        with frame.faults_explained():
+            work.forget(keyword)
+            backend.pipeline().store.upkeep.forget(keyword)
+            st.rerun()
+
+
 with frame.page("Cache", "Searches, pictures and features are stored, so that nothing is fetched or computed twice."):
     store = backend.pipeline().store
     if not (usages := {usage.keyword: usage for usage in store.upkeep.usage()}):
@@ -30,14 +41,10 @@ with frame.page("Cache", "Searches, pictures and features are stored, so that no
     with st.container(horizontal=True, vertical_alignment="bottom"):
         keyword = st.selectbox("Keyword", list(usages), None, placeholder="All keywords", width=280)
         clean = st.button("Clean", icon=":material/mop:")
-        with st.popover("Forget", icon=":material/delete:", disabled=keyword is None):
-            st.markdown(f"The searches and corrections of **{plain(keyword or '')}** cannot be had back.")
-            forget = st.button("Forget it for good", type="primary")
-    if clean or forget:
-        work.forget(keyword)
+        if st.button("Forget", icon=":material/delete:", disabled=keyword is None) and keyword:
+            confirm_forgetting(keyword)
+    if clean:
         with st.spinner("Making room"):
-            if forget and keyword:
-                store.upkeep.forget(keyword)
-            else:
-                store.upkeep.clean(keyword)
+            work.forget(keyword)
+            store.upkeep.clean(keyword)
         st.rerun()

@@ -43,7 +43,7 @@ with frame.page(
         else:
             marks = {bag.query: colour[bag.name] for bag in selection.bags}
             if clicked := distinctness.show_matrix(analysis, params, marks, (m, n)):
-                url.put("pair", [analysis.top[place].text for place in clicked])
+                url.update(pair=[analysis.top[place].text for place in clicked])
                 st.rerun()
         st.info(plain(hints.about_selection(analysis, params)), icon=":material/lightbulb:")
 

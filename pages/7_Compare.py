@@ -10,7 +10,7 @@ from visdis.ui.text import section
 
 with frame.page("Compare", "The paper's experiments: visdis beside simpler methods, and beside variants of itself."):
     view = frame.current_view()
-    if not view.senses_found.tests:
+    if not view.senses_found.analysis.scored_labels:
         st.info("Comparing needs labelled pictures. Add some on the Accuracy page, or choose the sample.")
         st.stop()
 
@@ -32,7 +32,8 @@ with frame.page("Compare", "The paper's experiments: visdis beside simpler metho
         if not against:
             st.info("Name the source to set against this one, such as commons.")
             st.stop()
-        view.confirm_cost(most_calls(backend.pipeline().source(against), view.request))
+        rival = backend.pipeline().source(against)
+        view.confirm_cost(most_calls(rival, view.request), rival)
     task = view.task("experiment", name, against, *backbones)
     if experiment.downloads and not work.started(task):
         st.caption(

@@ -10,13 +10,13 @@ from visdis.images.palette import GREY
 from visdis.pipeline import Pipeline
 from visdis.types import Snapshot
 from visdis.ui import backend, controls, frame, gallery, url, work
-from visdis.ui.text import section
+from visdis.ui.text import plain, section
 
 
-def readable(snapshot: Snapshot) -> bool:
-    """Not one whose file is gone, or lies outside the folders that this app may read."""
+def readable(pipeline: Pipeline, snapshot: Snapshot) -> bool:
+    """Not one that lies outside the folders that this app may read."""
     try:
-        return bool(backend.pipeline().source(snapshot.source))
+        return bool(pipeline.source(snapshot.source))
     except VisdisError:
         return False
 
@@ -27,12 +27,13 @@ with frame.page("Changes", "Search results drift. See which senses arrived, left
     if st.button("Search again", icon=":material/refresh:", help="The present search is kept as a dated snapshot."):
         backend.pipeline().search_again(view.request)
         work.forget(view.request.keyword)
-        url.drop("old", "new")
+        url.update(old=None, new=None)
         st.rerun()
 
+    history = backend.pipeline().with_gone_sources()
     current = result.analysis.snapshot
     stored = {
-        str(s.id): s for s in (current, *backend.pipeline().store.searches.snapshots(current.keyword)) if readable(s)
+        str(s.id): s for s in (current, *history.store.searches.snapshots(current.keyword)) if readable(history, s)
     }
     if len(stored) < 2:
         st.info(
@@ -43,16 +44,24 @@ with frame.page("Changes", "Search results drift. See which senses arrived, left
     def describe(number: str) -> str:
         return f"{frame.source_label(stored[number].source)}, {stored[number].time:%d %b %Y %H:%M:%S} UTC"
 
-    numbers = list(stored)
+    # From the search before this one. Where this is the oldest, from it to the next.
+    numbers = sorted(stored, key=int)
+    at = max(numbers.index(str(current.id)), 1)
     with st.container(border=True), st.grid(2):
-        old = stored[controls.choice("From", "old", [*numbers[1:], numbers[0]], format_func=describe)]
-        new = stored[controls.choice("To", "new", numbers, format_func=describe)]
+        old = stored[
+            controls.choice("From", "old", list(dict.fromkeys([numbers[at - 1], *numbers])), format_func=describe)
+        ]
+        new = stored[controls.choice("To", "new", list(dict.fromkeys([numbers[at], *numbers])), format_func=describe)]
 
-    def changed(pipeline: Pipeline) -> Changes:
+    def changed(pipeline: Pipeline) -> tuple[Changes, tuple[str, ...]]:
+        pipeline = pipeline.with_gone_sources()
         requests = (pipeline.corrected(replace(result.request, source=s.source, snapshot=s.id)) for s in (old, new))
-        return compare(*map(pipeline.run, requests))
+        before, after = map(pipeline.run, requests)
+        return compare(before, after), (*before.missing, *after.missing)
 
-    changes = view.compute("changes", changed, old, new) or st.stop()
+    changes, missing = view.compute("changes", changed, old, new) or st.stop()
+    if missing:
+        st.warning(f"**This comparison is incomplete.** {plain(' '.join(missing))}", icon=":material/cloud_off:")
     if not changes.all:
         st.info("Neither search has a visual sense.")
     for title, sentence, found in (

@@ -11,19 +11,24 @@ from visdis.export.dataset import DatasetOptions, Written
 from visdis.export.report import render_report
 from visdis.params import TUNABLES
 from visdis.pipeline import Pipeline
-from visdis.ui import backend, frame, overview, url, work
+from visdis.ui import backend, controls, frame, overview, url, work
 from visdis.ui.text import count, plain, section
 
 with frame.page("Export", "Take the cleaned pictures, the classifier and a report with you."):
     view = frame.current_view()
 
     section("Collect more", "visdis pages further through each sense's queries, and keeps what the classifier accepts.")
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    # A form, so that the button acts on the number just typed.
+    with st.form("collect", border=False).container(horizontal=True, vertical_alignment="bottom"):
         most = int(TUNABLES["collect"].high or 0)
-        goal = st.number_input("Pictures a sense", 1, most, view.request.params.collect or 500, 50, width=180)
-        st.button(f"Get {goal} of each", icon=":material/library_add:", on_click=url.put, args=("collect", goal))
+        st.number_input("Pictures a sense", 1, most, view.request.params.collect or 500, 50, width=180, key="goal")
+        st.form_submit_button(
+            "Get them", icon=":material/library_add:", on_click=lambda: url.update(collect=st.session_state["goal"])
+        )
     result = view.senses_found
-    if notes := [note for note in result.warnings if note not in result.analysis.warnings]:
+    if notes := [
+        note for note in result.notes if note not in (*result.analysis.warnings, *result.analysis.label_warnings)
+    ]:
         st.info("  \n".join(map(plain, notes)), icon=":material/water_drop:")
     overview.show_senses(result)
 
@@ -32,9 +37,11 @@ with frame.page("Export", "Take the cleaned pictures, the classifier and a repor
         "A ZIP with a folder for each sense, a manifest with credits, the classifier and the report.",
     )
     with st.container(border=True), st.grid(3, gap="medium", vertical_alignment="center"):
-        crop = st.toggle("Crop to the box")
-        originals = st.toggle("Fetch full-size originals", help="For pictures from the web.")
-        test_share = st.slider("Test split", 0, 50, 0, 5, "%d%%", help="No near duplicate lies on both sides.") / 100
+        crop = controls.switch("Crop to the box", "crop")
+        originals = controls.switch("Fetch full-size originals", "originals", help="For pictures from the web.")
+        test_share = controls.share(
+            "Test split", "test_share", 0.0, 0.5, format="percent", help="No near duplicate lies on both sides."
+        )
     options = DatasetOptions(crop, originals, test_share)
 
     def pack(pipeline: Pipeline) -> tuple[TemporaryDirectory[str], Path, Written]:

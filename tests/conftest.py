@@ -54,3 +54,5 @@ def web(monkeypatch):
 @pytest.fixture(autouse=True)
 def _no_default_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("VISDIS_CACHE", str(tmp_path / "default-cache"))
+    for switch in ("VISDIS_OFFLINE", "VISDIS_DEVICE"):  # so that what a flag sets ends with the test
+        monkeypatch.setenv(switch, "")

@@ -28,7 +28,7 @@ def _elsewhere(site, tmp_path, monkeypatch):
 
 
 def test_the_wheel_carries_the_sample_and_keeps_its_cache_outside(site):
-    script = "import visdis.sources.files.sample as s, visdis.store as t; print(s.FOLDER); print(t._default_folder())"
+    script = "import visdis.sources.files.sample as s, visdis.store as t; print(s.FOLDER); print(t.default_folder())"
     sample, cache = map(Path, subprocess.check_output([sys.executable, "-c", script], text=True).splitlines())
     assert sample.is_relative_to(site) and not cache.is_relative_to(site)
     shipped, kept = ({file.name for file in folder.glob("pictures/*")} for folder in (sample, ROOT / "visdis/sample"))

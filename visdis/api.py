@@ -1,11 +1,11 @@
 """The Python API: one call, and a result made of DataFrames."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from visdis.environment import typed_path
 from visdis.evaluation.accuracy import aca
 from visdis.export import classifier as saved
 from visdis.export import write_export
@@ -27,6 +27,10 @@ class Disambiguation:
     @property
     def explanation(self) -> str:
         return self._result.selection.explanation
+
+    @property
+    def complete(self) -> bool:
+        return self._result.complete
 
     @property
     def warnings(self) -> list[str]:
@@ -78,7 +82,7 @@ class Disambiguation:
     ) -> Written:
         """Write the data set, the classifier and the report. The arguments are the flags of `visdis export`."""
         options = DatasetOptions(crop, originals, test_share)
-        return write_export(self._pipeline, self._result, Path(out), options, overwrite=overwrite)
+        return write_export(self._pipeline, self._result, typed_path(out), options, overwrite=overwrite)
 
 
 class SenseClassifier:
@@ -120,7 +124,7 @@ def run(
     Raises VisdisError for a fault of the input or the surroundings.
     """
     pipeline = open_pipeline(
-        cache, allow_private=allow_private, reusable_only=reusable_only, ngram_files=tuple(map(Path, ngrams))
+        cache, allow_private=allow_private, reusable_only=reusable_only, ngram_files=tuple(map(typed_path, ngrams))
     )
     senses, queries = (texts.split(",") if isinstance(texts, str) else texts for texts in (senses, queries))
     request = make_request(
@@ -131,4 +135,4 @@ def run(
 
 def load_classifier(folder: StrPath, *, backbone: str | None = None) -> SenseClassifier:
     """From an export, or its classifier folder. `backbone` says where its weights are now, if they have moved."""
-    return SenseClassifier(saved.load_classifier(Path(folder).expanduser(), backbone))
+    return SenseClassifier(saved.load_classifier(typed_path(folder).expanduser(), backbone))

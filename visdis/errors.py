@@ -16,3 +16,7 @@ class BadPicture(VisdisError):
 def needs_extra(name: str) -> str:
     """The end of a message about a feature whose library is optional."""
     return f'needs the extra "{name}": pip install ".[{name}]" in the visdis folder'
+
+
+class Unavailable(VisdisError):
+    """A service is out of reach or busy, so asking again later may help."""

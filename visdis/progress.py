@@ -1,8 +1,12 @@
 """How slow work reports on itself."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
 
 # Told the step's name, how much of it is done, and its total. It may raise, which cancels the run.
 Progress = Callable[[str, int, int], None]
@@ -31,5 +35,11 @@ def while_waiting(progress: Progress) -> Iterator[Progress]:
         _heartbeat.reset(token)
 
 
-def still_waiting(note: str = "") -> None:
-    _heartbeat.get()(note)
+_HEARTBEAT = 0.25  # seconds between reports while waiting, which is how soon Cancel is noticed
+
+
+def first_done(futures: Collection[Future[T]], note: Callable[[], str]) -> Future[T]:
+    """Waits for one of them, and meanwhile reports what `note` says."""
+    while not (done := wait(futures, _HEARTBEAT, FIRST_COMPLETED).done):
+        _heartbeat.get()(note())
+    return done.pop()

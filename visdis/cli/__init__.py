@@ -1,6 +1,8 @@
 """The `visdis` command."""
 
 import argparse
+import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -27,7 +29,14 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # not every terminal can show α
     args = build_parser().parse_args(argv)
+    if getattr(args, "offline", False):
+        os.environ["VISDIS_OFFLINE"] = "1"
+    if getattr(args, "device", None):
+        os.environ["VISDIS_DEVICE"] = args.device
     try:
         return args.execute(args) or 0
     except VisdisError as error:

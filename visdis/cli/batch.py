@@ -5,11 +5,11 @@ It goes on past a keyword that fails. After an interruption, the same command go
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from visdis.cli import flags
 from visdis.cli.export import announce, declare_dataset, options_from
+from visdis.environment import typed_path
 from visdis.errors import VisdisError
 
 if TYPE_CHECKING:
@@ -25,10 +25,13 @@ class _Row:
     kept: int = 0
     aca: float | None = None
     error: str | None = None
+    complete: bool = False
 
 
 def declare(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", type=Path, help="one keyword a line, or a table with a keyword column")
+    parser.add_argument(
+        "file", metavar="FILE", type=typed_path, help="one keyword a line, or a table with a keyword column"
+    )
     declare_dataset(parser, required=False)
     flags.declare_json(parser)
     flags.declare_request(parser)
@@ -39,11 +42,13 @@ def execute(args: Namespace) -> int:
     from visdis.export.dataset import fill_dataset
     from visdis.export.staging import staged
     from visdis.pipeline.workspace import most_calls
-    from visdis.sources.files.tables import read_keywords
+    from visdis.sources.files.keywords import read_keywords
 
     if args.senses or args.query:
         raise VisdisError("--senses and --query belong to one keyword. Use them with `visdis run` or `visdis export`.")
-    keywords, options = read_keywords(args.file), options_from(args)
+    (keywords, left_out), options = read_keywords(args.file), options_from(args)
+    for line in left_out:
+        say(f"The line “{line}” is not taken for a keyword.")
     with progress_bar() as progress:
         pipeline = flags.pipeline_from(args, progress)
         pattern = flags.request_from(args, pipeline, "keyword")  # a wrong flag fails once, not for each
@@ -78,7 +83,9 @@ def _run_all(pipeline: "Pipeline", pattern: "Request", keywords: list[str]) -> t
             say(warning)
         keyword, accuracy = result.request.keyword, aca(result)
         kept = sum(len(sense.kept) for sense in result.senses)
-        rows[keyword] = _Row(keyword, result.names, kept, round(accuracy.value, 4) if accuracy else None)
+        rows[keyword] = _Row(
+            keyword, result.names, kept, round(accuracy.value, 4) if accuracy else None, complete=result.complete
+        )
         entries[keyword] = entries_of(result)
     return list(rows.values()), [entry for some in entries.values() for entry in some]
 
@@ -92,7 +99,12 @@ def _summarise(rows: list[_Row], *, as_json: bool) -> None:
     cells = [
         (row.keyword, f"failed: {row.error}", "", "")
         if row.error
-        else (row.keyword, ", ".join(row.senses) or "none found", row.kept, "" if row.aca is None else f"{row.aca:.3f}")
+        else (
+            row.keyword,
+            (", ".join(row.senses) or "none found") + ("" if row.complete else " (incomplete)"),
+            row.kept,
+            "" if row.aca is None else f"{row.aca:.3f}",
+        )
         for row in rows
     ]
     show_table(("Keyword", "Senses", "Pictures kept", "ACA"), cells)

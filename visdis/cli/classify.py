@@ -1,16 +1,17 @@
 """Sort pictures with an exported classifier. It needs no cache."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from visdis.cli import flags
+from visdis.environment import typed_path
 from visdis.errors import VisdisError
 
 
 def declare(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", metavar="FOLDER", type=Path, help="an export, or its classifier folder")
+    parser.add_argument("folder", metavar="FOLDER", type=typed_path, help="an export, or its classifier folder")
     parser.add_argument("pictures", metavar="PICTURES", nargs="+", help="files and folders to sort")
     parser.add_argument("--backbone", metavar="NAME", help="where the backbone's weights are now, if they have moved")
+    flags.declare_machine(parser)
     flags.declare_json(parser)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from visdis.cli import flags
+from visdis.environment import typed_path
 from visdis.errors import VisdisError
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("keywords", metavar="KEYWORD", nargs="+")
     parser.add_argument("--against", metavar="SOURCE", action="append", default=[], help="a rival, for sources")
     parser.add_argument("--backbones", metavar='"A,B"', default="", help="the rivals, for backbone")
-    parser.add_argument("--out", metavar="FILE", type=Path, help="write the table as CSV")
+    parser.add_argument("--out", metavar="FILE", type=typed_path, help="write the table as CSV")
     flags.declare_json(parser)
     flags.declare_request(parser)
 

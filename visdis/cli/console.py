@@ -51,7 +51,7 @@ def progress_bar() -> Iterator[Progress]:
 
         def report(step: str, done: int, total: int) -> None:
             nonlocal last
-            if (kind := re.sub(r"\d+ s,", "", step)) != last:  # a countdown is one step
+            if (kind := re.sub(r"\d+ (s,|MB so)", "", step)) != last:  # a countdown or a download is one step
                 bar.reset(task, total=total)
                 if not _err.is_terminal and (total > 1 or kind != step):
                     say(step if kind != step else f"{step} ({total})")

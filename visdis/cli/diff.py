@@ -37,21 +37,26 @@ def execute(args: Namespace) -> None:
         return
     with progress_bar() as progress:
         pipeline = flags.pipeline_from(args, progress)
+        pipeline = pipeline if args.against else pipeline.with_gone_sources()
         old, new = map(pipeline.run, _requests(args, pipeline, keyword))
     for warning in dict.fromkeys((*old.warnings, *new.warnings)):
         say(warning)
     changes = compare(old, new)
     if args.json:
         sides = {"old": _snapshot_json(old.analysis.snapshot), "new": _snapshot_json(new.analysis.snapshot)}
-        show_json({"keyword": keyword, **sides, **changes.as_json()})
+        show_json({"keyword": keyword, "complete": old.complete and new.complete, **sides, **changes.as_json()})
     else:
         _show(old, new, changes)
 
 
 def _requests(args: Namespace, pipeline: "Pipeline", keyword: str) -> list["Request"]:
     """The old and the new."""
+    from visdis.types import Request
+
     if args.against:
         return [flags.request_from(args, pipeline, keyword, source) for source in (args.source, args.against)]
+    if not args.snapshots:
+        pipeline.corrected(Request(keyword, args.source))  # which notices a move
     stored = {snapshot.id: snapshot for snapshot in pipeline.store.searches.snapshots(keyword)}
     if not (numbers := args.snapshots):
         source = pipeline.source(args.source).name

@@ -1,10 +1,10 @@
 """Write a keyword's data set, classifier and report into a folder."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from visdis.cli import flags
+from visdis.environment import typed_path
 
 if TYPE_CHECKING:
     from visdis.export.dataset import DatasetOptions, Written
@@ -42,7 +42,9 @@ def execute(args: Namespace) -> None:
 
 def declare_dataset(parser: ArgumentParser, *, required: bool) -> None:
     group = parser.add_argument_group("data set")
-    group.add_argument("--out", metavar="DIR", type=Path, required=required, help="a new or empty folder to write")
+    group.add_argument(
+        "--out", metavar="DIR", type=typed_path, required=required, help="a new or empty folder to write"
+    )
     group.add_argument("--overwrite", action="store_true", help="replace an earlier export in that folder")
     group.add_argument("--crop", action="store_true", help="crop each picture to its box")
     group.add_argument("--originals", action="store_true", help="download web pictures at full size")

@@ -1,9 +1,9 @@
 """The flags that several commands share, and what they add up to."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from visdis.environment import typed_path
 from visdis.params import PRESETS, TUNABLES, Params
 from visdis.progress import Progress, silent
 
@@ -27,10 +27,16 @@ def declare_access(parser: ArgumentParser) -> None:
     declare_permissions(parser)
 
 
+def declare_machine(parser: ArgumentParser) -> None:
+    parser.add_argument("--offline", action="store_true", help="make no request of any kind, and name what is missing")
+    parser.add_argument("--device", choices=("cpu", "cuda", "mps"), help="where the networks run (default: the best)")
+
+
 def declare_permissions(parser: ArgumentParser) -> None:
+    declare_machine(parser)
     parser.add_argument("--allow-private", action="store_true", help="download from private and loopback addresses too")
     parser.add_argument(
-        "--ngrams", metavar="FILE", type=Path, action="append", default=[], help="a Google Books export"
+        "--ngrams", metavar="FILE", type=typed_path, action="append", default=[], help="a Google Books export"
     )
 
 
@@ -77,7 +83,7 @@ def pipeline_from(args: Namespace, progress: Progress = silent) -> "Pipeline":
 def request_from(args: Namespace, pipeline: "Pipeline", keyword: str, source: str | None = None) -> "Request":
     """Also says what a web source asks to be shown, and what the run may cost."""
     from visdis.cli.console import say
-    from visdis.pipeline.workspace import make_request, most_calls
+    from visdis.pipeline.workspace import cost_notice, make_request, most_calls
 
     request = make_request(
         pipeline,
@@ -94,5 +100,5 @@ def request_from(args: Namespace, pipeline: "Pipeline", keyword: str, source: st
     if opened.live and opened.notice:
         say(opened.notice)
     if calls := most_calls(opened, request):
-        say(f"This may cost up to {calls} calls of your {opened.name} quota, less what is already stored.")
+        say(cost_notice(opened, calls))
     return request

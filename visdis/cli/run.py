@@ -45,8 +45,9 @@ def execute(args: Namespace) -> None:
     if accuracy:
         low, high = accuracy.interval
         show(
-            f"ACA {accuracy.value:.3f} (95% interval {low:.2f} to {high:.2f}) "
-            f"with {accuracy.senses} senses, on {len(accuracy.answers)} labelled pictures."
+            f"Average classification accuracy (ACA) {accuracy.value:.3f} (95% interval {low:.2f} to {high:.2f}) "
+            f"with {accuracy.senses} senses, on {len(accuracy.answers)} labelled pictures. "
+            f"It goes by the nearest sense: {accuracy.rejected:.0%} of them are called none of these."
         )
     show_predictions(classified, skipped)
 

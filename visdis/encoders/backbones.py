@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+from visdis.encoders.hub import from_hub
 from visdis.errors import VisdisError
 
 # Each name's architecture, and its repository on the Hugging Face hub. torchvision fetches its own weights.
@@ -15,14 +16,6 @@ BACKBONES = {
     "resnet18": ("resnet18", "timm/resnet18.a1_in1k"),
     "vgg16": ("vgg16", None),
     "alexnet": ("alexnet", None),
-}
-# Pinned, so that a change on the hub neither alters results nor makes users embed again.
-REVISIONS = {
-    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
-    "facebook/dinov2-base": "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
-    "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
-    "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
-    "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
 }
 _ARCHITECTURES = {architecture for architecture, _ in BACKBONES.values()}
 
@@ -54,22 +47,6 @@ def find_backbone(spec: str) -> Backbone:
             "or name a folder with config.json and model.safetensors, or give vgg16=FILE or alexnet=FILE."
         )
     return Backbone(_architecture(folder / "config.json"), folder, _stamp(folder / "model.safetensors"))
-
-
-def from_hub(repository: str, *files: str) -> Path:
-    """The local folder that holds these files of a hub repository, downloaded on first use."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    paths = [try_to_load_from_cache(repository, file, revision=REVISIONS[repository]) for file in files]
-    if not all(isinstance(path, str) for path in paths):
-        try:
-            paths = [hf_hub_download(repository, file, revision=REVISIONS[repository]) for file in files]
-        except Exception as error:  # the hub's client has no one base class for its failures
-            raise VisdisError(
-                f"The model {repository} could not be downloaded from Hugging Face ({type(error).__name__}). "
-                "Check the connection, or copy the model to a folder and name that with --backbone."
-            ) from error
-    return Path(str(paths[-1])).parent
 
 
 def _architecture(config: Path) -> str:

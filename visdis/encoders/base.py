@@ -14,6 +14,7 @@ class PictureEncoder(Protocol):
 
     key: str  # features are stored under it, so it changes exactly when they do
     batch_size: int
+    warning: str  # to show beside the results, or empty
 
     def encode(self, images: Sequence[Image.Image]) -> Features:
         """The features of one batch of RGB pictures."""

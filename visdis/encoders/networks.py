@@ -11,6 +11,7 @@ from PIL import Image
 from torch import Tensor, nn
 
 from visdis.encoders.backbones import Backbone
+from visdis.environment import offline
 from visdis.errors import VisdisError, needs_extra
 
 SIDE = 224
@@ -92,6 +93,9 @@ class _Classic(Network):
         from torchvision.models import get_model
 
         super().__init__()
+        stored = Path(torch.hub.get_dir(), "checkpoints").glob(f"{backbone.architecture}-*.pth")
+        if offline() and not backbone.weights and not any(stored):
+            raise VisdisError(f"The {backbone.architecture} weights are not here, and --offline allows no download.")
         model = get_model(
             backbone.architecture, weights=None if backbone.weights else backbone.revision, progress=False
         )
@@ -126,6 +130,8 @@ def load_network(backbone: Backbone) -> Network:
     except ImportError as error:
         raise VisdisError(f"The backbone {backbone.architecture} {needs_extra('resnet')}.") from error
     except Exception as error:  # three libraries, each with its own errors for bad or missing weights
+        if isinstance(error, VisdisError) and not backbone.weights:
+            raise
         where = f"read from {backbone.weights}" if backbone.weights else "downloaded"
         raise VisdisError(
             f"The {backbone.architecture} weights could not be {where} ({type(error).__name__}). "
@@ -143,18 +149,6 @@ def pretrained(kind: Any, folder: Path | None) -> Any:
     if report["missing_keys"]:
         raise VisdisError(f"The weights in {folder} are not those of a {kind.__name__}. Fetch them again.")
     return model
-
-
-def best_device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-
-
-def best_precision(device: torch.device) -> torch.dtype:
-    """Half precision where the hardware has it. Emulated bf16 is slower than fp32, so the CPU is asked."""
-    if device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return torch.bfloat16 if native else torch.float32
 
 
 def _as_map(tokens: Tensor) -> Tensor:

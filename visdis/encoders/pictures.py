@@ -29,7 +29,7 @@ class BackboneEncoder:
     def __init__(self, spec: str) -> None:
         import torch
 
-        from visdis.encoders.networks import best_device, best_precision
+        from visdis.encoders.device import best_device, best_precision, device_warning
 
         self.backbone = find_backbone(spec)
         self.device = best_device()
@@ -37,14 +37,20 @@ class BackboneEncoder:
         self._cores = min(torch.get_num_threads(), 16)  # Python's lock would keep more of them waiting
         self.batch_size = _PICTURES_A_CORE * self._cores if self.device.type == "cpu" else 64
         self.key = f"{self.backbone.architecture}|{self.backbone.revision}|{self.precision}|{PREPROCESSING}"
+        self.warning = device_warning()
         self._network: Network | None = None
         self._blas = ThreadpoolController().select(internal_api="openblas")
 
     def encode(self, images: Sequence[Image.Image]) -> Features:
         """The features of one batch of RGB pictures."""
+        from visdis.encoders.device import one_at_a_time
         from visdis.encoders.networks import load_network
 
-        with _busy, self._blas.limit(limits=1):  # NumPy's threads spin on after their work, against torch's
+        with (
+            _busy,
+            one_at_a_time(self.device),
+            self._blas.limit(limits=1),
+        ):  # NumPy's threads spin on after their work, against torch's
             # Autocast alone would convert every weight again for every batch.
             self._network = self._network or load_network(self.backbone).to(self.device, self.precision)
             if self.device.type != "cpu":

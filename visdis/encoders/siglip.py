@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from visdis.encoders.backbones import REVISIONS, from_hub
+from visdis.encoders.hub import MODELS, from_hub
 from visdis.method.arrays import Floats
 from visdis.method.similarity import unit
 
@@ -14,7 +14,7 @@ _FILES = ("config.json", "tokenizer_config.json", "spiece.model", "model.safeten
 
 class SiglipText:
     pictures = "siglip"
-    key = f"siglip|{REVISIONS[_REPOSITORY]}|a photo of"
+    key = f"siglip|{MODELS[_REPOSITORY][0]}|a photo of"
 
     def encode(self, phrases: Sequence[str]) -> Floats:
         import torch

@@ -13,7 +13,7 @@ from visdis.types import Bag, Picture, Prediction, QueryAnalysis, Request, Resul
 
 ACA = "ACA"
 AGREEMENT = "Agreement on held-out search results"
-_HOLD_EVERY = 4
+_HOLD_EVERY = 4  # a quarter held out, as is usual
 
 
 @dataclass(frozen=True)
@@ -44,33 +44,49 @@ class Accuracy:
         low, high = evaluate.interval(*np.array(list(self.counts.values())).T)
         return min(low, self.value), max(high, self.value)
 
+    @property
+    def rejected(self) -> float:
+        """The share that the classifier calls "none of these". They are scored by their nearest sense all the same."""
+        return sum(answer.prediction.sense is None for answer in self.answers) / len(self.answers)
+
     def as_json(self) -> dict[str, Any]:
         return {
             "aca": round(self.value, 4),
             "interval": [round(end, 4) for end in self.interval],
             "senses": self.senses,
             "pictures": len(self.answers),
+            "rejected": round(self.rejected, 4),
             "by_label": {truth: round(right / total, 4) for truth, (right, total) in self.counts.items()},
         }
 
 
 def labelled_accuracy(analysis: QueryAnalysis, tests: Sequence[Prediction], senses: int) -> Accuracy:
-    """ACA of predictions on the analysis's labelled pictures."""
-    truths = [truth for _, truth in analysis.labels]
-    given = evaluate.tie(
+    """ACA of predictions on the analysis's labelled pictures, which must be enough."""
+    enough = analysis.scored_labels
+    truths, tests = zip(
+        *((truth, test) for (_, truth), test in zip(analysis.labels, tests, strict=True) if truth in enough),
+        strict=True,
+    )
+    tied = evaluate.tie(
         truths, [test.nearest for test in tests], [analysis.index.row[test.picture.id] for test in tests]
     )
+    named = {truth.casefold(): truth for truth in enough}  # a label that is a sense's own name needs no vote
+    given = [named.get((test.nearest or "").casefold(), vote) for test, vote in zip(tests, tied, strict=True)]
     return Accuracy(ACA, tuple(map(Answer, tests, truths, given)), senses)
 
 
 def aca(result: Result) -> Accuracy | None:
-    """None without labels."""
-    return labelled_accuracy(result.analysis, result.tests, len(result.senses)) if result.tests else None
+    """None without enough labels, or without a sense."""
+    return (
+        labelled_accuracy(result.analysis, result.tests, len(result.senses))
+        if result.analysis.scored_labels and result.senses
+        else None
+    )
 
 
 def assess(pipeline: Pipeline, request: Request, analysis: QueryAnalysis, bags: Sequence[Bag]) -> Accuracy | None:
     """ACA where there are labels, and agreement otherwise. None if there is nothing to tell apart."""
-    if analysis.labels:
+    if analysis.scored_labels:
         tests = pipeline.trial(request, analysis, bags, analysis.tests)
         return labelled_accuracy(analysis, tests, len(bags))
     return _agreement(pipeline, request, analysis, bags) if len(bags) > 1 else None

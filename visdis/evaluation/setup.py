@@ -8,6 +8,7 @@ import numpy as np
 
 from visdis.errors import VisdisError
 from visdis.evaluation.accuracy import Accuracy, labelled_accuracy
+from visdis.method.evaluate import FEWEST_LABELLED
 from visdis.pipeline import Pipeline, Stages
 from visdis.pipeline.collect import admit_pictures
 from visdis.pipeline.corrections import unique
@@ -27,10 +28,12 @@ class ExperimentSetup:
         request = request.but(collect=0)
         stages = Stages(pipeline, request)
         analysis = stages.analysis
-        if not analysis.labels:
+        if analysis.missing:
+            raise VisdisError(f"An experiment needs the whole search. {' '.join(analysis.missing)}")
+        if not analysis.scored_labels:
             raise VisdisError(
-                f"An experiment needs labelled pictures of “{request.keyword}”. Give them with --labels, "
-                "or label some of its results in the app."
+                f"An experiment needs labelled pictures of “{request.keyword}”, {FEWEST_LABELLED} or more of each of "
+                "two senses. Give them with --labels, or label some of its results in the app."
             )
         selection = stages.selection
         if not selection.bags:
@@ -68,7 +71,7 @@ class ExperimentSetup:
             filled.append(replace(bag, pictures=fetched or tuple(p for p in bag.pictures if p.id in pool)))
         # Another source knows nothing of these labels, and may well hold the same pictures.
         labels, new = self.analysis.labels, list(pool.values())
-        filled, _ = admit_pictures(self.pipeline.store, analysis.model, labels, filled, new, request.corrections)
+        filled, _ = admit_pictures(self.pipeline.context(request), labels, filled, new, request.corrections)
         return self._trial(request, analysis, [bag for bag in filled if bag.pictures]), analysis
 
     def cleaned(self, bags: Sequence[Bag]) -> list[Bag]:

@@ -61,7 +61,7 @@ def load_classifier(folder: Path, backbone: str | None = None) -> Classifier:
         revision, identity = card["backbone"]["revision"], card["backbone"]["identity"]
     except OSError as error:
         raise VisdisError(f"{error.filename} cannot be read ({error.strerror}). Copy the folder again.") from error
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise _damaged(folder / CARD) from error
     at_hand = find_backbone(classifier.params.backbone)
     if _identity(at_hand) != identity:

@@ -10,7 +10,7 @@ from visdis.types import Hit, Picture, Result
 
 COLUMNS = (
     *("keyword", "sense", "split", "path", "kept", "reason", "score", "x0", "y0", "x1", "y1"),
-    *("query", "file", "url", "page", "title", "creator", "licence", "licence_url", "note"),
+    *("query", "file", "url", "page", "title", "creator", "licence", "licence_url", "note", "complete"),
 )
 
 
@@ -20,6 +20,7 @@ class Entry:
 
     source: str
     keyword: str
+    complete: bool  # whether its run had all of its data
     model: str  # the key of the picture's features
     picture: Picture  # with no id if it could not be read
     reason: str
@@ -38,7 +39,7 @@ class Entry:
 
 def entries_of(result: Result) -> list[Entry]:
     """All that a data set needs of a result, which is far less than the result holds."""
-    run = result.request.source, result.request.keyword, result.analysis.model
+    run = result.request.source, result.request.keyword, result.complete, result.analysis.model
     members = [
         Entry(*run, member.picture, member.reason, sense.name, member.kept, member.score, member.box)
         for sense in result.senses
@@ -62,7 +63,7 @@ def _row(entry: Entry) -> list[str | float | None]:
         *(entry.keyword, entry.sense, entry.split, entry.path, str(entry.kept).lower(), entry.reason, entry.score),
         *(entry.box or (None,) * 4),
         *(entry.picture.query, hit.file, url, hit.page, " | ".join(hit.title.splitlines())),
-        *(hit.creator, hit.licence, hit.licence_url, entry.note),
+        *(hit.creator, hit.licence, hit.licence_url, entry.note, str(entry.complete).lower()),
     ]
 
 

@@ -100,5 +100,5 @@ def _files(folder: Path) -> set[str]:
 def _inventory(folder: Path) -> set[str] | None:
     try:
         return set(json.loads((folder / INVENTORY).read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):
+    except (FileNotFoundError, ValueError, TypeError, RecursionError):
         return None

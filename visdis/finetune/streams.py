@@ -13,7 +13,8 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from visdis.encoders.backbones import find_backbone
-from visdis.encoders.networks import SIDE, Network, best_device, best_precision, load_network, to_pixels
+from visdis.encoders.device import best_device, best_precision
+from visdis.encoders.networks import SIDE, Network, load_network, to_pixels
 from visdis.errors import VisdisError
 from visdis.method.arrays import Box
 from visdis.method.localise import WHOLE, box_of

@@ -11,6 +11,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from visdis.encoders.device import best_device, one_at_a_time
 from visdis.finetune import checkpoint
 from visdis.finetune.descent import Descent, Views
 from visdis.finetune.streams import BATCH, Streams, crops
@@ -34,7 +35,8 @@ def finetune(
     Returns DMIL's loss in each epoch. A run that was stopped goes on from its checkpoints beside `file`.
     """
     progress("Timing the networks", 0, 1)
-    return _Run(picture, senses, params, file, progress).finish()
+    with one_at_a_time(best_device()):
+        return _Run(picture, senses, params, file, progress).finish()
 
 
 class _Run:

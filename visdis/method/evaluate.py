@@ -1,30 +1,40 @@
 """Evaluate: ACA, the average classification accuracy over the true senses."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Sequence
 
 import numpy as np
 
 from visdis.method.arrays import Rows
 
+FEWEST_LABELLED = 3  # pictures of a label: with fewer, one mistake leaves the rest without a majority
+
 
 def tie(truths: Sequence[str], senses: Sequence[str | None], originals: Sequence[Hashable]) -> list[str | None]:
-    """The label that each picture's sense stands for, as learned from the other half of the pictures.
+    """The label that each picture's sense stands for, as the other pictures of that sense say.
 
-    Names cannot tie "fruit bat" to the label "animal". Pictures with the same `originals` value share a half.
+    A name cannot tie "fruit bat" to the label "animal", and a picture that voted for itself would always be right.
+
+    Parameters
+    ----------
+    truths, senses : sequences of length n
+        Each picture's label, and the sense that it was sorted into.
+    originals : sequence of length n
+        Equal for near duplicates, which have one vote and do not vote on each other.
+
+    Returns
+    -------
+    list of length n
+        None where no other picture has that sense.
     """
-    seen: Counter[str] = Counter()
-    half: dict[Hashable, int] = {}
-    for i in np.random.default_rng(0).permutation(len(truths)):
-        if originals[i] not in half:
-            half[originals[i]] = seen[truths[i]] % 2
-            seen[truths[i]] += 1
-    votes: defaultdict[tuple[int, str | None], Counter[str]] = defaultdict(Counter)
-    for truth, sense, original in zip(truths, senses, originals, strict=True):
-        if sense is not None:
-            votes[half[original], sense][truth] += 1
-    others = (votes[1 - half[original], sense] for sense, original in zip(senses, originals, strict=True))
-    return [max(sorted(vote), key=vote.__getitem__, default=None) for vote in others]
+    voters = dict(zip(originals, zip(senses, truths, strict=True), strict=True))
+    votes, labels = Counter(voters.values()), sorted(set(truths))
+    given = []
+    for sense, original in zip(senses, originals, strict=True):
+        others = {label: votes[sense, label] - (voters[original] == (sense, label)) for label in labels}
+        best = max(labels, key=others.__getitem__)
+        given.append(best if sense is not None and others[best] else None)
+    return given
 
 
 def interval(right: Rows, total: Rows) -> tuple[float, float]:

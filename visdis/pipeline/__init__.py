@@ -24,6 +24,7 @@ from visdis.pipeline import clean, collect, discover, distinguish, evaluate, fin
 from visdis.pipeline.context import RunContext
 from visdis.pipeline.corrections import placements
 from visdis.pipeline.examples import Examples
+from visdis.pipeline.moves import GoneSource, follow_move, is_gone
 from visdis.progress import Progress, silent
 from visdis.sources.base import PictureSource, SourceOptions
 from visdis.sources.catalogue import open_source
@@ -67,6 +68,9 @@ class Pipeline:
     encoders: Encoders = field(default_factory=Encoders)
 
     def run(self, request: Request) -> Result:
+        """All the steps, after asking anew for whatever an earlier run could not get."""
+        if request.snapshot is None:
+            self.store.searches.forget_faults(request.source, request.keyword)
         return Stages(self, request).result
 
     def analyse(self, request: Request) -> QueryAnalysis:
@@ -78,7 +82,10 @@ class Pipeline:
             context, given, context.load(found.results, "Reading the keyword's results")
         )
         matching = match.match_queries(context, found.results, found.candidates, labels)
-        return distinguish.distinguish(context, found, matching, match.fetch_bags(context, matching.queries), labels)
+        analysis = distinguish.distinguish(
+            context, found, matching, match.fetch_bags(context, matching.queries), labels
+        )
+        return replace(analysis, label_warnings=tuple(evaluate.label_warnings(analysis, given)))
 
     def train(self, request: Request, analysis: QueryAnalysis, bags: Sequence[Bag]) -> Classifier | None:
         """Localise and clean each learn their part of the classifier. Without a bag there is none."""
@@ -115,7 +122,8 @@ class Pipeline:
             results=tuple(results),
             tests=tuple(replace(predicted[p.id], picture=p) for p in analysis.tests),
             skipped=analysis.skipped,
-            warnings=analysis.warnings,
+            notes=(*analysis.warnings, *analysis.label_warnings),
+            missing=analysis.missing,
         )
         return collect.collect(context, result, predicted) if request.params.collect and bags else result
 
@@ -136,7 +144,7 @@ class Pipeline:
     def saliency(self, result: Result, pictures: Sequence[Picture]) -> Floats:
         """The class maps (pictures, senses, side, side) of stored pictures, for a result that has senses."""
         assert result.classifier
-        return localise.read_stored(self.store, result.analysis.model, result.classifier, pictures)[1].maps
+        return localise.read_stored(self.context(result.request), result.classifier, pictures)[1].maps
 
     def context(self, request: Request) -> RunContext:
         return RunContext(self.store, self.options, self.encoders, request, self.progress)
@@ -146,8 +154,14 @@ class Pipeline:
 
     def corrected(self, request: Request) -> Request:
         """With the user's stored corrections."""
-        name = self.source(request.source).name
-        return replace(request, corrections=self.store.history.corrections(name, request.keyword))
+        follow_move(self.store, source := self.source(request.source), request.keyword)
+        return replace(request, corrections=self.store.history.corrections(source.name, request.keyword))
+
+    def with_gone_sources(self) -> "Pipeline":
+        """For reading old searches, whose files may be gone. An app with `roots` cannot tell whose they were."""
+        names = {each.source for each in self.store.searches.snapshots()} if self.options.roots is None else set()
+        gone = {name: GoneSource(name) for name in names if is_gone(name)}
+        return replace(self, options=replace(self.options, own_sources={**self.options.own_sources, **gone}))
 
     def search_again(self, request: Request) -> None:
         """Start a new snapshot, which the next run fills. The old one stays."""
@@ -187,7 +201,8 @@ class Stages:
 
         def learn(pipeline: Pipeline) -> Result:
             result = pipeline.learn(request, analysis, selection)
-            pipeline.store.history.add_run(analysis.snapshot.id, request.settings(), result.names)
+            if result.senses and result.complete:
+                pipeline.store.history.add_run(analysis.snapshot.id, request.settings(), result.names)
             return result
 
         inputs = analysis, training_inputs(request, selection)

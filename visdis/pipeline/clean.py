@@ -26,7 +26,7 @@ def train_dmil(context: RunContext, examples: Examples, sgn: Floats) -> Arrays:
 
     def fit() -> Arrays:
         context.progress("Cleaning: training DMIL", 0, 1)
-        patches = context.store.computed.patches(analysis.model, examples.ids)
+        patches = context.features(examples.ids)[1]
         instances = localise.instances(examples.vectors, patches, patches.maps(sgn), params.instance)
         return dict(zip(("dmil", "curve"), dmil.fit(instances, examples.senses, **settings), strict=True))
 
@@ -46,7 +46,7 @@ def predict(
         parts, chunk = [], _DECODED if classifier.networks else _CHUNK
         for start in range(0, len(distinct), chunk):
             context.progress("Cleaning: sorting the pictures", start, len(distinct))
-            seen = read_stored(context.store, analysis.model, classifier, distinct[start : start + chunk])
+            seen = read_stored(context, classifier, distinct[start : start + chunk])
             parts.append(classifier.measure(*seen))
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 

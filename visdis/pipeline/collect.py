@@ -7,7 +7,6 @@ from visdis.pipeline.clean import clean, predict
 from visdis.pipeline.context import RunContext
 from visdis.pipeline.corrections import correct_pictures, placements, unique
 from visdis.pipeline.evaluate import without_labelled
-from visdis.store import Store
 from visdis.types import Bag, Correction, Index, Labels, Picture, Prediction, QueryAnalysis, Result, Sense
 
 _LEAST_STRIDE = 20
@@ -22,17 +21,22 @@ def collect(context: RunContext, result: Result, predictions: dict[str, Predicti
     def sift(bags: Sequence[Bag]) -> tuple[Sense, ...]:
         pool = [picture for bag in bags for picture in bag.pictures]
         predictions.update(predict(context, analysis, result.classifier, (p for p in pool if p.id not in predictions)))
-        bags, index = admit_pictures(context.store, analysis.model, analysis.labels, bags, pool, corrections)
+        bags, index = admit_pictures(context, analysis.labels, bags, pool, corrections)
         return clean(bags, predictions, index.row, placed)
 
     bags, notes = _grow(context, analysis, result.selection.bags, sift)
     skipped = tuple(dict.fromkeys((*result.skipped, *context.skipped())))
-    return replace(result, senses=sift(bags), skipped=skipped, warnings=(*result.warnings, *notes))
+    return replace(
+        result,
+        senses=sift(bags),
+        skipped=skipped,
+        notes=(*result.notes, *notes),
+        missing=(*result.missing, *context.missing()),
+    )
 
 
 def admit_pictures(
-    store: Store,
-    model: str,
+    context: RunContext,
     labels: Labels,
     bags: Sequence[Bag],
     pool: Sequence[Picture],
@@ -40,7 +44,7 @@ def admit_pictures(
 ) -> tuple[list[Bag], Index]:
     """Bags of pictures that the analysis did not see, with the user's moves made and the labelled pictures out."""
     pictures = [*(picture for picture, _ in labels), *pool]
-    index = Index.of(pictures, store.computed.vectors(model, {picture.id for picture in pictures}))
+    index = Index.of(pictures, context.vectors([picture.id for picture in pictures]))
     bags = correct_pictures(bags, {picture.id: picture for picture in pool}, corrections)
     return [replace(bag, pictures=without_labelled(bag.pictures, labels, index)) for bag in bags], index
 
@@ -58,6 +62,8 @@ def _grow(
         short = {i: params.collect - len(s.kept) for i, s in enumerate(sift(bags)) if len(s.kept) < params.collect}
         # A group of results has no query but the keyword.
         queries = {i: {q if q in searchable else context.request.keyword for q in bags[i].queries} - dry for i in short}
+        if context.missing():  # the source may not be dry, and paging on would only pile up failures
+            return bags, []
         if not any(queries.values()):
             return bags, [_note(bags[i], params.collect - lack, params.collect) for i, lack in short.items()]
         found: dict[str, tuple[Picture, ...]] = {}

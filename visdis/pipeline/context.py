@@ -7,12 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from visdis.encoders import Encoders
-from visdis.errors import VisdisError
-from visdis.method.arrays import Floats
+from visdis.encoders.base import PictureEncoder
+from visdis.errors import Unavailable, VisdisError
+from visdis.images.decode import decode
+from visdis.method.arrays import Floats, Vectors
+from visdis.method.features import Patches
 from visdis.method.match import best_matches
+from visdis.pipeline.features import FeatureWriter
 from visdis.pipeline.loader import PictureLoader
 from visdis.pipeline.search import Searcher
-from visdis.progress import Progress
+from visdis.progress import Progress, while_waiting
 from visdis.sources.base import PictureSource, SourceOptions
 from visdis.sources.catalogue import open_source
 from visdis.sources.locations import Locations
@@ -51,13 +55,17 @@ class RunContext:
     def searcher(self) -> Searcher:
         return Searcher(self.store, self.source, self.snapshot, closed=self.closed)
 
+    def encoder(self, backbone: str = "") -> PictureEncoder:
+        """The request's backbone, unless another is named."""
+        with while_waiting(self.progress):
+            return self.encoders.pictures(backbone or self.request.params.backbone)
+
     def loader(self, backbone: str = "") -> PictureLoader:
-        """That of the request's backbone, unless another is named."""
-        backbone = backbone or self.request.params.backbone
         if backbone not in self._loaders:
             self.progress("Loading the model", 0, 1)
-            encoder = self.encoders.pictures(backbone)
-            self._loaders[backbone] = PictureLoader(self.store, self.snapshot.id, encoder, closed=self.closed)
+            self._loaders[backbone] = PictureLoader(
+                self.store, self.snapshot.id, self.encoder(backbone), closed=self.closed
+            )
         return self._loaders[backbone]
 
     def search(self, queries: Sequence[str], limit: int) -> dict[str, list[Hit]]:
@@ -69,8 +77,43 @@ class RunContext:
         self.loader(backbone).add(hits, reader or Locations(self.options.allow_private), self.progress, step)
         return self.loader(backbone).pictures(hits)
 
+    def vectors(self, ids: Sequence[str], backbone: str = "") -> Vectors:
+        """Of stored pictures. Features that a clean-up has removed meanwhile are computed again."""
+        encoder = self.encoder(backbone)
+        vectors = self.store.computed.vectors(encoder.key, set(ids))
+        if lacking := [id for id in dict.fromkeys(ids) if id not in vectors]:
+            writer = FeatureWriter(self.store, 0, encoder, vectors)
+            try:
+                for done, id in enumerate(lacking):
+                    self.progress(
+                        "Reading the pictures' meaning" if backbone else "Computing features", done, len(lacking)
+                    )
+                    writer.add_picture(id, decode(self.store.pictures.get(id)))
+                writer.finish()
+            finally:
+                writer.save()
+        return vectors
+
+    def features(self, ids: Sequence[str]) -> tuple[Floats, Patches]:
+        """The whole-picture vectors and the feature maps of stored pictures."""
+        vectors = self.vectors(ids)
+        return np.stack([vectors[id][0] for id in ids]), self.store.computed.patches(self.encoder().key, ids)
+
     def skipped(self) -> tuple[Skipped, ...]:
         return tuple(dict.fromkeys(each for loader in self._loaders.values() for each in loader.skipped()))
+
+    def missing(self) -> tuple[str, ...]:
+        """A sentence on the pictures that a passing fault has kept back so far, if it has."""
+        reasons, wanted = self.loader().missing()
+        if not reasons:
+            return ()
+        return (f"{reasons.total()} of {wanted} pictures could not be downloaded ({reasons.most_common(1)[0][0]}).",)
+
+    def require_most(self) -> None:
+        """Senses found in less than half of the pictures would be a guess."""
+        reasons, wanted = self.loader().missing()
+        if 2 * reasons.total() > wanted:
+            raise Unavailable(f"{self.missing()[0]} That leaves too few to judge by. Run again to fetch the rest.")
 
     def scores(self, hits: Iterable[Hit], phrases: Sequence[str]) -> tuple[tuple[Picture, ...], Floats]:
         """The usable pictures, and how well each fits each phrase."""

@@ -10,6 +10,7 @@ from visdis.pipeline.context import RunContext
 from visdis.progress import while_waiting
 from visdis.sources.queries.general import general_sources
 from visdis.sources.queries.mining import canonical
+from visdis.store.searches import Failure
 from visdis.types import Candidate, Hit
 
 OWN = "your own"
@@ -20,16 +21,20 @@ class Discovery(NamedTuple):
     candidates: list[Candidate]  # those to try, the user's own first
     found: int  # candidates before the cap
     warnings: list[str]
+    missing: list[str]  # what a passing fault kept back
 
 
 def discover(context: RunContext) -> Discovery:
     request, params = context.request, context.request.params
     results = context.search([request.keyword], params.results)[request.keyword]
-    found, warnings = _candidates(context, results)
+    found, failures = _candidates(context, results)
+    warnings, missing = ([failure.message for failure in failures if failure.passing == kind] for kind in (False, True))
+    if not context.source.live and context.searcher.has_more(request.keyword, params.results):
+        warnings.append(f"Only the first {params.results} results were looked at. Raise --results to see more.")
     candidates = found[: max(params.candidates, len(request.senses), len(request.queries))]
     if not results and (results := _stand_in(context, candidates)):
         warnings.append(f"The source has no results for “{request.keyword}” itself, so its queries' pictures stand in.")
-    return Discovery(results, candidates, len(found), warnings)
+    return Discovery(results, candidates, len(found), warnings, missing)
 
 
 def merge(keyword: str, lists: Sequence[Sequence[Candidate]]) -> list[Candidate]:
@@ -50,18 +55,18 @@ def merge(keyword: str, lists: Sequence[Sequence[Candidate]]) -> list[Candidate]
     return [replace(merged[form], count=score) for form, score in scores.most_common()]
 
 
-def _candidates(context: RunContext, results: Sequence[Hit]) -> tuple[list[Candidate], list[str]]:
-    """All candidates, and a warning for each source of them that failed."""
+def _candidates(context: RunContext, results: Sequence[Hit]) -> tuple[list[Candidate], list[Failure]]:
+    """All candidates, and how each source of them that gave none failed."""
     request = context.request
     if request.senses:
         return [Candidate(query, 0, (OWN,)) for query in request.senses], []
     sources = () if context.closed else context.source.query_sources() or general_sources(context.options)
     with while_waiting(context.progress) as report:
         report("Discovering candidates", 0, 1)
-        lists, warnings = context.searcher.discover(sources, results)
+        lists, failures = context.searcher.discover(sources, results)
     found = {canonical(candidate.query): candidate for candidate in merge(request.keyword, lists)}
     own = {canonical(query): Candidate(query, 0, (OWN,)) for query in (*request.queries, *request.forced)}
-    return [found.pop(form, candidate) for form, candidate in own.items()] + list(found.values()), warnings
+    return [found.pop(form, candidate) for form, candidate in own.items()] + list(found.values()), failures
 
 
 def _stand_in(context: RunContext, candidates: Sequence[Candidate]) -> list[Hit]:

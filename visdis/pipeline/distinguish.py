@@ -1,6 +1,6 @@
 """Distinguish: how surely the best queries are told apart, which completes the analysis."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -41,7 +41,8 @@ def distinguish(
         labels=labels,
         skipped=context.skipped(),
         discovered=found.found,
-        warnings=tuple(found.warnings),
+        warnings=tuple(filter(None, (*found.warnings, *_cut_short(context), loader.encoder.warning))),
+        missing=(*found.missing, *context.missing()),
     )
 
 
@@ -58,3 +59,9 @@ def _rho(context: RunContext, matching: Matching, index: Index, top: Sequence[Qu
         lambda: {"rho": rho_matrix(unit(index.whole - matching.common), bags, seed)},
     )
     return stored["rho"][np.ix_(*[np.argsort(order)] * 2)]
+
+
+def _cut_short(context: RunContext) -> Iterator[str]:
+    params = context.request.params
+    if more := [sense for sense in context.request.senses if context.searcher.has_more(sense, params.pictures)]:
+        yield f"Only the first {params.pictures} pictures of {', '.join(more)} were used. Raise --pictures for more."

@@ -33,7 +33,9 @@ def train_networks(context: RunContext, examples: Examples) -> tuple[Arrays, Pat
 
 def read_pixels(classifier: Classifier, images: Sequence[Image.Image]) -> HeadOutput:
     """What the fine-tuned networks see."""
+    from visdis.encoders.device import best_device, one_at_a_time
     from visdis.finetune.streams import load_streams
 
     params = classifier.params
-    return load_streams(classifier.networks, params.backbone, len(classifier.senses), params.instance).read(images)
+    with one_at_a_time(best_device()):
+        return load_streams(classifier.networks, params.backbone, len(classifier.senses), params.instance).read(images)

@@ -9,7 +9,7 @@ from itertools import chain
 from PIL import Image
 
 from visdis.encoders.base import PictureEncoder
-from visdis.errors import BadPicture, VisdisError
+from visdis.errors import BadPicture
 from visdis.images.decode import compact, decode
 from visdis.method.arrays import Vectors
 from visdis.pipeline.features import FeatureWriter
@@ -19,9 +19,8 @@ from visdis.store import Store
 from visdis.store.searches import Fetch
 from visdis.types import Hit, Picture, Skipped
 
-PLACEHOLDER = 8  # URLs that serve one and the same picture
-_DECODERS = 4
-_FEWEST_URLS = 8
+PLACEHOLDER = 8  # URLs that serve one and the same picture: real photos seldom have more than a few
+_DECODERS = 4  # threads, which keep ahead of a GPU on thumbnails
 
 
 class PictureLoader:
@@ -47,11 +46,8 @@ class PictureLoader:
         ids = {self._fetches[at].picture for at in new if at in self._fetches}
         self.vectors |= self._store.computed.vectors(self.encoder.key, filter(None, ids - self.vectors.keys()))
         if todo := [hit for at, hit in new.items() if not self._complete(at)]:
-            # A few dead links prove nothing about the connection, and may be all that an interrupted run left.
-            untried = {at for at, hit in new.items() if hit.remote and at not in known}
-            enough = len(untried) >= max(_FEWEST_URLS, len(new) / 2)
             with while_waiting(progress) as report:
-                self._work(todo, reader, stamps, report, step, samples=untried if enough else set())
+                self._work(todo, reader, stamps, report, step)
         self._hits |= new
         self._urls.update(self._fetches[at].picture for at, hit in new.items() if hit.remote)
 
@@ -63,6 +59,11 @@ class PictureLoader:
     def skipped(self) -> tuple[Skipped, ...]:
         return tuple(Skipped(hit.file, fault) for hit in self._hits.values() if (fault := self._fault(hit)))
 
+    def missing(self) -> tuple[Counter[str], int]:
+        """The reasons of the hits that a passing fault kept back, and the number of all hits."""
+        fetches = (self._fetches[location] for location in self._hits)
+        return Counter(str(fetch.reason) for fetch in fetches if fetch.passing), len(self._hits)
+
     def _fault(self, hit: Hit) -> str | None:
         fetch = self._fetches[hit.location]
         if fetch.picture and hit.remote and self._urls[fetch.picture] >= PLACEHOLDER:
@@ -71,7 +72,7 @@ class PictureLoader:
 
     def _stands(self, fetch: Fetch, stamp: str, *, due: bool) -> bool:
         if fetch.picture:
-            return self._store.pictures.path(fetch.picture).exists()
+            return self._store.pictures.has(fetch.picture)
         return self._closed or (fetch.stamp == stamp and not due)
 
     def _complete(self, location: str) -> bool:
@@ -79,18 +80,9 @@ class PictureLoader:
         return fetch is not None and (fetch.picture is None or fetch.picture in self.vectors)
 
     def _work(
-        self,
-        hits: Sequence[Hit],
-        reader: PictureReader,
-        stamps: dict[str, str],
-        progress: Progress,
-        step: str,
-        *,
-        samples: set[str],
+        self, hits: Sequence[Hit], reader: PictureReader, stamps: dict[str, str], progress: Progress, step: str
     ) -> None:
-        """If none of the URLs in `samples` can be reached, the connection is at fault and not they."""
         writer = FeatureWriter(self._store, self._snapshot, self.encoder, self.vectors)
-        unreached = []
         progress(step, 0, len(hits))
         try:
             with closing(self._decoded(hits, reader)) as outcomes:
@@ -100,19 +92,10 @@ class PictureLoader:
                     else:
                         fetch = Fetch(location, stamps[location], outcome[0])
                         writer.add_picture(*outcome)
-                    if fetch.passing:
-                        unreached.append(fetch)
-                    elif location not in self._fetches:
+                    if fetch != self._fetches.get(location):
                         writer.add_fetch(fetch)
                     self._fetches[location] = fetch
                     progress(step, done, len(hits))
-            if samples and samples <= {fetch.location for fetch in unreached}:
-                raise VisdisError(
-                    f"None of {len(samples)} pictures could be downloaded ({unreached[0].reason}). "
-                    "Check the connection and run again: what is stored so far is kept."
-                )
-            for fetch in unreached:
-                writer.add_fetch(fetch)
             writer.finish()
         finally:
             writer.save()
@@ -122,7 +105,8 @@ class PictureLoader:
     ) -> Generator[tuple[str, tuple[str, Image.Image] | BadPicture]]:
         """Downloads and decoding run a batch ahead of the embedding."""
         ahead: deque[tuple[str, Future[tuple[str, Image.Image] | BadPicture]]] = deque()
-        stored = {hit: fetch.picture for hit in hits if (fetch := self._fetches.get(hit.location)) and fetch.picture}
+        ids = {hit: fetch.picture for hit in hits if (fetch := self._fetches.get(hit.location)) and fetch.picture}
+        stored = {hit: id for hit, id in ids.items() if self._store.pictures.has(id, intact=True)}
         from_store = ((hit, self._store.pictures.get(id)) for hit, id in stored.items())
         with ThreadPoolExecutor(_DECODERS) as pool, closing(reader.read([h for h in hits if h not in stored])) as read:
             for hit, data in chain(from_store, read):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from PIL import Image
 
 from visdis.encoders.base import PictureEncoder
@@ -13,7 +12,6 @@ from visdis.pipeline.context import RunContext
 from visdis.pipeline.examples import Examples
 from visdis.pipeline.finetune import read_pixels
 from visdis.pipeline.memo import remembered
-from visdis.store import Store
 from visdis.types import Classifier, HeadOutput, Picture
 
 
@@ -22,21 +20,18 @@ def train_sgn(context: RunContext, examples: Examples) -> Floats:
 
     def fit() -> Arrays:
         context.progress("Localising: training SGN", 0, 1)
-        patches = context.store.computed.patches(analysis.model, examples.ids)
+        patches = context.features(examples.ids)[1]
         return {"sgn": localise.fit(patches, examples.senses, literal=literal)}
 
     return remembered(context.store, analysis.snapshot.id, examples.key("localise", literal), fit)["sgn"]
 
 
-def read_stored(
-    store: Store, model: str, classifier: Classifier, pictures: Sequence[Picture]
-) -> tuple[Floats, HeadOutput]:
+def read_stored(context: RunContext, classifier: Classifier, pictures: Sequence[Picture]) -> tuple[Floats, HeadOutput]:
     """Stored pictures' whole vectors, and what SGN and DMIL see in them. A frozen backbone does not run again."""
     ids = [picture.id for picture in pictures]
-    patches, vectors = store.computed.patches(model, ids), store.computed.vectors(model, ids)
-    whole = np.stack([vectors[id][0] for id in ids])
+    whole, patches = context.features(ids)
     if classifier.networks:
-        return whole, read_pixels(classifier, [decode(store.pictures.get(id)) for id in ids])
+        return whole, read_pixels(classifier, [decode(context.store.pictures.get(id)) for id in ids])
     return whole, classifier.read_features(whole, patches)
 
 

@@ -27,6 +27,7 @@ def match_queries(
 ) -> Matching:
     """Fetch each candidate's probes and count their matches among the results."""
     params, loader = context.request.params, context.loader()
+    context.require_most()
     listed = context.search([candidate.query for candidate in candidates], max(params.probes, match.FEWEST))
     hits = {query: found[: params.probes] for query, found in listed.items()}
     context.load(chain(*hits.values()), "Matching the candidates")
@@ -57,6 +58,7 @@ def fetch_bags(context: RunContext, queries: Sequence[Query]) -> dict[str, tuple
     top = [query.text for query in queries if query in best or canonical(query.text) in insisted]
     hits = context.search(top, request.params.pictures)
     context.load(chain(*hits.values()), "Matching: fetching the best queries' pictures")
+    context.require_most()
     bags = {query: context.loader().pictures(found, query) for query, found in hits.items()}
     if empty := [sense for sense in request.senses if not bags.get(sense)]:
         raise VisdisError(f'The source has no picture for the sense "{empty[0]}". Check its spelling, or leave it out.')

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from visdis.errors import VisdisError
+from visdis.errors import Unavailable, VisdisError
 from visdis.progress import Progress, while_waiting
 from visdis.sources.base import PictureSource, QuerySource
 from visdis.sources.queries.titles import ResultTitles
 from visdis.store import Store
+from visdis.store.searches import Failure
 from visdis.types import Candidate, Hit, Page, Snapshot
 
 _MOST_IDLE_PAGES = 3  # in a row with nothing new, after which a source counts as dry
@@ -34,29 +35,38 @@ class Searcher:
 
     def discover(
         self, sources: Sequence[QuerySource], results: Sequence[Hit]
-    ) -> tuple[list[list[Candidate]], list[str]]:
-        """Each source's candidates, and a warning for each that failed."""
+    ) -> tuple[list[list[Candidate]], list[Failure]]:
+        """Each source's candidates, and how each of the others failed."""
         stored = self._store.searches.discoveries(self._snapshot.id)
         titles = f"{ResultTitles.name} {len(results)}"  # more results have more titles to mine
         if self._closed:
             latest = {origin.rstrip(" 0123456789"): answer for origin, answer in stored.items()}
             if titles in stored:
                 latest[ResultTitles.name] = stored[titles]
-            return [answer for answer in latest.values() if not isinstance(answer, str)], []
-        lists, warnings = [], []
+            return [answer for answer in latest.values() if not isinstance(answer, Failure)], [
+                answer for answer in latest.values() if isinstance(answer, Failure)
+            ]
+        lists, failures = [], []
         for source in sources:
             origin = titles if isinstance(source, ResultTitles) else source.name
             if (answer := stored.get(origin)) is None:
                 try:
                     answer = source.candidates(self._snapshot.keyword, results)
                 except VisdisError as error:
-                    answer = f"No candidates from {source.name}. {error}"
+                    answer = Failure(f"No candidates from {source.name}. {error}", isinstance(error, Unavailable))
                 self._store.searches.add_discovery(self._snapshot.id, origin, answer)
-            if isinstance(answer, str):
-                warnings.append(answer)
+            if isinstance(answer, Failure):
+                failures.append(answer)
             else:
                 lists.append(answer)
-        return lists, warnings
+        return lists, failures
+
+    def has_more(self, query: str, limit: int) -> bool:
+        """Whether the pages at hand show that the query has more hits than that."""
+        pages = self._pages.get(query, [])
+        return bool(pages) and (
+            pages[-1].cursor is not None or len({hit.location for page in pages for hit in page.hits}) > limit
+        )
 
     def _top(self, query: str, limit: int) -> list[Hit]:
         pages = self._pages.setdefault(query, [])

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
+from visdis.environment import typed_path
 from visdis.errors import VisdisError
 from visdis.params import Params
 from visdis.pipeline import Pipeline
@@ -20,7 +20,7 @@ StrPath = str | os.PathLike[str]
 
 def open_pipeline(cache: StrPath | None = None, progress: Progress = silent, **options: Any) -> Pipeline:
     """`options` are those of SourceOptions."""
-    store = Store(Path(cache) if cache else None)
+    store = Store(typed_path(cache) if cache else None)
     return Pipeline(store, SourceOptions(unpack_to=store.uploads, **options), progress)
 
 
@@ -44,7 +44,7 @@ def make_request(
     """With the user's stored corrections. `values` are those of Params."""
     opened = pipeline.source(os.fspath(source))
     params = Params.of(preset or starting_preset(opened, deep=deep), **values)
-    path = str(Path(labels).expanduser().absolute()) if labels else None
+    path = str(typed_path(labels).expanduser().absolute()) if labels else None
     return pipeline.corrected(Request(keyword, opened.name, params, tuple(senses), tuple(queries), path))
 
 
@@ -64,9 +64,17 @@ def most_calls(source: PictureSource, request: Request) -> int:
 def local_hits(paths: Iterable[StrPath]) -> list[Hit]:
     """The named files, and the pictures in the named folders."""
     hits = []
-    for path in map(Path, paths):
+    for path in map(typed_path, paths):
         if not path.exists():
             raise VisdisError(f"There is no file or folder {path}.")
         files = Folder(path, AllowedPaths(None)).pictures if path.is_dir() else [path]
         hits += [Hit(shown(str(file)), str(file.absolute())) for file in files]
     return hits
+
+
+def cost_notice(source: PictureSource, calls: int) -> str:
+    allowed, period = source.quota()
+    notice = f"This may cost up to {calls} calls of your {source.name} quota, less what is already stored."
+    if calls > allowed:
+        notice += f" The quota is {allowed:,} {period}, so the run may stop early. It goes on when you run it again."
+    return notice

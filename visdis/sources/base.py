@@ -55,6 +55,10 @@ class PictureSource(Protocol):
         """How many calls from the user's quota one query of this many pictures may cost."""
         return 0
 
+    def quota(self) -> tuple[int, str]:
+        """How many such calls the service allows, and in what time."""
+        return 0, ""
+
 
 @dataclass(frozen=True)
 class SourceOptions:

@@ -1,7 +1,6 @@
 """From what the user typed to a source."""
 
-from pathlib import Path
-
+from visdis.environment import typed_path
 from visdis.errors import VisdisError
 from visdis.sources import web
 from visdis.sources.base import PictureSource, SourceOptions
@@ -20,7 +19,7 @@ def open_source(spec: str, options: SourceOptions) -> PictureSource:
     if web.is_web(spec.lower()):
         return web.open_web(spec.lower(), options)
     try:
-        return open_local(Path(spec), options)
+        return open_local(typed_path(spec), options)
     except VisdisError as error:
         if spec.isalpha():
             raise VisdisError(f"There is no source {spec!r}. Give a path, or one of {', '.join(NAMES)}.") from error

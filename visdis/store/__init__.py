@@ -17,7 +17,7 @@ class Store:
     """One cache folder. It holds nothing open, so threads and processes can share it."""
 
     def __init__(self, folder: str | Path | None = None) -> None:
-        self.folder = Path(folder or os.environ.get("VISDIS_CACHE") or _default_folder()).expanduser().resolve()
+        self.folder = Path(folder or os.environ.get("VISDIS_CACHE") or default_folder()).expanduser().resolve()
         with explained(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
         self.database = self.folder / "visdis.duckdb"
@@ -27,9 +27,9 @@ class Store:
         self.searches = Searches(self.database)
         self.computed = Computed(self.database)
         self.history = History(self.database)
-        self.upkeep = Upkeep(self.database, self.pictures, self.networks)
+        self.upkeep = Upkeep(self.database, self.pictures, self.networks, self.uploads)
 
 
-def _default_folder() -> Path:
+def default_folder() -> Path:
     checkout = Path(__file__).parents[2]
     return checkout / "cache" if (checkout / "streamlit_app.py").exists() else user_data_path("visdis", appauthor=False)

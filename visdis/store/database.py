@@ -1,8 +1,9 @@
 """Opens the DuckDB file: briefly, writable, under a lock, and in the current format."""
 
+import os
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,11 @@ MIGRATIONS = [
     );
     CREATE TABLE steps (key TEXT, snapshot BIGINT, arrays BLOB USING COMPRESSION uncompressed);
     """,
+    """
+    ALTER TABLE discoveries ADD COLUMN passing BOOLEAN DEFAULT true;
+    -- What the senses that a correction names were made of. Null until they are next seen.
+    ALTER TABLE corrections ADD COLUMN senses TEXT;
+    """,
 ]
 
 _SETTINGS: dict[str, Any] = {"threads": 2, "autoinstall_known_extensions": False, "memory_limit": "512MB"}
@@ -47,19 +53,23 @@ _idle_engines: list[Connection] = []
 @contextmanager
 def transaction(path: Path) -> Iterator[Connection]:
     """One transaction. A DuckDB writer locks out every other process, so do no other work inside it."""
-    with explained(path.parent), FileLock(path.with_suffix(".lock")).acquire(poll_interval=0.01):
+    read_only = path.exists() and not os.access(path.parent, os.W_OK, effective_ids=os.name == "posix")
+    lock = nullcontext() if read_only else FileLock(path.with_suffix(".lock"), poll_interval=0.01)
+    with explained(path.parent), lock:
         try:
             if not path.exists():
                 _create(path)
-            with attached(path) as db:
+            with attached(path, read_only=read_only) as db:
                 db.begin()
-                _migrate(db, path)
+                _migrate(db, path, read_only=read_only)
                 yield db
                 db.commit()
         except (duckdb.ParserException, duckdb.BinderException, duckdb.ConversionException):
             raise  # a fault of the SQL, not of the file
         except duckdb.Error as error:  # a wrong checksum comes as the bare base class
-            raise VisdisError(_explain(path, str(error))) from error
+            raise VisdisError(
+                _explain(path, "Permission denied" if "read-only mode" in str(error) else str(error))
+            ) from error
 
 
 @contextmanager
@@ -72,7 +82,7 @@ def explained(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def attached(path: Path) -> Iterator[Connection]:
+def attached(path: Path, *, read_only: bool = False) -> Iterator[Connection]:
     """The file, in an engine that is used again: starting one takes ten times as long as opening the file."""
     try:
         engine = _idle_engines.pop()
@@ -83,7 +93,9 @@ def attached(path: Path) -> Iterator[Connection]:
         unless_sound.callback(engine.close)  # a fault can leave an engine unusable
         with engine.cursor() as db:
             # Each write rewrites the last row group, which at the default size would be gigabytes of features.
-            db.execute(f"ATTACH '{quoted}' AS store (TYPE duckdb, ROW_GROUP_SIZE 2048); USE store")
+            db.execute(
+                f"ATTACH '{quoted}' AS store (TYPE duckdb, ROW_GROUP_SIZE 2048, READ_ONLY {read_only}); USE store"
+            )
             yield db
         with suppress(duckdb.Error):  # without room to fold the log in, what was committed stays in the log
             engine.execute("DETACH store")
@@ -103,14 +115,14 @@ def _create(path: Path) -> None:
     draft.replace(path)
 
 
-def _migrate(db: Connection, path: Path) -> None:
+def _migrate(db: Connection, path: Path, *, read_only: bool) -> None:
     [(number,)] = db.execute("SELECT number FROM format").fetchall()
     if number > len(MIGRATIONS):
         raise VisdisError(
             f"{path} was written by a newer visdis (format {number}; this one reads up to {len(MIGRATIONS)}). "
             "Upgrade visdis, or choose another folder with --cache."
         )
-    for migration in MIGRATIONS[number:]:
+    for migration in () if read_only else MIGRATIONS[number:]:
         db.execute(f"{migration}; UPDATE format SET number = number + 1")
 
 

@@ -1,6 +1,7 @@
 """Picture files, named by their content."""
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 from visdis.atomic import replacing
@@ -19,11 +20,18 @@ class PictureFiles:
     def path(self, id: str) -> Path:
         return self.folder / id[:2] / id
 
+    def has(self, id: str, *, intact: bool = False) -> bool:
+        """Whether its file is there and not empty, as a crash can leave it. `intact` also checks every byte."""
+        try:
+            return picture_id(self.path(id).read_bytes()) == id if intact else self.path(id).stat().st_size > 0
+        except OSError:
+            return False
+
     def put(self, data: bytes) -> str:
         """Store the bytes whole or not at all. Returns their id."""
         id = picture_id(data)
         path = self.path(id)
-        if not path.exists():
+        if not self.has(id, intact=True):
             with explained(self.folder.parent), replacing(path) as draft:
                 draft.write_bytes(data)
         return id
@@ -35,5 +43,7 @@ class PictureFiles:
         except OSError as error:
             raise VisdisError(f"The stored picture {path} cannot be read. Run again to fetch it anew.") from error
         if picture_id(data) != id:
-            raise VisdisError(f"The stored picture {path} is damaged. Delete that file and run again to fetch it anew.")
+            with suppress(OSError):
+                path.unlink()
+            raise VisdisError(f"The stored picture {path} was damaged. Run again to fetch it anew.")
         return data

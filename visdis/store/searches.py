@@ -23,6 +23,14 @@ class Fetch:
     passing: bool = False
 
 
+@dataclass(frozen=True)
+class Failure:
+    """Why a query source gave no candidates."""
+
+    message: str
+    passing: bool
+
+
 class Searches(Tables):
     def snapshot(self, source: str, keyword: str, version: str, *, again: bool = False) -> Snapshot:
         """The latest snapshot, or a new one if there is none of this version or `again` asks for it."""
@@ -47,6 +55,20 @@ class Searches(Tables):
         )
         return [Snapshot(*row) for row in rows]
 
+    def sources(self, keyword: str) -> list[str]:
+        """Those in which the keyword was ever run, the latest first."""
+        sql = "SELECT source FROM snapshots WHERE keyword = ? GROUP BY source ORDER BY max(id) DESC"
+        return [source for (source,) in self._execute(sql, keyword)]
+
+    def pictures(self, source: str, keyword: str) -> set[str]:
+        sql = "SELECT DISTINCT picture FROM fetches JOIN snapshots ON id = snapshot WHERE source = ? AND keyword = ?"
+        return {id for (id,) in self._execute(sql, source, keyword)}
+
+    def move(self, old: str, new: str, keyword: str) -> None:
+        with self._open() as db:
+            for table in ("snapshots", "corrections"):
+                db.execute(f"UPDATE {table} SET source = ? WHERE source = ? AND keyword = ?", [new, old, keyword])
+
     def pages(self, snapshot: int) -> dict[str, list[Page]]:
         """Each query's pages, in order."""
         pages = defaultdict(list)
@@ -65,23 +87,39 @@ class Searches(Tables):
                 [snapshot, now()],
             )
 
-    def discoveries(self, snapshot: int) -> dict[str, list[Candidate] | str]:
+    def discoveries(self, snapshot: int) -> dict[str, list[Candidate] | Failure]:
         """Each origin's candidates, or its recent fault."""
         rows = self._execute(
-            """SELECT origin, candidates, fault FROM discoveries
+            """SELECT origin, candidates, fault, passing FROM discoveries
                WHERE snapshot = ? AND (fault IS NULL OR time > ?) ORDER BY fault IS NULL, time""",
             snapshot,
             now() - RETRY_AFTER,
         )
         return {
-            origin: fault or [Candidate(c["query"], c["count"], tuple(c["origins"])) for c in json.loads(candidates)]
-            for origin, candidates, fault in rows
+            origin: Failure(fault, passing)
+            if fault
+            else [Candidate(c["query"], c["count"], tuple(c["origins"])) for c in json.loads(candidates)]
+            for origin, candidates, fault, passing in rows
         }
 
-    def add_discovery(self, snapshot: int, origin: str, answer: Sequence[Candidate] | str) -> None:
-        found, fault = ([], answer) if isinstance(answer, str) else (answer, None)
-        row = snapshot, origin, json.dumps([asdict(candidate) for candidate in found]), fault, now()
-        self._execute("INSERT INTO discoveries VALUES (?, ?, ?, ?, ?)", *row)
+    def add_discovery(self, snapshot: int, origin: str, answer: Sequence[Candidate] | Failure) -> None:
+        found, fault = ([], answer) if isinstance(answer, Failure) else (answer, None)
+        row = (
+            snapshot,
+            origin,
+            json.dumps([asdict(candidate) for candidate in found]),
+            fault and fault.message,
+            now(),
+            bool(fault and fault.passing),
+        )
+        self._execute("INSERT INTO discoveries VALUES (?, ?, ?, ?, ?, ?)", *row)
+
+    def forget_faults(self, source: str, keyword: str) -> None:
+        """So that the next run asks again at once for all that the latest snapshot lacks."""
+        latest = "snapshot = (SELECT max(id) FROM snapshots WHERE source = ? AND keyword = ?)"
+        with self._open() as db:
+            db.execute(f"DELETE FROM fetches WHERE passing AND {latest}", [source, keyword])
+            db.execute(f"DELETE FROM discoveries WHERE fault IS NOT NULL AND {latest}", [source, keyword])
 
     def fetches(self, snapshot: int, stamps: Mapping[str, str | None]) -> dict[str, tuple[Fetch, bool]]:
         """What is known of these locations, and whether a failure is due for another try. No stamp matches any.

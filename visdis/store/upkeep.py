@@ -1,7 +1,9 @@
 """What the cache holds for each keyword, and giving the room back."""
 
 import os
-from collections import Counter
+import shutil
+import time
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +20,14 @@ from visdis.store.tables import Tables
 _SNAPSHOTS = "SELECT id FROM snapshots WHERE keyword = $1"
 _USES = "SELECT DISTINCT keyword, picture FROM fetches JOIN snapshots ON id = snapshot WHERE picture IS NOT NULL"
 _UNSHARED = f"SELECT picture FROM ({_USES}) GROUP BY picture HAVING bool_and(keyword = $1)"
+
+_UPLOADS_READ = """
+    SELECT DISTINCT keyword, path FROM (
+        SELECT keyword, source AS path FROM snapshots
+        UNION ALL SELECT keyword, location FROM fetches JOIN snapshots ON id = snapshot
+        UNION ALL SELECT keyword, request ->> 'labels' FROM runs JOIN snapshots ON id = snapshot
+    ) WHERE starts_with(path, $1)"""
+_UNRECORDED_FOR = 600  # seconds, at the very most, between a running search storing a picture and recording it
 
 _BYTES_COMPUTED = f"""
     SELECT keyword, sum(size) FROM (
@@ -49,9 +59,9 @@ class Usage:
 
 
 class Upkeep(Tables):
-    def __init__(self, database: Path, pictures: PictureFiles, networks: Path) -> None:
+    def __init__(self, database: Path, pictures: PictureFiles, networks: Path, uploads: Path) -> None:
         super().__init__(database)
-        self._pictures, self._networks = pictures, networks
+        self._pictures, self._networks, self._uploads = pictures, networks, uploads
 
     def usage(self) -> list[Usage]:
         """The largest first."""
@@ -79,6 +89,7 @@ class Upkeep(Tables):
             if keyword is None:
                 db.execute("DELETE FROM features; DELETE FROM steps")
                 _remove(self._networks.glob("*-*"))
+                self._drop_orphans(db)
             else:
                 self._drop_computed(db, keyword)
         self._shrink()
@@ -89,6 +100,7 @@ class Upkeep(Tables):
             self._drop_computed(db, keyword)
             # Files before rows: after a crash the keyword is still listed, and forgetting it again finishes the job.
             _remove(self._pictures.path(id) for (id,) in db.execute(_UNSHARED, [keyword]).fetchall())
+            self._drop_uploads(db, keyword)
             for table in ("pages", "discoveries", "fetches", "runs"):
                 db.execute(f"DELETE FROM {table} WHERE snapshot IN ({_SNAPSHOTS})", [keyword])
             for table in ("corrections", "snapshots"):
@@ -100,6 +112,23 @@ class Upkeep(Tables):
         db.execute(f"DELETE FROM steps WHERE snapshot IN ({_SNAPSHOTS})", [keyword])
         for (snapshot,) in db.execute(_SNAPSHOTS, [keyword]).fetchall():
             _remove(self._networks.glob(f"{snapshot}-*"))
+
+    def _drop_orphans(self, db: Connection) -> None:
+        """Pictures that no search knows, as after the database was deleted."""
+        known, before = {picture for _, picture in db.execute(_USES).fetchall()}, time.time() - _UNRECORDED_FOR
+        _remove(
+            file
+            for file in self._pictures.folder.glob("*/*")
+            if file.name not in known and file.stat().st_mtime < before
+        )
+
+    def _drop_uploads(self, db: Connection, keyword: str) -> None:
+        """Those that only this keyword read."""
+        users = defaultdict(set)
+        for user, path in db.execute(_UPLOADS_READ, [f"{self._uploads}{os.sep}"]).fetchall():
+            users[Path(path).relative_to(self._uploads).parts[0]].add(user)
+        for name in (name for name, some in users.items() if some == {keyword} and name != ".."):
+            shutil.rmtree(self._uploads / name, ignore_errors=True)
 
     def _shrink(self) -> None:
         """DuckDB's file never shrinks, so a copy takes its place. A crash leaves the old one or the new, whole."""

@@ -1,11 +1,13 @@
 """What is measured about a keyword before any sense is chosen."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from visdis.method.arrays import Floats, Rows, Vectors
+from visdis.method.evaluate import FEWEST_LABELLED
 from visdis.method.select import Evidence
 from visdis.method.similarity import affinity, originals, unit
 from visdis.types.picture import Labels, Picture, Skipped, Snapshot
@@ -58,6 +60,8 @@ class QueryAnalysis:
     skipped: tuple[Skipped, ...]
     discovered: int = 0  # candidates before the cap
     warnings: tuple[str, ...] = ()
+    label_warnings: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()  # sentences on what a passing fault kept back
 
     @property
     def top(self) -> tuple[Query, ...]:
@@ -66,6 +70,17 @@ class QueryAnalysis:
     @property
     def tests(self) -> list[Picture]:
         return [picture for picture, _ in self.labels]
+
+    @property
+    def label_counts(self) -> Counter[str]:
+        """Near duplicates count once."""
+        return Counter({self.index.row[picture.id]: label for picture, label in self.labels}.values())
+
+    @property
+    def scored_labels(self) -> set[str]:
+        """Those with enough pictures, if there are two such. One alone would always be right."""
+        enough = {label for label, count in self.label_counts.items() if count >= FEWEST_LABELLED}
+        return enough if len(enough) > 1 else set()
 
     def typical_first(self, bag: Bag) -> list[Picture]:
         closeness = affinity(self.evidence.vectors, self.index.rows(bag.pictures))

@@ -47,12 +47,12 @@ class Request:
         chosen = {"senses": list(self.senses), "queries": list(self.queries), "labels": self.labels}
         return {**self.params.changes(), **{name: value for name, value in chosen.items() if value}}
 
-    def command(self, base: Params) -> str:
+    def command(self, base: Params, *more: str) -> str:
         """The equivalent command line, where `base` is what the source starts from."""
         flags = [("source", self.source)] if self.source != "sample" else []
         flags += [("senses", ",".join(self.senses)), *(("query", query) for query in self.queries)]
         flags += [("labels", self.labels or ""), *((k, str(v)) for k, v in self.params.changes(base).items())]
-        words = [word for name, value in flags if value for word in _flag(name, value)]
+        words = [*(word for name, value in flags if value for word in _flag(name, value)), *more]
         if self.keyword.startswith("-"):
             return shlex.join(["visdis", "run", *words, "--", self.keyword])
         return shlex.join(["visdis", "run", self.keyword, *words])

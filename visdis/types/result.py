@@ -20,7 +20,17 @@ class Result:
     results: tuple[Prediction, ...]  # on the keyword's own results, with the user's corrections
     tests: tuple[Prediction, ...]  # on `analysis.labels`, in their order, and never corrected
     skipped: tuple[Skipped, ...]
-    warnings: tuple[str, ...]
+    notes: tuple[str, ...]  # what was left out or guessed
+    missing: tuple[str, ...]  # what a passing fault kept back
+
+    @property
+    def complete(self) -> bool:
+        return not self.missing
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        notice = f"This result is incomplete. {' '.join(self.missing)} Run again to fetch what is missing."
+        return (notice, *self.notes) if self.missing else self.notes
 
     @property
     def names(self) -> list[str]:
@@ -35,6 +45,7 @@ class Result:
             "keyword": self.request.keyword,
             "source": self.analysis.snapshot.source,
             "explanation": self.selection.explanation,
+            "complete": self.complete,
             "senses": [
                 {
                     "id": sense.id,

@@ -1,6 +1,6 @@
 """Widgets that read from the URL and write to it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import streamlit as st
@@ -10,17 +10,15 @@ from visdis.ui import url
 
 
 def bound(
-    name: str, value: Any, default: Any = None, then: Callable[[], None] | None = None, prefix: str = "url"
+    name: str, value: Any, default: Any = None, *, clears: Iterable[str] = (), prefix: str = "url"
 ) -> dict[str, Any]:
-    """The arguments that make a widget show `value` and put its changes in the URL."""
-    key = f"{prefix}.{name}"
+    """The arguments that make a widget show `value` and put its changes in the URL, taking `clears` out of it."""
+    key, cleared = f"{prefix}.{name}", dict.fromkeys(clears)
     if key not in st.session_state or st.session_state[key] != value:  # setting it would wipe what is being typed
         st.session_state[key] = value
 
     def changed() -> None:
-        url.put(name, st.session_state[key], default)
-        if then:
-            then()
+        url.update(**cleared | {name: None if st.session_state[key] == default else st.session_state[key]})
 
     return {"key": key, "on_change": changed}
 
@@ -57,9 +55,14 @@ def choice(label: str, name: str, options: Sequence[str], **extras: Any) -> str:
     return value
 
 
-def share(label: str, name: str, default: float) -> float:
-    """A number from 0 to 1."""
-    steps = {f"{step / 20:g}": step / 20 for step in range(21)}
+def share(label: str, name: str, default: float, most: float = 1.0, **extras: Any) -> float:
+    """A number from 0 to `most`."""
+    steps = {f"{step / 20:g}": step / 20 for step in range(round(20 * most) + 1)}
     value = steps.get(url.get(name).removesuffix(".0"), default)
-    st.slider(label, 0.0, 1.0, step=0.05, **bound(name, value, default))
+    st.slider(label, 0.0, most, step=0.05, **bound(name, value, default), **extras)
+    return value
+
+
+def switch(label: str, name: str, **extras: Any) -> bool:
+    st.toggle(label, **bound(name, value := url.get(name) == "True", False), **extras)
     return value

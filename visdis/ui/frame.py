@@ -69,7 +69,7 @@ def current_view(*, at_home: bool = False) -> View:
     if (request := url.request(source)) is None:
         st.info("Type a keyword to begin." if at_home else "Choose a keyword on the Home page first.")
         st.stop()
-    view = View(backend.pipeline(), request, source)
+    view = View(backend.pipeline(), request, source, st.container())
     with st.sidebar:
         _show_subject(view)
     inspect_clicks(view)
@@ -82,20 +82,22 @@ def source_label(name: str) -> str:
 
 def _show_subject(view: View) -> None:
     request, start = view.request, Params.of(starting_preset(view.source))
-    changes = request.params.changes(start)
+    deepened = view.source.live and url.get("preset") == "default"  # which is no setting to reset
+    changes = request.params.changes(Params() if deepened else start)
+    reset = dict.fromkeys(TUNABLES if deepened else url.SETTINGS)
     with st.container(border=True, gap=None, key="subject"):
         st.markdown(f"**{plain(request.keyword)}** in {plain(source_label(request.source))}")
         if changes:
             st.caption(plain(", ".join(f"{TUNABLES[k].symbol or TUNABLES[k].label} {v}" for k, v in changes.items())))
             st.button(
-                "Reset settings", icon=":material/restart_alt:", type="tertiary", on_click=url.drop, args=url.SETTINGS
+                "Reset settings", icon=":material/restart_alt:", type="tertiary", on_click=url.update, kwargs=reset
             )
         if (model := st.popover("Model", icon=":material/tune:", type="tertiary", key="model", on_change="rerun")).open:
             with model:
                 _show_model(view)
         with st.popover("Command", icon=":material/terminal:", type="tertiary"):
             st.caption("The same run from a terminal:")
-            st.code(request.command(start), "bash", wrap_lines=True)
+            st.code(request.command(start, *backend.operator_flags()), "bash", wrap_lines=True)
         if request.corrections:
             with st.popover(count(len(request.corrections), "correction"), icon=":material/edit:", type="tertiary"):
                 editing.show_corrections(view)

@@ -75,11 +75,6 @@ def stored_image(picture: Picture, side: int = 448) -> Image.Image:
     return image
 
 
-def thumbnail(picture: Picture, side: int = 128) -> str:
-    """As a data URL."""
-    return _thumbnail(backend.pipeline().store.folder, picture.id, side)
-
-
 def credit(picture: Picture) -> str:
     hit = picture.hit
     return " · ".join(filter(None, (hit.title.partition("\n")[0] or hit.file, hit.creator, hit.licence)))

@@ -1,13 +1,16 @@
 """Choosing a source, a keyword and one's own queries, or an earlier run."""
 
+import os
 from pathlib import Path
 
 import streamlit as st
 
 from visdis.errors import VisdisError
+from visdis.params import PRESETS
 from visdis.sources.catalogue import NAMES
 from visdis.sources.files.sample import SAMPLE
 from visdis.sources.files.tables import TABLE_SUFFIXES
+from visdis.sources.web import settings
 from visdis.sources.web.engine import REUSABLE
 from visdis.store.history import Run
 from visdis.ui import backend, controls, url
@@ -16,6 +19,7 @@ from visdis.ui.gallery import page_of
 from visdis.ui.text import count, plain
 
 _OWN = "own"
+_OF_ONE_KEYWORD = ("queries", "senses", "collect", "labels")
 _SOURCES = {
     SAMPLE: "Sample of icons (offline)",
     "commons": "Wikimedia Commons (no key)",
@@ -32,7 +36,7 @@ def pick_subject() -> None:
     spec = url.get("source", SAMPLE)
     kind = name if (name := spec.removesuffix(REUSABLE)) in NAMES else _OWN
     source, keyword, queries = st.columns([3, 3, 4])
-    bound = controls.bound("source", kind, SAMPLE, _forget_subject)
+    bound = controls.bound("source", kind, SAMPLE, clears=("keyword", "preset", *PRESETS["quick"], *_OF_ONE_KEYWORD))
     source.selectbox("Source", list(_SOURCES), format_func=_SOURCES.__getitem__, **bound)
     if kind == _OWN:
         pick_path("Folder, table or ZIP on this computer", "source", "" if spec == _OWN else spec, unset=_OWN)
@@ -40,7 +44,11 @@ def pick_subject() -> None:
             st.info("Name or upload a folder for each query, a table of files with queries or captions, or any folder.")
             st.stop()
     elif kind != SAMPLE:
-        st.toggle("Only licences that allow reuse", spec != kind, on_change=_toggle_reusable, args=(spec, kind))
+        other = {"source": kind if spec != kind else kind + REUSABLE}
+        with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+            if kind == "commons" and not backend.is_shared():
+                _pick_contact()
+            st.toggle("Only licences that allow reuse", spec != kind, on_change=url.update, kwargs=other)
     with keyword:
         _pick_keyword(spec)
     own = st.query_params.get_all("queries")
@@ -56,8 +64,9 @@ def pick_subject() -> None:
 def pick_path(label: str, name: str, value: str, unset: str = "") -> None:
     """A path typed in, or a file uploaded, into the URL."""
     typed, uploaded = st.columns([6, 2], vertical_alignment="bottom")
+    bound = controls.bound(name, value, prefix="path")
     typed.text_input(
-        label, **controls.bound(name, value, then=lambda: url.put(name, url.get(name).strip() or unset), prefix="path")
+        label, key=bound["key"], on_change=lambda: url.update(**{name: st.session_state[bound["key"]].strip() or unset})
     )
     with uploaded.popover("Upload", icon=":material/upload:", width="stretch"):
         key = f"upload.{name}"
@@ -65,7 +74,7 @@ def pick_path(label: str, name: str, value: str, unset: str = "") -> None:
         def save() -> None:
             try:
                 if upload := st.session_state[key]:
-                    url.put(name, str(backend.save_upload(upload)))
+                    url.update(**{name: str(backend.save_upload(upload))})
             except VisdisError as fault:
                 st.toast(plain(str(fault)))
 
@@ -74,40 +83,48 @@ def pick_path(label: str, name: str, value: str, unset: str = "") -> None:
 
 def show_earlier_runs() -> None:
     """The last run of each keyword and source, as links."""
-    latest = {(run.snapshot.source, run.snapshot.keyword): run for run in reversed(_runs(backend.store_stamp()))}
+    stored = reversed(_runs(backend.store_stamp()))
+    latest = {(run.snapshot.source, run.snapshot.keyword): run for run in stored if run.senses}
     runs = sorted(latest.values(), key=lambda run: run.time, reverse=True)
     links = st.grid(min_column_width=360)
     for run in page_of(runs, "runs", 12):
         source, keyword = run.snapshot.source, run.snapshot.keyword
         about = f"{source_label(source)}, {count(len(run.senses), 'sense')}, {run.time:%d %b %H:%M} UTC"
-        settings = {"source": source, "keyword": keyword, "preset": "default", **run.settings}
-        links.page_link(HOME, label=f"**{plain(keyword)}** · {plain(about)}", query_params=settings)
+        link = {"source": source, "keyword": keyword, "preset": "default", **run.settings}
+        links.page_link(HOME, label=f"**{plain(keyword)}** · {plain(about)}", query_params=link)
+
+
+def _pick_contact() -> None:
+    def save() -> None:
+        typed = st.session_state["contact"].strip()
+        if typed and not settings.is_contact(typed):
+            st.toast("Wikimedia wants an e-mail address or a URL.")
+        else:
+            backend.save_contact(typed)
+
+    st.text_input(
+        "Your e-mail address, for Wikimedia",
+        os.environ.get("VISDIS_CONTACT", ""),
+        key="contact",
+        on_change=save,
+        width=320,
+        help="Wikimedia answers twenty times as fast to a client that names a contact. It is sent with every request.",
+    )
 
 
 def _pick_keyword(spec: str) -> None:
     known, keyword = _keywords(spec, backend.source_version(spec)), url.get("keyword")
+    clears = (*_OF_ONE_KEYWORD, *url.depth(url.source()))
     if not known:
         st.text_input(
-            "Keyword", placeholder="jaguar", **controls.bound("keyword", keyword, then=_forget_queries, prefix="typed")
+            "Keyword", placeholder="jaguar", **controls.bound("keyword", keyword, clears=clears, prefix="typed")
         )
         return
     keyword = keyword or (known[0] if spec == SAMPLE else "")
-    bound = controls.bound("keyword", keyword or None, then=_forget_queries)
+    bound = controls.bound("keyword", keyword or None, clears=clears)
     st.selectbox(
         "Keyword", list(dict.fromkeys(filter(None, [*known, keyword]))), None, accept_new_options=True, **bound
     )
-
-
-def _toggle_reusable(spec: str, kind: str) -> None:
-    url.put("source", kind if spec != kind else kind + REUSABLE)
-
-
-def _forget_subject() -> None:
-    url.drop("keyword", "queries", "senses", "labels", "preset", "collect")
-
-
-def _forget_queries() -> None:
-    url.drop("queries", "senses", "collect")
 
 
 @st.cache_data(max_entries=32, show_spinner="Reading the source")

@@ -3,15 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-import pandas as pd
 import streamlit as st
 
 from visdis.evaluation.accuracy import ACA, Accuracy
 from visdis.evaluation.sweeps import GRIDS, Point, sweep
 from visdis.params import TUNABLES, Params
 from visdis.pipeline.workspace import most_calls
-from visdis.types import LONGEST_TEXT, Correction, Edit, tidy
-from visdis.ui import accuracy_figures, controls, editing, figures, gallery, url, work
+from visdis.ui import accuracy_figures, controls, figures, gallery, url, work
 from visdis.ui.gallery import Tile
 from visdis.ui.text import count, plain, section
 from visdis.ui.view import View
@@ -21,11 +19,16 @@ _SWEEPS = {"α × β": ("alpha", "beta"), "N": ("top_n",), "I(tq)": ("probes",),
 
 def show_accuracy(view: View, accuracy: Accuracy) -> None:
     low, high = accuracy.interval
-    with st.grid(4, min_column_width=150, border=True):
+    with st.grid(5, min_column_width=140, border=True):
         st.metric("ACA" if accuracy.name == ACA else "Agreement", f"{accuracy.value:.1%}")
         st.metric("95% interval", f"{low:.0%} – {high:.0%}")
         st.metric("Senses", accuracy.senses, help="Splitting a meaning into several senses flatters the figure.")
         st.metric("Pictures scored", len(accuracy.answers))
+        st.metric(
+            "Called none of these",
+            f"{accuracy.rejected:.0%}",
+            help="They are scored by their nearest sense all the same.",
+        )
 
     left, right = st.columns(2, gap="large")
     with left:
@@ -59,28 +62,6 @@ def show_sweeps(view: View) -> None:
                 _show_sweep(view, title, _SWEEPS[title])
 
 
-def label_results(view: View) -> None:
-    """A table in which the user types the true sense of some of the keyword's results."""
-    labels = {correction.target: correction.value for correction in view.request.edits(Edit.LABEL)}
-    pictures = gallery.page_of(view.analysis.results, "labelling", 20)
-    rows = pd.DataFrame(
-        {"Picture": map(gallery.thumbnail, pictures), "True sense": [labels.get(p.id, "") for p in pictures]}
-    )
-    columns = {
-        "Picture": st.column_config.ImageColumn(),
-        "True sense": st.column_config.TextColumn(max_chars=LONGEST_TEXT),
-    }
-    with st.form("labels", border=False, clear_on_submit=True):
-        typed = st.data_editor(
-            rows, column_config=columns, disabled=["Picture"], hide_index=True, row_height=64, width=480
-        )
-        if st.form_submit_button("Save the labels"):
-            pairs = zip(pictures, (tidy(text).lower() for text in typed["True sense"].fillna("")), strict=True)
-            editing.correct(
-                view, *(Correction(Edit.LABEL, p.id, text) for p, text in pairs if text and text != labels.get(p.id))
-            )
-
-
 def _show_sweep(view: View, title: str, names: Sequence[str]) -> None:
     params = view.request.params
     # Without the swept values, so that applying the best one keeps the sweep.
@@ -99,16 +80,17 @@ def _show_sweep(view: View, title: str, names: Sequence[str]) -> None:
         return
     best = max(points, key=lambda point: (point.accuracy or 0, -point.senses, -_distance(point, params)))
     wording = ", ".join(f"{TUNABLES[name].symbol or name} = {value:g}" for name, value in best.setting.items())
-    st.button(f"Apply the best: {wording}", key=f"best.{title}", on_click=_apply, args=(view, best))
+    st.button(
+        f"Apply the best: {wording}",
+        key=f"best.{title}",
+        on_click=url.set_params,
+        args=(view.source,),
+        kwargs=dict(best.setting),
+    )
 
 
 def _distance(point: Point, params: Params) -> float:
     return sum(abs(value / getattr(params, name) - 1) for name, value in point.setting.items())
-
-
-def _apply(view: View, point: Point) -> None:
-    for name, value in point.setting.items():
-        url.put(name, value, getattr(url.base_params(view.source), name))
 
 
 def _label_colours(view: View, accuracy: Accuracy) -> dict[str, str]:

@@ -22,22 +22,36 @@ def get(name: str, default: str = "") -> str:
     return st.query_params.get(name, default)
 
 
-def put(name: str, value: Any, default: Any = None) -> None:
+def update(**values: Any) -> None:
+    """Every write is an entry in the browser's history, so one action makes one call. None removes a setting."""
+    before = {name: st.query_params.get_all(name) for name in st.query_params}
+    lists = {name: value if isinstance(value, list) else [value] for name, value in (before | values).items()}
+    after = {name: texts for name, some in lists.items() if (texts := [str(v) for v in some if v not in (None, "")])}
+    if after != before:
+        st.query_params.from_dict(after)
+
+
+def set_params(opened: PictureSource, **values: Any) -> None:
     """A default is left out, to keep links short."""
-    if value == default or value in ("", [], None):
-        st.query_params.pop(name, None)
-    else:
-        st.query_params[name] = value
+    base = base_params(opened)
+    update(**{name: None if value == getattr(base, name) else value for name, value in values.items()})
+
+
+def depth(opened: PictureSource) -> dict[str, None]:
+    """The settings that say how deep a web search goes, which belong to one keyword."""
+    return (
+        dict.fromkeys((*PRESETS["quick"], *(["preset"] if get("preset") == "default" else []))) if opened.live else {}
+    )
+
+
+def is_quick(opened: PictureSource) -> bool:
+    now = params(opened)
+    return opened.live and all(getattr(now, name) <= value for name, value in PRESETS["quick"].items())
 
 
 def carried() -> dict[str, list[str]]:
     """What follows the user to another page."""
     return {name: st.query_params.get_all(name) for name in (*SUBJECT, *SETTINGS) if name in st.query_params}
-
-
-def drop(*names: str) -> None:
-    for name in names:
-        st.query_params.pop(name, None)
 
 
 def source() -> PictureSource:
@@ -50,7 +64,7 @@ def base_params(opened: PictureSource) -> Params:
 
 
 def params(opened: PictureSource) -> Params:
-    """A value that a hand-edited link gets wrong is dropped, with a word of warning."""
+    """A value that a hand-edited link gets wrong is ignored, with a word of warning."""
     found = base_params(opened)
     for name in filter(st.query_params.__contains__, TUNABLES):
         try:
@@ -58,8 +72,9 @@ def params(opened: PictureSource) -> Params:
                 raise VisdisError("A shared app reads no model folders.")
             found = found.but(**{name: type(getattr(found, name))(get(name))})
         except (ValueError, VisdisError):
-            st.toast(f"The link's value for {name} is not valid, so the default applies.")
-            drop(name)
+            if (name, get(name)) not in (warned := st.session_state.setdefault("warned", set())):
+                warned.add((name, get(name)))
+                st.toast(f"The link's value for {name} is not valid, so the default applies.")
     return found
 
 

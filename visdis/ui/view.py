@@ -1,14 +1,15 @@
 """A page's way to the pipeline's outcomes. Each property shows progress and ends the page until it has one."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from visdis.images.palette import colours
 from visdis.pipeline import Pipeline, Stages, training_inputs
-from visdis.pipeline.workspace import most_calls
+from visdis.pipeline.workspace import cost_notice, most_calls
 from visdis.sources.base import PictureSource
 from visdis.types import Result
 from visdis.ui import backend, work
@@ -20,6 +21,8 @@ T = TypeVar("T")
 @dataclass
 class View(Stages):
     source: PictureSource
+    top: DeltaGenerator  # the place for notices about the whole page
+    _shown: set[str] = field(default_factory=set)
 
     @property
     def subject(self) -> tuple[str, str]:
@@ -29,7 +32,19 @@ class View(Stages):
         task = work.Task(stage, self.subject, (inputs, backend.source_version(self.request.source)))
         if not work.started(task) and (stage == "analysis" or self.request.params.collect):
             self.confirm_cost(most_calls(self.source, self.request))
-        return work.outcome(task, job, stale_ok=True) or st.stop()
+        with self.top:
+            outcome = work.outcome(task, job, stale_ok=True) or st.stop()
+            if missing := [sentence for sentence in getattr(outcome, "missing", ()) if sentence not in self._shown]:
+                self._shown.update(missing)
+                st.warning(f"**This result is incomplete.** {plain(' '.join(missing))}", icon=":material/cloud_off:")
+                st.button(
+                    "Fetch what is missing",
+                    key=f"fetch.{stage}",
+                    type="primary",
+                    on_click=work.start_afresh,
+                    args=(self.subject,),
+                )
+        return outcome
 
     @property
     def senses_found(self) -> Result:
@@ -53,13 +68,10 @@ class View(Stages):
     def compute(self, kind: str, job: Callable[[Pipeline], T], *inputs: Hashable) -> T | None:
         return work.outcome(self.task(kind, *inputs), job)
 
-    def confirm_cost(self, calls: int) -> None:
+    def confirm_cost(self, calls: int, source: PictureSource | None = None) -> None:
         """Ends the page until the user agrees to spend this much of a metered service's quota."""
         key = f"agreed.{self.subject}"
         if calls > st.session_state.get(key, 0):
-            st.info(
-                f"This may cost up to {calls} calls of your quota. What is stored costs nothing.",
-                icon=":material/toll:",
-            )
+            st.info(plain(cost_notice(source or self.source, calls)), icon=":material/toll:")
             st.button("Go ahead", type="primary", on_click=st.session_state.__setitem__, args=(key, calls))
             st.stop()

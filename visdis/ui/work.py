@@ -36,11 +36,11 @@ def outcome(task: Task, work: Callable[[Pipeline], T], *, stale_ok: bool = False
     if job.succeeded:
         st.session_state[f"last.{task.kind}"] = task.subject, job.value
         return job.value
-    if finished:
-        _show_failure(task, job)
-        return None
     stale = last(task.kind, task.subject) if stale_ok else None
-    _show_progress(task.kind, job, stale=stale is not None)
+    if finished:
+        _show_failure(task, job, stale=stale is not None)
+    else:
+        _show_progress(task.kind, job, stale=stale is not None)
     return stale
 
 
@@ -57,6 +57,14 @@ def started(task: Task) -> bool:
 def forget(keyword: str | None) -> None:
     """Drop what is held in memory about one keyword, or all."""
     backend.jobs().forget(lambda task: keyword in (None, task.subject[1]))
+    for key in [key for key in st.session_state if str(key).startswith("last.")]:
+        del st.session_state[key]
+
+
+def start_afresh(subject: tuple[str, str]) -> None:
+    """Ask again for all that a fault kept back."""
+    backend.pipeline().store.searches.forget_faults(*subject)
+    backend.jobs().forget(lambda task: task.subject == subject)
 
 
 @st.fragment(run_every=0.4)
@@ -72,14 +80,14 @@ def _show_progress(kind: str, job: Job[Any], *, stale: bool) -> None:
         st.button("Cancel", key=f"cancel.{kind}", on_click=job.cancel)
 
 
-def _show_failure(task: Task, job: Job[Any]) -> None:
+def _show_failure(task: Task, job: Job[Any], *, stale: bool) -> None:
+    shown = " **What you see is the last result, not the one you asked for.**" if stale else ""
     if job.fault:
-        st.error(plain(job.fault), icon=":material/error:")
+        st.error(plain(job.fault) + shown, icon=":material/error:")
     else:
-        st.info("Cancelled. What was done so far is stored.", icon=":material/pause_circle:")
+        st.info("Cancelled. What was done so far is stored." + shown, icon=":material/pause_circle:")
 
-    def retry() -> None:
-        # A fault may lie in what is held in memory, as after a clean-up of the cache.
-        backend.jobs().forget(lambda other: other.subject == task.subject if job.fault else other == task)
-
-    st.button("Try again" if job.fault else "Resume", key=f"retry.{task.kind}", on_click=retry)
+    if job.fault:
+        st.button("Try again", key=f"retry.{task.kind}", on_click=start_afresh, args=(task.subject,))
+    else:
+        st.button("Resume", key=f"retry.{task.kind}", on_click=backend.jobs().forget, args=(task.__eq__,))

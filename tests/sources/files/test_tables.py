@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from visdis.errors import VisdisError
 from visdis.sources.files import tables
-from visdis.sources.files.tables import read_keywords, read_table
+from visdis.sources.files.keywords import read_keywords
+from visdis.sources.files.tables import read_table
 
 CLEAN = "query,rank,file\ncafé,1,a.jpg\nsea bass,2,b c.jpg\n"
 ROWS = [("café", "1", "a.jpg"), ("sea bass", "2", "b c.jpg")]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from visdis.errors import VisdisError
 from visdis.sources.base import PictureSource, QuerySource
 from visdis.sources.files.paging import page_of
-from visdis.types import Candidate, Hit, Page
+from visdis.types import LONGEST_TEXT, Candidate, Hit, Page
 
 _MOST_LISTED = 30
 
@@ -47,6 +47,10 @@ class Ranked(PictureSource):
     def _results(self) -> dict[str, dict[str, list[RankedHit]]]:
         grouped: dict[str, dict[str, list[RankedHit]]] = {}
         for result in self._unread:
+            if len(longest := max(result.keyword, result.query, key=len)) > LONGEST_TEXT:
+                raise VisdisError(
+                    f'The query "{longest[:40]}…" in {self.name} has over {LONGEST_TEXT} characters. Shorten it.'
+                )
             grouped.setdefault(plain(result.keyword), {}).setdefault(plain(result.query), []).append(result)
         return grouped
 

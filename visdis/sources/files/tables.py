@@ -63,7 +63,7 @@ def read_table(path: Path, needs: Collection[str]) -> Table:
     if best is None:
         names = ", ".join(needs)
         raise NoHeader(f"{path} has no header row with one of these columns: {names}. Add one, or rename the column.")
-    return Table(frozenset(best[0]), _records(*best))
+    return Table(frozenset(best[0]), _explained(path, _records(*best)))
 
 
 def read_text(path: Path) -> str:
@@ -81,25 +81,10 @@ def read_text(path: Path) -> str:
         raise VisdisError(f"Line {line} of {path} has a byte that is not UTF-8. Retype it, or save as UTF-8.") from None
 
 
-def read_keywords(path: Path) -> list[str]:
-    """The distinct keywords of a batch file: a table with a keyword column, or one keyword a line."""
-    try:
-        keywords = [row["keyword"] for _, row in read_table(path, {"keyword"}).rows]
-    except NoHeader:
-        if path.suffix.lower() in _KEYED:
-            raise
-        rows = _explained(path, next(_sheets(path)))
-        lines = [[text for cell in row if (text := _text(cell))] for row in rows]
-        lines = [line for line in lines if line and not line[0].startswith("#")]
-        if any(len(line) > 1 or re.search(r"[;\t|]", line[0]) for line in lines):
-            raise VisdisError(f'{path} has several columns. Head one "keyword", or put one keyword a line.') from None
-        keywords = [line[0] for line in lines]
-    distinct: dict[str, str] = {}
-    for keyword in filter(None, keywords):
-        distinct.setdefault(keyword.casefold(), keyword)
-    if not distinct:
-        raise VisdisError(f"{path} holds no keywords. Put one on each line.")
-    return list(distinct.values())
+def read_rows(path: Path) -> list[list[str]]:
+    """The filled cells of each row that has any, with no header assumed."""
+    rows = _explained(path, ([text for cell in row if (text := _text(cell))] for row in next(_sheets(path))))
+    return list(filter(None, rows))
 
 
 def _column_name(cell: Any) -> str:

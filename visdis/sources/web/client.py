@@ -4,11 +4,14 @@ import functools
 import ssl
 import time
 from collections.abc import Mapping
+from concurrent.futures import Future
 from typing import Any
 
 import httpx2
 
-from visdis.errors import VisdisError
+from visdis.environment import offline
+from visdis.errors import Unavailable, VisdisError
+from visdis.progress import first_done
 from visdis.sources.web import loop, settings
 from visdis.sources.web.fields import text
 from visdis.sources.web.pacing import Pace, Paused, on_loopback, retry_after, retrying
@@ -19,7 +22,7 @@ _BACK_OFF = 5.0  # seconds, doubling; the least that Wikimedia asks for
 _paces: dict[tuple[str, bytes], Pace] = {}
 
 
-class Busy(VisdisError):
+class Busy(Unavailable):
     """The service may answer if asked again."""
 
 
@@ -73,11 +76,13 @@ class Api:
 
     def get(self, params: Arguments, headers: Mapping[str, str] | None = None) -> Any:
         """The reply's JSON. Calls go one at a time, and a busy service is asked again after a pause."""
+        if offline():
+            raise Unavailable(f"The answer of {self.title} is not stored, and --offline allows no request.")
         url, name = self.url.copy_merge_params(params), self.operator or self.title
         pace = _paces.setdefault((name, url.netloc if on_loopback(url) else b""), Pace(name))
-        call = loop.submit(retrying(Busy, self.attempts)(self._call, url, headers or {}, pace))
+        call: Future[Any] = loop.submit(retrying(Busy, self.attempts)(self._call, url, headers or {}, pace))
         try:
-            return loop.first_done([call], pace.countdown).result()
+            return first_done([call], pace.countdown).result()
         except Paused as pause:
             raise self.busy(f"is limiting requests and {pause}") from None
         finally:
@@ -113,9 +118,11 @@ class Api:
             async with httpx2.AsyncClient(timeout=httpx2.Timeout(self.timeout, connect=4), verify=tls()) as client:
                 return await client.get(url, headers={"User-Agent": settings.user_agent(), **headers})
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
-            fault = VisdisError(f"{self.title} cannot be reached. Check the network connection, then run again.")
+            fault: VisdisError = Unavailable(
+                f"{self.title} cannot be reached. Check the network connection, then run again."
+            )
         except httpx2.TimeoutException:
-            fault = VisdisError(f"{self.title} did not answer within {self.timeout:g} seconds. Run again later.")
+            fault = Unavailable(f"{self.title} did not answer within {self.timeout:g} seconds. Run again later.")
         except ImportError:
             fault = VisdisError("A SOCKS proxy is set in the environment. To use it, run: pip install socksio")
         except httpx2.RequestError:
@@ -125,7 +132,7 @@ class Api:
     def _read(self, response: httpx2.Response) -> Any:
         try:
             body = response.json()
-        except ValueError:
+        except (ValueError, RecursionError):
             body = None
         status = response.status_code
         self.inspect(status, body)
@@ -142,7 +149,7 @@ class Api:
         return body
 
     def unexpected(self, status: int) -> VisdisError:
-        return VisdisError(
+        return (Unavailable if status == 200 else VisdisError)(
             f"{self.title} gave an unexpected reply (HTTP {status}). "
             f"Check {self.url_variable} if you set it, and that the network is not showing a sign-in page."
         )

@@ -8,8 +8,9 @@ from visdis.sources.web.mediawiki import MediaWiki
 from visdis.types import Hit, Page
 
 _PAGE_SIZE = 50  # the most thumbnails that one reply holds
+_PROBES_PAGE = 10  # most candidates need only their first few, and each thumbnail asked for is rendered
 _DEPTH = 10_000  # the search refuses offsets past this
-_WIDTH = 330  # one of the few widths that are served
+_WIDTH, _LARGE_WIDTH = 330, 1280  # two of the few widths that are served
 _BITMAPS = ("image/jpeg", "image/png", "image/gif", "image/webp", "image/tiff")
 
 
@@ -37,10 +38,10 @@ class Commons(Engine):
             "gsrsearch": terms,
             "gsrwhat": "text",
             "gsrnamespace": 6,
-            "gsrlimit": _PAGE_SIZE,
+            "gsrlimit": _PAGE_SIZE if cursor or query == keyword else _PROBES_PAGE,
             "gsroffset": cursor or 0,
             "prop": "imageinfo",
-            "iiprop": "url|mime|extmetadata",
+            "iiprop": "url|size|mime|extmetadata",
             "iiurlwidth": _WIDTH,
             "iiextmetadatafilter": "Artist|LicenseShortName|LicenseUrl|Categories",
         }
@@ -74,11 +75,14 @@ def _hit(file: Json) -> Hit:
     name = re.sub(r"^[^:]*:|\.\w+$", "", text(file.get("title")))  # File:Sea bass.jpg
     original = link(info.get("url"))
     location = link(info.get("thumburl"), original) if info.get("mime") in _BITMAPS else ""
+    # Wikimedia refuses originals after a dozen, so a large thumbnail stands for one.
+    wide = number(info.get("width")) > _LARGE_WIDTH and f"{_WIDTH}px-" in location
+    large = f"{_LARGE_WIDTH}px-".join(location.rsplit(f"{_WIDTH}px-", 1)) if wide else ""
     return Hit(
         file=original or location,
         location=location,
         title=lines(name, *metadata("Categories").split("|")),
-        original=original,
+        original=large or original,
         page=link(info.get("descriptionurl")),
         creator=metadata("Artist"),
         licence=metadata("LicenseShortName"),

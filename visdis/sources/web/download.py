@@ -9,7 +9,9 @@ from itertools import islice
 
 import httpx2
 
+from visdis.environment import offline
 from visdis.errors import BadPicture
+from visdis.progress import first_done
 from visdis.sources.web import loop, settings
 from visdis.sources.web.client import tls
 from visdis.sources.web.guard import PublicOnly
@@ -41,7 +43,7 @@ def download(urls: Iterable[str], *, allow_private: bool, max_bytes: int) -> Gen
     unfinished = {loop.submit(batch.outcome(url)) for url in islice(waiting, AHEAD)}
     try:
         while unfinished:
-            unfinished.remove(finished := loop.first_done(unfinished, batch.countdown))
+            unfinished.remove(finished := first_done(unfinished, batch.countdown))
             url, result = finished.result()
             batch.bytes_taken += len(result) if isinstance(result, bytes) else 0
             unfinished |= {loop.submit(batch.outcome(url)) for url in islice(waiting, 1)}
@@ -102,6 +104,8 @@ class _Batch:
         return max((host.countdown() for host in list(self._hosts)), default="")
 
     async def _fetch(self, address: str) -> bytes:
+        if offline():
+            raise BadPicture("not stored, and --offline allows no download", passing=True)
         url, spent = httpx2.URL(address), list[float]()
         for _ in range(_REDIRECTS + 1):
             _check(url)

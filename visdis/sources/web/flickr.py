@@ -75,6 +75,9 @@ class Flickr(Engine):
         more = photos and page < number(dig(reply, "photos", "pages")) and page * _PAGE_SIZE < _DEPTH
         return page_of(map(_hit, photos), page + 1 if more else None)
 
+    def quota(self) -> tuple[int, str]:
+        return 3600, "an hour"
+
     def metered_calls(self, pictures: int) -> int:
         return math.ceil(min(pictures, _DEPTH) / _PAGE_SIZE)
 

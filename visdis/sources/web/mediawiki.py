@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
+import httpx2
+
 from visdis.errors import VisdisError
 from visdis.sources.web import settings
 from visdis.sources.web.client import Api, Arguments
 from visdis.sources.web.fields import Json, dig, text
 
-_PASSING_ERRORS = ("maxlag", "ratelimited", "cirrussearch-too-busy-error")
-_MOST_PARTS = 10
+_PASSING_ERRORS = ("maxlag", "ratelimited", "cirrussearch-too-busy-error", "cirrussearch-backend-error")
+_SLOW_REPLY, _REST = 1.0, 5.0  # seconds, from Wikimedia's robot policy
+_MOST_PARTS = 10  # of one batch, which takes one or two; this only stops a loop
 
 
 class MediaWiki(Api):
@@ -19,10 +22,13 @@ class MediaWiki(Api):
     def calls_per_minute(self) -> int:
         return 200 if settings.contact() else 10
 
+    def rest(self, response: httpx2.Response) -> float:
+        return _REST if response.elapsed.total_seconds() > _SLOW_REPLY else 0
+
     def advice(self) -> str:
         if settings.contact():
             return ""
-        return "Set VISDIS_CONTACT to your e-mail address: Wikimedia then allows 200 searches a minute, not 10."
+        return "With your e-mail address (VISDIS_CONTACT), Wikimedia allows 200 searches a minute, not 10."
 
     def inspect(self, status: int, body: Any) -> None:
         if error := dig(body, "error"):

@@ -4,6 +4,8 @@ import math
 import re
 from typing import Any
 
+import httpx2
+
 from visdis.errors import VisdisError
 from visdis.sources.web.client import Api
 from visdis.sources.web.engine import Engine, page_of
@@ -35,6 +37,14 @@ class _OpenverseApi(Api):
     def advice(self) -> str:
         return "" if self.key else "With OPENVERSE_TOKEN set, Openverse allows 10,000 searches a day, not 200."
 
+    def rest(self, response: httpx2.Response) -> float:
+        """The day's last call is followed by an hour of silence, after which the oldest ones may have expired."""
+        spent = any(
+            re.fullmatch(r"x-ratelimit-available-\w*sustained", name) and left == "0"
+            for name, left in response.headers.items()
+        )
+        return 3600 if spent else 0
+
     def inspect(self, status: int, body: Any) -> None:
         if status == 401 and "page_size" in text(dig(body, "detail")):
             raise _PageTooLarge(f"Openverse refused the search{self.quoted(body['detail'])}. Try another source.")
@@ -61,6 +71,9 @@ class Openverse(Engine):
 
     def metered_calls(self, pictures: int) -> int:
         return math.ceil(min(pictures, _DEPTH) / self._page_size())
+
+    def quota(self) -> tuple[int, str]:
+        return (10_000, "a day") if self._api.privileged() else (200, "a day without OPENVERSE_TOKEN")
 
     def _page_size(self) -> int:
         return _TOKEN_PAGE if self._api.privileged() else _ANONYMOUS_PAGE

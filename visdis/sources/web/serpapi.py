@@ -3,7 +3,7 @@
 import math
 from typing import Any, ClassVar
 
-from visdis.errors import VisdisError
+from visdis.errors import Unavailable, VisdisError
 from visdis.sources.web.client import Api, Arguments
 from visdis.sources.web.engine import Engine, page_of
 from visdis.sources.web.fields import Json, dig, link, number, rows, text
@@ -27,6 +27,10 @@ class _SerpApi(Api):
             raise VisdisError(
                 "Your SerpApi account has run out of searches. When it has more, run again: nothing is lost."
             )
+        if status == 429 and error:
+            raise Unavailable(
+                "SerpApi's limit for this hour is reached. Run again in an hour to go on from what is stored."
+            )
         if error and status in (400, 403):
             raise VisdisError(f"SerpApi refused the search{self.quoted(error)}. Check your account at serpapi.com.")
         # A search without results has an error too, but counts as a success.
@@ -48,6 +52,9 @@ class _SerpEngine(Engine):
 
     def metered_calls(self, pictures: int) -> int:
         return math.ceil(min(pictures, _DEPTH) / self.page_size)
+
+    def quota(self) -> tuple[int, str]:
+        return 50, "an hour on SerpApi's free plan"
 
     def _results(self, query: str, params: Arguments) -> list[Hit]:
         api = _SerpApi()

@@ -38,9 +38,15 @@ def key(variable: str) -> str:
     return value
 
 
+def is_contact(text: str) -> bool:
+    """Wikimedia asks for an e-mail address or a URL, and nothing else will do."""
+    return bool(re.fullmatch(r"[^\s@]+@[^\s@]+\.[^\s@]+|https?://[^\s/]+\.\S+", text))
+
+
 def contact() -> str:
-    """An e-mail address or URL at which a service can reach the user, made fit for a header."""
-    return quote(_setting("VISDIS_CONTACT"), safe=" @:/;,?=&#+%")
+    """Where a service can reach the user, made fit for a header."""
+    value = _setting("VISDIS_CONTACT")
+    return quote(value, safe="@:/;,?=&#+%") if is_contact(value) else ""
 
 
 def user_agent() -> str:
