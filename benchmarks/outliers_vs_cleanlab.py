@@ -77,7 +77,7 @@ def compare(
         "Datalab, with a model": (result, by_datalab(result, with_model=True)),
     }
     for tool, (run, (dropped, suspicion)) in tools.items():
-        wrong = [truth.get(m.picture.hit.file) != senses[sense.query] for sense in run.senses for m in sense.members]
+        wrong = [truth.get(m.picture.hit.file) != senses[sense.name] for sense in run.senses for m in sense.members]
         scores = {"F1": f1_score(wrong, dropped), "AUROC": roc_auc_score(wrong, suspicion)}
         yield {"keyword": keyword, "tool": tool, "pictures": len(wrong), "wrong": sum(wrong), **scores}
 

@@ -8,9 +8,7 @@ from visdis.ui import controls, distinctness, editing, frame, gallery, hints, ur
 from visdis.ui.gallery import Tile, name_line
 from visdis.ui.text import count, plain, section
 
-with frame.page(
-    "Senses", "Queries whose pictures cannot be told apart are synonyms. One of each kind is selected as a sense."
-):
+with frame.page("Senses", "Queries that show the same thing are merged, and each different thing becomes a sense."):
     view = frame.current_view()
     controls.tunables(
         "alpha", "beta", "lam", "gamma", "selection", more=["min_share", "coherence", "mixtures", "aliases", "groups"]
@@ -18,6 +16,9 @@ with frame.page(
     analysis, selection, params = view.analysis, view.selection, view.request.params
     colour = colours([bag.name for bag in selection.bags])
     homes = {query: colour[bag.name] for bag in selection.bags for query in bag.queries}
+    rows = [
+        (q.text, d.status, why) for q, d, why in zip(analysis.top, selection.decisions, selection.reasons, strict=True)
+    ]
     places = {query.text: place for place, query in enumerate(analysis.top)}
     pair = [places[text] for text in st.query_params.get_all("pair") if text in places]
     m, n = pair if len(pair) == 2 else (0, 1)
@@ -32,8 +33,8 @@ with frame.page(
         )
     with chart:
         section(
-            "Which queries look alike",
-            "Blue pairs are distinct and orange pairs are synonyms. A dot marks a sense. Click a cell to see the pair.",
+            "Which queries show the same thing",
+            "Blue pairs differ and orange pairs are merged. A dot marks a sense. Click a cell to see the pair.",
             r"\max_{g \in \{0,1\}^N} \; \lambda\,\phi^\top g + g^\top D\,g",
             "φ is each query's relevance, at most 1. g is relaxed to [0, 1] and cut at γ. Mended selection keeps only "
             "the negative part of D, and then improves the cut by local search, so γ seldom matters to it.",
@@ -41,7 +42,7 @@ with frame.page(
         if len(analysis.top) < 2:
             st.info("There are no two queries to compare. Raise N, or add your own queries on the Home page.")
         else:
-            marks = {bag.query: colour[bag.name] for bag in selection.bags}
+            marks = {text: homes[text] for text, status, _ in rows if status == QueryStatus.SENSE and text in homes}
             if clicked := distinctness.show_matrix(analysis, params, marks, (m, n)):
                 url.update(pair=[analysis.top[place].text for place in clicked])
                 st.rerun()
@@ -51,8 +52,9 @@ with frame.page(
         rho = analysis.evidence.rho[m, n]
         pictures, curve = st.columns([5, 3], gap="medium")
         with pictures:
-            relation = "synonyms" if rho < params.alpha else "distinct"
-            section("One pair up close", f"An SVM tells these two apart with ρ = {rho:.2f}, so they are {relation}.")
+            relation = "one thing" if rho < params.alpha else "different things"
+            sure = f"By looks alone, an SVM tells these two apart with a confidence of {analysis.by_look[m, n]:.0%}."
+            section("One pair up close", f"{sure} In all, ρ = {rho:.2f}, so they count as {relation}.")
             gallery.show_rows(
                 name_line(query.text, homes.get(query.text, GREY))
                 + gallery.grid(map(Tile, query.pictures[:10]), 60, "vd-line")
@@ -64,15 +66,19 @@ with frame.page(
                 "Each dot is a pair. Below α its penalty grows, as steeply as β says.",
                 r"D_{mn} = \chi(\bar\rho) = 1 - e^{-\beta(\bar\rho - \alpha)}",
                 "ρ is the mean probability that an SVM, trained on half of two queries' pictures, gives the "
-                "right query on the other half.",
+                "right query on the other half. With meaning on, two looks of one thing stay below 0.6, "
+                "and two meanings lie above it.",
             )
             distinctness.show_curve(analysis.evidence.rho, params)
 
-    if left_out := [decision for decision in selection.decisions if decision.status != QueryStatus.SENSE]:
-        section("Left out, and why")
-        gallery.show_rows((name_line(o.query, homes.get(o.query, GREY), o.reason) for o in left_out), "400px")
+    if any(bag.looks for bag in selection.bags):
+        section("Looks within a sense", "These results mean the same, but look different.")
+        editing.show_looks(view, colour)
 
-    section(
-        "Correct the senses", "Your corrections are stored, outlast every slider, and can be undone from the sidebar."
-    )
+    if rows:
+        section("What became of each query")
+        ordered = sorted(rows, key=lambda row: list(QueryStatus).index(row[1]))
+        gallery.show_rows((name_line(text, homes.get(text, GREY), why) for text, _, why in ordered), "400px")
+
+    section("Correct the senses", "A correction follows its sense through every slider. Undo it from the sidebar.")
     editing.edit_senses(view)

@@ -5,7 +5,9 @@ import streamlit as st
 from visdis.ui import controls, frame, gallery, overlays
 from visdis.ui.text import section
 
-with frame.page("Saliency", "A network marks where in each picture it sees the sense, and a box is drawn around that."):
+with frame.page(
+    "Saliency", "A saliency-guided network (SGN) marks where in each picture it sees the sense, and boxes that."
+):
     view = frame.current_view()
     result = view.senses_found
     with st.container(border=True), st.grid(3, gap="medium"):
@@ -13,6 +15,8 @@ with frame.page("Saliency", "A network marks where in each picture it sees the s
         opacity = controls.share("Opacity", "opacity", 0.55)
         controls.tunable("saliency")
     place, colour = result.names.index(name), view.colours[name]
+    assert result.classifier
+    cut = result.classifier.cut
     members = sorted(result.senses[place].members, key=lambda member: not member.kept)
 
     section(
@@ -31,12 +35,15 @@ with frame.page("Saliency", "A network marks where in each picture it sees the s
             st.stop()
         maps, peak = every[: len(shown), place], overlays.peak_of(every[len(shown) :, place])
         tiles = (
-            overlays.overlaid(member.picture, saliency, peak, opacity, colour, "" if member.kept else "dropped")
+            overlays.overlaid(member.picture, saliency, peak, opacity, colour, cut, "" if member.kept else "dropped")
             for member, saliency in zip(shown, maps, strict=True)
         )
         gallery.show(tiles, 140, "vd-whole")
 
-    section("From picture to instance", "The map is cut at Otsu's threshold, and the largest area left gives the box.")
+    section(
+        "From picture to instance",
+        "The map is cut at Otsu's threshold or higher, and the largest area left gives the box.",
+    )
     numbers = [str(number + 1) for number in range(len(shown))]
     at = numbers.index(controls.choice("Picture above", "picture", numbers, width=160))
-    gallery.show(overlays.stages(shown[at].picture, maps[at], peak, opacity, colour), 150, "vd-whole vd-fill")
+    gallery.show(overlays.stages(shown[at].picture, maps[at], peak, opacity, colour, cut), 150, "vd-whole vd-fill")

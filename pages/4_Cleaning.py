@@ -35,14 +35,14 @@ with frame.page(
             "A picture goes if it scores below the cut, or if it looks more like another sense.",
             r"s_c(x) = \tfrac{1}{2}\big(\operatorname{closeness}_c(x) + \operatorname{peak} M_c(x)\big)",
             "Closeness is the cosine to the sense's robust centre, and the peak is that of its saliency map. "
-            "Both are 1 "
-            "for a typical member. Literal scores are DMIL's softmax.",
+            "Both are 1 for a typical member. With meaning on, s is averaged with how well the sense's words fit. "
+            "Literal scores are DMIL's softmax.",
         )
         figures.show(figures.score_histogram(sense, result.request.params.strictness, view.colours[name]), "scores")
     with right:
         section(
             "Training",
-            "The classifier learns from small bags, so a wrong picture misleads it little.",
+            "Deep multiple-instance learning (DMIL) learns from small bags, so a wrong picture misleads it little.",
             r"L = -\sum_i t_i \log \operatorname{softmax}_i f_j(h_{ij})",
             "h are the instances' logits. The pooling f is their max, their mean, or log(1 + Σ exp).",
         )

@@ -1,20 +1,22 @@
 """Sort new pictures into the senses."""
 
 from html import escape
+from pathlib import Path
 
 import streamlit as st
 
 from visdis.images.decode import MAX_BYTES
-from visdis.images.palette import NONE_OF_THESE
 from visdis.method.arrays import Floats
 from visdis.pipeline import Pipeline
-from visdis.types import Hit, Prediction, Skipped
+from visdis.types import NONE_OF_THESE, Hit, Prediction, Skipped
 from visdis.ui import backend, frame, gallery, overlays
 from visdis.ui.text import plain, section
 
 with frame.page("Classify", "Drop in pictures, and each is sorted into one of the senses, or none of them."):
     view = frame.current_view()
     result = view.senses_found
+    assert result.classifier
+    cut = result.classifier.cut
     uploads = st.file_uploader("Pictures", accept_multiple_files=True, max_upload_size=MAX_BYTES // 10**6)
     hits = tuple(Hit(upload.name, str(backend.save_upload(upload))) for upload in uploads)
     if not hits:
@@ -42,7 +44,7 @@ with frame.page("Classify", "Drop in pictures, and each is sorted into one of th
             peak, colour = float(maps[len(predictions) + place, place].max()), view.colours[prediction.sense]
             tiles = [
                 gallery.Tile(prediction.picture),
-                overlays.overlaid(prediction.picture, saliency[place], peak, 0.55, colour),
+                overlays.overlaid(prediction.picture, saliency[place], peak, 0.55, colour, cut),
             ]
             ranked = sorted(zip(prediction.probabilities, result.names, strict=True), reverse=True)[:3]
             bars = "".join(
@@ -50,7 +52,7 @@ with frame.page("Classify", "Drop in pictures, and each is sorted into one of th
                 f"<span>{escape(name)}</span><span>{chance:.0%}</span></div>"
                 for chance, name in ranked
             )
-            note = f"score {prediction.score:.2f}" + (
+            note = f"{Path(prediction.picture.hit.file).name} · score {prediction.score:.2f}" + (
                 "" if prediction.sense else f" for {prediction.nearest}, below the cut"
             )
             cards.append(

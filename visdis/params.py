@@ -47,6 +47,9 @@ class Params:
     backbone: str = _text(
         "dinov2-small", "Backbone", "The network that turns pictures into features: a name, a folder or a weights file."
     )
+    meaning: str = _choice(
+        SWITCH, "Meaning", "An image-text model merges looks into senses, names them, and helps to clean."
+    )
     results: int = _number(500, (20, 5000, 10), "Results", "How many of the keyword's own results to look at.", "K")
     candidates: int = _number(100, (5, 1000, 5), "Candidates", "How many of the commonest candidate queries to try.")
     probes: int = _number(
@@ -150,7 +153,7 @@ class Params:
 
 TUNABLES: Mapping[str, Tunable] = {f.name: f.metadata["tunable"] for f in fields(Params)}
 
-_LITERAL = {"selection": "literal", "saliency": "literal", "instance": "box", "outliers": "literal"}
+_LITERAL = {"selection": "literal", "saliency": "literal", "instance": "box", "outliers": "literal", "meaning": "off"}
 PRESETS: Mapping[str, Mapping[str, Any]] = {
     "default": {},
     "quick": {"results": 120, "candidates": 25, "top_n": 10, "pictures": 30},  # at most 495 pictures

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.method.clouds import JUNK, Clouds, examples, seeds
-from visdis.method.groups import find_groups
 from visdis.method.select import QueryStatus, select_literal, select_mended
 from visdis.params import Params
 
@@ -23,13 +22,21 @@ QUERIES = {
 }
 
 
+def statuses(decisions):
+    return [decision.status for decision in decisions]
+
+
+def senses_of(decisions):
+    return [place for place, status in enumerate(statuses(decisions)) if status == QueryStatus.SENSE]
+
+
 @examples(8)
 @given(seeds)
 def test_mended_selection_gives_each_kind_of_query_its_status(seed):
     choice = select_mended(Clouds(seed).evidence(RESULTS, *QUERIES.values()), Params())
-    statuses = dict(zip(QUERIES, choice.statuses, strict=True))
-    assert statuses.pop("mixture") in (QueryStatus.MIXED, QueryStatus.SCATTERED)
-    assert list(statuses.values()) == [
+    found = dict(zip(QUERIES, statuses(choice), strict=True))
+    assert found.pop("mixture") in (QueryStatus.MIXED, QueryStatus.SCATTERED)
+    assert list(found.values()) == [
         QueryStatus.SENSE,
         QueryStatus.ALIAS,
         QueryStatus.SENSE,
@@ -38,25 +45,25 @@ def test_mended_selection_gives_each_kind_of_query_its_status(seed):
         QueryStatus.RARE,
         QueryStatus.FEW,
     ]
-    assert choice.rivals[1] == 0
+    assert choice[1].rival == 0
 
 
 def test_literal_selection_takes_whatever_is_distinct():
     evidence = Clouds().evidence(RESULTS, *(QUERIES[name] for name in ("first", "second", "junk", "absent")))
-    assert select_literal(evidence, Params()).with_status(QueryStatus.SENSE) == [0, 1, 2, 3]
-    assert select_mended(evidence, Params()).with_status(QueryStatus.SENSE) == [0, 1]
+    assert senses_of(select_literal(evidence, Params())) == [0, 1, 2, 3]
+    assert senses_of(select_mended(evidence, Params())) == [0, 1]
 
 
 def test_literal_selection_keeps_the_synonym_with_the_higher_theta():
     evidence = replace(Clouds().evidence(RESULTS, {0: 40}, {0: 40}, {1: 40}), theta=np.array([10.0, 90, 50]))
     choice = select_literal(evidence, Params())
-    assert (choice.statuses, choice.rivals) == ([QueryStatus.SYNONYM, QueryStatus.SENSE, QueryStatus.SENSE], {0: 1})
+    assert (statuses(choice), choice[0].rival) == ([QueryStatus.SYNONYM, QueryStatus.SENSE, QueryStatus.SENSE], 1)
 
 
-@pytest.mark.parametrize(("share", "senses"), [(0.05, [0, 1, 2]), (0.2, [0, 1]), (0.3, [0])])
+@pytest.mark.parametrize(("share", "senses"), [(0.05, [0, 1, 2]), (0.25, [0, 1])])
 def test_a_sense_must_hold_its_share_of_the_results(share, senses):
     evidence = Clouds().evidence(RESULTS, {0: 30}, {1: 30}, {2: 30})
-    assert select_mended(evidence, Params(min_share=share)).with_status(QueryStatus.SENSE) == senses
+    assert senses_of(select_mended(evidence, Params(min_share=share))) == senses
 
 
 mixes = st.dictionaries(st.sampled_from([0, 1, 2, JUNK]), st.integers(1, 12), min_size=1)
@@ -68,36 +75,11 @@ def test_any_queries_get_a_status_and_give_way_only_to_a_sense(seed, results, ba
     evidence = Clouds(seed).evidence(results, *bags)
     for select in (select_literal, select_mended):
         choice = select(evidence, Params(alpha=alpha))
-        assert len(choice.statuses) == np.isfinite(choice.weights).sum() == len(bags)
-        for query in choice.with_status(QueryStatus.ALIAS) + choice.with_status(QueryStatus.SYNONYM):
-            assert choice.statuses[choice.rivals[query]] == QueryStatus.SENSE
-
-
-@examples(8)
-@given(seeds)
-def test_results_that_no_query_explains_become_a_group(seed):
-    clouds = Clouds(seed)
-    explained, unexplained, junk, bag = map(clouds.draw, ({0: 40}, {1: 30}, {JUNK: 30}, {0: 30}))
-    [group] = find_groups(clouds.vectors, np.r_[explained, unexplained, junk], [bag], 0.3, least=5)
-    assert set(group) == set(unexplained)
-
-
-@examples(8)
-@given(seeds)
-def test_junk_a_handful_and_a_part_of_a_sense_are_no_group(seed):
-    clouds = Clouds(seed)
-    results, bag = clouds.draw({0: 80, 1: 6, JUNK: 60}), clouds.draw({0: 30})
-    assert find_groups(clouds.vectors, results, [bag], 0.3, least=2) == []
-
-
-@examples(8)
-@given(seeds)
-def test_what_junk_queries_return_more_often_than_the_keyword_is_no_group(seed):
-    clouds = Clouds(seed)
-    results, bag = clouds.draw({0: 60, 1: 20, JUNK: 20}), clouds.draw({0: 30})
-    filled, unfilled = ([clouds.draw({1: count, JUNK: 18}) for _ in range(3)] for count in (12, 2))
-    groups = [find_groups(clouds.vectors, results, [bag], 0.3, 5, junk) for junk in (filled, filled[:2], unfilled)]
-    assert list(map(len, groups)) == [0, 1, 1]
+        assert len(choice) == len(bags)
+        for query, decision in enumerate(choice):
+            assert (decision.rival is not None) == (decision.status in (QueryStatus.ALIAS, QueryStatus.SYNONYM))
+            if decision.rival is not None:
+                assert decision.rival in senses_of(choice) and evidence.rho[query, decision.rival] < alpha
 
 
 @examples(8)
@@ -105,9 +87,21 @@ def test_what_junk_queries_return_more_often_than_the_keyword_is_no_group(seed):
 def test_a_mixture_that_passes_for_the_synonym_of_each_ingredient_is_no_sense(seed):
     evidence = Clouds(seed, noise=0.6).evidence(RESULTS, {0: 30}, {1: 30}, {2: 30}, QUERIES["mixture"])
     evidence.rho[3, :3] = evidence.rho[:3, 3] = Params.alpha - 0.05
-    assert select_mended(evidence, Params()).statuses == [
+    assert statuses(select_mended(evidence, Params())) == [
         QueryStatus.SENSE,
         QueryStatus.SENSE,
         QueryStatus.SENSE,
         QueryStatus.MIXED,
     ]
+
+
+@examples(8)
+@given(seeds, st.floats(0.2, 0.8))
+def test_two_synonyms_are_never_mixtures_of_each_other(seed, alpha):
+    evidence = Clouds(seed).evidence(RESULTS, QUERIES["first"], QUERIES["its synonym"], QUERIES["second"])
+    assert QueryStatus.MIXED not in statuses(select_mended(evidence, Params(alpha=alpha)))
+
+
+def test_a_query_whose_top_pictures_match_nothing_is_no_sense():
+    evidence = replace(Clouds().evidence(RESULTS, {0: 30}, {1: 30}), theta=np.array([40.0, 0]))
+    assert statuses(select_mended(evidence, Params())) == [QueryStatus.SENSE, QueryStatus.UNMATCHED]

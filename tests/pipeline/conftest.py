@@ -7,9 +7,13 @@ from visdis.encoders.pictures import BackboneEncoder
 
 @pytest.fixture
 def embedded(monkeypatch):
-    """The pictures that the real model is shown during the test."""
+    """The pictures that the real backbone is shown during the test."""
     images, embed = [], BackboneEncoder.encode
-    monkeypatch.setattr(BackboneEncoder, "encode", lambda self, batch: images.extend(batch) or embed(self, batch))
+    monkeypatch.setattr(
+        BackboneEncoder,
+        "encode",
+        lambda self, batch: (self.backbone.architecture == "dinov2" and images.extend(batch)) or embed(self, batch),
+    )
     return images
 
 

@@ -98,4 +98,4 @@ def thumbnail(image: Image.Image) -> np.ndarray:
     return np.asarray(image.convert("L").resize((16, 16), Image.Resampling.BOX)).ravel()
 
 
-backbone_encoder = lru_cache(maxsize=2)(BackboneEncoder)
+backbone_encoder = lru_cache(maxsize=3)(BackboneEncoder)

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
+from safetensors import safe_open
+
 from visdis.encoders.hub import MODELS, from_hub
 from visdis.method.arrays import Floats
 from visdis.method.similarity import unit
@@ -14,6 +17,7 @@ _FILES = ("config.json", "tokenizer_config.json", "spiece.model", "model.safeten
 
 class SiglipText:
     pictures = "siglip"
+    revision = f"{_REPOSITORY}@{MODELS[_REPOSITORY][0]}"
     key = f"siglip|{MODELS[_REPOSITORY][0]}|a photo of"
 
     def encode(self, phrases: Sequence[str]) -> Floats:
@@ -25,6 +29,19 @@ class SiglipText:
         tokens = tokenizer(prompts, padding="max_length", max_length=64, truncation=True, return_tensors="pt")
         with torch.inference_mode():
             return scale * unit(model(input_ids=tokens["input_ids"]).pooler_output.numpy())
+
+    def in_patches(self, vectors: Floats) -> Floats:
+        return vectors @ _value_projection()
+
+
+@cache
+def _value_projection() -> Floats:
+    """What the pooling head's attention makes of a patch on its way to the picture's vector."""
+    with safe_open(from_hub(_REPOSITORY, *_FILES) / "model.safetensors", "numpy") as file:
+        inward, outward = (
+            file.get_tensor(f"vision_model.head.attention.{name}") for name in ("in_proj_weight", "out_proj.weight")
+        )
+    return outward @ np.split(inward, 3)[2]
 
 
 @cache

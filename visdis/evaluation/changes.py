@@ -105,7 +105,7 @@ class _Side:
     def holding(self, bag: int) -> NDArray[np.bool_]:
         """Which of its senses hold enough results like that bag to make a sense: so the same look, or a wider one."""
         held = Counter(v.sense for v, claim in zip(self.result.results, self.claimed, strict=True) if claim == bag)
-        least = max(least_results(self.result.analysis.evidence, self.result.request.params), held.total() / 2)
+        least = max(least_results(len(self.claimed), self.result.request.params), held.total() / 2)
         return np.array([held[name] >= least for name in self.result.names], dtype=bool)
 
     def senses(self, look: Rows) -> tuple[Sense, ...]:

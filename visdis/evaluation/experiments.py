@@ -129,8 +129,8 @@ def _pictures(setup: ExperimentSetup, _: Rivals) -> Iterator[Arm]:
 def _sources(setup: ExperimentSetup, rivals: Rivals) -> Iterator[Arm]:
     """Every source is asked one query a sense, so that none is judged by another's aliases."""
     pipeline, request = setup.pipeline, setup.request
-    bags = [replace(bag, aliases=()) for bag in setup.bags if bag.query in setup.searched(bag)]
-    left_out = [bag.name for bag in setup.bags if bag.query not in setup.searched(bag)]
+    bags = [replace(bag, searched=bag.searched[:1], pictures=()) for bag in setup.bags if bag.searched]
+    left_out = [bag.name for bag in setup.bags if not bag.searched]
 
     def measure(source: str) -> tuple[Accuracy, str]:
         if not bags:

@@ -44,10 +44,6 @@ class ExperimentSetup:
     def bags(self) -> tuple[Bag, ...]:
         return self.selection.bags
 
-    def searched(self, bag: Bag) -> list[str]:
-        """The queries behind a bag. A group of results has none."""
-        return [query.text for query in self.analysis.top if query.text in bag.queries]
-
     def score(self, answers: Sequence[str | None]) -> Accuracy:
         """ACA of a sense's name for each labelled picture."""
         predictions = [
@@ -61,17 +57,18 @@ class ExperimentSetup:
 
     def refetch(self, request: Request, bags: Sequence[Bag]) -> tuple[Accuracy, QueryAnalysis]:
         """SGN and DMIL on what the bags' queries bring from another source, at another depth or to another backbone."""
-        queries = tuple(query for bag in bags for query in self.searched(bag))
+        queries = tuple(query for bag in bags for query in bag.searched)
         analysis = self.pipeline.analyse(replace(request, senses=queries))
         found = {query.text: query.pictures for query in analysis.top}
         pool = {picture.id: picture for picture in chain(analysis.results, *found.values())}
         filled = []
         for bag in bags:
-            fetched = unique(picture for query in bag.queries for picture in found.get(query, ()))
-            filled.append(replace(bag, pictures=fetched or tuple(p for p in bag.pictures if p.id in pool)))
+            fetched = unique(picture for query in bag.searched for picture in found.get(query, ()))
+            own = (p for p in bag.pictures if p.query == request.keyword and p.id in pool)  # from the results
+            filled.append(replace(bag, pictures=unique((*fetched, *own))))
         # Another source knows nothing of these labels, and may well hold the same pictures.
         labels, new = self.analysis.labels, list(pool.values())
-        filled, _ = admit_pictures(self.pipeline.context(request), labels, filled, new, request.corrections)
+        filled, _ = admit_pictures(self.pipeline.context(request), labels, filled, new, self.selection.placed)
         return self._trial(request, analysis, [bag for bag in filled if bag.pictures]), analysis
 
     def cleaned(self, bags: Sequence[Bag]) -> list[Bag]:

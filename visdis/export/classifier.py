@@ -14,6 +14,7 @@ from safetensors.numpy import load, save
 
 from visdis.encoders.backbones import Backbone, find_backbone
 from visdis.encoders.pictures import PREPROCESSING, backbone_encoder
+from visdis.encoders.siglip import SiglipText
 from visdis.errors import BadPicture, VisdisError
 from visdis.images.decode import compact, decode, read_file
 from visdis.params import Params
@@ -22,7 +23,7 @@ from visdis.progress import Progress, silent
 from visdis.store.pictures import picture_id
 from visdis.types import Classifier, Hit, Picture, Prediction, Skipped
 
-FORMAT = 1
+FORMAT = 2
 CARD, WEIGHTS, NETWORKS = "classifier.json", "weights.safetensors", "networks.safetensors"
 
 
@@ -42,6 +43,7 @@ def save_classifier(classifier: Classifier, folder: Path) -> None:
         "senses": list(classifier.senses),
         "params": asdict(classifier.params),
         "backbone": {"revision": backbone.revision, "identity": _identity(backbone)},
+        "models": [backbone.revision, *([SiglipText.revision] if classifier.uses_meaning else [])],
         "preprocessing": PREPROCESSING,
         "sha256": {name: _sha256(folder / name) for name in (WEIGHTS, *([NETWORKS] if classifier.networks else []))},
     }
@@ -91,7 +93,11 @@ def classify_files(
                 pictures.append(Picture(picture_id(data), hit))
                 images.append(decode(data))
         if pictures:
-            predictions += classifier.decide(pictures, classifier.measure(*read_images(encoder, classifier, images)))
+            meanings = backbone_encoder(SiglipText.pictures).encode(images).whole if classifier.uses_meaning else None
+            misfits = None if meanings is None else classifier.misfits(meanings.astype(np.float32))
+            predictions += classifier.decide(
+                pictures, classifier.measure(*read_images(encoder, classifier, images)), misfits
+            )
     return predictions, skipped
 
 
@@ -109,13 +115,15 @@ def _check_format(card: dict[str, Any], folder: Path) -> None:
 
 
 def _read(card: dict[str, Any], folder: Path, backbone: str | None) -> Classifier:
-    params = Params.of(**{**card["params"], **({"backbone": backbone} if backbone else {})})
+    params = Params.of(**{"meaning": "off", **card["params"], **({"backbone": backbone} if backbone else {})})
     networks = folder.resolve() / NETWORKS if NETWORKS in card["sha256"] else None
     for file in filter(None, (folder / WEIGHTS, networks)):
         if _sha256(file) != card["sha256"][file.name]:
             raise _damaged(file)
     weights, senses = load((folder / WEIGHTS).read_bytes()), tuple(map(str, card["senses"]))
-    if len(senses) != len(weights["centres"]) or (params.training == "finetune") != bool(networks):
+    if len(senses) != len(set(weights.get("owners", range(len(weights["centres"]))))) or (
+        params.training == "finetune"
+    ) != bool(networks):
         raise _damaged(folder / CARD)
     return Classifier(str(card["keyword"]), senses, params, weights, networks)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import PurePath
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -22,7 +22,7 @@ from visdis.method.select import QueryStatus
 from visdis.params import TUNABLES, Params
 from visdis.pipeline import Pipeline
 from visdis.pipeline.workspace import starting_preset
-from visdis.types import Hit, Member, Picture, QueryDecision, Result, Sense
+from visdis.types import Hit, Member, Picture, Result, Sense
 
 T = TypeVar("T")
 
@@ -44,6 +44,12 @@ class _Gallery:
     dropped: list[_Tile]
 
 
+class _Row(NamedTuple):
+    query: str
+    status: QueryStatus
+    reason: str
+
+
 def render_report(pipeline: Pipeline, result: Result) -> str:
     pipeline.progress("Writing the report", 0, 1)
     request, analysis = result.request, result.analysis
@@ -61,7 +67,7 @@ def render_report(pipeline: Pipeline, result: Result) -> str:
         galleries=galleries,
         outliers=[album.tile(picture) for picture in outliers],
         matrix=_matrix(result),
-        homes={query: sense.name for sense in result.senses for query in (sense.query, *sense.aliases)},
+        homes={query: bag.name for bag in result.selection.bags for query in bag.queries},
         scale=", ".join(f"{colour} {at:.0%}" for at, colour in palette.D_SCALE),
         accuracy=accuracy,
         labelled=accuracy is not None and accuracy.name == ACA,
@@ -114,14 +120,15 @@ def _overlays(album: _Album, result: Result, sense: Sense, members: Sequence[Mem
     return tiles
 
 
-def _matrix(result: Result) -> list[tuple[QueryDecision, Iterable[tuple[QueryDecision, float, str]]]]:
+def _matrix(result: Result) -> list[tuple[_Row, Iterable[tuple[_Row, float, str]]]]:
     """D's rows, with synonyms as neighbours: each a query and its cells, as (other query, D, colour)."""
     rho, params = result.analysis.evidence.rho, result.request.params
     # With too few pictures nothing can be told apart, so such a query would pass for everyone's synonym.
     shown = np.flatnonzero([decision.status != QueryStatus.FEW for decision in result.selection.decisions])
     order = shown[palette.block_order(rho[np.ix_(shown, shown)])]
     d = distinctness(rho[np.ix_(order, order)], params.alpha, params.beta)
-    decisions = [result.selection.decisions[place] for place in order]
+    top, selection = result.analysis.top, result.selection
+    decisions = [_Row(top[at].text, selection.decisions[at].status, selection.reasons[at]) for at in order]
     return [
         (decision, zip(decisions, row.tolist(), shades, strict=True))
         for decision, row, shades in zip(decisions, d, palette.shades(d), strict=True)
@@ -134,7 +141,11 @@ def _spread(items: Sequence[T], most: int) -> list[T]:
 
 def _impersonal(reason: str) -> str:
     """For a reader who is not the user, and has no use for a file's name."""
-    return "duplicate" if reason.startswith("duplicate of ") else re.sub(r"^you (\w+) it(.*)", r"\1\2 by hand", reason)
+    return (
+        "duplicate"
+        if reason.startswith("duplicate of ")
+        else re.sub(r"^you (\w+) it(.*)", r"\1\2 by hand", reason).replace("your correction", "a correction")
+    )
 
 
 def _templates() -> Environment:

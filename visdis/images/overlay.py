@@ -15,9 +15,9 @@ def with_map(image: Image.Image, saliency: Floats, peak: float, opacity: float) 
     return Image.blend(image, Image.fromarray(colours), opacity)
 
 
-def with_mask(image: Image.Image, saliency: Floats) -> Image.Image:
+def with_mask(image: Image.Image, saliency: Floats, cut: float) -> Image.Image:
     """The picture dimmed outside the Otsu mask."""
-    mask = Image.fromarray(255 * otsu_mask(saliency)).resize(image.size, Image.Resampling.NEAREST)
+    mask = Image.fromarray(255 * otsu_mask(saliency, cut)).resize(image.size, Image.Resampling.NEAREST)
     return Image.composite(image, image.point(lambda value: value // 5), mask)
 
 

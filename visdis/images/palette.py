@@ -8,7 +8,6 @@ from scipy.spatial.distance import squareform
 
 from visdis.method.arrays import Floats, Rows
 
-NONE_OF_THESE = "none of these"
 GREY = "#8a8f98"
 
 # Okabe and Ito's colour-blind-safe set without black, then Paul Tol's muted one. All show on light and on dark.

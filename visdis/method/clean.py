@@ -9,6 +9,12 @@ from visdis.method.localise import peaks
 from visdis.method.similarity import TYPICAL, centre
 
 _LOOSEST = 0.25  # the least cosine to count as typical, for bags too small or too scattered to tell
+# These four were chosen on the recorded and COCO sets. There, nineteen in twenty true members have a misfit under 2 and
+# under 7, and half of the unrelated pictures one over 8.
+_NAMES = 5  # phrases that stand for a sense
+_BEST_FIT = 1.1  # so that a perfect fit keeps a picture however unusual it looks
+_MISFIT_SCALE = 12.0  # log odds that cost a whole unit of fit
+_WEIGHT = 0.25  # of a misfit against DMIL's logits
 
 
 def fit_centres(vectors: Floats, bags: Sequence[Rows]) -> Floats:
@@ -28,3 +34,47 @@ def score(closeness: Floats, maps: Floats) -> Floats:
     Closeness alone is swayed by the scene and the style. The peak asks whether the object itself is there.
     """
     return (closeness + peaks(maps.reshape(*closeness.shape, -1))) / 2
+
+
+def telling_phrases(profile: Floats, allowed: Rows) -> Rows:
+    """The phrases that stand for a sense: those that fit its pictures best.
+
+    Parameters
+    ----------
+    profile : array of shape (phrases,)
+    allowed : array of places in it
+    """
+    return allowed[np.argsort(-profile[allowed], kind="stable")[:_NAMES]]
+
+
+def misfits(pictures: Floats, names: Floats, nouns: Floats) -> Floats:
+    """By how many log odds the best of all nouns fits a picture better than the best of a sense's phrases.
+
+    Parameters
+    ----------
+    pictures : array of shape (n, d)
+    names : array of shape (senses, phrases, d)
+    nouns : array of shape (nouns, d)
+
+    Returns
+    -------
+    array of shape (n, senses)
+    """
+    own = np.einsum("nd,spd->nsp", pictures, names.astype(np.float32)).max(axis=2)
+    return np.maximum(own.max(axis=1), (pictures @ nouns.astype(np.float32).T).max(axis=1))[:, None] - own
+
+
+def with_meaning(logits: Floats, scores: Floats, misfits: Floats) -> tuple[Floats, Floats]:
+    """A picture that looks unusual but shows the sense gains, and one that shows something else loses.
+
+    Parameters
+    ----------
+    logits, scores, misfits : arrays of shape (n, senses)
+        A misfit is NaN where the picture's meaning is not known.
+
+    Returns
+    -------
+    logits, scores : arrays of shape (n, senses)
+    """
+    fit = (_BEST_FIT - misfits / _MISFIT_SCALE).clip(min=0)
+    return logits - _WEIGHT * np.nan_to_num(misfits), np.where(np.isnan(misfits), scores, (scores + fit) / 2)

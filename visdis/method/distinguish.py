@@ -12,8 +12,11 @@ from scipy.special import expit
 
 from visdis.method.arrays import Floats, Rows
 
+DIFFERENT = 0.6  # the paper's alpha: from this rho on, two queries are taken to show different things
+_LOOKS_AT_MOST = 0.55  # a step of the slider or two below that
+_STEEPNESS = 2  # so that the top of the slider, 0.8, merges only meanings that are less than a third further apart
 _WORK = 20_000_000  # (queries x pictures)^2, summed over splits: about a second
-_MOST_SPLITS = 12
+_MOST_SPLITS = 12  # more leave rho as it is, to two decimals
 _BATCH = 1_000_000  # Gram entries solved at once: small enough to stay in the processor's cache
 
 
@@ -115,3 +118,21 @@ def _fit_platt(decisions: Floats, targets: Floats, weight: Floats) -> tuple[Floa
         line -= np.linalg.solve(hessian + 1e-6 * np.eye(2), gradient)
     # Leaving one out makes synonyms look anti-correlated; a negative slope would turn that into skill.
     return line[:, 0].clip(min=0), line[:, 1] * (line[:, 0] > 0)
+
+
+def rho_with_meaning(rho: Floats, distance: Floats) -> Floats:
+    """rho for senses that are meanings. However well the SVM parts two looks of one thing, they stay below DIFFERENT.
+
+    Parameters
+    ----------
+    rho : array of shape (N, N)
+        From `rho_matrix`: 0.5 for chance.
+    distance : array of shape (N, N)
+        From `meaning.distances`: 1 where two meanings begin.
+
+    Returns
+    -------
+    array of shape (N, N)
+        Near 0 for synonyms, up to 0.55 for looks, and from DIFFERENT to 1 for different meanings.
+    """
+    return np.maximum(_LOOKS_AT_MOST * (2 * rho - 1), 1 - (1 - DIFFERENT) ** (distance**_STEEPNESS))

@@ -1,5 +1,7 @@
 """SGN: a class map for each sense, Otsu's threshold, and the box of the largest area (the paper's equation 5)."""
 
+from collections.abc import Mapping
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +13,42 @@ from visdis.method.similarity import TYPICAL, unit
 WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 OBJECT = 1 / 16  # the share of a picture's cells that SGN learns the object from
 SALIENT = 1 / 32  # the share that joins the whole picture in an instance
+# These three were chosen on COCO's boxes, where values near them do about as well.
+CUT = 0.45  # of a map's peak, below which the default box takes nothing in: Otsu's threshold alone lies too low
+_POINTED = 1 / 128  # the share of a word's map that is trusted to lie on the object
+_UNHINTED = 0.3  # the weight that SGN's own finding keeps beside a hint, as a word points only at the tell-tale part
 _SIDE = 64  # maps are enlarged to this before Otsu, so that a box can end inside a cell
 
 
-def fit(patches: Patches, senses: Rows, *, literal: bool) -> Floats:
+def fit(patches: Patches, senses: Rows, *, literal: bool, hints: Mapping[int, Floats] | None = None) -> Floats:
     """SGN's weights, scaled so that a typical picture of each sense peaks at 1 on that sense's map."""
     weights = (_against_senses if literal else _against_background)(patches, senses)
+    for sense, hint in (hints or {}).items():
+        weights[sense] = hint + _UNHINTED * weights[sense]
     heights = peaks(patches.maps(weights))
     typical = np.array([np.quantile(heights[senses == sense, sense], TYPICAL) for sense in range(len(weights))])
     return (weights / typical.clip(1e-3)[:, None]).astype(np.float32)
+
+
+def hint(patches: Patches, word_maps: Floats) -> Floats:
+    """Weights that set what a word points at against what it does not.
+
+    Left to itself, SGN finds what all of a sense's pictures share, and with surfboards that is the surfer.
+
+    Parameters
+    ----------
+    patches : Patches of n pictures
+    word_maps : array of shape (n, side, side)
+        Where the image-text model sees the sense's name, on a grid of any size. They are too noisy to box by.
+
+    Returns
+    -------
+    array of shape (d,)
+    """
+    maps = np.stack([cv2.resize(each.astype(np.float32), (patches.side,) * 2).ravel() for each in word_maps])
+    return unit(patches.pool(hottest(maps, _POINTED)).mean(axis=0)) - unit(
+        patches.pool(hottest(-maps, 0.5)).mean(axis=0)
+    )
 
 
 def instances(vectors: Floats, patches: Patches, maps: Floats, kind: str) -> Floats:
@@ -75,16 +104,16 @@ def hottest(maps: Floats, share: float) -> NDArray[np.bool_]:
     return maps >= np.partition(maps, -count, axis=1)[:, -count, None]
 
 
-def otsu_mask(saliency: Floats) -> NDArray[np.uint8]:
+def otsu_mask(saliency: Floats, cut: float = 0) -> NDArray[np.uint8]:
     """Where a square map passes Otsu's threshold. Evidence against the sense counts as none."""
     enlarged = cv2.resize(saliency.astype(np.float32), (_SIDE, _SIDE)).clip(min=0)
     grey = (enlarged * (255 / max(enlarged.max(), 1e-9))).astype(np.uint8)
-    return np.asarray(cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)[1], dtype=np.uint8)
+    return (grey > max(cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)[0], 255 * cut)).astype(np.uint8)
 
 
-def box_of(saliency: Floats) -> Box:
+def box_of(saliency: Floats, cut: float = 0) -> Box:
     """The box around the largest connected area of the mask, or the whole picture if nothing stands out."""
-    count, _, areas, _ = cv2.connectedComponentsWithStats(otsu_mask(saliency))
+    count, _, areas, _ = cv2.connectedComponentsWithStats(otsu_mask(saliency, cut))
     if count < 2:
         return WHOLE
     x, y, width, height = map(int, areas[1 + areas[1:, cv2.CC_STAT_AREA].argmax(), :4])

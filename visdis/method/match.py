@@ -4,8 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from visdis.method.arrays import Floats, Rows
+from visdis.method.similarity import affinity, membership, separation
 
 FEWEST = 3  # hits: a query with fewer has theta 0 and never goes on, as no SVM could be trained and tested on it
+_SAME_LOOK = 0.25  # separation between a query and the results that show it. In the recorded set it is near 0
 
 
 def matches(vectors: Floats, probes: Rows, results: Rows, threshold: float) -> NDArray[np.bool_]:
@@ -33,3 +35,18 @@ def best_matches(scores: Floats, *, vague: bool) -> Rows:
     least = _LEAST_IF_VAGUE if vague else max(_LEAST_SCORE, scores.max() - _MOST_BELOW_BEST)
     order = np.argsort(-scores, kind="stable")
     return order[scores[order] >= least]
+
+
+def is_shown(vectors: Floats, bag: Rows, results: Rows, threshold: float) -> bool:
+    """Whether the results show what a query does. A neighbouring thing does not count, however close.
+
+    Parameters
+    ----------
+    vectors : array of shape (pictures, d), of unit length
+    bag, results : arrays of rows
+    threshold : float
+        The cosine at which two pictures match.
+    """
+    closeness = affinity(vectors, bag)
+    own, showing = (rows[closeness[rows] >= membership(closeness[bag], threshold)] for rows in (bag, results))
+    return min(len(own), len(showing)) >= FEWEST and bool(separation(vectors, [own, showing])[0, 1] <= _SAME_LOOK)

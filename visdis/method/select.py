@@ -1,5 +1,6 @@
 """Select: which queries become senses (the paper's equation 4), literally or with its faults mended."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -8,26 +9,37 @@ import numpy as np
 
 from visdis.method import match, solve
 from visdis.method.arrays import Floats, Rows
-from visdis.method.distinguish import distinctness
+from visdis.method.distinguish import DIFFERENT, distinctness
 from visdis.method.similarity import affinity, claims
 from visdis.params import Params
 
-FEWEST = 5  # pictures for a sense: with fewer, nothing says whether they belong together
-_PURITY = 0.75  # of an alias's pictures that show any sense, the share that must show its own
+FEWEST = 5  # pictures of a searched query: with fewer, nothing says whether they belong together
+_MOST_FOREIGN = 0.25  # of a query's pictures. Good queries of the recorded set have up to 0.15, and mixed ones 0.3
+_HANDICAP = 0.1  # cosine, on a query's own centre: that of a mixture may be one ingredient, and would hide it
 
 
 class QueryStatus(StrEnum):
     """What became of a query."""
 
     SENSE = "sense"
-    ALIAS = "alias"  # a synonym that shows the same thing as a sense, and lends it its pictures
-    SYNONYM = "synonym"  # not told apart from a sense, but not showing it either
+    ALIAS = "alias"  # it shows the same thing as a sense, which takes in its pictures
+    SYNONYM = "synonym"  # the same, but its pictures are not used
     FEW = "few pictures"
+    UNMATCHED = "unmatched"  # theta is 0
     SCATTERED = "scattered"  # most of its pictures are unlike each other
-    MIXED = "mixed"  # other queries explain its pictures better
+    UNRELATED = "unrelated"  # a group of results that the keyword does not name
+    MIXED = "mixed"  # it shows several things
     RARE = "rare"  # too few of the keyword's results show it
     UNSELECTED = "unselected"  # the objective is higher without it
     DROPPED = "dropped"  # by the user
+
+
+@dataclass(frozen=True)
+class QueryDecision:
+    """A query's status and, for an alias or a synonym, the place of the query that it gave way to."""
+
+    status: QueryStatus
+    rival: int | None = None
 
 
 @dataclass(frozen=True)
@@ -40,127 +52,150 @@ class Evidence:
     theta: Floats  # (N,)
     rho: Floats  # (N, N)
     threshold: float  # the cosine at which two pictures match
+    groups: Mapping[int, bool] = field(
+        default_factory=dict
+    )  # queries that are groups of results: does the keyword name them?
 
     @cached_property
     def affinities(self) -> Floats:
         """(N, pictures): every picture's cosine to every query's centre."""
         return np.array([affinity(self.vectors, bag) for bag in self.bags]).reshape(len(self.bags), len(self.vectors))
 
-    def shown(self, queries: list[int], rows: Rows) -> Rows:
-        """How many of these pictures each of the competing queries claims."""
-        claimed = claims(self.affinities[queries][:, rows], self.threshold)
-        return np.bincount(claimed + 1, minlength=len(queries) + 1)[1:]
+    @cached_property
+    def _claims(self) -> Floats:
+        """The affinities, but a group is sure of its own pictures, which may share a meaning and no look."""
+        affinities = self.affinities.copy()
+        for group in self.groups:
+            affinities[group, self.bags[group]] = 1
+        return affinities
+
+    def shown(self, senses: Sequence[Sequence[int]], rows: Rows) -> Rows:
+        """How many of these pictures each of the competing sets of queries claims."""
+        nearest = np.array([self._claims[np.ix_(np.array(queries), rows)].max(axis=0) for queries in senses])
+        return np.bincount(
+            claims(nearest.reshape(len(senses), len(rows)), self.threshold) + 1, minlength=len(senses) + 1
+        )[1:]
 
 
-@dataclass
-class Choice:
-    """Each query's status and, for a synonym, an alias or a mixture, the query that it gave way to."""
+def select_literal(evidence: Evidence, params: Params) -> list[QueryDecision]:
+    """Maximise lambda phi'g + g'Dg, relaxed, and keep g >= gamma.
 
-    statuses: list[QueryStatus]
-    weights: Floats  # the relaxed g
-    rivals: dict[int, int] = field(default_factory=dict)
+    Parameters
+    ----------
+    evidence : Evidence
+    params : Params
+        alpha, beta, lam and gamma are read.
 
-    def with_status(self, status: QueryStatus) -> list[int]:
-        return [query for query, its in enumerate(self.statuses) if its == status]
-
-
-def select_literal(evidence: Evidence, params: Params) -> Choice:
-    """Maximise lambda phi'g + g'Dg, relaxed, and keep g >= gamma."""
-    choice = Choice([QueryStatus.UNSELECTED] * len(evidence.bags), np.zeros(len(evidence.bags)))
-    if evidence.bags:
-        phi = evidence.theta / max(evidence.theta.max(), 1)
-        choice.weights = solve.relax(params.lam * phi, distinctness(evidence.rho, params.alpha, params.beta))
-        choice.statuses = [
-            QueryStatus.SENSE if weight >= params.gamma else QueryStatus.UNSELECTED for weight in choice.weights
-        ]
-    senses = choice.with_status(QueryStatus.SENSE)
-    for query in choice.with_status(QueryStatus.UNSELECTED):
-        if synonyms := _synonyms(evidence, query, senses, params.alpha):
-            choice.statuses[query], choice.rivals[query] = QueryStatus.SYNONYM, synonyms[0]
-    return choice
+    Returns
+    -------
+    list of N QueryDecision
+    """
+    if not evidence.bags:
+        return []
+    phi = evidence.theta / max(evidence.theta.max(), 1)
+    weights = solve.relax(params.lam * phi, distinctness(evidence.rho, params.alpha, params.beta))
+    senses = np.flatnonzero(weights >= params.gamma).tolist()
+    return [_joined(evidence, query, senses, params.alpha, QueryStatus.SYNONYM) for query in range(len(phi))]
 
 
-def select_mended(evidence: Evidence, params: Params) -> Choice:
-    """Bar junk and mixtures, pay nothing for a distinct pair, and make every sense earn a share of the results."""
-    choice = Choice([_screen(evidence, q, params) for q in range(len(evidence.bags))], np.zeros(len(evidence.bags)))
-    if params.mixtures == "on":
-        _bar_mixtures(evidence, choice, params.alpha)
-    if running := choice.with_status(QueryStatus.UNSELECTED):
-        relevance = params.lam * _relevance(evidence, running)
-        penalties = distinctness(evidence.rho[np.ix_(running, running)], params.alpha, params.beta).clip(max=0)
-        choice.weights[running] = solve.relax(relevance, penalties)
-        for query in np.array(running)[solve.polish(choice.weights[running] >= params.gamma, relevance, penalties)]:
-            choice.statuses[query] = QueryStatus.SENSE
-    _drop_rare(evidence, choice, least_results(evidence, params))
-    _find_aliases(evidence, choice, params)
-    return choice
+def select_mended(evidence: Evidence, params: Params) -> list[QueryDecision]:
+    """Bar junk and mixtures, pay nothing for a distinct pair, and make every sense earn a share of the results.
+
+    Parameters
+    ----------
+    evidence : Evidence
+    params : Params
+        Those of `select_literal` are read, and min_share, coherence, mixtures and aliases.
+
+    Returns
+    -------
+    list of N QueryDecision
+        An alias or a synonym gives way only to a sense.
+    """
+    barred = {query: status for query in range(len(evidence.bags)) if (status := _screen(evidence, query, params))}
+    running = [query for query in range(len(evidence.bags)) if query not in barred]
+    while params.mixtures == "on" and running and (foreign := _foreign_shares(evidence, running)).max() > _MOST_FOREIGN:
+        barred[running.pop(int(foreign.argmax()))] = QueryStatus.MIXED
+    # Only now, as a query that the results do not show still exposes the mixtures that hold it.
+    barred |= {query: status for query in running if (status := _absence(evidence, query))}
+    running = [query for query in running if query not in barred]
+    senses = _solve(evidence, running, params) if running else []
+    joining = QueryStatus.ALIAS if params.aliases == "on" else QueryStatus.SYNONYM
+    while True:
+        decisions = {query: _joined(evidence, query, senses, params.alpha, joining) for query in running}
+        members = [[sense, *(query for query in running if decisions[query].rival == sense)] for sense in senses]
+        held = evidence.shown(members, evidence.results)
+        if not senses or held.min() >= least_results(held.sum(), params):
+            break
+        senses.pop(int(held.argmin()))  # the weakest alone, since its results may lift another over the floor
+    rare = {query: QueryStatus.RARE for query in running if decisions[query].status == QueryStatus.UNSELECTED}
+    decisions |= {query: QueryDecision(status) for query, status in (barred | rare).items()}
+    return [decisions[query] for query in range(len(evidence.bags))]
 
 
-def least_results(evidence: Evidence, params: Params) -> float:
-    return max(match.FEWEST, params.min_share * len(evidence.results))
+def least_results(results: int, params: Params) -> float:
+    """How many results a sense must hold, where `results` show any sense."""
+    return max(match.FEWEST, params.min_share * results)
 
 
-def _screen(evidence: Evidence, query: int, params: Params) -> QueryStatus:
-    """A query stays in the running if most of its pictures, and enough results, match its centre."""
+def is_coherent(evidence: Evidence, query: int) -> bool:
+    """Whether most of a query's pictures, and FEWEST or more, match their own centre."""
     bag = evidence.bags[query]
+    return bool(evidence.shown([[query]], bag)[0] >= max(FEWEST, len(bag) / 2))
+
+
+def _screen(evidence: Evidence, query: int, params: Params) -> QueryStatus | None:
+    """Why a query cannot be part of any sense, if it cannot. A group of results has its meaning to vouch for it."""
+    bag = evidence.bags[query]
+    if query in evidence.groups:
+        return None if evidence.groups[query] else QueryStatus.UNRELATED
     if len(bag) < FEWEST:
         return QueryStatus.FEW
-    if params.coherence == "on" and evidence.shown([query], bag)[0] < max(FEWEST, len(bag) / 2):
+    if params.coherence == "on" and not is_coherent(evidence, query):
         return QueryStatus.SCATTERED
-    return (
-        QueryStatus.RARE
-        if evidence.shown([query], evidence.results)[0] < least_results(evidence, params)
-        else QueryStatus.UNSELECTED
-    )
+    return None
 
 
-def _bar_mixtures(evidence: Evidence, choice: Choice, alpha: float) -> None:
-    """A mixture loses most of its pictures to queries that are distinct from it, or from its main ingredient."""
-    running = choice.with_status(QueryStatus.UNSELECTED)
-    for query in running:
-        # A much smaller query is a part of this one, not one of its ingredients.
-        peers = [other for other in running if 2 * len(evidence.bags[other]) >= len(evidence.bags[query])]
-        peers.remove(query)
-        if not peers:
-            continue
-        # Rho against an ingredient lies near alpha, so a mixture often passes for the synonym of each.
-        main = peers[evidence.shown(peers, evidence.bags[query]).argmax()]
-        others = [other for other in peers if evidence.rho[[query, main], other].max() >= alpha]
-        own, *lost = evidence.shown([query, *others], evidence.bags[query])
-        if sum(lost) > own:
-            choice.statuses[query], choice.rivals[query] = QueryStatus.MIXED, others[int(np.argmax(lost))]
+def _absence(evidence: Evidence, query: int) -> QueryStatus | None:
+    """Why the results do not show a searched query, if they do not."""
+    if query in evidence.groups:
+        return None
+    if not match.is_shown(evidence.vectors, evidence.bags[query], evidence.results, evidence.threshold):
+        return QueryStatus.RARE
+    return None if evidence.theta[query] else QueryStatus.UNMATCHED
 
 
-def _relevance(evidence: Evidence, queries: list[int]) -> Floats:
-    """phi from whole bags rather than five probes: pictures times results that match the centre, at most 1."""
-    counts = np.array([evidence.shown([q], evidence.bags[q]) * evidence.shown([q], evidence.results) for q in queries])
-    return counts[:, 0] / max(counts.max(), 1)
+def _foreign_shares(evidence: Evidence, running: list[int]) -> Floats:
+    """For each query, the share of its pictures that other queries explain, and that is not its main ingredient.
+
+    Alpha plays no part, so that moving it cannot turn two synonyms into each other's ingredients.
+    """
+    shares, different = np.zeros(len(running)), evidence.rho[np.ix_(running, running)] >= DIFFERENT
+    np.fill_diagonal(different, False)
+    for place, query in enumerate(running):
+        if query not in evidence.groups:
+            affinities = evidence.affinities[np.ix_(running, evidence.bags[query])]
+            affinities[place] -= _HANDICAP
+            counts = np.bincount(claims(affinities, evidence.threshold) + 1, minlength=len(running) + 1)[1:]
+            counts[place] = 0
+            shares[place] = counts[different[counts.argmax()]].sum() / len(evidence.bags[query])
+    return shares
 
 
-def _drop_rare(evidence: Evidence, choice: Choice, least: float) -> None:
-    """The weakest goes first, since its results may lift another sense over the floor."""
-    while senses := choice.with_status(QueryStatus.SENSE):
-        held = evidence.shown(senses, evidence.results)
-        if held.min() >= least:
-            return
-        choice.statuses[senses[held.argmin()]] = QueryStatus.RARE
+def _solve(evidence: Evidence, running: list[int], params: Params) -> list[int]:
+    # Size joins theta, so that a broad query heads a sense rather than a tight little one. A theta of 0 still counts.
+    phi = np.array([(evidence.theta[query] + 1) * len(evidence.bags[query]) for query in running])
+    relevance = params.lam * phi / phi.max()
+    penalties = distinctness(evidence.rho[np.ix_(running, running)], params.alpha, params.beta).clip(max=0)
+    chosen = solve.polish(solve.relax(relevance, penalties) >= params.gamma, relevance, penalties)
+    return np.array(running)[chosen].tolist()
 
 
-def _find_aliases(evidence: Evidence, choice: Choice, params: Params) -> None:
-    senses = choice.with_status(QueryStatus.SENSE)
-    for query, status in enumerate(choice.statuses):
-        synonyms = _synonyms(evidence, query, senses, params.alpha)
-        if status == QueryStatus.SENSE or not synonyms or len(evidence.bags[query]) < match.FEWEST:
-            continue
-        shown = evidence.shown(senses, evidence.bags[query])
-        best = senses[shown.argmax()]
-        pure = shown.max() >= max(len(evidence.bags[query]) / 2, _PURITY * shown.sum())
-        if params.aliases == "on" and best in synonyms and pure:
-            choice.statuses[query], choice.rivals[query] = QueryStatus.ALIAS, best
-        elif status == QueryStatus.UNSELECTED:
-            choice.statuses[query], choice.rivals[query] = QueryStatus.SYNONYM, synonyms[0]
-
-
-def _synonyms(evidence: Evidence, query: int, senses: list[int], alpha: float) -> list[int]:
-    """The senses that the SVM cannot tell from a query, the most alike first."""
-    return sorted((s for s in senses if evidence.rho[query, s] < alpha), key=lambda s: evidence.rho[query, s])
+def _joined(evidence: Evidence, query: int, senses: list[int], alpha: float, status: QueryStatus) -> QueryDecision:
+    """A query that is no sense gives way to the nearest sense, if it cannot be told from it."""
+    if query in senses:
+        return QueryDecision(QueryStatus.SENSE)
+    nearest = min(senses, key=lambda sense: evidence.rho[query, sense], default=None)
+    if nearest is None or evidence.rho[query, nearest] >= alpha:
+        return QueryDecision(QueryStatus.UNSELECTED)
+    return QueryDecision(status, nearest)

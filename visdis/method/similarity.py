@@ -1,5 +1,7 @@
 """How alike pictures are, on a scale that the run's own pictures set."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from visdis.method.arrays import Floats, Rows
@@ -7,6 +9,7 @@ from visdis.method.arrays import Floats, Rows
 UNRELATED = 0.2  # at least this share of all pairs of pictures is taken to show different things
 CORE = 0.5  # a bag's centre is the mean of its most central half, which outliers do not reach
 TYPICAL = 0.75  # the quantile that stands for a typical member: the middle of that half
+_AS_CLOSE = 0.7  # as a typical member. A neighbouring sense, as motorbikes are for bicycles, lies near 0.4
 _SAMPLE = 1000  # pictures enough to estimate a quantile of their pairs
 
 
@@ -76,3 +79,27 @@ def originals(vectors: Floats, thumbnails: Floats) -> Rows:
             if earlier < later == first[later] and vectors[later] @ vectors[earlier] > 0.85:
                 first[later] = first[earlier]
     return first
+
+
+def membership(members: Floats, threshold: float) -> float:
+    """The affinity from which a picture could be one of a bag, given the affinities of its members."""
+    return max(threshold, _AS_CLOSE * float(np.quantile(members, TYPICAL)))
+
+
+def separation(vectors: Floats, sets: Sequence[Rows]) -> Floats:
+    """How different sets of pictures look.
+
+    Parameters
+    ----------
+    vectors : array of shape (pictures, d), of unit length
+    sets : sequence of n arrays of rows
+
+    Returns
+    -------
+    array of shape (n, n)
+        0 where two sets are as like each other as each is like itself, and 1 where they have nothing in common.
+    """
+    means, sizes = np.array([vectors[rows].mean(axis=0) for rows in sets]), np.array(list(map(len, sets)))
+    between = means @ means.T
+    within = np.where(sizes > 1, (sizes * between.diagonal() - 1) / (sizes - 1).clip(min=1), 0.5).clip(min=0.05)
+    return (1 - between / np.sqrt(np.outer(within, within))).clip(0, 1)

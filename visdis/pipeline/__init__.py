@@ -14,15 +14,12 @@ from functools import cached_property
 from itertools import chain
 from typing import TypeVar
 
-import numpy as np
-
 from visdis.encoders import Encoders
 from visdis.method.arrays import Floats
 from visdis.method.clean import fit_centres
 from visdis.params import Params
 from visdis.pipeline import clean, collect, discover, distinguish, evaluate, finetune, localise, match, select
 from visdis.pipeline.context import RunContext
-from visdis.pipeline.corrections import placements
 from visdis.pipeline.examples import Examples
 from visdis.pipeline.moves import GoneSource, follow_move, is_gone
 from visdis.progress import Progress, silent
@@ -45,8 +42,8 @@ from visdis.types import (
 
 T = TypeVar("T")
 
-ANALYSIS = ("backbone", "results", "candidates", "probes", "match", "top_n", "pictures", "seed")
-SELECT = ("alpha", "beta", "lam", "gamma", "selection", "min_share", "coherence", "mixtures", "aliases", "groups")
+ANALYSIS = ("backbone", "meaning", "groups", "results", "candidates", "probes", "match", "top_n", "pictures", "seed")
+SELECT = ("alpha", "beta", "lam", "gamma", "selection", "min_share", "coherence", "mixtures", "aliases")
 
 
 def analysis_inputs(request: Request) -> Request:
@@ -91,14 +88,19 @@ class Pipeline:
         """Localise and clean each learn their part of the classifier. Without a bag there is none."""
         if not bags:
             return None
-        context, examples = self.context(request), Examples.of(analysis, bags, request.corrections)
+        context, examples = self.context(request), Examples.of(analysis, bags, select.select(analysis, request).placed)
         if request.params.training == "finetune":
             weights, networks = finetune.train_networks(context, examples)
         else:
             sgn = localise.train_sgn(context, examples)
             weights, networks = {"sgn": sgn, **clean.train_dmil(context, examples, sgn)}, None
-        centres = fit_centres(examples.vectors, [np.flatnonzero(examples.senses == s) for s in range(len(bags))])
-        weights |= {"common": analysis.common, "centres": centres}
+        centres = fit_centres(examples.vectors, examples.classes)
+        weights |= {
+            "common": analysis.common,
+            "centres": centres,
+            "owners": examples.owners,
+            **clean.name_vectors(examples, request.params),
+        }
         return Classifier(request.keyword, examples.names, request.params, weights, networks)
 
     def learn(self, request: Request, analysis: QueryAnalysis, selection: Selection) -> Result:
@@ -108,7 +110,7 @@ class Pipeline:
         pictures = chain(analysis.results, analysis.tests, *(bag.pictures for bag in bags))
         predicted, placed = (
             clean.predict(context, analysis, classifier, pictures),
-            placements(bags, request.corrections),
+            selection.placed,
         )
         results = (
             replace(predicted[p.id], picture=p, sense=placed.get(p.id, predicted[p.id].sense)) for p in analysis.results
@@ -138,13 +140,14 @@ class Pipeline:
         """Sort the user's files, through the store."""
         context = self.context(replace(result.request, snapshot=None))  # an old snapshot would not notice a change
         pictures = context.load(hits, "Reading the pictures to classify", files=True)
-        predicted = clean.predict(context, result.analysis, result.classifier, pictures)
+        predicted = clean.predict(context, result.analysis, result.classifier, pictures, new=True)
         return [replace(predicted[p.id], picture=p) for p in pictures], context.skipped()
 
     def saliency(self, result: Result, pictures: Sequence[Picture]) -> Floats:
         """The class maps (pictures, senses, side, side) of stored pictures, for a result that has senses."""
         assert result.classifier
-        return localise.read_stored(self.context(result.request), result.classifier, pictures)[1].maps
+        _, output = localise.read_stored(self.context(result.request), result.classifier, pictures)
+        return result.classifier.by_sense(output.maps)
 
     def context(self, request: Request) -> RunContext:
         return RunContext(self.store, self.options, self.encoders, request, self.progress)

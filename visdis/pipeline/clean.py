@@ -1,12 +1,17 @@
 """Clean: train DMIL, the deep multiple-instance learner, and keep each picture of a bag or drop it with a reason."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from visdis.method import dmil, localise
 from visdis.method.arrays import Arrays, Floats
+from visdis.method.clean import telling_phrases
 from visdis.method.localise import WHOLE
+from visdis.method.similarity import unit
+from visdis.params import Params
 from visdis.pipeline.context import RunContext
 from visdis.pipeline.examples import Examples
 from visdis.pipeline.localise import read_stored
@@ -35,9 +40,17 @@ def train_dmil(context: RunContext, examples: Examples, sgn: Floats) -> Arrays:
 
 
 def predict(
-    context: RunContext, analysis: QueryAnalysis, classifier: Classifier | None, pictures: Iterable[Picture]
+    context: RunContext,
+    analysis: QueryAnalysis,
+    classifier: Classifier | None,
+    pictures: Iterable[Picture],
+    *,
+    new: bool = False,
 ) -> dict[str, Prediction]:
-    """By picture id. The measurements are stored and the decisions are not, so strictness costs nothing to move."""
+    """By picture id. The measurements are stored and the decisions are not, so strictness costs nothing to move.
+
+    The image-text model sees every `new` picture, as an exported classifier would have it do.
+    """
     distinct = list({picture.id: picture for picture in pictures}.values())
     if classifier is None or not distinct:
         return {picture.id: Prediction(picture, None, None, 0.0, None) for picture in distinct}
@@ -50,10 +63,52 @@ def predict(
             parts.append(classifier.measure(*seen))
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-    weights = [*sorted(classifier.weights.items()), classifier.networks and classifier.networks.name]
-    key = step_key("predict", analysis.model, weights, classifier.params.instance, [p.id for p in distinct])
+    heads = {name: array for name, array in classifier.weights.items() if name not in ("owners", "names", "nouns")}
+    weights = [*sorted(heads.items()), classifier.networks and classifier.networks.name]
+    key = step_key(
+        "predict", analysis.model, weights, classifier.params.instance, classifier.cut, [p.id for p in distinct]
+    )
     measured = remembered(context.store, analysis.snapshot.id, key, measure)
-    return {prediction.picture.id: prediction for prediction in classifier.decide(distinct, measured)}
+    if not (analysis.meanings and classifier.uses_meaning):
+        return {prediction.picture.id: prediction for prediction in classifier.decide(distinct, measured)}
+    misfits, shows = _meaning_of(context, analysis, classifier, [picture.id for picture in distinct], new=new)
+    predictions = classifier.decide(distinct, measured, misfits)
+    return {each.picture.id: replace(each, shows=shows.get(each.picture.id, "")) for each in predictions}
+
+
+def name_vectors(examples: Examples, params: Params) -> Arrays:
+    """What the classifier needs to judge by meaning: each class's phrases, and the nouns that compete with them."""
+    meanings = examples.analysis.meanings
+    if not meanings or params.meaning == "off":
+        return {}
+    phrases = meanings.phrases
+    allowed = np.setdiff1d(np.arange(1, len(phrases.texts)), phrases.colours)
+    names = [meanings.words[telling_phrases(meanings.scores[rows].mean(axis=0), allowed)] for rows in examples.shown()]
+    return {"names": np.array(names, np.float16), "nouns": meanings.words[phrases.nouns].astype(np.float16)}
+
+
+def _meaning_of(
+    context: RunContext, analysis: QueryAnalysis, classifier: Classifier, ids: Sequence[str], *, new: bool
+) -> tuple[Floats, dict[str, str]]:
+    """The pictures' misfits, and by id the noun for each that the model saw. The others borrow from a close result."""
+    meanings, evidence = analysis.meanings, analysis.evidence
+    assert meanings
+    seen = context.meaning_vectors(ids) if new else {id: meanings.pictures[id] for id in ids if id in meanings.pictures}
+    vectors = np.full((len(ids), meanings.words.shape[1]), np.nan, np.float32)
+    whole = context.vectors([id for id in ids if id not in seen])
+    for at, id in enumerate(ids):
+        if id in seen:
+            vectors[at] = seen[id]
+        elif (
+            cosines := evidence.vectors[meanings.results]
+            @ unit(unit(whole[id][0].astype(np.float32)) - analysis.common)
+        ).max() >= evidence.threshold:
+            vectors[at] = meanings.pictures[analysis.index.pictures[meanings.results[cosines.argmax()]].id]
+    nouns = meanings.phrases.nouns
+    best = (np.array(list(seen.values())).reshape(len(seen), vectors.shape[1]) @ meanings.words[nouns].T).argmax(axis=1)
+    return classifier.misfits(vectors), {
+        id: meanings.phrases.texts[nouns[at]] for id, at in zip(seen, best, strict=True)
+    }
 
 
 def clean(
@@ -79,7 +134,7 @@ def clean(
             reason = fault or (KEPT_BY_USER if at in chosen else "")
             members.append(Member(picture, not fault, reason, prediction.scores[place], prediction.box or WHOLE))
         members.sort(key=lambda member: -member.score)
-        senses.append(Sense(bag.id, bag.name, bag.query, bag.aliases, tuple(members)))
+        senses.append(Sense(bag.id, bag.name, bag.aliases, tuple(members)))
     return tuple(senses)
 
 
@@ -91,5 +146,6 @@ def _users_fault(home: str | None, bag: Bag) -> str:
 
 def _fault(prediction: Prediction, bag: Bag) -> str:
     if prediction.sense is None:
-        return "unlike every sense"
+        other = prediction.shows and prediction.shows not in re.findall(r"\w+", bag.name)
+        return f"seems to show something else: {prediction.shows}" if other else "unlike every sense"
     return "" if prediction.sense == bag.name else f"looks like {prediction.sense}"

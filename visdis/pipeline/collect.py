@@ -1,13 +1,13 @@
 """Collect more: page further through each sense's queries, and keep what the classifier accepts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from visdis.pipeline.clean import clean, predict
 from visdis.pipeline.context import RunContext
-from visdis.pipeline.corrections import correct_pictures, placements, unique
+from visdis.pipeline.corrections import correct_pictures, unique
 from visdis.pipeline.evaluate import without_labelled
-from visdis.types import Bag, Correction, Index, Labels, Picture, Prediction, QueryAnalysis, Result, Sense
+from visdis.types import Bag, Index, Labels, Picture, Prediction, QueryAnalysis, Result, Sense
 
 _LEAST_STRIDE = 20
 _DEEPEST = 10  # times the goal: a query that yields less than a tenth is as good as dry
@@ -15,13 +15,12 @@ _DEEPEST = 10  # times the goal: a query that yields less than a tenth is as goo
 
 def collect(context: RunContext, result: Result, predictions: dict[str, Prediction]) -> Result:
     """The result with its senses grown. `predictions` grows with them."""
-    analysis, corrections = result.analysis, context.request.corrections
-    placed = placements(result.selection.bags, corrections)
+    analysis, placed = result.analysis, result.selection.placed
 
     def sift(bags: Sequence[Bag]) -> tuple[Sense, ...]:
         pool = [picture for bag in bags for picture in bag.pictures]
         predictions.update(predict(context, analysis, result.classifier, (p for p in pool if p.id not in predictions)))
-        bags, index = admit_pictures(context, analysis.labels, bags, pool, corrections)
+        bags, index = admit_pictures(context, analysis.labels, bags, pool, placed)
         return clean(bags, predictions, index.row, placed)
 
     bags, notes = _grow(context, analysis, result.selection.bags, sift)
@@ -40,12 +39,12 @@ def admit_pictures(
     labels: Labels,
     bags: Sequence[Bag],
     pool: Sequence[Picture],
-    corrections: Sequence[Correction],
+    placed: Mapping[str, str | None],
 ) -> tuple[list[Bag], Index]:
     """Bags of pictures that the analysis did not see, with the user's moves made and the labelled pictures out."""
     pictures = [*(picture for picture, _ in labels), *pool]
     index = Index.of(pictures, context.vectors([picture.id for picture in pictures]))
-    bags = correct_pictures(bags, {picture.id: picture for picture in pool}, corrections)
+    bags = correct_pictures(bags, {picture.id: picture for picture in pool}, placed)
     return [replace(bag, pictures=without_labelled(bag.pictures, labels, index)) for bag in bags], index
 
 
@@ -54,7 +53,7 @@ def _grow(
 ) -> tuple[list[Bag], list[str]]:
     """The bags grown until `sift` keeps enough of each, and a note for each whose source ran dry first."""
     params = context.request.params
-    searchable = {query.text for query in analysis.top}
+    searchable = {query.text for query in analysis.top if query.group is None}
     bags = list(bags)
     depths: dict[str, int] = {}
     dry: set[str] = set()

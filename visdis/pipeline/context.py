@@ -19,9 +19,13 @@ from visdis.pipeline.search import Searcher
 from visdis.progress import Progress, while_waiting
 from visdis.sources.base import PictureSource, SourceOptions
 from visdis.sources.catalogue import open_source
+from visdis.sources.files.sample import sample_vectors
 from visdis.sources.locations import Locations
+from visdis.sources.queries.vocabulary import shipped_vectors
 from visdis.store import Store
 from visdis.types import Hit, Picture, Request, Skipped, Snapshot
+
+_PHRASES_AT_ONCE = 16  # about a second on a laptop, which is how soon Cancel is noticed
 
 
 @dataclass
@@ -94,10 +98,10 @@ class RunContext:
                 writer.save()
         return vectors
 
-    def features(self, ids: Sequence[str]) -> tuple[Floats, Patches]:
+    def features(self, ids: Sequence[str], backbone: str = "") -> tuple[Floats, Patches]:
         """The whole-picture vectors and the feature maps of stored pictures."""
-        vectors = self.vectors(ids)
-        return np.stack([vectors[id][0] for id in ids]), self.store.computed.patches(self.encoder().key, ids)
+        vectors = self.vectors(ids, backbone)
+        return np.stack([vectors[id][0] for id in ids]), self.store.computed.patches(self.encoder(backbone).key, ids)
 
     def skipped(self) -> tuple[Skipped, ...]:
         return tuple(dict.fromkeys(each for loader in self._loaders.values() for each in loader.skipped()))
@@ -115,11 +119,35 @@ class RunContext:
         if 2 * reasons.total() > wanted:
             raise Unavailable(f"{self.missing()[0]} That leaves too few to judge by. Run again to fetch the rest.")
 
+    def meaning_vectors(self, ids: Sequence[str]) -> dict[str, Floats]:
+        """The image-text model's vectors of stored pictures."""
+        shipped = sample_vectors(self.encoders.text.key)
+        lacking = [id for id in ids if id not in shipped]
+        computed = self.vectors(lacking, self.encoders.text.pictures) if lacking else {}
+        return {id: (shipped[id] if id in shipped else computed[id][0]).astype(np.float32) for id in ids}
+
+    def phrase_vectors(self, phrases: Sequence[str]) -> Floats:
+        """Shape (phrases, d). Each phrase is encoded once."""
+        encoder = self.encoders.text
+        known = shipped_vectors(encoder.key) | sample_vectors(encoder.key)
+        known |= {
+            text: whole
+            for text, (whole, _) in self.store.computed.vectors(encoder.key, set(phrases) - known.keys()).items()
+        }
+        lacking = [phrase for phrase in dict.fromkeys(phrases) if phrase not in known]
+        with while_waiting(self.progress) as report:
+            for start in range(0, len(lacking), _PHRASES_AT_ONCE):
+                report("Reading the words' meaning", start, len(lacking))
+                vectors = encoder.encode(batch := lacking[start : start + _PHRASES_AT_ONCE]).astype(np.float16)
+                self.store.computed.add_phrases(encoder.key, batch, vectors)
+                known.update(zip(batch, vectors, strict=True))
+        return np.array([known[phrase] for phrase in phrases], dtype=np.float32)
+
     def scores(self, hits: Iterable[Hit], phrases: Sequence[str]) -> tuple[tuple[Picture, ...], Floats]:
         """The usable pictures, and how well each fits each phrase."""
         backbone = self.encoders.text.pictures
-        pictures = self.load(hits, "Comparing the pictures with words", backbone=backbone)
-        vectors, words = self.loader(backbone).vectors, self.encoders.text.encode(phrases)
+        pictures = self.load(hits, "Reading the pictures' meaning", backbone=backbone)
+        vectors, words = self.loader(backbone).vectors, self.phrase_vectors(phrases)
         return pictures, np.array([words @ vectors[picture.id][0] for picture in pictures]).reshape(-1, len(phrases))
 
     def _rank_by_looks(self, query: str, hits: Sequence[Hit]) -> list[Hit]:

@@ -1,46 +1,90 @@
 """The user's corrections, applied to whatever was selected.
 
-A correction names a sense by any of its queries and a picture by its content, so it outlives a change of
-parameters. One whose sense or picture is absent waits until it is back.
+A correction finds its sense by the sense's anchor, and a picture by its content. A corrected sense is held together and
+apart from the others, whatever the sliders say. A correction whose sense is absent waits until it is back.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from visdis.types import Bag, Correction, Edit, Picture
+from visdis.method.distinguish import DIFFERENT
+from visdis.pipeline.recall import recalled, senses_named
+from visdis.types import NONE_OF_THESE, Anchor, Bag, Correction, Edit, Picture, QueryAnalysis, Selection
+
+_ID_LENGTH = 12  # hex digits of a picture's id in an anchor, which is plenty within one keyword
 
 
-def correct_senses(bags: Sequence[Bag], corrections: Iterable[Correction]) -> list[Bag]:
-    """Rename, merge and drop, in the order they were made."""
-    bags = list(bags)
-    for correction in corrections:
-        if (bag := _holding(bags, correction.target)) is None:
+@dataclass(eq=False)
+class Draft:
+    """A sense while it is being corrected and named."""
+
+    queries: list[int]  # places in `QueryAnalysis.top`, the head first
+    name: str = ""  # until it is named, only a name that the user gave
+    parts: list[list[int]] = field(default_factory=list)  # the senses that the user merged into it
+    named_after: list[int] = field(default_factory=list)  # the one of those that took the others in
+
+
+def anchor_of(analysis: QueryAnalysis, bags: Sequence[Bag], queries: Collection[str]) -> Anchor:
+    """For a sense of `bags`, or one look of it, given by its queries."""
+    found = (
+        picture
+        for query in analysis.top
+        if query.text in queries and query.group is not None
+        for picture in query.pictures
+    )
+    others = (query for bag in bags for query in bag.queries if query not in queries)
+    return Anchor(tuple(queries), tuple(picture.id[:_ID_LENGTH] for picture in found), tuple(others))
+
+
+def anchored(analysis: QueryAnalysis, selection: Selection, correction: Correction) -> Correction:
+    """A correction that calls senses by their present names, made ready to be stored."""
+    queries = {bag.name: bag.queries for bag in selection.bags}
+    return replace(
+        correction,
+        anchors=tuple(anchor_of(analysis, selection.bags, queries[name]) for name in senses_named(correction)),
+    )
+
+
+def correct_senses(
+    analysis: QueryAnalysis, drafts: list[Draft], corrections: Iterable[Correction]
+) -> tuple[list[Draft], dict[str, Draft | None], dict[int, list[Draft]]]:
+    """The senses after all corrections in their order; each corrected picture's sense; and those of each correction."""
+    homes: dict[str, int | None] = {}
+    applied: dict[int, list[int]] = {}  # a query stands for a sense here, as later corrections may merge that away
+    for place, correction in enumerate(corrections):
+        anchors = correction.anchors or [recalled(analysis, name) for name in senses_named(correction)]
+        members = [_members(analysis, drafts, anchor, selected=correction.edit != Edit.SPLIT) for anchor in anchors]
+        if not all(members):
             continue
-        if correction.edit == Edit.RENAME and correction.value not in (other.name for other in bags):
-            bags[bags.index(bag)] = replace(bag, name=correction.value)
-        elif correction.edit == Edit.DROP_SENSE:
-            bags.remove(bag)
-        elif correction.edit == Edit.MERGE and (home := _holding(bags, correction.value)) and home != bag:
-            pictures = unique((*home.pictures, *bag.pictures))
-            bags[bags.index(home)] = replace(home, aliases=(*home.aliases, *bag.queries), pictures=pictures)
-            bags.remove(bag)
-    return bags
-
-
-def placements(bags: Sequence[Bag], corrections: Iterable[Correction]) -> dict[str, str | None]:
-    """By picture id, the name of the sense that the user last put it in, or None if they dropped it."""
-    placed: dict[str, str | None] = {}
-    for correction in corrections:
         if correction.edit == Edit.DROP_PICTURE:
-            placed[correction.target] = None
-        elif correction.edit == Edit.PLACE and (bag := _holding(bags, correction.value)):
-            placed[correction.target] = bag.name
-    return placed
+            homes[correction.target] = None
+        elif correction.edit == Edit.PLACE:
+            homes[correction.target] = _gather(drafts, members[0]).queries[0]
+        elif correction.edit == Edit.DROP_SENSE:
+            drafts.remove(_gather(drafts, members[0]))
+        elif correction.edit == Edit.MERGE and (joining := [query for query in members[0] if query not in members[1]]):
+            _merge(drafts, _gather(drafts, joining), _gather(drafts, members[1]))
+        elif correction.edit == Edit.SPLIT:
+            _gather(drafts, members[0], exactly=True)
+        elif correction.edit == Edit.RENAME:
+            if correction.value.casefold() in (
+                NONE_OF_THESE,
+                *(draft.name.casefold() for draft in drafts if members[0][0] not in draft.queries),
+            ):
+                continue
+            _gather(drafts, members[0]).name = correction.value
+        applied[place] = [some[0] for some in members]
+    holding = {query: draft for draft in drafts for query in draft.queries}
+    return (
+        drafts,
+        {id: None if query is None else holding.get(query) for id, query in homes.items()},
+        {place: [holding[query] for query in some if query in holding] for place, some in applied.items()},
+    )
 
 
-def correct_pictures(bags: Sequence[Bag], pool: Mapping[str, Picture], corrections: Iterable[Correction]) -> list[Bag]:
+def correct_pictures(bags: Sequence[Bag], pool: Mapping[str, Picture], placed: Mapping[str, str | None]) -> list[Bag]:
     """Move pictures of `pool` to the sense that the user chose. Dropped ones stay, to be shown with that reason."""
-    homes = {id: name for id, name in placements(bags, corrections).items() if name and id in pool}
+    homes = {id: name for id, name in placed.items() if name and id in pool}
     corrected = []
     for bag in bags:
         staying = [picture for picture in bag.pictures if homes.get(picture.id, bag.name) == bag.name]
@@ -58,5 +102,48 @@ def unique(pictures: Iterable[Picture]) -> tuple[Picture, ...]:
     return tuple(first.values())
 
 
-def _holding(bags: Sequence[Bag], query: str) -> Bag | None:
-    return next((bag for bag in bags if query in bag.queries), None)
+def _members(analysis: QueryAnalysis, drafts: Sequence[Draft], anchor: Anchor, *, selected: bool) -> list[int]:
+    """The queries that were the anchor's. With `selected`, those in a sense, and newer ones that mean the same."""
+    pictures, rho = set(anchor.pictures), analysis.evidence.rho
+    own = [
+        place
+        for place, query in enumerate(analysis.top)
+        if query.text in anchor.queries
+        or (
+            query.group is not None
+            and 2 * sum(p.id[:_ID_LENGTH] in pictures for p in query.pictures) > len(query.pictures)
+        )
+    ]
+    if not selected:
+        return own
+    others = [place for place, query in enumerate(analysis.top) if query.text in anchor.others and place not in own]
+    return [
+        query
+        for draft in drafts
+        for query in draft.queries
+        if query in own
+        or (query not in others and rho[query, own].min(initial=1) < rho[query, others].min(initial=DIFFERENT))
+    ]
+
+
+def _gather(drafts: list[Draft], queries: Sequence[int], *, exactly: bool = False) -> Draft:
+    """The sense made of these queries, which leave any other. One that the user has merged is not taken apart."""
+    holder = next((draft for draft in drafts if queries[0] in draft.queries), Draft([]))
+    if set(queries) == set(holder.queries) or (holder.parts and not exactly and set(queries) <= set(holder.queries)):
+        return holder
+    for draft in drafts:
+        draft.queries, draft.named_after = (
+            [q for q in some if q not in queries] for some in (draft.queries, draft.named_after)
+        )
+        draft.parts = [rest for part in draft.parts if (rest := [query for query in part if query not in queries])]
+    gathered = Draft(list(queries), "" if holder.queries else holder.name)
+    drafts[:] = [*(draft for draft in drafts if draft.queries), gathered]
+    return gathered
+
+
+def _merge(drafts: list[Draft], joining: Draft, home: Draft) -> None:
+    if joining is not home:
+        home.named_after = home.named_after or list(home.queries)
+        home.parts = [part for draft in (home, joining) for part in draft.parts or [list(draft.queries)]]
+        home.queries += joining.queries
+        drafts.remove(joining)

@@ -7,9 +7,12 @@ from itertools import chain
 import numpy as np
 
 from visdis.method.arrays import Floats
-from visdis.method.distinguish import rho_matrix
+from visdis.method.distinguish import rho_matrix, rho_with_meaning
+from visdis.method.match import is_shown
+from visdis.method.meaning import distances
 from visdis.method.select import Evidence
 from visdis.method.similarity import unit
+from visdis.pipeline import meaning
 from visdis.pipeline.context import RunContext
 from visdis.pipeline.discover import Discovery
 from visdis.pipeline.evaluate import without_labelled
@@ -27,8 +30,34 @@ def distinguish(
     index = Index.of(chain(own, *bags.values(), probes, (picture for picture, _ in labels)), loader.vectors)
     queries = [replace(q, pictures=without_labelled(bags.get(q.text, ()), labels, index)) for q in matching.queries]
     top, rest = [query for query in queries if query.pictures], [query for query in queries if not query.pictures]
-    vectors, rows = unit(index.whole - matching.common), tuple(index.rows(query.pictures) for query in top)
-    theta, rho = np.array([query.theta for query in top], dtype=float), _rho(context, matching, index, top)
+    vectors, results, params = unit(index.whole - matching.common), index.rows(own), context.request.params
+    meanings, groups = None, []
+    if params.meaning == "on" and own:
+        meanings = meaning.read_meanings(context, index, own, [query.text for query in top])
+        if params.groups == "on" and not context.request.senses:
+            groups = meaning.find_groups(meanings, index, vectors, own, matching, params)
+        groups = [
+            g._replace(query=replace(g.query, pictures=kept))
+            for g in groups
+            if (kept := without_labelled(g.query.pictures, labels, index))
+        ]
+        like = (
+            meaning.results_like(meanings, vectors, index.rows(query.pictures), matching.threshold) for query in top
+        )
+        meanings = replace(meanings, evidence=(*like, *(group.evidence for group in groups)))
+    named = {place: group.named for place, group in enumerate(groups, start=len(top))}
+    top += [group.query for group in groups]
+    rho = by_look = _rho(context, matching, index, top)
+    rows, theta = tuple(index.rows(query.pictures) for query in top), np.array([query.theta for query in top], float)
+    if meanings and top:
+        profiles = np.array([meanings.profile([place]) for place in range(len(top))])
+        distance = distances(meanings.phrases, profiles, vectors[meanings.results], meanings.evidence)
+        # What a query means is read from the results that show it. Without any, looks are all there is to go by.
+        known = np.array(
+            [place in named or is_shown(vectors, bag, results, matching.threshold) for place, bag in enumerate(rows)]
+        )
+        rho = np.where(np.outer(known, known), rho_with_meaning(by_look, distance), by_look)
+    evidence = Evidence(vectors, results, rows, theta, rho, matching.threshold, named)
     return QueryAnalysis(
         snapshot=context.snapshot,
         notice=context.source.notice,
@@ -37,10 +66,12 @@ def distinguish(
         queries=(*top, *rest),
         index=index,
         common=matching.common,
-        evidence=Evidence(vectors, index.rows(own), rows, theta, rho, matching.threshold),
+        evidence=evidence,
+        by_look=by_look,
+        meanings=meanings and meaning.see_the_doubtful(context, meanings, index, evidence, labels),
         labels=labels,
         skipped=context.skipped(),
-        discovered=found.found,
+        discovered=found.found + len(groups),
         warnings=tuple(filter(None, (*found.warnings, *_cut_short(context), loader.encoder.warning))),
         missing=(*found.missing, *context.missing()),
     )

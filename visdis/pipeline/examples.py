@@ -1,15 +1,16 @@
 """The bags as a training set."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from visdis.method import match
 from visdis.method.arrays import Floats, Rows
-from visdis.pipeline.corrections import placements
+from visdis.pipeline.meaning import results_like
 from visdis.pipeline.memo import step_key
-from visdis.types import Bag, Correction, QueryAnalysis
+from visdis.types import Bag, QueryAnalysis
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,22 +20,48 @@ class Examples:
     analysis: QueryAnalysis
     names: tuple[str, ...]
     rows: Rows
-    senses: Rows  # each row's bag
+    senses: Rows  # each row's class: a bag, or one of the senses that the user merged into a bag
+    owners: Rows  # each class's bag
 
     @classmethod
-    def of(cls, analysis: QueryAnalysis, bags: Sequence[Bag], corrections: Iterable[Correction]) -> "Examples":
-        dropped = {id for id, home in placements(bags, corrections).items() if home is None}
-        rows = [analysis.index.rows([p for p in bag.pictures if p.id not in dropped] or bag.pictures) for bag in bags]
-        senses = np.repeat(np.arange(len(bags)), list(map(len, rows)))
-        return cls(analysis, tuple(bag.name for bag in bags), np.concatenate(rows), senses)
+    def of(cls, analysis: QueryAnalysis, bags: Sequence[Bag], placed: Mapping[str, str | None]) -> "Examples":
+        classes = []
+        for owner, bag in enumerate(bags):
+            pictures = [p for p in bag.pictures if placed.get(p.id, bag.name)] or bag.pictures
+            later = frozenset[str]().union(*bag.parts[1:]) - (bag.parts[0] if bag.parts else frozenset())
+            parts = [
+                [p for p in pictures if p.id not in later],
+                *([p for p in pictures if p.id in part] for part in bag.parts[1:]),
+            ]
+            classes += [(np.sort(analysis.index.rows(part)), owner) for part in parts if part]
+        # An order that no name and no merging changes, so that neither changes what is learned.
+        classes.sort(key=lambda each: each[0].tolist())
+        rows, owners = zip(*classes, strict=True)
+        senses = np.repeat(np.arange(len(rows)), list(map(len, rows)))
+        return cls(analysis, tuple(bag.name for bag in bags), np.concatenate(rows), senses, np.array(owners))
 
     @property
     def ids(self) -> list[str]:
         return self.analysis.index.ids(self.rows)
 
     @property
+    def classes(self) -> list[Rows]:
+        """Each one's places in `rows`."""
+        return [np.flatnonzero(self.senses == number) for number in range(len(self.owners))]
+
+    @property
     def vectors(self) -> Floats:
         return self.analysis.evidence.vectors[self.rows]
+
+    def shown(self) -> Iterator[Rows]:
+        """For each class, the results that show what it means, as rows of `analysis.meanings.scores`."""
+        meanings, evidence = self.analysis.meanings, self.analysis.evidence
+        assert meanings
+        for rows in (self.rows[some] for some in self.classes):
+            own = np.flatnonzero(np.isin(meanings.results, rows))
+            yield (
+                own if len(own) >= match.FEWEST else results_like(meanings, evidence.vectors, rows, evidence.threshold)
+            )
 
     def key(self, step: str, *inputs: Any) -> str:
         """For a step that learns from these examples."""

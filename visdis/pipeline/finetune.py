@@ -38,4 +38,4 @@ def read_pixels(classifier: Classifier, images: Sequence[Image.Image]) -> HeadOu
 
     params = classifier.params
     with one_at_a_time(best_device()):
-        return load_streams(classifier.networks, params.backbone, len(classifier.senses), params.instance).read(images)
+        return load_streams(classifier.networks, params.backbone, len(classifier.owners), params.instance).read(images)

@@ -1,26 +1,31 @@
-"""Select: from an analysis to senses, each with its bag, and a reason for every query left out."""
+"""Select: from an analysis to named senses, each with its bag, and a reason for every query."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, count
 
 import numpy as np
 
-from visdis.method.groups import find_groups
-from visdis.method.select import FEWEST, Choice, QueryStatus, least_results, select_literal, select_mended
-from visdis.pipeline.corrections import correct_pictures, correct_senses, unique
+from visdis.method.names import sense_names
+from visdis.method.select import FEWEST, QueryDecision, QueryStatus, select_literal, select_mended
+from visdis.pipeline.corrections import Draft, correct_pictures, correct_senses, unique
 from visdis.pipeline.evaluate import without_labelled
-from visdis.sources.queries.mining import canonical, distinctive_word
-from visdis.types import Bag, Picture, QueryAnalysis, QueryDecision, Request, Selection
+from visdis.sources.queries import english
+from visdis.sources.queries.mining import canonical
+from visdis.sources.queries.vocabulary import lexicon
+from visdis.types import Bag, Look, QueryAnalysis, Request, Selection
 
 _REASONS = {
-    QueryStatus.SENSE: "selected",
-    QueryStatus.ALIAS: "synonym of {rival}, which takes in its pictures",
-    QueryStatus.SYNONYM: "synonym of {rival}",
+    QueryStatus.SENSE: "selected for {sense}",
+    QueryStatus.ALIAS: "shows the same as {rival}, so its pictures go to {sense}",
+    QueryStatus.SYNONYM: "shows the same as {rival}",
     QueryStatus.FEW: f"fewer than {FEWEST} pictures",
+    QueryStatus.UNMATCHED: "its top pictures match none of the results, or not each other (θ = 0)",
     QueryStatus.SCATTERED: "its pictures are unlike each other",
-    QueryStatus.MIXED: "a mixture: others, such as {rival}, explain its pictures better",
+    QueryStatus.UNRELATED: "a few results show this, but the keyword does not name it",
+    QueryStatus.MIXED: "its pictures show several different things",
     QueryStatus.RARE: "too few of the results show it",
     QueryStatus.UNSELECTED: "its weight is below γ",
     QueryStatus.DROPPED: "you dropped it",
@@ -30,95 +35,138 @@ _REASONS = {
 @lru_cache(maxsize=64)  # a page asks again at every redraw
 def select(analysis: QueryAnalysis, request: Request) -> Selection:
     """Instant, and touches neither the store nor a network."""
-    choice = _decide(analysis, request)
-    found = _query_bags(analysis, choice)
-    if request.params.selection == "mended" and request.params.groups == "on" and not request.senses:
-        least, junk = least_results(analysis.evidence, request.params), tuple(choice.with_status(QueryStatus.SCATTERED))
-        found += _group_bags(analysis, request.keyword, tuple(found), least, junk)
-    found = correct_senses(found, request.corrections)
-    pool = chain(analysis.results, *(query.pictures for query in analysis.top))
-    movable = {picture.id: picture for picture in without_labelled(pool, analysis.labels, analysis.index)}
-    bags = tuple(bag for bag in correct_pictures(found, movable, request.corrections) if bag.pictures)
-    return Selection(bags, _decisions(analysis, choice, bags), _explain(analysis, request, bags))
+    decisions = _decide(analysis, request)
+    heads = [place for place, decision in enumerate(decisions) if decision.status == QueryStatus.SENSE]
+    aliases = [[p for p, d in enumerate(decisions) if d == QueryDecision(QueryStatus.ALIAS, head)] for head in heads]
+    drafts = [Draft([head, *others]) for head, others in zip(heads, aliases, strict=True)]
+    drafts, homes, applied = correct_senses(analysis, drafts, request.corrections)
+    drafts.sort(
+        key=lambda draft: (
+            -sum(len(analysis.top[q].pictures) for q in draft.queries),
+            min(analysis.top[q].text for q in draft.queries),
+        )
+    )
+    _name(analysis, request, drafts)
+    placed = {id: draft.name if draft else None for id, draft in homes.items()}
+    pool = without_labelled(
+        chain(analysis.results, *(q.pictures for q in analysis.top)), analysis.labels, analysis.index
+    )
+    bags = correct_pictures(
+        [_bag(analysis, draft) for draft in drafts], {picture.id: picture for picture in pool}, placed
+    )
+    final = [_amended(analysis, place, decisions[place], drafts) for place in range(len(decisions))]
+    return Selection(
+        tuple(bag for bag in bags if bag.pictures),
+        decisions=tuple(decision for decision, _ in final),
+        reasons=tuple(reason for _, reason in final),
+        placed=placed,
+        applied={place: tuple(draft.name for draft in some) for place, some in applied.items()},
+        explanation=_explain(analysis, request, sum(bool(bag.pictures) for bag in bags)),
+    )
 
 
-def _decide(analysis: QueryAnalysis, request: Request) -> Choice:
+def _decide(analysis: QueryAnalysis, request: Request) -> list[QueryDecision]:
+    sense = QueryDecision(QueryStatus.SENSE)
     if request.senses:
-        return Choice([QueryStatus.SENSE] * len(analysis.top), np.ones(len(analysis.top)))
-    rule = select_mended if request.params.selection == "mended" else select_literal
-    choice = rule(analysis.evidence, request.params)
-    forced = set(map(canonical, request.forced))
-    for place, query in enumerate(analysis.top):
-        if forced and canonical(query.text) in forced:
-            choice.statuses[place] = QueryStatus.SENSE
-    return choice
+        return [sense] * len(analysis.top)
+    rule, forced = (
+        select_mended if request.params.selection == "mended" else select_literal,
+        set(map(canonical, request.forced)),
+    )
+    decisions = zip(analysis.top, rule(analysis.evidence, request.params), strict=True)
+    return [sense if forced and canonical(query.text) in forced else decision for query, decision in decisions]
 
 
-def _query_bags(analysis: QueryAnalysis, choice: Choice) -> list[Bag]:
-    bags = []
-    for sense in choice.with_status(QueryStatus.SENSE):
-        own = analysis.top[sense]
-        aliases = [
-            analysis.top[alias] for alias in choice.with_status(QueryStatus.ALIAS) if choice.rivals[alias] == sense
-        ]
-        aliases.sort(key=lambda query: query.text)
-        pictures = unique(picture for query in (own, *aliases) for picture in query.pictures)
-        bags.append(Bag(own.text, own.text, tuple(alias.text for alias in aliases), pictures))
-    # An order that theta does not decide, so that moving I(tq) keeps the heads and the colours.
-    return sorted(bags, key=lambda bag: (-len(bag.pictures), bag.query))
+def _name(analysis: QueryAnalysis, request: Request, drafts: Sequence[Draft]) -> None:
+    """Gives each sense that the user has not named the best name that is still free."""
+    taken, insisted = {draft.name for draft in drafts}, set(map(canonical, (*request.senses, *request.forced)))
+    for draft in (draft for draft in drafts if not draft.name):
+        # A query's text is the name of no sense but its own.
+        barred = taken | {
+            query.text for place, query in enumerate(analysis.top) if place not in draft.queries and query.group is None
+        }
+        names = chain(
+            _names(analysis, draft, drafts, insisted),
+            (f"{analysis.top[draft.queries[0]].text} ({n})" for n in count(2)),
+        )
+        draft.name = next(name for name in names if name not in barred)
+        taken.add(draft.name)
 
 
-@lru_cache(maxsize=16)  # the slowest part of a selection, and most steps of a slider leave the bags as they are
-def _group_bags(
-    analysis: QueryAnalysis, keyword: str, bags: tuple[Bag, ...], least: float, junk: tuple[int, ...]
-) -> tuple[Bag, ...]:
-    evidence, index = analysis.evidence, analysis.index
-    results = np.sort(index.rows(without_labelled(analysis.results, analysis.labels, index)))
-    known = [index.rows(bag.pictures) for bag in bags]
-    groups = find_groups(evidence.vectors, results, known, evidence.threshold, least, [evidence.bags[q] for q in junk])
-    taken = {query.text for query in analysis.queries}
-    found: list[Bag] = []
-    for group in map(set, groups):
-        inside = tuple(picture for picture in analysis.results if index.row[picture.id] in group)
-        name = _name(keyword, inside, (picture for bag in (*bags, *found) for picture in bag.pictures), taken)
-        taken.add(name)
-        found.append(Bag(name, name, (), inside))
-    return tuple(found)
+def _names(analysis: QueryAnalysis, draft: Draft, drafts: Sequence[Draft], insisted: set[str]) -> Iterator[str]:
+    places, meanings = draft.named_after or draft.queries, analysis.meanings
+    queries = [analysis.top[place] for place in places]
+    yield from (query.text for query in queries if canonical(query.text) in insisted)
+    searched = [query.text for query in queries if query.group is None]
+    # A look that stands alone keeps its own name, as its meaning's name belongs to the main look.
+    mains = {query.group: query for query in reversed(analysis.top)}
+    if meanings and (searched or any(query is mains[query.group] for query in queries)):
+        others = np.array([meanings.profile(other.queries) for other in drafts if other is not draft])
+        plain = {meanings.phrases.texts.index(text): _reads_as_a_name(text) for text in searched}
+        profile = meanings.profile(places)
+        yield from sense_names(meanings.phrases, profile, others.reshape(-1, len(profile)), plain)
+    yield from (query.text for query in queries)
 
 
-def _name(keyword: str, inside: Iterable[Picture], outside: Iterable[Picture], taken: set[str]) -> str:
-    word = distinctive_word((p.hit.title for p in inside), (p.hit.title for p in outside))
-    stem = f"{keyword} ({word})" if word and word != canonical(keyword) else keyword
-    return next(name for name in (stem, *(f"{stem} {n}" for n in range(2, len(taken) + 3))) if name not in taken)
+def _reads_as_a_name(query: str) -> bool:
+    """As "wine glass" does, and "sleeping dog" and "furry dog" do not."""
+    return (
+        all(
+            english.is_noun(word) and "ADJ" not in english.lemmas(word) and not word.endswith("ing")
+            for word in query.split()[:-1]
+        )
+        or query in lexicon().senses
+    )
 
 
-def _decisions(analysis: QueryAnalysis, choice: Choice, bags: Sequence[Bag]) -> tuple[QueryDecision, ...]:
-    """The method's reasons, amended by the user's corrections."""
-    home = {query: bag for bag in bags for query in bag.queries}
-    decisions = []
-    for place, (query, status) in enumerate(zip(analysis.top, choice.statuses, strict=True)):
-        rival = analysis.top[choice.rivals.get(place, place)].text
-        outcome = QueryDecision(query.text, status, _REASONS[status].format(rival=rival), float(choice.weights[place]))
-        if status in (QueryStatus.SENSE, QueryStatus.ALIAS) and query.text not in home:
-            outcome = replace(outcome, status=QueryStatus.DROPPED, reason=_REASONS[QueryStatus.DROPPED])
-        elif status == QueryStatus.SENSE and home[query.text].query != query.text:
-            outcome = replace(outcome, status=QueryStatus.ALIAS, reason=f"you merged it into {home[query.text].name}")
-        decisions.append(outcome)
-    return tuple(decisions)
+def _bag(analysis: QueryAnalysis, draft: Draft) -> Bag:
+    queries = [analysis.top[place] for place in draft.queries]
+    # The main query is the one that names the sense, or else the largest. Not by theta, lest I(tq) retrain.
+    searched = sorted(
+        (q for q in queries if q.group is None), key=lambda q: (q.text != draft.name, -len(q.pictures), q.text)
+    )
+    groups = sorted((q for q in queries if q.group is not None), key=lambda q: (-len(q.pictures), q.text))
+    identity = [picture.id for picture in groups[0].pictures] if groups else [query.text for query in searched]
+    return Bag(
+        hashlib.sha256(json.dumps(sorted(identity)).encode()).hexdigest()[:12],
+        draft.name,
+        queries=tuple(query.text for query in (*searched, *groups)),
+        searched=tuple(query.text for query in searched),
+        pictures=unique(picture for query in (*searched, *groups) for picture in query.pictures),
+        looks=tuple(Look(query.text, query.pictures) for query in groups) if len(groups) > 1 else (),
+        parts=tuple(frozenset(p.id for place in part for p in analysis.top[place].pictures) for part in draft.parts),
+    )
 
 
-def _explain(analysis: QueryAnalysis, request: Request, bags: Sequence[Bag]) -> str:
+def _amended(
+    analysis: QueryAnalysis, place: int, decision: QueryDecision, drafts: Sequence[Draft]
+) -> tuple[QueryDecision, str]:
+    """The method's decision, as the user's corrections have left it, and its reason."""
+    home = next((draft for draft in drafts if place in draft.queries), None)
+    if home is None and decision.status in (QueryStatus.SENSE, QueryStatus.ALIAS):
+        decision = QueryDecision(QueryStatus.DROPPED)
+    elif home and home.queries[0] == place:
+        decision = QueryDecision(QueryStatus.SENSE)
+    elif home and decision.rival != home.queries[0]:
+        return QueryDecision(QueryStatus.ALIAS, home.queries[0]), f"your correction puts its pictures in {home.name}"
+    rival = "" if decision.rival is None else analysis.top[decision.rival].text
+    return decision, _REASONS[decision.status].format(rival=rival, sense=home and home.name)
+
+
+def _explain(analysis: QueryAnalysis, request: Request, senses: int) -> str:
     keyword = f"“{request.keyword}”"
-    if len(bags) > 1:
-        return f"{keyword} has {len(bags)} visual senses" + (", as given." if request.senses else " in these results.")
-    if bags and request.senses:
-        return f"{keyword} has one visual sense, as given."
-    if bags:
-        return f"{keyword} has one visual sense here: no other query is both distinct and common in the results."
+    if senses > 1:
+        return f"{keyword} has {senses} visual senses" + (", as given." if request.senses else " in these results.")
+    if senses:
+        return f"{keyword} has one visual sense" + (", as given." if request.senses else " in these results.")
     if not analysis.results:
         return f"The source has no usable picture for {keyword}. Try another keyword or another source."
+    if analysis.queries and all(len(query.pictures) < FEWEST for query in analysis.queries):
+        return (
+            f"There are too few pictures to find a sense of {keyword}: a query needs {FEWEST}, and none has that many."
+        )
     if not analysis.top:
-        return f"No query was found for {keyword}, and its results form no clear group. Try adding your own queries."
+        return f"No query was found for {keyword}, and it names no group of its results. Try adding your own queries."
     return (
         f"No visual sense stands out for {keyword}: none of its {len(analysis.top)} queries was selected. "
         "Try a lower match strictness, or add your own queries."

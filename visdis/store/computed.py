@@ -6,7 +6,7 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from visdis.errors import VisdisError
-from visdis.method.arrays import Arrays
+from visdis.method.arrays import Arrays, Floats
 from visdis.method.features import Features, Patches
 from visdis.store.tables import Tables, with_rows
 
@@ -38,12 +38,22 @@ class Computed(Tables):
             )
             for i, id in enumerate(pictures)
         ]
+        self._add(model, rows)
+
+    def _add(self, model: str, rows: Sequence[tuple[str, bytes, bytes, bytes]]) -> None:
         with self._open() as db:
             with_rows(db, ("picture", "whole", "glance", "patches"), rows).execute(
                 """INSERT INTO features SELECT $1, * FROM rows
                    ANTI JOIN (SELECT picture FROM features WHERE model = $1) USING (picture)""",
                 [model],
             )
+
+    def add_phrases(self, model: str, phrases: Sequence[str], vectors: Floats) -> None:
+        """They lie among the pictures' features, and `vectors` reads them back."""
+        rows = [
+            (phrase, vector.astype("<f2").tobytes(), b"", b"") for phrase, vector in zip(phrases, vectors, strict=True)
+        ]
+        self._add(model, rows)
 
     def step(self, key: str) -> Arrays | None:
         rows = self._execute("SELECT arrays FROM steps WHERE key = ? LIMIT 1", key)

@@ -41,7 +41,7 @@ MIGRATIONS = [
     """,
     """
     ALTER TABLE discoveries ADD COLUMN passing BOOLEAN DEFAULT true;
-    -- What the senses that a correction names were made of. Null until they are next seen.
+    -- What the senses that a correction names were made of. Null for one made in format 1.
     ALTER TABLE corrections ADD COLUMN senses TEXT;
     """,
 ]

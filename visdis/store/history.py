@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import datetime
 from typing import Any
 
 from visdis.store.tables import Tables, now
-from visdis.types import Correction, Edit, Snapshot
+from visdis.types import Anchor, Correction, Edit, Snapshot
 
 
 @dataclass(frozen=True)
@@ -21,15 +21,22 @@ class Run:
 class History(Tables):
     def corrections(self, source: str, keyword: str) -> tuple[Correction, ...]:
         """In the order they were made."""
-        sql = "SELECT edit, target, value, id FROM corrections WHERE source = ? AND keyword = ? ORDER BY id"
-        return tuple(Correction(Edit(edit), *rest) for edit, *rest in self._execute(sql, source, keyword))
+        sql = "SELECT edit, target, value, id, senses FROM corrections WHERE source = ? AND keyword = ? ORDER BY id"
+        return tuple(
+            Correction(
+                Edit(edit), target, value, id, tuple(Anchor(*map(tuple, each)) for each in json.loads(anchors or "[]"))
+            )
+            for edit, target, value, id, anchors in self._execute(sql, source, keyword)
+        )
 
     def correct(self, source: str, keyword: str, corrections: Iterable[Correction]) -> None:
         with self._open() as db:
             for correction in corrections:
+                anchors = json.dumps(list(map(astuple, correction.anchors)))
                 db.execute(
-                    "INSERT INTO corrections (source, keyword, edit, target, value, time) VALUES (?, ?, ?, ?, ?, ?)",
-                    [source, keyword, str(correction.edit), correction.target, correction.value, now()],
+                    "INSERT INTO corrections (source, keyword, edit, target, value, time, senses) "
+                    "VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    [source, keyword, str(correction.edit), correction.target, correction.value, now(), anchors],
                 )
 
     def undo(self, correction: Correction) -> None:

@@ -2,9 +2,10 @@
 
 from visdis.types.analysis import Index, QueryAnalysis
 from visdis.types.classifier import Classifier, HeadOutput
-from visdis.types.correction import Correction, Edit
+from visdis.types.correction import Anchor, Correction, Edit
+from visdis.types.meanings import Meanings
 from visdis.types.picture import Hit, Label, Labels, Page, Picture, Skipped, Snapshot
-from visdis.types.query import Candidate, Query, QueryDecision
+from visdis.types.query import Candidate, Query
 from visdis.types.request import LONGEST_TEXT, Request, tidy
 from visdis.types.result import Result, prediction_json
-from visdis.types.sense import Bag, Member, Prediction, Selection, Sense
+from visdis.types.sense import NONE_OF_THESE, Bag, Look, Member, Prediction, Selection, Sense

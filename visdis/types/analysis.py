@@ -10,6 +10,7 @@ from visdis.method.arrays import Floats, Rows, Vectors
 from visdis.method.evaluate import FEWEST_LABELLED
 from visdis.method.select import Evidence
 from visdis.method.similarity import affinity, originals, unit
+from visdis.types.meanings import Meanings
 from visdis.types.picture import Labels, Picture, Skipped, Snapshot
 from visdis.types.query import Query
 from visdis.types.sense import Bag
@@ -58,6 +59,8 @@ class QueryAnalysis:
     evidence: Evidence  # about the top N
     labels: Labels  # held out of every bag, and read by evaluation alone
     skipped: tuple[Skipped, ...]
+    by_look: Floats  # the SVMs' own rho, which `evidence.rho` joins with meaning
+    meanings: Meanings | None  # None with `meaning` off
     discovered: int = 0  # candidates before the cap
     warnings: tuple[str, ...] = ()
     label_warnings: tuple[str, ...] = ()

@@ -8,9 +8,8 @@ import numpy as np
 from scipy.special import softmax
 
 from visdis.method import clean, localise
-from visdis.method.arrays import Arrays, Floats
+from visdis.method.arrays import Arrays, Floats, Rows
 from visdis.method.features import Patches
-from visdis.method.localise import box_of
 from visdis.method.similarity import unit
 from visdis.params import Params
 from visdis.types.picture import Picture
@@ -21,17 +20,34 @@ from visdis.types.sense import Prediction
 class HeadOutput:
     """What SGN and DMIL see in n pictures."""
 
-    maps: Floats  # (n, senses, side, side)
-    logits: Floats  # (n, senses)
+    maps: Floats  # (n, classes, side, side)
+    logits: Floats  # (n, classes)
 
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
+    """Its heads tell classes apart. A class is a sense, or one of several that the user merged into one."""
+
     keyword: str
     senses: tuple[str, ...]
     params: Params
-    weights: Arrays  # "common", "centres" and "curve"; for frozen heads also "sgn" and "dmil"
+    # "common", "centres" and "curve"; for frozen heads also "sgn" and "dmil". From format 2 on "owners", which holds
+    # each class's sense, and with meaning "names" and "nouns", the vectors of the classes' phrases and of all others.
+    weights: Arrays
     networks: Path | None = None  # the fine-tuned SGN and DMIL
+
+    @property
+    def uses_meaning(self) -> bool:
+        return "names" in self.weights
+
+    @property
+    def owners(self) -> Rows:
+        return self.weights.get("owners", np.arange(len(self.senses)))
+
+    @property
+    def cut(self) -> float:
+        """The share of a map's peak below which a box takes nothing in."""
+        return localise.CUT if self.params.saliency == "mended" and not self.networks else 0
 
     def read_features(self, whole: Floats, patches: Patches) -> HeadOutput:
         """What the frozen heads see."""
@@ -40,27 +56,39 @@ class Classifier:
         return HeadOutput(maps.reshape(*logits.shape, patches.side, patches.side), logits)
 
     def measure(self, whole: Floats, output: HeadOutput) -> Arrays:
-        """Each picture's probabilities and closeness (n, senses), and the box (n, 4) of its likeliest sense."""
-        likeliest = output.maps[np.arange(len(whole)), output.logits.argmax(axis=1)]
+        """For each picture and class: the logit, the closeness and the box."""
         closeness = clean.closeness(self._vectors(whole), self.weights["centres"])
         return {
-            "probabilities": softmax(output.logits, axis=1),
+            "logits": output.logits,
             "closeness": closeness if self.networks else clean.score(closeness, output.maps),
-            "boxes": np.array([box_of(saliency) for saliency in likeliest]),
+            "boxes": np.array([[localise.box_of(saliency, self.cut) for saliency in maps] for maps in output.maps]),
         }
 
-    def decide(self, pictures: Iterable[Picture], measured: Arrays) -> list[Prediction]:
-        """DMIL picks the sense, and the score says whether the picture is close enough to it."""
-        scores = measured["closeness" if self.params.outliers == "mended" else "probabilities"]
-        rows = (array.astype(float).round(4).tolist() for array in (measured["probabilities"], scores))
+    def misfits(self, meanings: Floats) -> Floats:
+        """(n, classes), for the image-text model's vectors of n pictures."""
+        return clean.misfits(meanings, self.weights["names"], self.weights["nouns"])
+
+    def decide(self, pictures: Iterable[Picture], measured: Arrays, misfits: Floats | None = None) -> list[Prediction]:
+        """DMIL and meaning pick the sense, and the score says whether the picture is close enough to it."""
+        logits, scores = measured["logits"], measured["closeness"]
+        if misfits is not None:
+            logits, scores = clean.with_meaning(logits, scores, misfits)
+        chances = softmax(self.by_sense(logits), axis=1)
+        scores = self.by_sense(scores) if self.params.outliers == "mended" else chances
+        best = logits.argmax(axis=1)
+        rows = (array.astype(float).round(4).tolist() for array in (chances, scores))
+        boxes = measured["boxes"][np.arange(len(best)), best].tolist()
         predictions = []
-        best = measured["probabilities"].argmax(axis=1)
-        for picture, at, chances, each, box in zip(pictures, best, *rows, measured["boxes"].tolist(), strict=True):
+        for picture, at, chance, each, box in zip(pictures, self.owners[best], *rows, boxes, strict=True):
             sense = self.senses[at] if each[at] >= self.params.strictness else None
             predictions.append(
-                Prediction(picture, sense, self.senses[at], each[at], tuple(box), tuple(chances), tuple(each))
+                Prediction(picture, sense, self.senses[at], each[at], tuple(box), tuple(chance), tuple(each))
             )
         return predictions
+
+    def by_sense(self, values: Floats) -> Floats:
+        """From (n, classes, ...) to (n, senses, ...), where a sense has the best of its classes."""
+        return np.stack([values[:, self.owners == sense].max(axis=1) for sense in range(len(self.senses))], axis=1)
 
     def _vectors(self, whole: Floats) -> Floats:
         return unit(unit(whole.astype(np.float32)) - self.weights["common"])

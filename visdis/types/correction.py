@@ -7,13 +7,23 @@ from enum import StrEnum
 class Edit(StrEnum):
     """The kinds of correction, with each one's target and value. These strings are stored."""
 
-    RENAME = "rename"  # a sense's query; the new name
-    MERGE = "merge"  # a sense's query; the query of the sense that takes it in
-    DROP_SENSE = "drop sense"  # a sense's query
+    RENAME = "rename"  # a sense; the new name
+    MERGE = "merge"  # a sense; the sense that takes it in
+    DROP_SENSE = "drop sense"  # a sense
+    SPLIT = "split"  # a look, which becomes a sense
     FORCE = "force"  # a query
-    PLACE = "place"  # a picture's id; the query of the sense to keep it in or move it to
+    PLACE = "place"  # a picture's id; the sense to keep it in or move it to
     DROP_PICTURE = "drop picture"  # a picture's id
     LABEL = "label"  # a picture's id; its true sense, for evaluation only
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """What a sense was made of when the user corrected it, by which it is found again under any setting."""
+
+    queries: tuple[str, ...]
+    pictures: tuple[str, ...] = ()  # the starts of the ids of its results
+    others: tuple[str, ...] = ()  # the queries of the other senses of that moment
 
 
 @dataclass(frozen=True)
@@ -24,3 +34,4 @@ class Correction:
     target: str
     value: str = ""
     id: int = 0  # set by the store
+    anchors: tuple[Anchor, ...] = ()  # one for each sense that it names; none in a store of format 1

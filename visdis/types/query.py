@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from visdis.method.select import QueryStatus
 from visdis.types.picture import Picture
 
 
@@ -25,13 +24,4 @@ class Query:
     probes: tuple[Picture, ...]
     pictures: tuple[Picture, ...] = ()  # fetched only for the top N
     scarce: bool = False  # the source has too few pictures for it to be judged
-
-
-@dataclass(frozen=True)
-class QueryDecision:
-    """What became of one of the top N queries."""
-
-    query: str
-    status: QueryStatus
-    reason: str  # such as "synonym of bass guitar"
-    weight: float  # the relaxed g
+    group: int | None = None  # set where it was not searched, but is one look of that group of the results

@@ -1,31 +1,36 @@
 """A sense, from its bag of pictures to its cleaned members."""
 
-import hashlib
-import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from visdis.method.arrays import Box
+from visdis.method.select import QueryDecision
 from visdis.types.picture import Picture
-from visdis.types.query import QueryDecision
+
+
+@dataclass(frozen=True)
+class Look:
+    """A part of a sense that looks different from the rest of it, such as the black jaguars."""
+
+    name: str
+    pictures: tuple[Picture, ...]
 
 
 @dataclass(frozen=True)
 class Bag:
     """A selected sense with its pictures, before cleaning."""
 
-    name: str  # the query, unless the user renamed it
-    query: str  # for a group of results, only a name
-    aliases: tuple[str, ...]
+    id: str  # the same whichever query heads it, and whatever it is named
+    name: str
+    queries: tuple[str, ...]  # its rows of the D matrix: searched queries, the main one first, then groups of results
+    searched: tuple[str, ...]
     pictures: tuple[Picture, ...]
+    looks: tuple[Look, ...] = ()
+    parts: tuple[frozenset[str], ...] = ()  # the pictures' ids of each sense that the user merged into it
 
     @property
-    def queries(self) -> tuple[str, ...]:
-        return (self.query, *self.aliases)
-
-    @property
-    def id(self) -> str:
-        """The same whichever of its queries heads it, and whatever it is named."""
-        return hashlib.sha256(json.dumps(sorted(self.queries)).encode()).hexdigest()[:12]
+    def aliases(self) -> tuple[str, ...]:
+        return tuple(query for query in self.searched if query != self.name)
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class Prediction:
     box: Box | None
     probabilities: tuple[float, ...] = ()  # DMIL's, one a sense
     scores: tuple[float, ...] = ()
+    shows: str = ""  # the noun that fits it best, where the image-text model saw it
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,6 @@ class Sense:
 
     id: str
     name: str
-    query: str
     aliases: tuple[str, ...]
     members: tuple[Member, ...]
 
@@ -67,10 +72,18 @@ class Sense:
         return tuple(member for member in self.members if member.kept)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Selection:
     """The senses chosen from an analysis, with the user's corrections applied."""
 
     bags: tuple[Bag, ...]
     decisions: tuple[QueryDecision, ...]  # in the order of `QueryAnalysis.top`
+    reasons: tuple[str, ...]  # the same in words, such as "synonym of bass guitar"
+    placed: Mapping[str, str | None]  # by picture id, the sense that the user put it in, or None if they dropped it
+    applied: Mapping[
+        int, tuple[str, ...]
+    ]  # by a correction's place, the present names of its senses. Others are waiting
     explanation: str  # one or two plain sentences
+
+
+NONE_OF_THESE = "none of these"

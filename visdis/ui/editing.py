@@ -1,26 +1,29 @@
 """Making and undoing corrections."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import streamlit as st
 
 from visdis.method.select import QueryStatus
-from visdis.types import LONGEST_TEXT, Correction, Edit, tidy
-from visdis.ui import backend, gallery
-from visdis.ui.text import plain
+from visdis.pipeline.corrections import anchor_of, anchored
+from visdis.pipeline.select import select
+from visdis.types import LONGEST_TEXT, NONE_OF_THESE, Correction, Edit, Hit, Picture, QueryAnalysis, tidy
+from visdis.ui import backend, gallery, work
+from visdis.ui.gallery import Tile
+from visdis.ui.text import count, plain
 from visdis.ui.view import View
-
-Senses = dict[str, str]  # each sense's query, by its name
 
 _WORDING = {
     Edit.RENAME: "Renamed {target} to {value}",
-    Edit.MERGE: "Merged {target} into {value}",
+    Edit.MERGE: "Merged {target} into {home}",
     Edit.DROP_SENSE: "Dropped {target}",
+    Edit.SPLIT: "Made a sense of {home}",
     Edit.FORCE: "Made {target} a sense",
-    Edit.PLACE: "Put a picture in {value}",
-    Edit.DROP_PICTURE: "Dropped a picture",
-    Edit.LABEL: "Labelled a picture {value}",
+    Edit.PLACE: "Put in {home}",
+    Edit.DROP_PICTURE: "Dropped",
+    Edit.LABEL: "Labelled {value}",
 }
+_OF_A_PICTURE = (Edit.PLACE, Edit.DROP_PICTURE, Edit.LABEL)
 
 
 def correct(view: View, *corrections: Correction) -> None:
@@ -30,13 +33,39 @@ def correct(view: View, *corrections: Correction) -> None:
 
 
 def show_corrections(view: View) -> None:
-    """The latest first, each with its Undo."""
-    for correction in gallery.page_of(view.request.corrections[::-1], "corrections", 8):
-        with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
-            st.text(_WORDING[correction.edit].format(**vars(correction)))
+    """The latest first, each with its Undo. Until there is an analysis, nothing says which of them apply."""
+    analysis: QueryAnalysis | None = work.last("analysis", view.subject)
+    selection = analysis and select(analysis, view.request)
+    for place, correction in gallery.page_of(list(enumerate(view.request.corrections))[::-1], "corrections", 8):
+        names = selection.applied.get(place) if selection else ()
+        home = names[-1] if names else correction.value or correction.target
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if correction.edit in _OF_A_PICTURE:
+                st.html(gallery.grid([Tile(Picture(correction.target, Hit("", "")), clickable=False)], 44), width=48)
+            wording = _WORDING[correction.edit].format(**vars(correction), home=home)
+            st.text(wording if names is not None else f"{wording}. Waiting: it fits no present sense.", width="stretch")
             if st.button("Undo", key=f"undo.{correction.id}", type="tertiary", icon=":material/undo:"):
                 backend.pipeline().store.history.undo(correction)
                 st.rerun()
+
+
+def show_looks(view: View, colours: Mapping[str | None, str]) -> None:
+    """Each sense that has several looks, with a button that makes any but the main one a sense."""
+    for bag in (bag for bag in view.selection.bags if bag.looks):
+        with st.grid(3, min_column_width=260, gap="medium"):
+            for look in bag.looks:
+                with st.container(gap="xsmall"):
+                    tiles = gallery.grid(map(Tile, look.pictures[:7]), 48, "vd-line")
+                    st.html(
+                        gallery.name_line(look.name, colours[bag.name], count(len(look.pictures), "result")) + tiles
+                    )
+                    if look is bag.looks[0]:
+                        st.caption(plain(f"The main look of {bag.name}"))
+                    elif st.button(
+                        "Make it a sense", key=f"split.{look.name}", type="tertiary", icon=":material/call_split:"
+                    ):
+                        anchor = anchor_of(view.analysis, view.selection.bags, [look.name])
+                        correct(view, Correction(Edit.SPLIT, look.name, anchors=(anchor,)))
 
 
 def edit_senses(view: View) -> None:
@@ -47,35 +76,41 @@ def edit_senses(view: View) -> None:
             with tab.form(name, border=False, clear_on_submit=True).container(
                 horizontal=True, vertical_alignment="bottom"
             ):
-                fill(view, {bag.name: bag.query for bag in view.selection.bags})
+                fill(view, [bag.name for bag in view.selection.bags])
 
 
-def _rename(view: View, senses: Senses) -> None:
-    name, new = _pick("Sense", list(senses)), tidy(st.text_input("New name", max_chars=LONGEST_TEXT))
+def _rename(view: View, senses: list[str]) -> None:
+    name, new = _pick("Sense", senses), tidy(st.text_input("New name", max_chars=LONGEST_TEXT))
     if st.form_submit_button("Rename") and name and new:
-        if new in senses:
+        if new.casefold() == NONE_OF_THESE:
+            st.warning("“None of these” stands for the pictures of no sense. Drop the sense instead.")
+        elif new.casefold() in (sense.casefold() for sense in senses if sense != name):
             st.warning(f"There is a sense named {plain(new)} already. Merge the two instead.")
         else:
-            correct(view, Correction(Edit.RENAME, senses[name], new))
+            correct(view, anchored(view.analysis, view.selection, Correction(Edit.RENAME, name, new)))
 
 
-def _merge(view: View, senses: Senses) -> None:
-    name, home = _pick("Sense", list(senses)), _pick("Into", list(senses))
+def _merge(view: View, senses: list[str]) -> None:
+    name, home = _pick("Sense", senses), _pick("Into", senses)
     if st.form_submit_button("Merge") and name and home and name != home:
-        correct(view, Correction(Edit.MERGE, senses[name], senses[home]))
+        correct(view, anchored(view.analysis, view.selection, Correction(Edit.MERGE, name, home)))
 
 
-def _drop(view: View, senses: Senses) -> None:
-    name = _pick("Sense", list(senses))
+def _drop(view: View, senses: list[str]) -> None:
+    name = _pick("Sense", senses)
     if st.form_submit_button("Drop") and name:
-        correct(view, Correction(Edit.DROP_SENSE, senses[name]))
+        correct(view, anchored(view.analysis, view.selection, Correction(Edit.DROP_SENSE, name)))
 
 
-def _force(view: View, _: Senses) -> None:
-    settled = {o.query for o in view.selection.decisions if o.status in (QueryStatus.SENSE, QueryStatus.DROPPED)}
-    query = _pick("Query that was left out", [q.text for q in view.analysis.queries if q.text not in settled])
-    if st.form_submit_button("Make it a sense") and query:
-        correct(view, Correction(Edit.FORCE, query))
+def _force(view: View, _: list[str]) -> None:
+    decided = zip(view.analysis.top, view.selection.decisions, strict=True)
+    settled = {query.text for query, decision in decided if decision.status in (QueryStatus.SENSE, QueryStatus.DROPPED)}
+    queries = {query.text: query for query in view.analysis.queries if query.text not in settled}
+    text = _pick("Query that was left out", list(queries))
+    if st.form_submit_button("Make it a sense") and text:
+        if queries[text].group is None:
+            correct(view, Correction(Edit.FORCE, text))
+        correct(view, Correction(Edit.SPLIT, text, anchors=(anchor_of(view.analysis, view.selection.bags, [text]),)))
 
 
 def _pick(label: str, options: Sequence[str]) -> str | None:

@@ -99,7 +99,8 @@ def _show_subject(view: View) -> None:
             st.caption("The same run from a terminal:")
             st.code(request.command(start, *backend.operator_flags()), "bash", wrap_lines=True)
         if request.corrections:
-            with st.popover(count(len(request.corrections), "correction"), icon=":material/edit:", type="tertiary"):
+            label = count(len(request.corrections), "correction")
+            with st.popover(label, icon=":material/edit:", type="tertiary"):
                 editing.show_corrections(view)
     if view.source.notice:
         st.caption(plain(view.source.notice))
@@ -119,5 +120,6 @@ def _show_model(view: View) -> None:
     st.selectbox(
         "Backbone", options, help="Another one is downloaded on first use, and sees every picture anew.", **bound
     )
+    controls.tunable("meaning")
     controls.tunable("training")
     controls.tunable("seed")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from visdis.pipeline.corrections import anchored
 from visdis.types import Correction, Edit, Picture, QueryAnalysis, Result
 from visdis.ui import editing, gallery, work
 from visdis.ui.gallery import Tile
@@ -56,11 +57,12 @@ def _offer_corrections(view: View, picture: Picture, result: Result) -> None:
         st.text(f"{state}, score {member.score:.2f}" + (f": {member.reason}." if member.reason else "."))
     if sorted_into and not homes:
         st.text(f"A search result, sorted into {sorted_into[0] or 'none of these'}.")
-    current = homes[0][0].name if homes else sorted_into[0] or result.names[0]
+    keeping = [sense.name for sense, member in homes if member.kept]
+    current = next(filter(None, (*keeping, *sorted_into, *(sense.name for sense, _ in homes), result.names[0])))
     name = st.selectbox("Sense", result.names, result.names.index(current))
     with st.container(horizontal=True):
         if st.button("Keep it there", type="primary", icon=":material/check:"):
-            editing.correct(view, Correction(Edit.PLACE, picture.id, result.senses[result.names.index(name)].query))
+            editing.correct(view, anchored(result.analysis, result.selection, Correction(Edit.PLACE, picture.id, name)))
         if st.button("Drop it", icon=":material/close:"):
             editing.correct(view, Correction(Edit.DROP_PICTURE, picture.id))
 

@@ -16,20 +16,22 @@ def peak_of(maps: Floats) -> float:
     return float(np.quantile(maps.max(axis=(1, 2)), 0.75))
 
 
-def overlaid(picture: Picture, saliency: Floats, peak: float, opacity: float, colour: str, caption: str = "") -> Tile:
+def overlaid(
+    picture: Picture, saliency: Floats, peak: float, opacity: float, colour: str, cut: float, caption: str = ""
+) -> Tile:
     image = overlay.with_map(stored_image(picture, 288), saliency, peak, opacity)
-    return Tile(picture, caption, image=overlay.with_box(image, box_of(saliency), colour))
+    return Tile(picture, caption, image=overlay.with_box(image, box_of(saliency, cut), colour))
 
 
-def stages(picture: Picture, saliency: Floats, peak: float, opacity: float, colour: str) -> Sequence[Tile]:
-    image, box = stored_image(picture), box_of(saliency)
+def stages(picture: Picture, saliency: Floats, peak: float, opacity: float, colour: str, cut: float) -> Sequence[Tile]:
+    image, box = stored_image(picture), box_of(saliency, cut)
     return [
         Tile(picture, "1. The picture", image=image),
         Tile(picture, "2. The sense's map", image=overlay.with_map(image, saliency, peak, opacity)),
         Tile(
             picture,
             "3. Otsu's mask, and its largest area",
-            image=overlay.with_box(overlay.with_mask(image, saliency), box, colour),
+            image=overlay.with_box(overlay.with_mask(image, saliency, cut), box, colour),
         ),
         Tile(picture, "4. The instance", image=overlay.cropped(image, box)),
     ]

@@ -6,9 +6,9 @@ from html import escape
 import numpy as np
 import streamlit as st
 
-from visdis.images.palette import NONE_OF_THESE, colours
+from visdis.images.palette import colours
 from visdis.method.arrays import Floats
-from visdis.types import QueryAnalysis, Result
+from visdis.types import NONE_OF_THESE, QueryAnalysis, Result
 from visdis.ui import backend, gallery
 from visdis.ui.gallery import Tile, name_line
 from visdis.ui.text import count

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar
 
 import streamlit as st
@@ -9,11 +10,12 @@ from streamlit.delta_generator import DeltaGenerator
 
 from visdis.images.palette import colours
 from visdis.pipeline import Pipeline, Stages, training_inputs
+from visdis.pipeline.select import select
 from visdis.pipeline.workspace import cost_notice, most_calls
 from visdis.sources.base import PictureSource
-from visdis.types import Result
+from visdis.types import Result, Selection
 from visdis.ui import backend, work
-from visdis.ui.text import plain
+from visdis.ui.text import count, plain
 
 T = TypeVar("T")
 
@@ -45,6 +47,16 @@ class View(Stages):
                     args=(self.subject,),
                 )
         return outcome
+
+    @cached_property
+    def selection(self) -> Selection:
+        selection = select(self.analysis, self.request)
+        if waiting := len(self.request.corrections) - len(selection.applied):
+            self.top.info(
+                f"Waiting: {count(waiting, 'correction')} of yours, whose sense these settings do not give.",
+                icon=":material/hourglass_empty:",
+            )
+        return selection
 
     @property
     def senses_found(self) -> Result:

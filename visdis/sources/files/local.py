@@ -17,9 +17,14 @@ from visdis.sources.files.paging import page_of
 from visdis.sources.files.ranked import Ranked, RankedHit, listed
 from visdis.sources.files.rows import PICTURE_COLUMNS, captioned_hits, ranked_results
 from visdis.sources.files.tables import TABLE_SUFFIXES, NoHeader, read_table, read_text
+from visdis.sources.queries.general import local_sources
 from visdis.types import Hit, Page
 
 T = TypeVar("T")
+
+_ONE_SEARCH = (
+    1000  # pictures that a scraper saves at most. A larger folder is a library, and is searched for the keyword
+)
 
 
 def open_local(path: Path, options: SourceOptions) -> PictureSource:
@@ -128,17 +133,24 @@ def _stamp(path: Path) -> bytes:
 
 
 class _Bare(PictureSource):
-    """Pictures without text, searched by their looks."""
+    """Pictures without text. A query is answered by ranking them against its words."""
 
     def __init__(self, name: str, hits: Iterable[Hit], options: SourceOptions) -> None:
         self.name = name
         self._hits = hits
-        self._rank = options.rank_by_looks
+        self._options = options
 
     def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
-        if self._rank is None:
+        hits = list(self._hits)
+        if query == keyword and len(hits) <= _ONE_SEARCH:
+            return page_of(hits, cursor)
+        if self._options.rank_by_looks is None:
             raise VisdisError(f"{self.name} has no captions or queries, and no model is set to search it by looks.")
-        return page_of(self._rank(query, list(self._hits)), cursor)
+        return page_of(self._options.rank_by_looks(query, hits), cursor)
+
+    def query_sources(self) -> Sequence[QuerySource]:
+        """None on the web: the pictures' meaning gives the candidates."""
+        return local_sources(self._options)
 
 
 class _Once(Generic[T]):

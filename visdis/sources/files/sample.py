@@ -1,9 +1,14 @@
 """The bundled sample: a captioned collection of icons, with whole icon sets held out as labelled pictures."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
+from safetensors import safe_open
+
+from visdis.method.arrays import Floats
 from visdis.sources.base import PictureSource, QuerySource, SourceOptions
 from visdis.sources.files.labels import read_labels
 from visdis.sources.files.local import open_local
@@ -35,3 +40,20 @@ class Sample(PictureSource):
 
     def labels(self, keyword: str) -> list[Label]:
         return read_labels(FOLDER / "labels.csv", keyword, self._options) if keyword in self.keywords() else []
+
+
+@cache
+def sample_vectors(encoder: str) -> dict[str, Floats]:
+    """The vectors of the sample's pictures, by id, and of its phrases, if the model with this key made them.
+
+    They spare the first run the image-text model and its download. scripts/measure_sample.py makes them.
+    """
+    if not (FOLDER / "meanings.safetensors").exists():
+        return {}
+    with safe_open(FOLDER / "meanings.safetensors", "numpy") as file:
+        about = file.metadata()
+        return (
+            dict(zip(json.loads(about["keys"]), file.get_tensor("vectors"), strict=True))
+            if about["encoder"] == encoder
+            else {}
+        )

@@ -9,5 +9,9 @@ from visdis.sources.queries.wikipedia import Wikipedia
 
 def general_sources(options: SourceOptions) -> list[QuerySource]:
     """The sources that serve wherever the pictures come from. None reads or asks before it is used."""
-    files = [NgramFiles(options.ngram_files, options.roots)] if options.ngram_files else []
-    return [NgramViewer(), *files, ResultTitles(), Wikipedia()]
+    return [NgramViewer(), *local_sources(options), Wikipedia()]
+
+
+def local_sources(options: SourceOptions) -> list[QuerySource]:
+    """Those of them that need no network."""
+    return [*([NgramFiles(options.ngram_files, options.roots)] if options.ngram_files else []), ResultTitles()]

@@ -12,9 +12,9 @@ from visdis.types import Candidate
 _ARTICLES = frozenset({"a", "an", "the", "this", "that", "his", "her", "my", "one"})
 _BEFORE_VERBS = frozenset({"and", "while", "who", "is", "are", "was", "were", "he", "she", "they", "someone"})
 # Anything can be small or brown, so these split a sense where other modifiers name one.
-_COLOURS = "black blue brown gray green grey orange pink purple red white yellow"
+COLOURS = "black blue brown gray green grey orange pink purple red white yellow"
 _SIZES = "big giant huge large little small tiny"
-_COLOURS_AND_SIZES = frozenset(f"{_COLOURS} {_SIZES}".split())
+_COLOURS_AND_SIZES = frozenset(f"{COLOURS} {_SIZES}".split())
 _LEAST_SURE = 1 / 3  # of a candidate's mentions: "riding bikes" is a verb too often, "cutting board" is not
 _LEAST_SHARE = 0.5  # of a group's texts, for a word to name the group
 
