@@ -61,12 +61,20 @@ def group_by_meaning(phrases: Phrases, scores: Floats, vectors: Floats) -> list[
         return []
     votes = meaning_scores(phrases, scores[considered]).argmax(axis=1)
     groups = [considered[votes == vote] for vote in np.unique(votes)]
+
+    def measure() -> Floats:
+        return distances(phrases, np.array([scores[rows].mean(axis=0) for rows in groups]), vectors, groups)
+
+    # A large group has a vague meaning that is near to everything, so its parts' mean distance must allow a merge too.
+    of_parts = measure()
     while len(groups) > 1:
-        apart = distances(phrases, np.array([scores[rows].mean(axis=0) for rows in groups]), vectors, groups)
+        apart = np.maximum(measure(), of_parts)
         apart[np.tril_indices(len(groups))] = np.inf
         if apart.min() >= 1:
             break
-        first, second = divmod(int(apart.argmin()), len(groups))
+        pair = first, second = divmod(int(apart.argmin()), len(groups))
+        of_parts[first] = of_parts[:, first] = np.average(of_parts[list(pair)], 0, [len(groups[each]) for each in pair])
+        of_parts = np.delete(np.delete(of_parts, second, 0), second, 1)
         groups[first] = np.union1d(groups[first], groups.pop(second))
     groups = _regrouped(phrases, scores, vectors, [rows for rows in groups if len(rows) >= FEWEST])
     return sorted((rows for rows in groups if len(rows) >= FEWEST), key=len, reverse=True)

@@ -5,7 +5,7 @@ scores are used. A set of pictures is described by its mean scores, which are ca
 chosen on the scraped, recorded and COCO sets of docs/benchmarks.md.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +15,8 @@ from visdis.method.similarity import separation
 
 OWN_NAME = 4.0  # log odds by which a noun must beat the keyword to be a thing's own name: "cougar" does beat "cat"
 _DICTIONARY = 1.0  # head start of the keyword's dictionary senses over other categories, which may be mere settings
+_DRAWN = 3.5  # log odds from the best noun to the best medium: under 2.1 for most icons, and over 4.7 for most photos
+_DRAWN_DISTANCE = 1.3  # what a distance of 1 is among photos, as compounds lie further apart than categories
 _PRIOR = 3  # pictures: a set of this size is taken at half its word
 
 
@@ -33,6 +35,7 @@ class Phrases:
     colours: Rows  # the keyword in each colour, for naming looks
     media: Rows  # cartoon, logo, symbol and their kinds
     settings: Rows  # streets, rooms and landscapes, which are no categories
+    drawn: bool = False  # whether the pictures are mostly icons or the like
 
 
 def meaning_scores(phrases: Phrases, profiles: Floats) -> Floats:
@@ -47,10 +50,14 @@ def meaning_scores(phrases: Phrases, profiles: Floats) -> Floats:
     -------
     array of shape (n, senses + categories + specific)
         A specific noun beats the general meanings only by as much as it is a better name than the keyword.
+        Every icon fits "circle" or "device" about as well as any other, so among drawings the compounds lead.
     """
     senses = [profiles[:, words].max(axis=1) + _DICTIONARY for words in phrases.senses]
     general = np.column_stack([*senses, profiles[:, phrases.categories]])
     bar = (profiles[:, :1] + OWN_NAME - general.max(axis=1, keepdims=True)).clip(min=_DICTIONARY)
+    if phrases.drawn:
+        general, bar = general - OWN_NAME, np.where(np.isin(phrases.specific, phrases.compounds), 0, OWN_NAME / 2)
+        general[:, : len(senses)] += OWN_NAME / 2
     return np.c_[general, profiles[:, phrases.specific] - bar]
 
 
@@ -75,7 +82,8 @@ def distances(phrases: Phrases, profiles: Floats, vectors: Floats, sets: Sequenc
     meanings, sizes = meaning_scores(phrases, profiles), np.array(list(map(len, sets)))
     losses = meanings.max(axis=1, keepdims=True) - meanings[:, meanings.argmax(axis=1)]
     trust = sizes / (sizes + _PRIOR)
-    return np.sqrt(losses * losses.T) * separation(vectors, sets) * np.minimum.outer(trust, trust)
+    distance = np.sqrt(losses * losses.T) * separation(vectors, sets) * np.minimum.outer(trust, trust)
+    return distance / _DRAWN_DISTANCE if phrases.drawn else distance
 
 
 def mostly_drawn(phrases: Phrases, scores: Floats) -> bool:
@@ -86,11 +94,21 @@ def mostly_drawn(phrases: Phrases, scores: Floats) -> bool:
     phrases : Phrases
     scores : array of shape (pictures, phrases)
     """
-    drawn = scores[:, phrases.media].max(axis=1) > scores[:, phrases.nouns].max(axis=1) - OWN_NAME / 2
+    drawn = scores[:, phrases.media].max(axis=1) > scores[:, phrases.nouns].max(axis=1) - _DRAWN
     return bool(drawn.mean() > 0.5)
 
 
-def without_media(phrases: Phrases) -> Phrases:
+def for_drawings(phrases: Phrases) -> Phrases:
     """Among photos a cartoon is another sense, but among icons being a symbol is none."""
     categories, specific = (np.setdiff1d(some, phrases.media) for some in (phrases.categories, phrases.specific))
-    return replace(phrases, categories=categories, specific=specific)
+    return replace(phrases, categories=categories, specific=specific, drawn=True)
+
+
+def with_queries(phrases: Phrases, queries: Sequence[str], names: Collection[str]) -> Phrases:
+    """With the queries among the texts. Those that read as `names` count as compounds, as "sim card" does."""
+    texts = tuple(dict.fromkeys((*phrases.texts, *queries)))
+    new = np.array([texts.index(query) for query in queries if query in names], dtype=np.intp)
+    specific, related, compounds = (
+        np.union1d(some, new) for some in (phrases.specific, phrases.related, phrases.compounds)
+    )
+    return replace(phrases, texts=texts, specific=specific, related=related, compounds=compounds)

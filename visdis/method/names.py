@@ -34,7 +34,9 @@ def sense_names(phrases: Phrases, profile: Floats, others: Floats, queries: Mapp
     if at in phrases.compounds and min(lead[at], ahead[at]) >= _TELLING:
         yield phrases.texts[at]
     described = np.concatenate([phrases.categories, *phrases.senses])
-    if meaning_scores(phrases, profile[None]).argmax() >= len(phrases.senses) + len(phrases.categories):
+    if phrases.drawn and phrases.senses:  # to the model, any icon is also a "circle" or a "solution"
+        described = np.concatenate(phrases.senses)
+    elif meaning_scores(phrases, profile[None]).argmax() >= len(phrases.senses) + len(phrases.categories):
         described = np.setdiff1d(phrases.specific, phrases.compounds)
     bonus = _PLAINER * np.isin(described, phrases.everyday)
     yield f"{phrases.texts[0]} ({phrases.texts[described[(profile[described] + bonus).argmax()]]})"

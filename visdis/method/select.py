@@ -10,7 +10,7 @@ import numpy as np
 from visdis.method import match, solve
 from visdis.method.arrays import Floats, Rows
 from visdis.method.distinguish import DIFFERENT, distinctness
-from visdis.method.similarity import affinity, claims
+from visdis.method.similarity import affinity, claims, membership
 from visdis.params import Params
 
 FEWEST = 5  # pictures of a searched query: with fewer, nothing says whether they belong together
@@ -172,9 +172,13 @@ def _foreign_shares(evidence: Evidence, running: list[int]) -> Floats:
     """
     shares, different = np.zeros(len(running)), evidence.rho[np.ix_(running, running)] >= DIFFERENT
     np.fill_diagonal(different, False)
+    bars = np.array(
+        [membership(evidence.affinities[query, evidence.bags[query]], evidence.threshold) for query in running]
+    )
     for place, query in enumerate(running):
         if query not in evidence.groups:
             affinities = evidence.affinities[np.ix_(running, evidence.bags[query])]
+            affinities = np.where(affinities >= bars[:, None], affinities, -1)
             affinities[place] -= _HANDICAP
             counts = np.bincount(claims(affinities, evidence.threshold) + 1, minlength=len(running) + 1)[1:]
             counts[place] = 0

@@ -33,7 +33,7 @@ def distinguish(
     vectors, results, params = unit(index.whole - matching.common), index.rows(own), context.request.params
     meanings, groups = None, []
     if params.meaning == "on" and own:
-        meanings = meaning.read_meanings(context, index, own, [query.text for query in top])
+        meanings = meaning.read_meanings(context, index, own, queries)
         if params.groups == "on" and not context.request.senses:
             groups = meaning.find_groups(meanings, index, vectors, own, matching, params)
         groups = [

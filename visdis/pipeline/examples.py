@@ -1,12 +1,11 @@
 """The bags as a training set."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from visdis.method import match
 from visdis.method.arrays import Floats, Rows
 from visdis.pipeline.meaning import results_like
 from visdis.pipeline.memo import step_key
@@ -53,15 +52,11 @@ class Examples:
     def vectors(self) -> Floats:
         return self.analysis.evidence.vectors[self.rows]
 
-    def shown(self) -> Iterator[Rows]:
+    def shown(self) -> list[Rows]:
         """For each class, the results that show what it means, as rows of `analysis.meanings.scores`."""
         meanings, evidence = self.analysis.meanings, self.analysis.evidence
         assert meanings
-        for rows in (self.rows[some] for some in self.classes):
-            own = np.flatnonzero(np.isin(meanings.results, rows))
-            yield (
-                own if len(own) >= match.FEWEST else results_like(meanings, evidence.vectors, rows, evidence.threshold)
-            )
+        return [results_like(meanings, evidence.vectors, self.rows[some], evidence.threshold) for some in self.classes]
 
     def key(self, step: str, *inputs: Any) -> str:
         """For a step that learns from these examples."""

@@ -36,7 +36,7 @@ def _pointers(context: RunContext, examples: Examples) -> dict[int, tuple[list[s
     An icon has nothing beside its object, so drawings need none.
     """
     meanings = examples.analysis.meanings
-    if not meanings or meanings.drawn or context.request.params.meaning == "off":
+    if not meanings or meanings.phrases.drawn or context.request.params.meaning == "off":
         return {}
     pointers, related = {}, meanings.phrases.related
     for number, shown in enumerate(examples.shown()):

@@ -9,14 +9,14 @@ import numpy as np
 
 from visdis.method import discover, match
 from visdis.method.arrays import Floats, Rows
-from visdis.method.meaning import mostly_drawn, without_media
+from visdis.method.meaning import for_drawings, mostly_drawn, with_queries
 from visdis.method.names import look_names, sense_names
 from visdis.method.select import Evidence, is_coherent
 from visdis.method.similarity import affinity, membership
 from visdis.params import Params
 from visdis.pipeline.context import RunContext
 from visdis.pipeline.match import Matching
-from visdis.sources.queries.vocabulary import phrases_for
+from visdis.sources.queries.vocabulary import phrases_for, reads_as_a_name
 from visdis.types import Index, Labels, Meanings, Picture, Query
 
 GROUPS = "the results' meaning"  # the origin of such a candidate
@@ -24,16 +24,16 @@ GROUPS = "the results' meaning"  # the origin of such a candidate
 _MOST_RESULTS, _MOST_PICTURES = 200, 260
 
 
-def read_meanings(context: RunContext, index: Index, results: Sequence[Picture], queries: Sequence[str]) -> Meanings:
+def read_meanings(context: RunContext, index: Index, results: Sequence[Picture], queries: Sequence[Query]) -> Meanings:
     """Scores results from all over the ranking. Which ones does not depend on any slider."""
     rows = index.rows(results)
     rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_RESULTS)).round().astype(int)]
     phrases, pictures = phrases_for(context.request.keyword), context.meaning_vectors(index.ids(rows))
-    phrases = replace(phrases, texts=tuple(dict.fromkeys((*phrases.texts, *queries))))
+    names = {query.text for query in queries if not query.scarce and reads_as_a_name(query.text)}
+    phrases = with_queries(phrases, sorted(names | {query.text for query in queries if query.pictures}), names)
     words = context.phrase_vectors(phrases.texts)
     scores = np.stack([pictures[id] for id in index.ids(rows)]) @ words.T
-    drawn = mostly_drawn(phrases, scores)
-    return Meanings(without_media(phrases) if drawn else phrases, words, pictures, rows, scores, drawn)
+    return Meanings(for_drawings(phrases) if mostly_drawn(phrases, scores) else phrases, words, pictures, rows, scores)
 
 
 class Group(NamedTuple):
@@ -80,7 +80,11 @@ def find_groups(
 
 
 def results_like(meanings: Meanings, vectors: Floats, bag: Rows, threshold: float) -> Rows:
-    """The rows of `meanings.scores` that stand for a searched query: the results that could be its own pictures."""
+    """The rows of `meanings.scores` that stand for a bag: its own, or else those that could be."""
+    if len(own := np.flatnonzero(np.isin(meanings.results, bag))) >= max(
+        match.FEWEST, min(len(bag), len(meanings.results)) / 4
+    ):
+        return own
     closeness = affinity(vectors, bag)
     close = closeness[meanings.results] >= membership(closeness[bag], threshold)
     return np.argsort(-closeness[meanings.results], kind="stable")[: max(match.FEWEST, close.sum())]

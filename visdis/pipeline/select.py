@@ -12,11 +12,11 @@ from visdis.method.names import sense_names
 from visdis.method.select import FEWEST, QueryDecision, QueryStatus, select_literal, select_mended
 from visdis.pipeline.corrections import Draft, correct_pictures, correct_senses, unique
 from visdis.pipeline.evaluate import without_labelled
-from visdis.sources.queries import english
 from visdis.sources.queries.mining import canonical
-from visdis.sources.queries.vocabulary import lexicon
+from visdis.sources.queries.vocabulary import reads_as_a_name
 from visdis.types import Bag, Look, QueryAnalysis, Request, Selection
 
+_LEAST_SHARE = 0.25  # of the largest query of a sense, for another to name it: "polar bear" does not name all bears
 _REASONS = {
     QueryStatus.SENSE: "selected for {sense}",
     QueryStatus.ALIAS: "shows the same as {rival}, so its pictures go to {sense}",
@@ -102,21 +102,12 @@ def _names(analysis: QueryAnalysis, draft: Draft, drafts: Sequence[Draft], insis
     mains = {query.group: query for query in reversed(analysis.top)}
     if meanings and (searched or any(query is mains[query.group] for query in queries)):
         others = np.array([meanings.profile(other.queries) for other in drafts if other is not draft])
-        plain = {meanings.phrases.texts.index(text): _reads_as_a_name(text) for text in searched}
+        least = _LEAST_SHARE * max(len(query.pictures) for query in queries)
+        broad = [query.text for query in queries if query.group is None and len(query.pictures) >= least]
+        plain = {meanings.phrases.texts.index(text): reads_as_a_name(text) for text in broad}
         profile = meanings.profile(places)
         yield from sense_names(meanings.phrases, profile, others.reshape(-1, len(profile)), plain)
     yield from (query.text for query in queries)
-
-
-def _reads_as_a_name(query: str) -> bool:
-    """As "wine glass" does, and "sleeping dog" and "furry dog" do not."""
-    return (
-        all(
-            english.is_noun(word) and "ADJ" not in english.lemmas(word) and not word.endswith("ing")
-            for word in query.split()[:-1]
-        )
-        or query in lexicon().senses
-    )
 
 
 def _bag(analysis: QueryAnalysis, draft: Draft) -> Bag:

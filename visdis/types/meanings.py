@@ -16,7 +16,6 @@ class Meanings:
     pictures: dict[str, Floats]  # by id, the vectors of those that the model saw
     results: Rows  # the keyword's own that it saw, as rows of the index
     scores: Floats  # (those results, phrases)
-    drawn: bool  # whether those are mostly icons or the like
     evidence: tuple[
         Rows, ...
     ] = ()  # for each of the top queries, the results that show what it means, as rows of `scores`

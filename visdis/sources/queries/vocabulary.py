@@ -137,3 +137,10 @@ def phrases_for(keyword: str) -> Phrases:
         media=places(media),
         settings=places(settings),
     )
+
+
+def reads_as_a_name(query: str) -> bool:
+    """As "wine glass" does, and as "sleeping dog", "furry dog" and the model "jaguar xf" do not."""
+    *modifiers, head = query.split()
+    nouns = all("NOUN" in lemmas(word) and "ADJ" not in lemmas(word) and not word.endswith("ing") for word in modifiers)
+    return query in lexicon().senses or (nouns and "NOUN" in lemmas(head) and "ADJ" not in lemmas(head))
