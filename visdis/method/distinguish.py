@@ -136,3 +136,14 @@ def rho_with_meaning(rho: Floats, distance: Floats) -> Floats:
         Near 0 for synonyms, up to 0.55 for looks, and from DIFFERENT to 1 for different meanings.
     """
     return np.maximum(_LOOKS_AT_MOST * (2 * rho - 1), 1 - (1 - DIFFERENT) ** (distance**_STEEPNESS))
+
+
+def either(rho: Floats, by_look: Floats) -> Floats:
+    """The chance that meaning or look tells two queries apart, if the two are independent.
+
+    Parameters
+    ----------
+    rho, by_look : arrays of shape (N, N)
+        From `rho_with_meaning` and from `rho_matrix`.
+    """
+    return 1 - (1 - rho) * (1 - (2 * by_look - 1).clip(min=0))

@@ -52,9 +52,8 @@ class Evidence:
     theta: Floats  # (N,)
     rho: Floats  # (N, N)
     threshold: float  # the cosine at which two pictures match
-    groups: Mapping[int, bool] = field(
-        default_factory=dict
-    )  # queries that are groups of results: does the keyword name them?
+    groups: Mapping[int, bool] = field(default_factory=dict)  # for each group of results: does the keyword name it?
+    drawn: bool = False  # whether the pictures are mostly icons or the like
 
     @cached_property
     def affinities(self) -> Floats:
@@ -63,9 +62,9 @@ class Evidence:
 
     @cached_property
     def _claims(self) -> Floats:
-        """The affinities, but a group is sure of its own pictures, which may share a meaning and no look."""
+        """The affinities, but a group of photos is sure of its own, which may share a meaning and no look."""
         affinities = self.affinities.copy()
-        for group in self.groups:
+        for group in () if self.drawn else self.groups:
             affinities[group, self.bags[group]] = 1
         return affinities
 
@@ -189,6 +188,8 @@ def _foreign_shares(evidence: Evidence, running: list[int]) -> Floats:
 def _solve(evidence: Evidence, running: list[int], params: Params) -> list[int]:
     # Size joins theta, so that a broad query heads a sense rather than a tight little one. A theta of 0 still counts.
     phi = np.array([(evidence.theta[query] + 1) * len(evidence.bags[query]) for query in running])
+    if evidence.drawn:  # their meaning is hard to read, so a group of them must not swallow queries that differ
+        phi = np.where(np.isin(running, list(evidence.groups)), phi / phi.max(), phi)
     relevance = params.lam * phi / phi.max()
     penalties = distinctness(evidence.rho[np.ix_(running, running)], params.alpha, params.beta).clip(max=0)
     chosen = solve.polish(solve.relax(relevance, penalties) >= params.gamma, relevance, penalties)

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from visdis.method.arrays import Floats
-from visdis.method.distinguish import rho_matrix, rho_with_meaning
+from visdis.method.distinguish import either, rho_matrix, rho_with_meaning
 from visdis.method.match import is_shown
 from visdis.method.meaning import distances
 from visdis.method.select import Evidence
@@ -57,7 +57,11 @@ def distinguish(
             [place in named or is_shown(vectors, bag, results, matching.threshold) for place, bag in enumerate(rows)]
         )
         rho = np.where(np.outer(known, known), rho_with_meaning(by_look, distance), by_look)
-    evidence = Evidence(vectors, results, rows, theta, rho, matching.threshold, named)
+        if meanings.phrases.drawn:  # a drawing shows only what matters, so there a query's look is evidence too
+            searched = np.array([place not in named for place in range(len(top))])
+            rho = np.where(np.outer(searched, searched), either(rho, by_look), rho)
+    drawn = bool(meanings and meanings.phrases.drawn)
+    evidence = Evidence(vectors, results, rows, theta, rho, matching.threshold, named, drawn)
     return QueryAnalysis(
         snapshot=context.snapshot,
         notice=context.source.notice,

@@ -101,7 +101,11 @@ def _names(analysis: QueryAnalysis, draft: Draft, drafts: Sequence[Draft], insis
     # A look that stands alone keeps its own name, as its meaning's name belongs to the main look.
     mains = {query.group: query for query in reversed(analysis.top)}
     if meanings and (searched or any(query is mains[query.group] for query in queries)):
+        keyword = meanings.phrases.texts[0]
         others = np.array([meanings.profile(other.queries) for other in drafts if other is not draft])
+        if meanings.phrases.drawn:  # captions are surer than the model there, and "tennis ball" is a kind of ball
+            kinds = [query for query in queries if query.group is None and query.text.endswith(" " + keyword)]
+            yield from (query.text for query in sorted(kinds, key=lambda query: -len(query.pictures)))
         least = _LEAST_SHARE * max(len(query.pictures) for query in queries)
         broad = [query.text for query in queries if query.group is None and len(query.pictures) >= least]
         plain = {meanings.phrases.texts.index(text): reads_as_a_name(text) for text in broad}
