@@ -177,7 +177,8 @@ def _foreign_shares(evidence: Evidence, running: list[int]) -> Floats:
     for place, query in enumerate(running):
         if query not in evidence.groups:
             affinities = evidence.affinities[np.ix_(running, evidence.bags[query])]
-            affinities = np.where(affinities >= bars[:, None], affinities, -1)
+            if evidence.drawn:  # icons share so much that a mere match explains nothing
+                affinities = np.where(affinities >= bars[:, None], affinities, -1)
             affinities[place] -= _HANDICAP
             counts = np.bincount(claims(affinities, evidence.threshold) + 1, minlength=len(running) + 1)[1:]
             counts[place] = 0
