@@ -26,14 +26,17 @@ class Disambiguation:
 
     @property
     def explanation(self) -> str:
+        """The outcome in a sentence."""
         return self._result.selection.explanation
 
     @property
     def complete(self) -> bool:
+        """False if a passing fault kept some of the data back. Running again fetches it."""
         return self._result.complete
 
     @property
     def warnings(self) -> list[str]:
+        """What is missing, and what was left out or guessed."""
         return list(self._result.warnings)
 
     @property
@@ -63,12 +66,23 @@ class Disambiguation:
 
     @property
     def aca(self) -> float | None:
-        """On the labelled pictures, or None without labels."""
+        """The average classification accuracy on the labelled pictures, or None without enough of them."""
         accuracy = aca(self._result)
         return accuracy.value if accuracy else None
 
     def classify(self, *pictures: StrPath) -> pd.DataFrame:
-        """Sort files and folders: file, sense (missing for "none of these"), nearest, score, box, skipped (why)."""
+        """Sort pictures into the senses.
+
+        Parameters
+        ----------
+        *pictures : paths
+            Files, and folders of them.
+
+        Returns
+        -------
+        DataFrame
+            A row a picture: file, sense (missing for "none of these"), nearest, score, box and skipped (why).
+        """
         return prediction_frame(*self._pipeline.classify(self._result, local_hits(pictures)))
 
     def export(
@@ -80,7 +94,26 @@ class Disambiguation:
         test_share: float = 0.0,
         overwrite: bool = False,
     ) -> Written:
-        """Write the data set, the classifier and the report. The arguments are the flags of `visdis export`."""
+        """Write the data set, the classifier and the report.
+
+        Parameters
+        ----------
+        out : path
+            A new or empty folder.
+        crop : bool
+            Crop each picture to its box.
+        originals : bool
+            Download web pictures at full size.
+        test_share : float
+            The share of each sense to split off for testing.
+        overwrite : bool
+            Replace an earlier export.
+
+        Returns
+        -------
+        Written
+            What was written, and any warnings.
+        """
         options = DatasetOptions(crop, originals, test_share)
         return write_export(self._pipeline, self._result, typed_path(out), options, overwrite=overwrite)
 
@@ -96,7 +129,18 @@ class SenseClassifier:
         return f"<SenseClassifier of {self.keyword!r}: {self.senses}>"
 
     def classify(self, *pictures: StrPath) -> pd.DataFrame:
-        """As `Disambiguation.classify`, and with the same answers."""
+        """Sort pictures into the senses, with the answers of `Disambiguation.classify`.
+
+        Parameters
+        ----------
+        *pictures : paths
+            Files, and folders of them.
+
+        Returns
+        -------
+        DataFrame
+            A row a picture: file, sense (missing for "none of these"), nearest, score, box and skipped (why).
+        """
         return prediction_frame(*saved.classify_files(self._classifier, local_hits(pictures)))
 
 
@@ -119,9 +163,49 @@ def run(
     ngrams: Iterable[StrPath] = (),
     **params: Any,
 ) -> Disambiguation:
-    """Find the visual senses of a keyword. The arguments are the flags of `visdis run`, such as `alpha=0.7`.
+    """Find the visual senses of a keyword.
 
-    Raises VisdisError for a fault of the input or the surroundings.
+    Parameters
+    ----------
+    keyword : str
+    source : str or path, default "sample"
+        A folder, a table or a ZIP, or one of sample, commons, openverse, flickr, google and bing.
+    senses : iterable of str
+        Queries to take as the senses, in place of finding them.
+    queries : iterable of str
+        Candidate queries of your own.
+    labels : path, optional
+        Labelled pictures, which are held out and give `aca`.
+    preset : {"default", "quick", "literal", "paper"}, optional
+        A web source starts with "quick", and any other with "default".
+    cache : path, optional
+        The cache folder.
+    allow_private : bool
+        Download from private and loopback addresses too.
+    reusable_only : bool
+        Take only web pictures whose licence allows reuse.
+    ngrams : iterable of paths
+        Google Books exports to find candidates in.
+    **params
+        The parameters of `visdis run`, such as `alpha=0.7`.
+
+    Returns
+    -------
+    Disambiguation
+
+    Raises
+    ------
+    VisdisError
+        For a fault of the input or the surroundings.
+
+    Examples
+    --------
+    >>> import visdis
+    >>> found = visdis.run("bow")
+    >>> sorted(found.senses["sense"])
+    ['bow arrow', 'bow tie']
+    >>> found.complete
+    True
     """
     pipeline = open_pipeline(
         cache, allow_private=allow_private, reusable_only=reusable_only, ngram_files=tuple(map(typed_path, ngrams))
@@ -134,5 +218,24 @@ def run(
 
 
 def load_classifier(folder: StrPath, *, backbone: str | None = None) -> SenseClassifier:
-    """From an export, or its classifier folder. `backbone` says where its weights are now, if they have moved."""
+    """Load the classifier that `Disambiguation.export` wrote.
+
+    Parameters
+    ----------
+    folder : path
+        The export, or its classifier folder.
+    backbone : str, optional
+        Where the backbone's weights are now, if they have moved.
+
+    Returns
+    -------
+    SenseClassifier
+
+    Examples
+    --------
+    >>> import visdis
+    >>> written = visdis.run("bow").export("bow-set")
+    >>> sorted(visdis.load_classifier("bow-set").senses)
+    ['bow arrow', 'bow tie']
+    """
     return SenseClassifier(saved.load_classifier(typed_path(folder).expanduser(), backbone))

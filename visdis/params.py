@@ -67,7 +67,7 @@ class Params:
         0.6,
         (0.2, 0.8, 0.01),
         "Synonym threshold",
-        "Two queries that an SVM tells apart less surely than this are synonyms.",
+        "Two queries told apart less surely than this are one sense. Lower it to part looks, raise it to merge senses.",
         "α",
     )
     beta: float = _number(
@@ -82,22 +82,25 @@ class Params:
     selection: str = _choice(
         MENDABLE,
         "Selection",
-        "Literal rewards every distinct pair. Mended only penalises synonyms, and bars junk and mixtures.",
+        "Literal rewards every distinct pair. Mended only penalises synonyms, and applies the next four settings.",
     )
     min_share: float = _number(
-        0.05, (0, 0.3, 0.01), "Smallest sense", "The share of the results that a sense must hold (mended selection)."
+        0.05,
+        (0, 0.3, 0.01),
+        "Smallest sense",
+        "Of the results that show any sense, the least share that one sense must hold.",
     )
     coherence: str = _choice(
-        SWITCH, "Bar scattered queries", "Most of a query's pictures must match their own centre (mended selection)."
+        SWITCH, "Bar scattered queries", "Leave out a query if most of its pictures are unlike each other."
     )
     mixtures: str = _choice(
-        SWITCH, "Bar mixed queries", "A query goes if others explain its pictures better (mended selection)."
+        SWITCH, "Bar mixed queries", "Leave out a query if its pictures show several different things."
     )
-    aliases: str = _choice(SWITCH, "Pool synonyms", "A synonym lends its pictures to its sense (mended selection).")
+    aliases: str = _choice(SWITCH, "Pool synonyms", "Add a synonym's pictures to its sense.")
     groups: str = _choice(
         SWITCH,
         "Senses without a query",
-        "Let a group of results that no query explains be a sense (mended selection).",
+        "Group the results by what they mean, and let those groups be candidates too.",
     )
     saliency: str = _choice(
         MENDABLE, "Saliency", "Literal sets senses against each other, mended against the background."

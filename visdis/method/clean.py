@@ -18,20 +18,50 @@ _WEIGHT = 0.25  # of a misfit against DMIL's logits
 
 
 def fit_centres(vectors: Floats, bags: Sequence[Rows]) -> Floats:
-    """Each sense's robust centre (senses, d), scaled so that a typical member scores 1 against it."""
+    """Each sense's robust centre, scaled so that a typical member scores 1 against it.
+
+    Parameters
+    ----------
+    vectors : array of shape (pictures, d), of unit length
+    bags : sequence of arrays of rows
+
+    Returns
+    -------
+    array of shape (senses, d)
+    """
     centres = (centre(vectors[bag]) for bag in bags)
     return np.stack([middle / np.quantile(cosines, TYPICAL).clip(_LOOSEST) for middle, cosines in centres])
 
 
 def closeness(vectors: Floats, centres: Floats) -> Floats:
-    """(n, senses): 0 for an unrelated picture and 1 for a typical member, in tight and loose senses alike."""
+    """0 for an unrelated picture and 1 for a typical member, in tight and loose senses alike.
+
+    Parameters
+    ----------
+    vectors : array of shape (n, d), of unit length
+    centres : array of shape (senses, d)
+
+    Returns
+    -------
+    array of shape (n, senses)
+    """
     return vectors @ centres.T
 
 
 def score(closeness: Floats, maps: Floats) -> Floats:
-    """Closeness and SGN's peak in equal parts, for maps (n, senses, side, side) on which a typical member peaks at 1.
+    """Closeness and SGN's peak in equal parts.
 
     Closeness alone is swayed by the scene and the style. The peak asks whether the object itself is there.
+
+    Parameters
+    ----------
+    closeness : array of shape (n, senses)
+    maps : array of shape (n, senses, side, side)
+        On which a typical member peaks at 1.
+
+    Returns
+    -------
+    array of shape (n, senses)
     """
     return (closeness + peaks(maps.reshape(*closeness.shape, -1))) / 2
 

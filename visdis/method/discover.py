@@ -1,4 +1,7 @@
-"""Discover: rank the candidates that text sources propose, and find others in what the results themselves show."""
+"""Discover: rank the candidates that text sources propose, and find others in what the results themselves show.
+
+The constants were chosen on the scraped, recorded and COCO sets of docs/benchmarks.md.
+"""
 
 from collections import Counter
 from collections.abc import Iterable

@@ -21,17 +21,47 @@ _BATCH = 1_000_000  # Gram entries solved at once: small enough to stay in the p
 
 
 def chi(rho: Floats, alpha: float, beta: float) -> Floats:
-    """Close to 1 for distinct queries, 0 at alpha, and steeply negative for synonyms."""
+    """Close to 1 for distinct queries, 0 at alpha, and steeply negative for synonyms.
+
+    Parameters
+    ----------
+    rho : array of any shape
+    alpha, beta : float
+
+    Returns
+    -------
+    array of rho's shape
+    """
     return 1 - np.exp(-beta * (rho - alpha))
 
 
 def distinctness(rho: Floats, alpha: float, beta: float) -> Floats:
-    """The matrix D."""
+    """The matrix D: chi of each pair of queries, and 0 on the diagonal.
+
+    Parameters
+    ----------
+    rho : array of shape (N, N)
+    alpha, beta : float
+
+    Returns
+    -------
+    array of shape (N, N)
+    """
     return chi(rho, alpha, beta) * (1 - np.eye(len(rho)))
 
 
 def halves(bags: Sequence[Rows], rng: np.random.Generator) -> list[tuple[Rows, Rows]]:
-    """Each bag's training and test half. A picture in several bags is on one side in all of them."""
+    """Each bag's training and test half. A picture in several bags is on one side in all of them.
+
+    Parameters
+    ----------
+    bags : sequence of N arrays of rows
+    rng : numpy.random.Generator
+
+    Returns
+    -------
+    list of N pairs of arrays of rows
+    """
     trains: dict[int, bool] = {}
     for bag in sorted(bags, key=len):  # small bags first, as they cannot afford a lopsided split
         wanted = (len(bag) + 1) // 2 - sum(trains.get(row, False) for row in bag)
@@ -45,6 +75,16 @@ def rho_matrix(vectors: Floats, bags: Sequence[Rows], seed: int) -> Floats:
     """For each pair of bags, the mean held-out probability of the right one; 0.5 where a bag is too small.
 
     One split of a small bag is mostly luck, so small problems are averaged over several.
+
+    Parameters
+    ----------
+    vectors : array of shape (pictures, d), of unit length
+    bags : sequence of N arrays of rows
+    seed : int
+
+    Returns
+    -------
+    array of shape (N, N)
     """
     rng = np.random.default_rng(seed)
     work = max(1, len(bags) * max(map(len, bags), default=0)) ** 2

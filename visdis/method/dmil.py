@@ -1,4 +1,7 @@
-"""DMIL: a sense is a bag, its pictures are instances, and only the bag has a label (the paper's equations 6 to 11)."""
+"""DMIL, deep multiple-instance learning (the paper's equations 6 to 11).
+
+A sense is a bag, its pictures are instances, and only the bag has a label.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
@@ -18,13 +21,26 @@ POOLINGS: dict[str, Callable[["Tensor"], "Tensor"]] = {
 }
 
 BAG_SIZE = 4  # with a third of the pictures wrong, 99 in 100 such bags still hold a right one
-MOMENTUM = 0.9
+MOMENTUM = 0.9  # the usual value, as the paper gives none
 _GAIN = 10.0  # unit vectors are short for the paper's learning rates; this is about the length of its fc features
-_BAGS_A_STEP = 8
+_BAGS_A_STEP = 8  # of each sense: with one, max pooling would learn from one picture a step
 
 
 def draw_bags(senses: Rows, rng: np.random.Generator, each: int) -> Iterator[tuple[Rows, Rows]]:
-    """One epoch of steps: instances (bags, BAG_SIZE) and each bag's sense, with `each` bags of every sense."""
+    """The training steps of one epoch.
+
+    Parameters
+    ----------
+    senses : integer array of shape (n,)
+    rng : numpy.random.Generator
+    each : int
+        The bags of every sense in one step.
+
+    Returns
+    -------
+    iterator of pairs
+        Rows of shape (bags, BAG_SIZE), and senses of shape (bags,).
+    """
     members = [np.flatnonzero(senses == sense) for sense in range(senses.max() + 1)]
     step = each * BAG_SIZE
     count = -(-len(senses) // (step * len(members))) * step
@@ -34,12 +50,33 @@ def draw_bags(senses: Rows, rng: np.random.Generator, each: int) -> Iterator[tup
 
 
 def bag_loss(logits: "Tensor", senses: "Tensor", pooling: str) -> "Tensor":
-    """Cross-entropy of the pooled instance logits (bags, instances, senses) against each bag's sense."""
+    """Cross-entropy of the pooled instance logits against each bag's sense.
+
+    Parameters
+    ----------
+    logits : tensor of shape (bags, instances, senses)
+    senses : tensor of shape (bags,)
+    pooling : {"max", "mean", "log"}
+    """
     return -POOLINGS[pooling](logits).log_softmax(dim=1).gather(1, senses[:, None]).mean()
 
 
 def fit(instances: Floats, senses: Rows, *, pooling: str, rate: float, epochs: int, seed: int) -> tuple[Floats, Floats]:
-    """Train a linear head by SGD on instances (n, d). Returns its weights (senses, d) and each epoch's loss."""
+    """Train a linear head by SGD.
+
+    Parameters
+    ----------
+    instances : array of shape (n, d)
+    senses : integer array of shape (n,)
+    pooling, rate, epochs, seed
+        As in `Params`.
+
+    Returns
+    -------
+    weights : array of shape (senses, d)
+    curve : array of shape (epochs,)
+        Each epoch's loss.
+    """
     import torch
 
     x = torch.from_numpy(_GAIN * instances.astype(np.float32))

@@ -38,7 +38,16 @@ def tie(truths: Sequence[str], senses: Sequence[str | None], originals: Sequence
 
 
 def interval(right: Rows, total: Rows) -> tuple[float, float]:
-    """The 95% interval of ACA."""
+    """The 95% interval of ACA, from each label's Jeffreys posterior.
+
+    Parameters
+    ----------
+    right, total : integer arrays of shape (labels,)
+
+    Returns
+    -------
+    low, high : float
+    """
     draws = np.random.default_rng(0).beta(right + 0.5, total - right + 0.5, (4000, len(right)))
     low, high = np.quantile(draws.mean(axis=1), [0.025, 0.975])
     return float(low), float(high)

@@ -1,4 +1,4 @@
-"""SGN: a class map for each sense, Otsu's threshold, and the box of the largest area (the paper's equation 5)."""
+"""Localise with SGN, the saliency-guided network: a class map for each sense, and a box (the paper's equation 5)."""
 
 from collections.abc import Mapping
 
@@ -11,6 +11,7 @@ from visdis.method.features import Patches
 from visdis.method.similarity import TYPICAL, unit
 
 WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
+# These two were chosen on the recorded and COCO sets.
 OBJECT = 1 / 16  # the share of a picture's cells that SGN learns the object from
 SALIENT = 1 / 32  # the share that joins the whole picture in an instance
 # These three were chosen on COCO's boxes, where values near them do about as well.
@@ -21,7 +22,21 @@ _SIDE = 64  # maps are enlarged to this before Otsu, so that a box can end insid
 
 
 def fit(patches: Patches, senses: Rows, *, literal: bool, hints: Mapping[int, Floats] | None = None) -> Floats:
-    """SGN's weights, scaled so that a typical picture of each sense peaks at 1 on that sense's map."""
+    """SGN's weights, scaled so that a typical picture of each sense peaks at 1 on that sense's map.
+
+    Parameters
+    ----------
+    patches : Patches of n pictures
+    senses : integer array of shape (n,)
+    literal : bool
+        Whether to set the senses against each other, as the paper does, and not against their backgrounds.
+    hints : mapping, optional
+        Weights from `hint`, by sense.
+
+    Returns
+    -------
+    array of shape (senses, d)
+    """
     weights = (_against_senses if literal else _against_background)(patches, senses)
     for sense, hint in (hints or {}).items():
         weights[sense] = hint + _UNHINTED * weights[sense]
@@ -52,7 +67,19 @@ def hint(patches: Patches, word_maps: Floats) -> Floats:
 
 
 def instances(vectors: Floats, patches: Patches, maps: Floats, kind: str) -> Floats:
-    """What DMIL is shown. It is chosen without the label, so that training and use agree."""
+    """What DMIL is shown. It is chosen without the label, so that training and use agree.
+
+    Parameters
+    ----------
+    vectors : array of shape (n, d)
+    patches : Patches of n pictures
+    maps : array of shape (n, senses, cells)
+    kind : {"salient", "box", "whole"}
+
+    Returns
+    -------
+    array of shape (n, d), or (n, 2 d) for "salient"
+    """
     if kind == "whole":
         return vectors
     if kind == "salient":  # the box alone loses the context, the picture alone a small object
@@ -94,25 +121,67 @@ def _against_background(patches: Patches, senses: Rows) -> Floats:
 
 
 def peaks(maps: Floats) -> Floats:
-    """The mean of the most salient cells, along the last axis."""
+    """The mean of each map's most salient cells.
+
+    Parameters
+    ----------
+    maps : array of shape (..., cells)
+
+    Returns
+    -------
+    array of shape (...)
+    """
     return np.sort(maps, axis=-1)[..., -max(1, round(SALIENT * maps.shape[-1])) :].mean(axis=-1)
 
 
 def hottest(maps: Floats, share: float) -> NDArray[np.bool_]:
-    """The given share of each map's cells (n, cells), hottest first."""
+    """The given share of each map's cells, from its highest down.
+
+    Parameters
+    ----------
+    maps : array of shape (n, cells)
+    share : float
+
+    Returns
+    -------
+    boolean array of shape (n, cells)
+    """
     count = max(1, round(share * maps.shape[1]))
     return maps >= np.partition(maps, -count, axis=1)[:, -count, None]
 
 
 def otsu_mask(saliency: Floats, cut: float = 0) -> NDArray[np.uint8]:
-    """Where a square map passes Otsu's threshold. Evidence against the sense counts as none."""
+    """Where a square map passes Otsu's threshold. Evidence against the sense counts as none.
+
+    Parameters
+    ----------
+    saliency : array of shape (side, side)
+    cut : float
+        The least threshold, as a share of the map's peak.
+
+    Returns
+    -------
+    array of 0 and 1, of shape (64, 64)
+    """
     enlarged = cv2.resize(saliency.astype(np.float32), (_SIDE, _SIDE)).clip(min=0)
     grey = (enlarged * (255 / max(enlarged.max(), 1e-9))).astype(np.uint8)
     return (grey > max(cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)[0], 255 * cut)).astype(np.uint8)
 
 
 def box_of(saliency: Floats, cut: float = 0) -> Box:
-    """The box around the largest connected area of the mask, or the whole picture if nothing stands out."""
+    """The box around the largest connected area of the mask, or the whole picture if nothing stands out.
+
+    Parameters
+    ----------
+    saliency : array of shape (side, side)
+    cut : float
+        The least threshold, as a share of the map's peak.
+
+    Returns
+    -------
+    Box
+        x0, y0, x1, y1 as fractions of the picture.
+    """
     count, _, areas, _ = cv2.connectedComponentsWithStats(otsu_mask(saliency, cut))
     if count < 2:
         return WHOLE
@@ -121,7 +190,17 @@ def box_of(saliency: Floats, cut: float = 0) -> Box:
 
 
 def cells_in(boxes: Floats, side: int) -> NDArray[np.bool_]:
-    """The cells (n, side * side) that each box (n, 4) touches."""
+    """The cells that each box touches.
+
+    Parameters
+    ----------
+    boxes : array of shape (n, 4)
+    side : int
+
+    Returns
+    -------
+    boolean array of shape (n, side * side)
+    """
     edges = np.arange(side) / side
     across, down = ((edges + 1 / side > boxes[:, i, None]) & (edges < boxes[:, i + 2, None]) for i in (0, 1))
     return (down[:, :, None] & across[:, None, :]).reshape(len(boxes), side * side)

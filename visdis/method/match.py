@@ -11,7 +11,19 @@ _SAME_LOOK = 0.25  # separation between a query and the results that show it. In
 
 
 def matches(vectors: Floats, probes: Rows, results: Rows, threshold: float) -> NDArray[np.bool_]:
-    """Which results each probe matches: (probes, results). No picture matches itself."""
+    """Which results each probe picture matches. No picture matches itself.
+
+    Parameters
+    ----------
+    vectors : array of shape (pictures, d), of unit length
+    probes, results : arrays of rows
+    threshold : float
+        The cosine at which two pictures match.
+
+    Returns
+    -------
+    boolean array of shape (probes, results)
+    """
     return (vectors[probes] @ vectors[results].T >= threshold) & (probes[:, None] != results)
 
 
@@ -19,6 +31,15 @@ def theta(vectors: Floats, probes: Rows, results: Rows, threshold: float) -> int
     """The matches summed over the probes, or 0 if the probes are unlike each other.
 
     One matching pair is enough to count as alike: asking for more zeroes senses that vary in looks.
+
+    Parameters
+    ----------
+    vectors : array of shape (pictures, d), of unit length
+    probes : array of rows
+        The query's top I(tq) pictures.
+    results : array of rows
+    threshold : float
+        The cosine at which two pictures match.
     """
     if len(probes) > 1 and not matches(vectors, probes, probes, threshold).any():
         return 0
@@ -31,7 +52,18 @@ _MOST_BELOW_BEST = 8.0  # look-alikes clear that floor too, but lie far below th
 
 
 def best_matches(scores: Floats, *, vague: bool) -> Rows:
-    """The pictures that show a phrase, the best first. A vague phrase is meant to find several different things."""
+    """The pictures that show a phrase, the best first. A vague phrase is meant to find several different things.
+
+    Parameters
+    ----------
+    scores : array of shape (pictures,)
+        The image-text model's log odds for the phrase.
+    vague : bool
+
+    Returns
+    -------
+    array of rows
+    """
     least = _LEAST_IF_VAGUE if vague else max(_LEAST_SCORE, scores.max() - _MOST_BELOW_BEST)
     order = np.argsort(-scores, kind="stable")
     return order[scores[order] >= least]

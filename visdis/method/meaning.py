@@ -16,7 +16,7 @@ from visdis.method.similarity import separation
 OWN_NAME = 4.0  # log odds by which a noun must beat the keyword to be a thing's own name: "cougar" does beat "cat"
 _DICTIONARY = 1.0  # head start of the keyword's dictionary senses over other categories, which may be mere settings
 _DRAWN = 3.5  # log odds from the best noun to the best medium: under 2.1 for most icons, and over 4.7 for most photos
-_DRAWN_DISTANCE = 1.3  # what a distance of 1 is among photos, as compounds lie further apart than categories
+_DRAWN_DISTANCE = 1.3  # among drawings, where compounds lie further apart than categories. Chosen on the sample
 _PRIOR = 3  # pictures: a set of this size is taken at half its word
 
 

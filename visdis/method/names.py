@@ -1,4 +1,7 @@
-"""Names for senses and looks: the plainest phrase that fits the pictures, and not those of the other senses."""
+"""Names for senses and looks: the plainest phrase that fits the pictures, and not those of the other senses.
+
+The constants were chosen on the scraped, recorded and COCO sets of docs/benchmarks.md.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 

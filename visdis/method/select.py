@@ -138,7 +138,14 @@ def least_results(results: int, params: Params) -> float:
 
 
 def is_coherent(evidence: Evidence, query: int) -> bool:
-    """Whether most of a query's pictures, and FEWEST or more, match their own centre."""
+    """Whether most of a query's pictures, and FEWEST or more, match their own centre.
+
+    Parameters
+    ----------
+    evidence : Evidence
+    query : int
+        Its place among the N.
+    """
     bag = evidence.bags[query]
     return bool(evidence.shown([[query]], bag)[0] >= max(FEWEST, len(bag) / 2))
 

@@ -1,4 +1,7 @@
-"""How alike pictures are, on a scale that the run's own pictures set."""
+"""How alike pictures are, on a scale that the run's own pictures set.
+
+The constants were chosen on the recorded and COCO sets of docs/benchmarks.md, and on the sample.
+"""
 
 from collections.abc import Sequence
 
@@ -14,6 +17,7 @@ _SAMPLE = 1000  # pictures enough to estimate a quantile of their pairs
 
 
 def unit(vectors: Floats) -> Floats:
+    """The vectors along the last axis, scaled to length 1."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 
@@ -22,6 +26,14 @@ def common_part(vectors: Floats) -> Floats:
 
     It is as much of their mean as must go for unrelated pictures to have cosine 0. Photos lose almost nothing.
     Taking the whole mean would erase a sense that dominates the results.
+
+    Parameters
+    ----------
+    vectors : array of shape (pictures, d), of unit length
+
+    Returns
+    -------
+    array of shape (d,)
     """
     vectors = vectors[:_SAMPLE]
     mean = vectors.mean(axis=0)
@@ -34,7 +46,12 @@ def common_part(vectors: Floats) -> Floats:
 
 
 def neighbour_similarity(vectors: Floats) -> float:
-    """The median cosine between a picture and its nearest neighbour."""
+    """The median cosine between a picture and its nearest neighbour.
+
+    Parameters
+    ----------
+    vectors : array of shape (pictures, d), of unit length
+    """
     if len(vectors) < 2:
         return 1.0
     cosines = vectors[:_SAMPLE] @ vectors[:_SAMPLE].T
@@ -43,7 +60,20 @@ def neighbour_similarity(vectors: Floats) -> float:
 
 
 def centre(bag: Floats, core: float = CORE) -> tuple[Floats, Floats]:
-    """The robust centre of a noisy bag (n, d), and each member's cosine to the centre of the others."""
+    """The centre of a noisy bag, which its outliers do not move.
+
+    Parameters
+    ----------
+    bag : array of shape (n, d), of unit length
+    core : float
+        The share of the bag that the centre is the mean of.
+
+    Returns
+    -------
+    centre : array of shape (d,)
+    cosines : array of shape (n,)
+        Each member's cosine to the centre of the others.
+    """
     size = min(len(bag), max(3, round(core * len(bag))))
     inner = np.ones(len(bag), dtype=bool)
     for _ in range(6):
@@ -54,7 +84,19 @@ def centre(bag: Floats, core: float = CORE) -> tuple[Floats, Floats]:
 
 
 def affinity(vectors: Floats, bag: Rows, core: float = CORE) -> Floats:
-    """Every picture's cosine to a bag's centre, which a member does not help to make."""
+    """Every picture's cosine to a bag's centre, which a member does not help to make.
+
+    Parameters
+    ----------
+    vectors : array of shape (pictures, d), of unit length
+    bag : array of rows
+    core : float
+        As for `centre`.
+
+    Returns
+    -------
+    array of shape (pictures,)
+    """
     middle, own = centre(vectors[bag], core)
     cosines = vectors @ middle
     cosines[bag] = own
@@ -62,7 +104,18 @@ def affinity(vectors: Floats, bag: Rows, core: float = CORE) -> Floats:
 
 
 def claims(affinities: Floats, threshold: float) -> Rows:
-    """Which of several centres each picture is closest to, or -1 if it matches none. Affinities are (centres, n)."""
+    """Which of several centres each picture is closest to, or -1 if it matches none.
+
+    Parameters
+    ----------
+    affinities : array of shape (centres, n)
+    threshold : float
+        The cosine at which two pictures match.
+
+    Returns
+    -------
+    integer array of shape (n,)
+    """
     return np.vstack([np.full(affinities.shape[1], threshold), affinities]).argmax(axis=0) - 1
 
 
@@ -70,6 +123,15 @@ def originals(vectors: Floats, thumbnails: Floats) -> Rows:
     """For each picture, the first one that it is a near duplicate of, or itself.
 
     Features alone would join two photos of one piano, and `thumbnails` (tiny grey copies) alone two dark rooms.
+
+    Parameters
+    ----------
+    vectors : array of shape (pictures, d), of unit length
+    thumbnails : array of shape (pictures, 256)
+
+    Returns
+    -------
+    array of rows, of shape (pictures,)
     """
     thumbnails = unit(thumbnails - thumbnails.mean(axis=1, keepdims=True))
     first = np.arange(len(vectors))
@@ -82,7 +144,14 @@ def originals(vectors: Floats, thumbnails: Floats) -> Rows:
 
 
 def membership(members: Floats, threshold: float) -> float:
-    """The affinity from which a picture could be one of a bag, given the affinities of its members."""
+    """The affinity from which a picture could be one of a bag, given the affinities of its members.
+
+    Parameters
+    ----------
+    members : array of shape (n,)
+    threshold : float
+        The cosine at which two pictures match.
+    """
     return max(threshold, _AS_CLOSE * float(np.quantile(members, TYPICAL)))
 
 

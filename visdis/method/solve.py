@@ -12,7 +12,7 @@ from visdis.method.arrays import Floats
 
 Mask = NDArray[np.bool_]
 
-_STEPS = 12
+_STEPS = 12  # a cap on the convex-concave procedure, which stops earlier once the weights settle
 _solver = threading.Lock()  # a compiled problem holds its parameters, so threads take turns
 
 
@@ -21,6 +21,15 @@ def relax(relevance: Floats, d: Floats) -> Floats:
 
     D is indefinite, so cvxpy cannot take the relaxation as written. Write D = P - M with both positive
     semidefinite, replace g'Pg by its tangent, solve the concave rest, and repeat (the convex-concave procedure).
+
+    Parameters
+    ----------
+    relevance : array of shape (N,)
+    d : symmetric array of shape (N, N)
+
+    Returns
+    -------
+    array of shape (N,)
     """
     # No pair is worth keeping at a penalty above all that one query can earn: capping it there keeps the optimum.
     d = np.maximum(d, -(relevance.max() + 2 * d.clip(min=0).sum(axis=1).max()))
@@ -48,11 +57,30 @@ def _concave_problem(size: int) -> tuple[Any, Any, Any, Any]:
 
 
 def objective(chosen: Mask, relevance: Floats, d: Floats) -> float:
+    """What a choice of queries is worth.
+
+    Parameters
+    ----------
+    chosen : boolean array of shape (N,)
+    relevance : array of shape (N,)
+    d : symmetric array of shape (N, N)
+    """
     return float(relevance @ chosen + chosen @ d @ chosen)
 
 
 def polish(chosen: Mask, relevance: Floats, d: Floats) -> Mask:
-    """Local search: force each query in or out, let the others settle, and keep what improves the objective."""
+    """Local search: force each query in or out, let the others settle, and keep what improves the objective.
+
+    Parameters
+    ----------
+    chosen : boolean array of shape (N,)
+    relevance : array of shape (N,)
+    d : symmetric array of shape (N, N)
+
+    Returns
+    -------
+    boolean array of shape (N,)
+    """
     best = _settle(chosen, relevance, d)
     while True:
         trials = [_settle(best ^ (np.arange(len(best)) == i), relevance, d, pinned=i) for i in range(len(best))]
