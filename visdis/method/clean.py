@@ -6,6 +6,7 @@ import numpy as np
 
 from visdis.method.arrays import Floats, Rows
 from visdis.method.localise import peaks
+from visdis.method.meaning import Phrases
 from visdis.method.similarity import TYPICAL, centre
 
 _LOOSEST = 0.25  # the least cosine to count as typical, for bags too small or too scattered to tell
@@ -15,6 +16,7 @@ _NAMES = 5  # phrases that stand for a sense
 _BEST_FIT = 1.1  # so that a perfect fit keeps a picture however unusual it looks
 _MISFIT_SCALE = 12.0  # log odds that cost a whole unit of fit
 _WEIGHT = 0.25  # of a misfit against DMIL's logits
+DRAWN_GAIN = 2.0  # on misfits, which are half as large among drawings. Chosen on the sample
 
 
 def fit_centres(vectors: Floats, bags: Sequence[Rows]) -> Floats:
@@ -66,15 +68,24 @@ def score(closeness: Floats, maps: Floats) -> Floats:
     return (closeness + peaks(maps.reshape(*closeness.shape, -1))) / 2
 
 
-def telling_phrases(profile: Floats, allowed: Rows) -> Rows:
+def telling_phrases(phrases: Phrases, profile: Floats) -> Rows:
     """The phrases that stand for a sense: those that fit its pictures best.
+
+    "Icon" and "symbol" would fit any drawing, so there only what the keyword can name counts.
 
     Parameters
     ----------
+    phrases : Phrases
     profile : array of shape (phrases,)
-    allowed : array of places in it
+
+    Returns
+    -------
+    array of 5 places in `phrases.texts`
     """
-    return allowed[np.argsort(-profile[allowed], kind="stable")[:_NAMES]]
+    allowed = np.setdiff1d(np.arange(1, len(phrases.texts)), phrases.colours)
+    if phrases.drawn:
+        allowed = np.intersect1d(allowed, phrases.related) if len(phrases.related) > 1 else phrases.related
+    return np.resize(allowed[np.argsort(-profile[allowed], kind="stable")[:_NAMES]], _NAMES)
 
 
 def misfits(pictures: Floats, names: Floats, nouns: Floats) -> Floats:

@@ -34,14 +34,16 @@ def sense_names(phrases: Phrases, profile: Floats, others: Floats, queries: Mapp
     # A dictionary is full of compounds that nobody says, so one must beat every other way to say it.
     rivals = np.r_[phrases.categories, np.setdiff1d(phrases.related, phrases.nouns), phrases.compounds]
     at = rivals[profile[rivals].argmax()]
-    if at in phrases.compounds and min(lead[at], ahead[at]) >= _TELLING:
+    if at in phrases.compounds and min(lead[at], ahead[at]) >= (0 if phrases.drawn else _TELLING):
         yield phrases.texts[at]
-    described = np.concatenate([phrases.categories, *phrases.senses])
-    if phrases.drawn and phrases.senses:  # to the model, any icon is also a "circle" or a "solution"
-        described = np.concatenate(phrases.senses)
+    described, plain = np.concatenate([phrases.categories, *phrases.senses]), phrases.everyday
+    things = np.setdiff1d(phrases.specific, phrases.compounds)
+    if phrases.drawn:  # to the model, any icon is also a "device" or a "solution", so the dictionary comes first
+        plain = np.concatenate([things[:0], *phrases.senses])
+        described = np.union1d(things, plain)
     elif meaning_scores(phrases, profile[None]).argmax() >= len(phrases.senses) + len(phrases.categories):
-        described = np.setdiff1d(phrases.specific, phrases.compounds)
-    bonus = _PLAINER * np.isin(described, phrases.everyday)
+        described = things
+    bonus = _PLAINER * np.isin(described, plain)
     yield f"{phrases.texts[0]} ({phrases.texts[described[(profile[described] + bonus).argmax()]]})"
 
 

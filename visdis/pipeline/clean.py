@@ -8,7 +8,7 @@ import numpy as np
 
 from visdis.method import dmil, localise
 from visdis.method.arrays import Arrays, Floats
-from visdis.method.clean import telling_phrases
+from visdis.method.clean import DRAWN_GAIN, telling_phrases
 from visdis.method.localise import WHOLE
 from visdis.method.similarity import unit
 from visdis.params import Params
@@ -82,9 +82,9 @@ def name_vectors(examples: Examples, params: Params) -> Arrays:
     if not meanings or params.meaning == "off":
         return {}
     phrases = meanings.phrases
-    allowed = np.setdiff1d(np.arange(1, len(phrases.texts)), phrases.colours)
-    names = [meanings.words[telling_phrases(meanings.scores[rows].mean(axis=0), allowed)] for rows in examples.shown()]
-    return {"names": np.array(names, np.float16), "nouns": meanings.words[phrases.nouns].astype(np.float16)}
+    words = meanings.words * (DRAWN_GAIN if phrases.drawn else 1)
+    names = [words[telling_phrases(phrases, meanings.scores[rows].mean(axis=0))] for rows in examples.shown()]
+    return {"names": np.array(names, np.float16), "nouns": words[phrases.nouns].astype(np.float16)}
 
 
 def _meaning_of(
