@@ -1,6 +1,8 @@
+import shutil
+
 import pytest
 
-from tests.pipeline.results import SHAPES, kinds_kept, members
+from tests.pipeline.results import SHAPES, kinds_kept, members, run, status
 from tests.shapes import png
 from visdis.evaluation.accuracy import aca
 from visdis.method.select import QueryStatus
@@ -17,19 +19,15 @@ def correct(request, pipeline, shape):
     """Stores corrections and runs with them. Afterwards, undoing them all must bring the first result back."""
     moved = shape.but(**request.param)
 
-    def run(*corrections):
+    def run_with(*corrections):
         pipeline.store.history.correct(shape.source, shape.keyword, [Correction(*each) for each in corrections])
         return pipeline.run(pipeline.corrected(moved))
 
-    before = run()
-    yield run
+    before = run_with()
+    yield run_with
     for correction in pipeline.corrected(shape).corrections:
         pipeline.store.history.undo(correction)
-    assert run().as_json() == before.as_json()
-
-
-def status(result, query):
-    return next(decision.status for decision in result.selection.decisions if decision.query == query)
+    assert run_with().as_json() == before.as_json()
 
 
 def test_rename_reaches_a_sense_by_its_alias_and_keeps_names_unique(correct):
@@ -40,9 +38,10 @@ def test_rename_reaches_a_sense_by_its_alias_and_keeps_names_unique(correct):
 
 def test_merge(correct):
     result = correct((Edit.MERGE, "grid shape", "stripe shape"))
-    assert result.names == ["ring shape", "stripe shape"]
+    assert result.names == ["stripe shape", "ring shape"]
     assert kinds_kept(result)["stripe shape"] == {"stripe", "grid"}
-    assert (result.senses[1].aliases, status(result, "grid shape")) == (("grid shape",), QueryStatus.ALIAS)
+    assert len(result.senses[0].kept) == 2 * (12 + 8)
+    assert (result.senses[0].aliases, status(result, "grid shape")) == (("grid shape",), QueryStatus.ALIAS)
 
 
 def test_drop_a_sense_and_then_all(correct):
@@ -92,3 +91,12 @@ def test_a_correction_waits_until_its_sense_is_back(pipeline, shape):
 def test_a_forced_query_is_fetched_beyond_the_top_n(pipeline, shape):
     pipeline.store.history.correct(shape.source, shape.keyword, [Correction(Edit.FORCE, "dot shape")])
     assert "dot shape" in pipeline.run(pipeline.corrected(shape).but(top_n=2)).names
+
+
+def test_corrections_and_old_searches_follow_a_moved_folder(pipeline, own_table):
+    before = run(pipeline, own_table)
+    pipeline.store.history.correct(before.request.source, "shape", [Correction(Edit.RENAME, "ring shape", "target")])
+    after = run(pipeline, shutil.move(own_table.parent, own_table.parent.with_name("moved")) / own_table.name)
+    assert "target" in after.names
+    sources = {snapshot.id: snapshot.source for snapshot in pipeline.store.searches.snapshots("shape")}
+    assert sources[before.analysis.snapshot.id] == after.request.source
