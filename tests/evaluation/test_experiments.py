@@ -34,7 +34,7 @@ def test_every_method_is_scored_on_the_senses_found(pipeline, labelled):
         "default",
     ]
     assert (table.senses == 3).all()
-    assert (table.aca > 0.6).all()
+    assert (table.aca == 1).all()
     assert ((table.low <= table.aca) & (table.aca <= table.high)).all()
 
 
@@ -48,7 +48,7 @@ def test_a_backbone_that_cannot_load_is_a_row_with_a_note(pipeline, labelled):
     table = run_experiment(pipeline, labelled, "backbone", backbones=["vgg19", "resnet18"]).set_index("variant")
     assert table.aca.isna().to_dict() == {"dinov2-small": False, "vgg19": True, "resnet18": False}
     assert "There is no backbone 'vgg19'" in table.note["vgg19"]
-    assert table.aca["resnet18"] > 0.6
+    assert table.aca["resnet18"] == 1
 
 
 def test_each_source_supplies_its_own_pictures_less_the_labelled_ones(pipeline, labelled, tmp_path):
@@ -57,7 +57,7 @@ def test_each_source_supplies_its_own_pictures_less_the_labelled_ones(pipeline, 
     short = str(write_results(tmp_path / "short.csv", {"ring shape": [("ring", 10)]}))
     table = run_experiment(pipeline, labelled, "sources", against=[rival, short, "nowhere"])
     assert list(table.senses[:2]) == [3, 1]
-    assert table.aca[0] > 0.9
+    assert table.aca[0] == 1
     assert table.aca[1] == pytest.approx(1 / 3)
     assert "no picture for the sense" in table.note[2]
     assert "There is no source" in table.note[3]
@@ -80,7 +80,7 @@ def test_cleaning_drops_more_as_the_noise_rises(pipeline, labelled):
 @given(st.lists(st.integers(1, 30), min_size=2, max_size=5), st.floats(0, 0.5), st.integers(0, 9))
 def test_noise_keeps_each_bags_size_and_reaches_its_rate(sizes, rate, seed):
     pictures = [[Picture(f"{b}-{n}", Hit("", f"{b}-{n}")) for n in range(size)] for b, size in enumerate(sizes)]
-    bags = [Bag(str(b), str(b), (), tuple(own)) for b, own in enumerate(pictures)]
+    bags = [Bag(str(b), str(b), (), (), tuple(own)) for b, own in enumerate(pictures)]
     for bag, noisy, size in zip(bags, with_noise(bags, rate, seed), sizes, strict=True):
         assert len(set(noisy.pictures)) == size
         assert len(set(noisy.pictures) - set(bag.pictures)) == min(round(rate * size), sum(sizes) - size)

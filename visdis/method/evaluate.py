@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from itertools import count
 
 import numpy as np
 
@@ -29,9 +30,13 @@ def tie(truths: Sequence[str], senses: Sequence[str | None], originals: Sequence
     """
     voters = dict(zip(originals, zip(senses, truths, strict=True), strict=True))
     votes, labels = Counter(voters.values()), sorted(set(truths))
+    # One picture of every label sits out together. Alone, it would tip an even vote against its own label.
+    turns = {label: count() for label in labels}
+    fold = {original: next(turns[truth]) for original, (_, truth) in voters.items()}
+    held_out = Counter((fold[original], *vote) for original, vote in voters.items())
     given = []
     for sense, original in zip(senses, originals, strict=True):
-        others = {label: votes[sense, label] - (voters[original] == (sense, label)) for label in labels}
+        others = {label: votes[sense, label] - held_out[fold[original], sense, label] for label in labels}
         best = max(labels, key=others.__getitem__)
         given.append(best if sense is not None and others[best] else None)
     return given
