@@ -15,6 +15,7 @@ with frame.page(
     name = controls.choice("Sense", "sense", result.names, width=320)
     sense = result.senses[result.names.index(name)]
     dropped = [member for member in sense.members if not member.kept]
+    dropped.sort(key=lambda member: member.reason.startswith("duplicate"))  # which are the least telling
 
     left, right = st.columns([3, 2], gap="large")
     with left:

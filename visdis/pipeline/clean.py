@@ -10,6 +10,7 @@ from visdis.method import dmil, localise
 from visdis.method.arrays import Arrays, Floats
 from visdis.method.clean import DRAWN_GAIN, telling_phrases
 from visdis.method.localise import WHOLE
+from visdis.method.meaning import OWN_NAME
 from visdis.method.similarity import unit
 from visdis.params import Params
 from visdis.pipeline.context import RunContext
@@ -104,11 +105,12 @@ def _meaning_of(
             @ unit(unit(whole[id][0].astype(np.float32)) - analysis.common)
         ).max() >= evidence.threshold:
             vectors[at] = meanings.pictures[analysis.index.pictures[meanings.results[cosines.argmax()]].id]
-    nouns = meanings.phrases.nouns
-    best = (np.array(list(seen.values())).reshape(len(seen), vectors.shape[1]) @ meanings.words[nouns].T).argmax(axis=1)
-    return classifier.misfits(vectors), {
-        id: meanings.phrases.texts[nouns[at]] for id, at in zip(seen, best, strict=True)
-    }
+    nouns, shows = meanings.phrases.nouns, {}
+    words = meanings.words[nouns] - meanings.words[0]
+    for id, vector in seen.items():
+        if (leads := words @ vector).max() >= OWN_NAME:  # a noun that barely beats the keyword is a guess
+            shows[id] = meanings.phrases.texts[nouns[leads.argmax()]]
+    return classifier.misfits(vectors), shows
 
 
 def clean(

@@ -18,8 +18,8 @@ from visdis.types import Bag, Look, QueryAnalysis, Request, Selection
 
 _LEAST_SHARE = 0.25  # of the largest query of a sense, for another to name it: "polar bear" does not name all bears
 _REASONS = {
-    QueryStatus.SENSE: "selected for {sense}",
-    QueryStatus.ALIAS: "shows the same as {rival}, so its pictures go to {sense}",
+    QueryStatus.SENSE: "selected as the sense {sense}",
+    QueryStatus.ALIAS: "shows the same as {sense}, and adds its pictures",
     QueryStatus.SYNONYM: "shows the same as {rival}",
     QueryStatus.FEW: f"fewer than {FEWEST} pictures",
     QueryStatus.UNMATCHED: "its top pictures match none of the results, or not each other (θ = 0)",

@@ -41,8 +41,8 @@ def about_selection(analysis: QueryAnalysis, params: Params) -> str:
             f"No pair lies below ρ = {pairs.min():.2f}, so a lower α selects the same senses, and β penalises nobody."
         )
     else:
-        worst = chi(pairs.min(), params.alpha, params.beta)
-        notes.append(f"At β = {params.beta:g}, the closest pair has a penalty of {-worst:,.2f}.")
+        least = -chi(pairs[pairs < params.alpha].max(), params.alpha, params.beta)
+        notes.append(f"At β = {params.beta:g}, the pair just below α has a penalty of {least:,.1f}.")
         notes.append(
             f"β and λ can sway only the {count(near, 'pair')} near α."
             if near
