@@ -1,15 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint install lock
+.PHONY: run test live lint install lock
 
 run: install
 	$(BIN)/visdis app
 
 # Two test processes, each with one torch thread, so that they do not stall each other.
 test: install
-	$(BIN)/python -c "from visdis.encoders.backbones import find_backbone; find_backbone('dinov2-small')"
+	$(BIN)/python -c "from visdis.encoders.backbones import find_backbone; [*map(find_backbone, ['dinov2-small', 'siglip'])]"
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The services' tests against the real ones. SOURCES may also name flickr, google and bing, which need keys.
+SOURCES ?= commons openverse
+live: install
+	VISDIS_LIVE="$(SOURCES)" $(BIN)/pytest tests/pipeline/test_services.py
 
 lint: install
 	$(BIN)/ruff check .

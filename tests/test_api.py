@@ -1,7 +1,11 @@
+import doctest
+
 import pytest
 
 import visdis
 from tests.pipeline.results import SHAPES
+from tests.shapes import SENSES, write_table
+from visdis import api
 
 
 def test_one_call_gives_frames_and_prints_nothing(table, cache, capfd):
@@ -37,3 +41,26 @@ def test_no_sense_gives_empty_frames_with_their_columns(cache):
 def test_a_wrong_argument_says_what_is_allowed(options, message):
     with pytest.raises(visdis.VisdisError, match=message):
         visdis.run("glass", **options)
+
+
+def test_the_docstrings_examples_hold(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert tuple(doctest.testmod(api)) == (0, 7)
+
+
+def test_a_path_may_stand_in_quotes(table, cache):
+    assert visdis.run("shape", f'"{table}"', cache=cache).senses["sense"].tolist() == SHAPES
+
+
+def test_too_few_labels_give_no_aca_and_say_how_many_more(table, cache, tmp_path):
+    rows = [(table.parent / f"images/{kind}-50.png", kind) for kind in ("ring", "grid")]
+    found = visdis.run("shape", table, cache=cache, labels=write_table(tmp_path / "two.csv", ("file", "sense"), rows))
+    assert found.aca is None
+    assert "2 more" in " ".join(found.warnings)
+
+
+def test_labels_that_differ_in_case_are_one_and_missing_pictures_are_mentioned(table, cache, tmp_path):
+    rows = [(table.parent / f"images/{k}-{n}.png", k.title() if n % 2 else k) for k in SENSES for n in range(50, 55)]
+    found = visdis.run("shape", table, cache=cache, labels=write_table(tmp_path / "case.csv", ("file", "sense"), rows))
+    assert found.aca == 1
+    assert "3 of" in " ".join(found.warnings)

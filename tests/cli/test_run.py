@@ -33,8 +33,9 @@ def test_json_is_one_object_with_the_documented_keys(visdis, table, tmp_path, mo
     assert (code, report["keyword"]) == (0, "shape")
     assert [sense["query"] for sense in report["senses"]] == SHAPES
     ring = report["senses"][0]
+    assert report["complete"] and len({sense["id"] for sense in report["senses"]}) == 3
     assert ring["aliases"] == ["round shape"]
-    found = searches()["ring shape"] + searches()["round shape"]
+    found = searches()["ring shape"] + searches()["round shape"] + [("ring", n) for n in range(8)]
     assert {image["file"] for image in ring["images"]} == {f"images/{kind}-{number}.png" for kind, number in found}
     for image in ring["images"]:
         x0, y0, x1, y1 = image["box"]

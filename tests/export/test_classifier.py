@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from torchvision.datasets import ImageFolder
@@ -68,7 +69,7 @@ def test_fine_tuned_networks_travel_with_it(result, tmp_path):
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        ({"format": 2}, "newer visdis"),
+        ({"format": 3}, "newer visdis"),
         ({"format": "one"}, "damaged"),
         ({"senses": ["only one"]}, "damaged"),
         ({"params": None}, "damaged"),
@@ -96,3 +97,15 @@ def test_a_cut_or_missing_file_is_refused(folder, name):
 def test_the_same_backbone_may_lie_elsewhere(folder):
     elsewhere = str(find_backbone("dinov2-small").weights)
     assert load_classifier(folder, elsewhere).params.backbone == elsewhere
+
+
+def test_the_card_names_both_models(folder):
+    dinov2, siglip = json.loads((folder / "classifier.json").read_text())["models"]
+    assert "dinov2" in dinov2 and "siglip" in siglip
+
+
+def test_a_classifier_of_format_1_still_sorts(table):
+    """The first release wrote it, from results that had no queries."""
+    files = [table.parent / f"images/{kind}-0.png" for kind in ("ring", "grid", "junk")]
+    sorted_into = visdis.load_classifier(Path(__file__).parent / "format-1").classify(*files)
+    assert sorted_into.sense.fillna("").tolist() == ["shape", "shape (checker)", ""]

@@ -91,7 +91,7 @@ def test_corrections_survive_cleaning_and_show_in_the_export(pipeline, shape, ta
     ]
     pipeline.store.history.correct(shape.source, "shape", corrections)
     pipeline.store.upkeep.clean()
-    write_dataset(pipeline, [pipeline.run(make_request(pipeline, "shape", table))], out, PLAIN)
+    write_dataset(pipeline, [pipeline.run(make_request(pipeline, "shape", table, meaning="off"))], out, PLAIN)
     assert row_of(out, "images/grid-10.png")["reason"] == "you dropped it"
     moved = row_of(out, "images/stripe-10.png")["path"]
     assert moved.startswith("images/chess board/") and (out / moved).read_bytes() == png("stripe", 10)

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 
 from tests.method.clouds import JUNK, Clouds, examples, seeds
+from visdis.method import clean
 from visdis.method.match import theta
 from visdis.method.similarity import centre, common_part, originals, unit
 
@@ -51,10 +52,10 @@ def test_a_centre_ignores_a_third_of_strangers(seed):
 
 
 @pytest.mark.parametrize("noise", [0.3, 1.2])
-def test_closeness_is_one_for_members_and_zero_for_strangers_in_tight_and_loose_senses(noise):
+def test_closeness_is_one_for_members_and_zero_for_outliers_in_tight_and_loose_senses(noise):
     clouds = Clouds(noise=noise)
     bag, members, outliers = map(clouds.draw, ({0: 50, JUNK: 15}, {0: 50}, {JUNK: 50}))
-    closeness = outliers.closeness(clouds.vectors, outliers.fit(clouds.vectors, [bag]))
+    closeness = clean.closeness(clouds.vectors, clean.fit_centres(clouds.vectors, [bag]))
     assert [closeness[members].mean(), closeness[outliers].mean()] == pytest.approx([1, 0], abs=0.1)
 
 

@@ -87,7 +87,7 @@ def test_any_queries_get_a_status_and_give_way_only_to_a_sense(seed, results, ba
 def test_a_mixture_that_passes_for_the_synonym_of_each_ingredient_is_no_sense(seed):
     evidence = Clouds(seed, noise=0.6).evidence(RESULTS, {0: 30}, {1: 30}, {2: 30}, QUERIES["mixture"])
     evidence.rho[3, :3] = evidence.rho[:3, 3] = Params.alpha - 0.05
-    assert statuses(select_mended(evidence, Params())) == [
+    assert statuses(select_mended(evidence, Params(coherence="off"))) == [
         QueryStatus.SENSE,
         QueryStatus.SENSE,
         QueryStatus.SENSE,

@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from visdis.encoders.pictures import BackboneEncoder
+from visdis.pipeline.workspace import open_pipeline
 
 
 @pytest.fixture
@@ -21,3 +22,8 @@ def embedded(monkeypatch):
 def own_table(table, tmp_path):
     """A copy of `table` and its pictures that the test may change."""
     return shutil.copytree(table.parent, tmp_path / "shapes") / table.name
+
+
+@pytest.fixture
+def online(cache, web):
+    return open_pipeline(cache, allow_private=True)

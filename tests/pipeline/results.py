@@ -31,3 +31,7 @@ def content(result):
     """What was decided about each picture, wherever it came from."""
     kept = {sense.name: {member.picture.id for member in sense.kept} for sense in result.senses}
     return kept, [(prediction.picture.id, prediction.sense) for prediction in result.results]
+
+
+def status(result, query):
+    return result.selection.decisions[[each.text for each in result.analysis.top].index(query)].status

@@ -48,14 +48,26 @@ def test_every_parameter_at_each_end_of_its_range_gives_a_result(pipeline, shape
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("case", DEGENERATE)
-def test_degenerate_searches_give_a_result(pipeline, own_table, case):
+@pytest.mark.parametrize(
+    ("case", "senses", "agreement"),
+    [
+        ("one query", [1, 1, 1], None),
+        ("no query", [1, 0, 1], None),
+        ("one picture", [0, 0, 0], None),
+        ("bags of one", [0, 0, 2], None),
+        ("one picture everywhere", [0, 0, 2], None),
+        ("the same bag everywhere", [1, 1, 2], 0.5),
+    ],
+)
+def test_degenerate_searches_give_the_right_senses(pipeline, own_table, case, senses, agreement):
     write_results(own_table, DEGENERATE[case])
-    for options in ({}, {"preset": "literal", "collect": 50}, {"senses": DEGENERATE[case].keys() - {"shape"}}):
-        result = run(pipeline, own_table, epochs=3, **options)
+    settings = ({}, {"preset": "literal", "collect": 50}, {"senses": DEGENERATE[case].keys() - {"shape"}})
+    results = [run(pipeline, own_table, epochs=3, **options) for options in settings]
+    for result in results:
         assert_sound(pipeline, result)
-        accuracy = assess(pipeline, result.request, result.analysis, result.selection.bags)
-        assert accuracy is None or 0 <= accuracy.value <= 1
+    assert [len(result.senses) for result in results] == senses
+    accuracies = [assess(pipeline, each.request, each.analysis, each.selection.bags) for each in results]
+    assert [each and each.value for each in accuracies] == [None, None, agreement]
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

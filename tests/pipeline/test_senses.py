@@ -1,25 +1,26 @@
 import numpy as np
 import pytest
 
-from tests.pipeline.results import SHAPES, add_rows, kinds_kept, members, run
+from tests.pipeline.results import SHAPES, add_rows, kinds_kept, members, run, status
 from tests.shapes import draw, kind_of, save, searches, write_results, write_table
 from visdis.errors import VisdisError
 from visdis.method.select import QueryStatus
-from visdis.pipeline.workspace import local_hits, open_pipeline
+from visdis.pipeline.workspace import local_hits
 
 
 def test_the_senses_are_found_and_every_other_query_has_a_reason(pipeline, shape):
     result = pipeline.run(shape)
     assert [(s.name, s.aliases) for s in result.senses] == list(zip(SHAPES, [("round shape",), (), ()], strict=True))
-    statuses = {decision.query: decision.status for decision in result.selection.decisions}
-    assert (statuses["round shape"], statuses["dot shape"]) == (QueryStatus.ALIAS, QueryStatus.RARE)
-    assert statuses["stock shape"] in (QueryStatus.MIXED, QueryStatus.SCATTERED)
+    statuses = [status(result, f"{word} shape") for word in ("round", "dot", "stock")]
+    assert statuses == [QueryStatus.ALIAS, QueryStatus.RARE, QueryStatus.MIXED]
+    assert len(result.selection.reasons) == len(result.analysis.top) and all(result.selection.reasons)
 
 
 def test_outliers_are_dropped_and_the_results_are_sorted(pipeline, shape):
     result = pipeline.run(shape)
     dropped = {name: m.reason for name, m in members(result, "ring shape").items() if not m.kept}
-    assert dropped == {"stripe-40": "looks like stripe shape", "junk-10": "unlike every sense"}
+    assert dropped.pop("junk-10").startswith("seems to show something else: ")
+    assert dropped == {"stripe-40": "looks like stripe shape"}
     assert kinds_kept(result) == {name: {name.split()[0]} for name in SHAPES}
     expected = [None if kind == "junk" else f"{kind} shape" for kind, _ in searches()["shape"]]
     assert [prediction.sense for prediction in result.results] == expected
@@ -74,14 +75,14 @@ def test_labelled_pictures_and_their_near_duplicates_stay_out_of_every_bag(pipel
 
 
 def test_one_sense_is_an_ordinary_outcome(pipeline, own_table):
-    result = run(pipeline, write_results(own_table, searches(["grid"])))
+    result = run(pipeline, write_results(own_table, searches(["grid"]) | {"shape": searches(["grid"])["shape"][:-2]}))
     assert result.names == ["grid shape"]
     assert "one visual sense" in result.selection.explanation
-    assert [prediction.sense for prediction in result.results] == ["grid shape"] * 8 + [None] * 3
+    assert [prediction.sense for prediction in result.results] == ["grid shape"] * 8 + [None]
 
 
 def test_no_sense_is_an_ordinary_outcome(pipeline, own_table):
-    found = {"shape": [("dot", number) for number in range(10, 15)], "ring shape": searches()["ring shape"]}
+    found = {"shape": [("dot", 10), ("junk", 0)], "ring shape": searches()["ring shape"]}
     result = run(pipeline, write_results(own_table, found))
     assert result.senses == ()
     assert "No visual sense" in result.selection.explanation
@@ -93,13 +94,14 @@ def test_results_that_no_query_names_become_a_sense(pipeline, own_table):
     found = searches()
     found["shape"] += found.pop("dot shape")
     result = run(pipeline, write_results(own_table, found))
-    assert kinds_kept(result).get("shape") == {"dot"}
+    [name] = set(result.names) - set(SHAPES)
+    assert kinds_kept(result)[name] == {"dot"} and name.startswith("shape (")
     assert run(pipeline, own_table, groups="off").names == SHAPES
 
 
 def test_queries_stand_in_for_a_keyword_without_results(pipeline, own_table):
     result = run(pipeline, write_results(own_table, {query: searches()[query] for query in SHAPES}))
-    assert result.names == SHAPES
+    assert sorted(result.names) == sorted(SHAPES)
     assert "stand in" in result.warnings[0]
 
 
@@ -111,26 +113,17 @@ def test_copies_count_once(pipeline, own_table):
     grids = members(run(pipeline, own_table), "grid shape")
     assert grids["same"].reason == "duplicate of images/grid-10.png"
     assert grids["near"].reason == "duplicate of images/grid-11.png"
-    assert sum(member.kept for member in grids.values()) == 12
+    assert sum(member.kept for member in grids.values()) == 12 + 8
 
 
 def test_collecting_pages_on_until_there_are_enough_or_the_source_is_dry(pipeline, table):
-    before, after = (run(pipeline, table, pictures=10, collect=goal) for goal in (0, 14))
+    before, after = (run(pipeline, table, pictures=10, collect=goal, groups="off") for goal in (0, 14))
     assert [len(members(before, name)) for name in SHAPES[1:]] == [10, 10]
     assert {sense.name: len(sense.kept) for sense in after.senses if not sense.aliases} == dict.fromkeys(SHAPES[1:], 12)
     assert not members(after, "grid shape")["junk-12"].kept
     assert after.warnings == tuple(f"The source ran dry for {name} at 12 of 14 pictures." for name in SHAPES[1:])
 
 
-def test_the_sample_separates_magnifying_glasses_from_drinking_glasses(tmp_path):
-    result = run(open_pipeline(tmp_path), "sample", "glass")
-    magnifying = [v.sense for v in result.results if "magnif" in v.picture.hit.title]
-    drinking = [v.sense for v in result.results if any(w in v.picture.hit.title for w in ("wine", "cocktail", "milk"))]
-    assert magnifying.count("magnifying glass") > 0.8 * len(magnifying) > 0
-    assert drinking.count("magnifying glass") < 0.1 * len(drinking)
-    assert drinking.count(None) < len(drinking) / 2
-
-
 def test_a_mixture_without_junk_needs_its_own_rule(pipeline, shape):
-    assert "stock shape" in pipeline.run(shape.but(mixtures="off")).names
-    assert "stock shape" not in pipeline.run(shape).names
+    assert status(pipeline.run(shape.but(mixtures="off")), "stock shape") in (QueryStatus.SENSE, QueryStatus.ALIAS)
+    assert status(pipeline.run(shape), "stock shape") == QueryStatus.MIXED

@@ -17,7 +17,6 @@ from tests.pipeline.children import Child, posix_only, visdis
 from tests.pipeline.results import SHAPES, add_rows, content, run
 from tests.shapes import png, searches, write_results
 from visdis.cli import main
-from visdis.errors import VisdisError
 from visdis.pipeline.workspace import open_pipeline
 from visdis.sources.files.archive import MAX_ARCHIVE_BYTES
 from visdis.store.database import transaction
@@ -88,9 +87,11 @@ def test_a_full_disk_is_one_message_and_the_next_run_goes_on(pipeline, cache, ow
 def test_three_processes_fill_one_cold_cache_at_once(own_table, tmp_path):
     found = {"shape": searches()["shape"][:12], **{query: searches()[query][:6] for query in SHAPES}}
     cache, table = tmp_path / "cold", write_results(own_table, found)
-    children = [visdis("run", "shape", "--source", table, "--cache", cache, "--json") for _ in range(2)]
+    children = [
+        visdis("run", "shape", "--source", table, "--cache", cache, "--meaning", "off", "--json") for _ in range(2)
+    ]
     pipeline = open_pipeline(cache)
-    result = run(pipeline, table)
+    result = run(pipeline, table, meaning="off")
     assert sorted(result.names) == sorted(SHAPES)
     for ended in [child.wait() for child in children]:
         assert ended.code == 0, ended.err
@@ -100,17 +101,16 @@ def test_three_processes_fill_one_cold_cache_at_once(own_table, tmp_path):
     assert counts == [[(1,)], [(4,)], [(30,)]]
 
 
-def test_a_damaged_picture_is_named_and_left_and_the_way_out_works(pipeline, shape):
+@pytest.mark.parametrize("rot", [b"", b"rot"])
+def test_damaged_stored_pictures_are_read_again_in_one_run(pipeline, shape, rot):
     result = pipeline.run(shape)
-    path = pipeline.store.pictures.path(result.results[0].picture.id)
-    path.write_bytes(b"rot")
-    with transaction(pipeline.store.database) as db:
-        db.execute("DELETE FROM features WHERE picture = ?", [path.name])
-    with pytest.raises(VisdisError, match=f"{path} is damaged. Delete that file"):
-        pipeline.run(shape)
-    assert path.read_bytes() == b"rot"
-    path.unlink()
+    paths = [pipeline.store.pictures.path(prediction.picture.id) for prediction in result.results[:3]]
+    for path in paths:
+        path.write_bytes(rot)
+        with transaction(pipeline.store.database) as db:
+            db.execute("DELETE FROM features WHERE picture = ?", [path.name])
     assert content(pipeline.run(shape)) == content(result)
+    assert all(path.read_bytes().startswith(b"\x89PNG") for path in paths)
 
 
 def test_a_model_that_cannot_be_downloaded_is_one_message(web, table, tmp_path):
@@ -147,3 +147,11 @@ def test_a_picture_and_an_archive_past_the_limits_are_refused_under_a_memory_cap
         Child(limited, "RLIMIT_DATA", 800_000_000, [*words, archive.filename]).wait(), "huge.zip", "over 20 GB"
     )
     assert not list(cache.glob("uploads/*"))
+
+
+def test_offline_names_the_missing_model_and_asks_nobody(web, table, tmp_path):
+    hub = {"HF_ENDPOINT": f"{web.url}/hub", "HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)}
+    words = [sys.executable, "-m", "visdis", "run", "shape", "--source", table, "--offline"]
+    ended = subprocess.run(words, env=os.environ | hub | {"HF_HUB_OFFLINE": "0"}, capture_output=True, text=True)
+    assert (ended.returncode, web.log) == (1, [])
+    assert "facebook/dinov2-small (88 MB)" in ended.stderr

@@ -2,22 +2,14 @@
 
 from collections import Counter
 from dataclasses import replace
-from datetime import timedelta
 
 import pytest
 
 from tests.pipeline.results import SHAPES, content, run
 from tests.servers import KEYS, Picture, Reply
 from tests.shapes import png
-from visdis.errors import VisdisError
-from visdis.pipeline.workspace import most_calls, open_pipeline
+from visdis.pipeline.workspace import most_calls
 from visdis.sources.web import NAMES
-from visdis.store import searches
-
-
-@pytest.fixture
-def online(cache, web):
-    return open_pipeline(cache, allow_private=True)
 
 
 def repeated(web):
@@ -51,21 +43,14 @@ def test_going_deep_reuses_all_of_the_quick_pass(online, web, embedded):
 
 
 def test_raising_n_fetches_only_the_new_queries(online, web):
-    few = run(online, "commons", top_n=2)
+    few = run(online, "commons", top_n=2, groups="off")
     asked = len(web.log)
-    more = run(online, "commons", top_n=3)
+    more = run(online, "commons", top_n=3, groups="off")
     [new] = [query for query in more.analysis.top if query.text not in [old.text for old in few.analysis.top]]
-    assert {request.path for request in web.log[asked:]} <= {p.hit.location.removeprefix(web.url) for p in new.pictures}
+    assert {request.path for request in web.log[asked:] if request.service == "pictures"} <= {
+        p.hit.location.removeprefix(web.url) for p in new.pictures
+    }
     assert len(web.log) > asked and not repeated(web)
-
-
-def test_a_spent_quota_is_one_message_and_the_next_run_goes_on(online, web):
-    web.fail("serpapi", None, None, None, Reply({"error": "Your account has run out of searches."}, 429))
-    with pytest.raises(VisdisError, match=r"(?i)searches|quota") as error:
-        run(online, "google")
-    assert KEYS["SERPAPI_API_KEY"] not in str(error.value)
-    assert run(online, "google").names == SHAPES
-    assert len(repeated(web)) == 1  # the refused one
 
 
 def test_a_failing_discovery_source_is_a_warning(online, web):
@@ -86,29 +71,6 @@ def test_bad_downloads_and_placeholders_are_skipped_with_reasons(online, web, sh
         "placeholder (served for 8 URLs)": 8,
     }
     assert content(result) == content(online.run(shape))
-
-
-def test_only_a_passing_fault_is_tried_again_and_only_after_a_while(online, web, monkeypatch):
-    web.fail("pictures", Reply(b"", 500), Reply(b"", 404))
-    assert len(run(online, "commons").skipped) == len(run(online, "commons").skipped) == 2
-    monkeypatch.setattr(searches, "RETRY_AFTER", timedelta(0))
-    assert [each.reason for each in run(online, "commons").skipped] == ["HTTP 404"]
-
-
-@pytest.mark.parametrize("results_before", [0, 5])
-def test_a_host_that_is_down_is_one_message_and_spoils_nothing(online, web, results_before):
-    def stop(step, done, total):
-        if step == "Reading the keyword's results" and done == results_before:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        run(replace(online, progress=stop), "commons")
-    web.fail("pictures", *[Reply(b"", 500)] * 100)
-    with pytest.raises(VisdisError, match="could be downloaded"):
-        run(online, "commons")
-    web._faults.clear()
-    result = run(online, "commons")
-    assert (result.names, result.skipped) == (SHAPES, ())
 
 
 def test_private_addresses_are_refused_until_the_user_allows_them(pipeline, online, web):

@@ -3,18 +3,21 @@ from dataclasses import replace
 
 import pytest
 
+from tests.pipeline.results import run
+from tests.shapes import png
 from tests.store.released import CORRECTIONS, FOLDER
 from visdis.pipeline.workspace import make_request, open_pipeline
-from visdis.store.database import MIGRATIONS, transaction
+from visdis.store.database import transaction
+from visdis.store.pictures import picture_id
 
 
-@pytest.mark.parametrize("number", range(1, len(MIGRATIONS) + 1))
-def test_a_store_of_each_released_format_opens_whole(number, tmp_path, web):
-    shutil.unpack_archive(FOLDER / f"format-{number}.zip", tmp_path)
+@pytest.mark.parametrize("archive", sorted(FOLDER.glob("format-?.zip")), ids=lambda path: path.stem)
+def test_a_store_of_each_released_format_opens_whole(archive, tmp_path, web):
+    shutil.unpack_archive(archive, tmp_path)
     pipeline = open_pipeline(tmp_path)
     store = pipeline.store
-    assert [replace(each, id=0) for each in store.history.corrections("commons", "shape")] == CORRECTIONS
-    assert [sorted(run.senses) for run in store.history.runs()] == [
+    assert [replace(each, id=0, anchors=()) for each in store.history.corrections("commons", "shape")] == CORRECTIONS
+    assert [sorted(each.senses) for each in store.history.runs()] == [
         ["grid shape", "target"],
         ["grid shape", "ring shape"],
     ]
@@ -42,3 +45,11 @@ def test_a_new_store_has_the_tables_of_the_released_one(tmp_path):
         with transaction(open_pipeline(tmp_path / name).store.database) as db:
             columns.append(db.execute("SELECT name, column_names, column_types FROM (SHOW ALL TABLES)").fetchall())
     assert columns[0] == columns[1] != []
+
+
+def test_corrections_find_the_senses_that_the_first_release_named_otherwise(tmp_path, web):
+    """It called them "shape" and "shape (checker)", and the user renamed both."""
+    shutil.unpack_archive(FOLDER / "format-1-groups.zip", tmp_path)
+    kept = {s.name: {m.picture.id for m in s.kept} for s in run(open_pipeline(tmp_path), "commons").senses}
+    assert picture_id(png("ring", 10)) in kept["my rings"]
+    assert picture_id(png("grid", 10)) in kept["my grids"]

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -117,3 +118,21 @@ store.upkeep.forget("bass")
     store.upkeep.forget("bass")
     assert pictures(store) == ("bcd", "bcd")
     assert store.upkeep.size() < 9 * MB
+
+
+def test_forgetting_takes_the_uploads_that_only_that_keyword_read(store):
+    for folder, keywords in {"own": ["bass"], "shared": ["bass", "guitar"]}.items():
+        (store.uploads / folder).mkdir(parents=True)
+        for keyword in keywords:
+            store.searches.snapshot(str(store.uploads / folder / "set.zip"), keyword, "")
+    store.upkeep.forget("bass")
+    assert [path.name for path in store.uploads.iterdir()] == ["shared"]
+
+
+def test_cleaning_removes_old_pictures_that_no_search_knows(store):
+    old, new = (store.pictures.path(store.pictures.put(data)) for data in (b"old", b"just stored"))
+    for path in store.pictures.folder.glob("*/*"):
+        if path != new:
+            os.utime(path, (0, 0))
+    store.upkeep.clean()
+    assert (old.exists(), new.exists(), len(list(store.pictures.folder.glob("*/*")))) == (False, True, 5)

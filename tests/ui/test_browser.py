@@ -37,7 +37,7 @@ def test_from_a_cold_start_through_every_page(browser, address):
     expect(page.get_by_test_id("stProgress")).to_be_visible()
     page.reload()
     expect(page.get_by_text(re.compile(r"“glass” has \d visual senses"))).to_be_visible()
-    expect(page.locator(".vd-legend")).to_contain_text(re.compile("magnifying glass.*wine glass"))
+    expect(page.locator(".vd-legend")).to_contain_text(re.compile("wine glass.*magnifying glass"))
 
     go(page, "Queries")
     slide(page, "I(tq)", "Home")
@@ -52,10 +52,10 @@ def test_from_a_cold_start_through_every_page(browser, address):
     count, told = selected.inner_text(), pair.inner_text()
     page.locator(".vd-matrix [data-part]").nth(3).click()
     expect(pair).not_to_have_text(told)
-    slide(page, "α", "End")
+    slide(page, "α", "Home")
     expect(selected).not_to_have_text(count)
     slide(page, "β", "Home")
-    expect(page.get_by_text("At β = 10, the closest pair")).to_be_visible()
+    expect(page.get_by_text("At β = 10, the pair just")).to_be_visible()
     folds = {"More settings": "Pool synonyms", "Force": "Query that was left out", "Model": "Backbone"}
     for fold, inside in folds.items():
         settled(page)
@@ -76,7 +76,7 @@ def test_from_a_cold_start_through_every_page(browser, address):
         go(page, name)
         expect(page.get_by_text(sign).first).to_be_visible()
     go(page, "Senses")
-    expect(page).to_have_url(re.compile(r"/Senses\?.*alpha=0\.8"))
+    expect(page).to_have_url(re.compile(r"/Senses\?.*alpha=0\.2"))
     expect(slider(open_tab(browser, page.url), "β")).to_have_value("10")
     assert hosts - {None} == {"127.0.0.1"}
 
@@ -108,6 +108,7 @@ def test_eight_sessions_never_see_each_others(browser, address, tmp_path):
         keyword, alpha = f"thing{number}", f"0.{61 + number}"
         found = {query.replace("shape", keyword): pictures for query, pictures in searches().items()}
         settings = {"source": write_results(tmp_path / f"{keyword}.csv", found), "keyword": keyword, "alpha": alpha}
+        settings["meaning"] = "off"
         pages[keyword, alpha] = open_tab(browser, f"{address}/Senses?{urlencode(settings)}")
     for (keyword, alpha), page in pages.items():
         expect(page.get_by_text(f"At α = {alpha},")).to_be_visible()
@@ -125,3 +126,35 @@ def test_the_host_header_is_checked(address, host, status):
     with socket.create_connection(("127.0.0.1", urlsplit(address).port), timeout=30) as connection:
         connection.sendall(request.encode())
         assert connection.recv(64).split()[1] == status
+
+
+def test_one_action_is_one_step_back(browser, address, table):
+    page = open_tab(browser, f"{address}/Senses?{urlencode({'source': table, 'keyword': 'shape'})}")
+    expect(page.get_by_text("At α = 0.6,")).to_be_visible()
+    slide(page, "α", "End")
+    expect(page.get_by_text("At α = 0.8,")).to_be_visible()
+    settled(page)
+    page.get_by_role("button", name="Reset settings").click()
+    expect(page.get_by_text("At α = 0.6,")).to_be_visible()
+    for alpha in ("0.8", "0.6"):
+        settled(page)
+        page.go_back()
+        expect(page.get_by_text(f"At α = {alpha},")).to_be_visible()
+
+
+def test_forgetting_closes_its_dialog_and_leaves_the_other_keywords(browser, address, tmp_path):
+    for keyword in ("first", "second"):
+        source = write_results(tmp_path / f"{keyword}.csv", {keyword: searches()["shape"]})
+        page = open_tab(browser, f"{address}/?{urlencode({'source': source, 'keyword': keyword, 'meaning': 'off'})}")
+        expect(page.get_by_text("No query was found")).to_be_visible()
+    go(page, "Cache")
+    settled(page)
+    heading = page.get_by_text(re.compile(r"MB for \d+ keywords"))
+    before = int(heading.inner_text().split()[-2])
+    page.get_by_role("combobox", name="Keyword").fill("first")
+    page.get_by_role("option", name="first").click()
+    settled(page)
+    page.get_by_role("button", name="Forget").click()
+    page.get_by_role("button", name="Forget it for good").click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    expect(page.get_by_text(f"MB for {before - 1} keyword")).to_be_visible()

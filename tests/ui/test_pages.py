@@ -6,7 +6,7 @@ import re
 import pytest
 from streamlit import config
 
-from tests.servers import Web
+from tests.servers import Reply, Web
 from tests.shapes import png, searches, write_results
 from tests.ui.conftest import settle
 from visdis.params import TUNABLES
@@ -65,7 +65,7 @@ def test_home_shows_the_senses_and_the_run(visit):
 
 
 def test_queries_follow_n_and_the_probes(visit):
-    app = visit("Queries")
+    app = visit("Queries", groups="off")
     assert "N = 30 cuts none" in words(app)
     thetas = charts(app)[0]["data"][0]["y"]
     assert sum(move(app, "top_n", 3).dataframe[0].value["Goes on"]) == 3
@@ -75,9 +75,9 @@ def test_queries_follow_n_and_the_probes(visit):
 def test_senses_give_reasons_and_follow_alpha(visit):
     app = visit("Senses")
     reasons = dict(re.findall(r"<b>([^<]+)</b><small>([^<]+)</small>", html(app)))
-    assert reasons["round shape"].startswith("synonym of ring shape")
+    assert reasons["round shape"].startswith("shows the same as ring shape")
     assert reasons["dot shape"] == "too few of the results show it"
-    assert "No pair lies below" in words(move(app, "alpha", 0.2))
+    assert "At α = 0.2," in words(move(app, "alpha", 0.2))
 
 
 def test_settings_go_into_the_url_and_the_command_and_reset(visit):
@@ -113,7 +113,7 @@ def test_saliency_follows_opacity(visit):
 def test_cleaning_gives_a_reason_for_each_dropped_picture(visit):
     app = visit("Cleaning", sense="ring shape")
     assert "Dropped: 2" in words(app)
-    assert "looks like stripe shape" in html(app) and "unlike every sense" in html(app)
+    assert "looks like stripe shape" in html(app) and "seems to show something else" in html(app)
 
 
 def test_accuracy_is_only_called_aca_with_labels(visit, table):
@@ -150,9 +150,10 @@ def test_searching_again_keeps_the_old_snapshot(visit):
 
 
 def test_export_collects_and_packs(visit):
-    app = press(visit("Export"), "Get 500 of each")
-    assert "ran dry for grid shape" in words(app)
-    assert press(app, "Prepare").get("download_button")[0].proto.label.startswith("Download 40 pictures")
+    app = visit("Export")
+    app.number_input("goal").set_value(70)
+    assert "ran dry for grid shape at 20 of 70" in words(press(app, "Get them"))
+    assert press(app, "Prepare").get("download_button")[0].proto.label.startswith("Download 64 pictures")
 
 
 def test_cache_cleans_only_what_can_be_recomputed(visit):
@@ -175,7 +176,7 @@ def test_every_page_explains_degenerate_data(visit, tmp_path, found):
     source = write_results(tmp_path / "few.csv", found)
     for page in PAGES:
         assert not visit(page, source=source).error, page
-    assert "No query was found" in words(visit(source=source))
+    assert re.search("No query was found|too few pictures", words(visit(source=source)))
 
 
 def test_queries_stay_text(visit, tmp_path):
@@ -207,6 +208,15 @@ def test_a_metered_source_asks_before_it_spends(visit, monkeypatch):
         for name, value in web.environment().items():
             monkeypatch.setenv(name, value)
         app = visit(source="google")
-        assert "calls of your quota" in words(app) and not web.log
+        assert "calls of your google quota" in words(app) and not web.log
         press(app, "Go ahead")
         assert web.log
+
+
+def test_an_incomplete_result_says_so_on_every_page_and_one_button_heals_it(visit, web, monkeypatch):
+    monkeypatch.setenv("VISDIS_ALLOW_PRIVATE", "1")
+    web.fail("pictures", *[None] * 70, *[Reply(b"", 503)] * 400)
+    for page in ("Senses", "Cleaning", "Export", ""):
+        assert "incomplete" in words(app := visit(page, source="commons")), page
+    web._faults.clear()
+    assert "incomplete" not in words(press(app, "Fetch"))

@@ -96,17 +96,22 @@ def test_captions_in_a_folder(tmp_path, options, texts):
 
 
 @pytest.mark.parametrize(
-    "files",
+    ("files", "pictures"),
     [
-        ["bass.jpg", "cat.jpg"],
-        ["2023/bass.jpg", "100APPLE/cat.jpg"],
-        {"bass.jpg": "", "bass.txt": "0 0.5 0.5 0.1 0.1"},
+        (["bass.jpg", "cat.jpg"], 2),
+        (["2023/bass.jpg", "100APPLE/cat.jpg"], 2),
+        ({"bass.jpg": "", "bass.txt": "0 0.5 0.5 0.1 0.1"}, 1),
     ],
 )
-def test_a_bare_folder_is_searched_by_looks(tmp_path, options, files):
+def test_all_of_a_bare_folder_is_the_keywords_results(tmp_path, options, files, pictures):
     source = open_local(write(tmp_path / "photos", files), options)
-    assert [file[-8:] for file in found(source, "bass")] == ["bass.jpg"]
-    assert not source.query_sources()
+    assert len(found(source, "bass")) == pictures
+    assert queries(source, "bass") == []
+
+
+def test_a_large_bare_folder_is_searched_by_looks(tmp_path, options):
+    source = open_local(write(tmp_path / "photos", ["bass.jpg", *(f"cat{n}.jpg" for n in range(1000))]), options)
+    assert found(source, "bass") == ["bass.jpg"]
 
 
 @pytest.mark.parametrize(

@@ -81,14 +81,49 @@ def test_any_caption_survives_any_separator(tmp_path_factory, captions, separato
 
 
 @pytest.mark.parametrize(
-    "text", ["bass\n\n hot dog \r\nBass\n", "# fish\nbass\nhot dog", "n;Keyword\n1;bass\n2;hot dog"]
+    "text",
+    [
+        "bass\n\n hot dog \r\nBass\n",
+        "# fish\nbass\nhot dog",
+        "n;Keyword\n1;bass\n2;hot dog",
+        "```\nbass\nhot dog\n```",
+        "Keyword\n- bass\n- hot dog",
+    ],
 )
 def test_batch_files(tmp_path, text):
     (tmp_path / "batch.txt").write_text(text)
-    assert read_keywords(tmp_path / "batch.txt") == ["bass", "hot dog"]
+    assert read_keywords(tmp_path / "batch.txt") == (["bass", "hot dog"], [])
 
 
-@pytest.mark.parametrize(("text", "message"), [("\n", "no keywords"), ("word,n\nbass,1\n", "several columns")])
+def test_a_closing_total_is_no_keyword_and_is_reported(tmp_path):
+    (tmp_path / "batch.csv").write_text("keyword,n\nbass,1\nTotal,1\n")
+    assert read_keywords(tmp_path / "batch.csv") == (["bass"], ["Total"])
+
+
+def test_a_stray_byte_is_refused_but_windows_1252_opens(tmp_path):
+    path = tmp_path / "batch.txt"
+    path.write_bytes("café\ncrème\n".encode() + b"b\xe4r\n")
+    with pytest.raises(VisdisError, match=r"(?i)line 3"):
+        read_keywords(path)
+    path.write_bytes("café\ncrème\nbär\n".encode("cp1252"))
+    assert read_keywords(path)[0] == ["café", "crème", "bär"]
+
+
+def test_deeply_nested_json_is_a_message(tmp_path):
+    (tmp_path / "deep.json").write_text('[{"file": ' + "[" * 600 + "]" * 600 + "}]")
+    with pytest.raises(VisdisError):
+        list(read_table(tmp_path / "deep.json", {"file"}).rows)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("\n", "no keywords"),
+        ("word,n\nbass,1\n", "several columns"),
+        ("bass\nkeyword\ndog\n", 'below "bass"'),
+        ('bass\n"hot dog\ncat\n', "quote"),
+    ],
+)
 def test_unusable_batch_files(tmp_path, text, message):
     (tmp_path / "batch.csv").write_text(text)
     with pytest.raises(VisdisError, match=message):

@@ -108,8 +108,8 @@ def wiki(web, wiki_url, monkeypatch):
 
 def test_commons_pages_through_the_results_and_their_thumbnails_download(options):
     commons = open_web("commons", options)
-    first = commons.search("bass", "Sea Bass")
-    last = commons.search("bass", "Sea Bass", first.cursor)
+    first = commons.search("Sea Bass", "Sea Bass")
+    last = commons.search("Sea Bass", "Sea Bass", first.cursor)
     hits = first.hits + last.hits
     assert (len(first.hits), last.cursor) == (50, None)
     assert sorted(hit.title for hit in hits) == sorted(f"Sea bass {n}" for n in range(FISH))

@@ -198,11 +198,13 @@ def test_threads_call_a_service_one_at_a_time(serve, options):
 
 
 def test_the_user_agent_carries_the_contact(web, options, monkeypatch):
-    monkeypatch.setenv("VISDIS_CONTACT", "zoë@example.org\r\nX: (y)")
+    monkeypatch.setenv("VISDIS_CONTACT", "zoë(y)@example.org")
     all_hits("commons", options)
-    assert " (zo%C3%AB@example.org%0D%0AX: %28y%29) httpx2/" in web.log[0].headers["User-Agent"]
+    assert " (zo%C3%AB%28y%29@example.org) httpx2/" in web.log[0].headers["User-Agent"]
     assert "VISDIS_CONTACT" not in open_web("commons", options).notice
-    monkeypatch.delenv("VISDIS_CONTACT")
+    monkeypatch.setenv("VISDIS_CONTACT", "zoe@example.org\r\nX: y")
+    all_hits("commons", options)
+    assert "(no contact given)" in web.log[-1].headers["User-Agent"]
     assert "VISDIS_CONTACT" in open_web("commons", options).notice
 
 
