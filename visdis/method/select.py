@@ -183,7 +183,7 @@ def _foreign_shares(evidence: Evidence, running: list[int]) -> Floats:
     )
     for place, query in enumerate(running):
         if query not in evidence.groups:
-            affinities = evidence.affinities[np.ix_(running, evidence.bags[query])]
+            affinities = evidence.affinities[np.ix_(np.array(running), evidence.bags[query])]
             if evidence.drawn:  # icons share so much that a mere match explains nothing
                 affinities = np.where(affinities >= bars[:, None], affinities, -1)
             affinities[place] -= _HANDICAP

@@ -21,7 +21,7 @@ def show_accuracy(view: View, accuracy: Accuracy) -> None:
     low, high = accuracy.interval
     with st.grid(5, min_column_width=140, border=True):
         st.metric("ACA" if accuracy.name == ACA else "Agreement", f"{accuracy.value:.1%}")
-        st.metric("95% interval", f"{low:.0%} – {high:.0%}")
+        st.metric("95% interval", f"{100 * low:.0f}–{high:.0%}")
         st.metric("Senses", accuracy.senses, help="Splitting a meaning into several senses flatters the figure.")
         st.metric("Pictures scored", len(accuracy.answers))
         st.metric(

@@ -87,6 +87,7 @@ def test_any_caption_survives_any_separator(tmp_path_factory, captions, separato
         "# fish\nbass\nhot dog",
         "n;Keyword\n1;bass\n2;hot dog",
         "```\nbass\nhot dog\n```",
+        "```csv\nkeyword,n\nbass,1\nhot dog,2\n```",
         "Keyword\n- bass\n- hot dog",
     ],
 )

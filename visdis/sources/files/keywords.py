@@ -21,7 +21,7 @@ def read_keywords(path: Path) -> tuple[list[str], list[str]]:
         keywords = _below_heading(path, [line[0] for line in lines])
     if joined := [keyword for keyword in keywords if "\n" in keyword]:
         raise VisdisError(f'The line "{joined[0].splitlines()[0]}" of {path} opens a quote that it does not close.')
-    keywords = [keyword for keyword in keywords if not re.fullmatch(r":?-+:?", keyword)]  # Markdown's rule
+    keywords = [keyword for keyword in keywords if not re.fullmatch(r":?-+:?|```|~~~", keyword)]  # Markdown
     total = [keywords.pop()] if len(keywords) > 1 and _TOTAL.fullmatch(keywords[-1]) else []
     distinct: dict[str, str] = {}
     for keyword in keywords:
