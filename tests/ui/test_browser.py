@@ -48,12 +48,12 @@ def test_from_a_cold_start_through_every_page(browser, address):
     expect(page.get_by_text("N = 30 cuts none")).to_be_visible()
 
     go(page, "Senses")
-    selected, pair = page.get_by_text(re.compile(r"\d senses selected")), page.get_by_text("An SVM tells these two")
-    count, told = selected.inner_text(), pair.inner_text()
+    hint, pair = page.get_by_text("pairs are synonyms"), page.get_by_text("An SVM tells these two")
+    synonyms, told = re.search(r", \d+ of", hint.inner_text())[0], pair.inner_text()
     page.locator(".vd-matrix [data-part]").nth(3).click()
     expect(pair).not_to_have_text(told)
     slide(page, "α", "Home")
-    expect(selected).not_to_have_text(count)
+    expect(hint).not_to_contain_text(synonyms)
     slide(page, "β", "Home")
     expect(page.get_by_text("At β = 10, the pair just")).to_be_visible()
     folds = {"More settings": "Pool synonyms", "Force": "Query that was left out", "Model": "Backbone"}

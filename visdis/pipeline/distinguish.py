@@ -59,7 +59,7 @@ def distinguish(
         rho = np.where(np.outer(known, known), rho_with_meaning(by_look, distance), by_look)
         if meanings.phrases.drawn:  # a drawing shows only what matters, so there a query's look is evidence too
             searched = np.array([place not in named for place in range(len(top))])
-            rho = np.where(np.outer(searched, searched) & (distance > 0), either(rho, by_look), rho)
+            rho = np.where(np.outer(searched, searched), either(rho, by_look), rho)
     drawn = bool(meanings and meanings.phrases.drawn)
     evidence = Evidence(vectors, results, rows, theta, rho, matching.threshold, named, drawn)
     return QueryAnalysis(
