@@ -220,3 +220,17 @@ def test_an_incomplete_result_says_so_on_every_page_and_one_button_heals_it(visi
         assert "incomplete" in words(app := visit(page, source="commons")), page
     web._faults.clear()
     assert "incomplete" not in words(press(app, "Fetch"))
+
+
+def test_labels_are_saved_as_they_are_given_and_can_be_cleared(visit, pipeline, shape):
+    def labels():
+        return sorted(correction.value for correction in pipeline.corrected(shape).edits(Edit.LABEL))
+
+    app = visit("Accuracy")
+    app.main.toggle[0].set_value(True)
+    press(settle(app), "Accept 24 suggestions")
+    assert labels() == sorted(["ring shape", "stripe shape", "grid shape"] * 8)
+    assert (app.metric[0].label, app.metric[0].value) == ("ACA", "100.0%")
+    app.main.selectbox[0].set_value(None)
+    settle(app)
+    assert labels().count("ring shape") == 7
