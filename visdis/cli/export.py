@@ -26,10 +26,7 @@ def execute(args: Namespace) -> None:
     options = options_from(args)
     with progress_bar() as progress:
         pipeline = flags.pipeline_from(args, progress)
-        request = flags.request_from(args, pipeline, args.keyword)
-        if args.again:
-            pipeline.search_again(request)
-        result = pipeline.run(request)
+        result = flags.result_from(args, pipeline)
         for warning in result.warnings:
             say(warning)
         if not result.senses:

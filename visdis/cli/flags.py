@@ -9,7 +9,7 @@ from visdis.progress import Progress, silent
 
 if TYPE_CHECKING:
     from visdis.pipeline import Pipeline
-    from visdis.types import Request
+    from visdis.types import Request, Result
 
 
 def declare_cache(parser: ArgumentParser) -> None:
@@ -102,3 +102,10 @@ def request_from(args: Namespace, pipeline: "Pipeline", keyword: str, source: st
     if calls := most_calls(opened, request):
         say(cost_notice(opened, calls))
     return request
+
+
+def result_from(args: Namespace, pipeline: "Pipeline") -> "Result":
+    request = request_from(args, pipeline, args.keyword)
+    if args.again:
+        pipeline.search_again(request)
+    return pipeline.run(request)

@@ -29,10 +29,7 @@ def execute(args: Namespace) -> None:
     hits = local_hits(args.classify)
     with progress_bar() as progress:
         pipeline = flags.pipeline_from(args, progress)
-        request = flags.request_from(args, pipeline, args.keyword)
-        if args.again:
-            pipeline.search_again(request)
-        result = pipeline.run(request)
+        result = flags.result_from(args, pipeline)
         classified, unread = pipeline.classify(result, hits) if hits else ([], ())
     accuracy, skipped = aca(result), (*result.skipped, *unread)
     for warning in result.warnings:
