@@ -8,7 +8,7 @@ run: install
 
 # Two test processes, each with one torch thread, so that they do not stall each other.
 test: install
-	$(BIN)/python -c "from visdis.encoders.backbones import find_backbone; [*map(find_backbone, ['dinov2-small', 'siglip'])]"
+	$(BIN)/python -c "from visdis.encoders.backbones import find_backbone; [find_backbone(name).weights for name in ('dinov2-small', 'siglip')]"
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The services' tests against the real ones. SOURCES may also name flickr, google and bing, which need keys.

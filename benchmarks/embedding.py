@@ -14,7 +14,9 @@ import torch
 from PIL import Image
 from transformers import AutoModel, BitImageProcessor
 
+from benchmarks.machine import processor_name
 from benchmarks.scenes import KINDS, jpeg
+from visdis.encoders.device import best_device
 from visdis.encoders.networks import SIDE, Network
 from visdis.encoders.pictures import backbone_encoder
 from visdis.method.arrays import Floats
@@ -32,7 +34,7 @@ BATCH = 32
 def usual_loop() -> Callable[[Sequence[Path]], Floats]:
     """The processor squashes rather than crops, as visdis does, so that the features can be compared."""
     ours = backbone_encoder(Params.backbone)
-    model = AutoModel.from_pretrained(ours.backbone.weights).to(ours.device).eval()
+    model = AutoModel.from_pretrained(ours.backbone.weights).to(best_device()).eval()
     processor = BitImageProcessor(
         size={"height": SIDE, "width": SIDE}, do_center_crop=False, image_mean=Network.mean, image_std=Network.spread
     )
@@ -42,7 +44,7 @@ def usual_loop() -> Callable[[Sequence[Path]], Floats]:
         parts = []
         for start in range(0, len(files), BATCH):
             images = [Image.open(file).convert("RGB") for file in files[start : start + BATCH]]
-            parts.append(model(**processor(images, return_tensors="pt").to(ours.device)).pooler_output.cpu().numpy())
+            parts.append(model(**processor(images, return_tensors="pt").to(best_device())).pooler_output.cpu().numpy())
         return np.concatenate(parts)
 
     return embed
@@ -75,9 +77,11 @@ def main() -> None:
             seconds[turn, way] = time.perf_counter() - start
     theirs, ours = args.pictures / np.median(seconds, axis=0)
     model = backbone_encoder(Params.backbone)
-    print(f"{args.pictures} pictures on {model.device} with {torch.get_num_threads()} threads, in {model.precision}")
-    print(f"transformers {theirs:.1f}/s, visdis {ours:.1f}/s: {ours / theirs:.2f}x (goal 2.5x with bf16, else 1x)")
-    print(f"least cosine {(features[0] * features[1]).sum(axis=1).min():.4f} (goal 0.99)")
+    print(f"{args.pictures} pictures on {best_device()} ({processor_name()}), in {model.precision}")
+    print(f"transformers {theirs:.1f}/s, visdis {ours:.1f}/s: {ours / theirs:.2f}x")
+    print("  (goal 3.3x with bf16, 2.5x with VNNI, else 1.4x)")
+    cosines = (features[0] * features[1]).sum(axis=1)
+    print(f"cosine to transformers' features: mean {cosines.mean():.4f}, least {cosines.min():.4f}")
 
 
 if __name__ == "__main__":

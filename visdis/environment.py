@@ -13,6 +13,10 @@ def chosen_device() -> str:
     return os.environ.get("VISDIS_DEVICE", "")
 
 
+def wants_float() -> bool:
+    return os.environ.get("VISDIS_PRECISION") == "float"
+
+
 def typed_path(text: str | os.PathLike[str]) -> Path:
     """Without the quotes in which Windows copies a path."""
     return Path(re.sub(r"^\s*([\"'])(.+)\1\s*$", r"\2", os.fspath(text)))

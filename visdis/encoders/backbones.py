@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from visdis.encoders.hub import from_hub
+from visdis.encoders.hub import MODELS, from_hub
 from visdis.errors import VisdisError
 
 # Each name's architecture, and its repository on the Hugging Face hub. torchvision fetches its own weights.
@@ -17,39 +17,52 @@ BACKBONES = {
     "vgg16": ("vgg16", None),
     "alexnet": ("alexnet", None),
 }
+_INT8 = ("dinov2", "siglip")
 _ARCHITECTURES = {architecture for architecture, _ in BACKBONES.values()}
 
 
 @dataclass(frozen=True)
 class Backbone:
-    """An architecture with its weights at hand."""
+    """An architecture, and where its weights are."""
 
     architecture: str
-    weights: Path | None  # a folder in the hub's layout, a torchvision state dict, or None for torchvision's own
     revision: str
+    path: Path | None = None
+    repository: str | None = None
+    has_int8: bool = False  # whether `towers` can run it
+
+    @property
+    def weights(self) -> Path | None:
+        """A folder in the hub's layout, downloaded on first use; a torchvision state dict; or None for its own."""
+        return from_hub(self.repository, "config.json", "model.safetensors") if self.repository else self.path
 
 
 def find_backbone(spec: str) -> Backbone:
-    """Resolve a name, a hub repository, a folder, or `vgg16=FILE`. Asks the hub only for what is not on disk."""
+    """Resolve a name, a hub repository, a folder, or `vgg16=FILE`. Downloads nothing."""
     for name, (architecture, repository) in BACKBONES.items():
         if spec.lower() in (name, repository):
             if repository is None:
-                return Backbone(architecture, None, "IMAGENET1K_V1")
-            folder = from_hub(repository, "config.json", "model.safetensors")
-            return Backbone(architecture, folder, f"{repository}@{folder.name}")
+                return Backbone(architecture, "IMAGENET1K_V1")
+            return Backbone(
+                architecture, f"{repository}@{MODELS[repository][0]}", None, repository, architecture in _INT8
+            )
         if repository is None and spec.startswith(f"{name}="):
             file = Path(spec.partition("=")[2]).expanduser()
-            return Backbone(architecture, file, _stamp(file))
+            return Backbone(architecture, _stamp(file), file)
     folder = Path(spec).expanduser()
     if not (folder / "config.json").is_file():
         raise VisdisError(
             f"There is no backbone {spec!r}. Choose from {', '.join(BACKBONES)}, "
             "or name a folder with config.json and model.safetensors, or give vgg16=FILE or alexnet=FILE."
         )
-    return Backbone(_architecture(folder / "config.json"), folder, _stamp(folder / "model.safetensors"))
+    architecture, gated = _architecture(folder / "config.json")
+    return Backbone(
+        architecture, _stamp(folder / "model.safetensors"), folder, None, architecture in _INT8 and not gated
+    )
 
 
-def _architecture(config: Path) -> str:
+def _architecture(config: Path) -> tuple[str, bool]:
+    """And whether its blocks are gated, as those of DINOv2-giant are."""
     try:
         settings = json.loads(config.read_bytes())
         architecture = settings.get("model_type") or settings.get("architecture")
@@ -57,7 +70,7 @@ def _architecture(config: Path) -> str:
         architecture = None
     if architecture not in _ARCHITECTURES:
         raise VisdisError(f"{config} does not describe a DINOv2, SigLIP or timm ResNet model.")
-    return str(architecture)
+    return str(architecture), bool(settings.get("use_swiglu_ffn"))
 
 
 def _stamp(file: Path) -> str:

@@ -12,9 +12,17 @@ from visdis.method.features import Features
 class PictureEncoder(Protocol):
     """Turns pictures into features."""
 
-    key: str  # features are stored under it, so it changes exactly when they do
-    batch_size: int
-    warning: str  # to show beside the results, or empty
+    @property
+    def key(self) -> str:
+        """Features are stored under it, so it changes exactly when they do."""
+
+    @property
+    def batch_size(self) -> int:
+        """Asked only when there is something to encode."""
+
+    @property
+    def warning(self) -> str:
+        """To show beside the results, or empty."""
 
     def encode(self, images: Sequence[Image.Image]) -> Features:
         """The features of one batch of RGB pictures."""

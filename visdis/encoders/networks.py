@@ -1,7 +1,7 @@
 """Each architecture behind one interface: pictures in, a vector and a feature map out."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +57,7 @@ class _Dinov2(Network):
 
     def see(self, x: Tensor) -> tuple[Tensor, Tensor]:
         tokens = self.model(x).last_hidden_state
-        return tokens[:, 0], _as_map(tokens[:, 1:])
+        return tokens[:, 0], as_map(tokens[:, 1:])
 
 
 class _Siglip(Network):
@@ -71,7 +71,7 @@ class _Siglip(Network):
 
     def see(self, x: Tensor) -> tuple[Tensor, Tensor]:
         output = self.model(x)
-        return output.pooler_output, _as_map(output.last_hidden_state)
+        return output.pooler_output, as_map(output.last_hidden_state)
 
 
 class _ResNet(Network):
@@ -123,10 +123,10 @@ _NETWORKS: dict[str, type[Network]] = {
 }
 
 
-def load_network(backbone: Backbone) -> Network:
+def load_network(backbone: Backbone, kind: Callable[[Backbone], Network] | None = None) -> Network:
     """A fresh copy of the pretrained network, on the CPU and in evaluation mode."""
     try:
-        return _NETWORKS[backbone.architecture](backbone).eval()
+        return (kind or _NETWORKS[backbone.architecture])(backbone).eval()
     except ImportError as error:
         raise VisdisError(f"The backbone {backbone.architecture} {needs_extra('resnet')}.") from error
     except Exception as error:  # three libraries, each with its own errors for bad or missing weights
@@ -151,5 +151,5 @@ def pretrained(kind: Any, folder: Path | None) -> Any:
     return model
 
 
-def _as_map(tokens: Tensor) -> Tensor:
+def as_map(tokens: Tensor) -> Tensor:
     return tokens.transpose(1, 2).unflatten(2, (math.isqrt(tokens.shape[1]), -1))

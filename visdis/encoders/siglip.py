@@ -1,5 +1,6 @@
 """SigLIP's text side, which scores pictures against words."""
 
+import string
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -7,12 +8,14 @@ from typing import Any
 import numpy as np
 from safetensors import safe_open
 
+from visdis.encoders.hardware import require_torch
 from visdis.encoders.hub import MODELS, from_hub
 from visdis.method.arrays import Floats
 from visdis.method.similarity import unit
 
 _REPOSITORY = "google/siglip-base-patch16-224"
-_FILES = ("config.json", "tokenizer_config.json", "spiece.model", "model.safetensors")
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_FILES = ("config.json", "spiece.model", "model.safetensors")
 
 
 class SiglipText:
@@ -21,14 +24,12 @@ class SiglipText:
     key = f"siglip|{MODELS[_REPOSITORY][0]}|a photo of"
 
     def encode(self, phrases: Sequence[str]) -> Floats:
-        import torch
-
-        tokenizer, model, scale = _load()
-        # SigLIP was trained on lower-case text padded to 64 tokens, and scores worse on anything else.
-        prompts = [f"a photo of a {phrase.lower()}." for phrase in phrases]
-        tokens = tokenizer(prompts, padding="max_length", max_length=64, truncation=True, return_tensors="pt")
-        with torch.inference_mode():
-            return scale * unit(model(input_ids=tokens["input_ids"]).pooler_output.numpy())
+        pieces, tower = _load()
+        # SigLIP was trained on padded lower-case text without punctuation, and scores worse on any other.
+        prompts = (" ".join(f"a photo of a {phrase.lower()}".translate(_NO_PUNCTUATION).split()) for phrase in phrases)
+        padding = [pieces.eos_id()] * tower.length
+        tokens = [(pieces.encode(prompt)[: tower.length - 1] + padding)[: tower.length] for prompt in prompts]
+        return tower.scale * unit(tower(tokens).numpy())
 
     def in_patches(self, vectors: Floats) -> Floats:
         return vectors @ _value_projection()
@@ -45,11 +46,11 @@ def _value_projection() -> Floats:
 
 
 @cache
-def _load() -> tuple[Any, Any, float]:
-    from transformers import AutoTokenizer, SiglipModel
+def _load() -> tuple[Any, Any]:
+    require_torch()
+    from sentencepiece import SentencePieceProcessor
 
-    from visdis.encoders.networks import pretrained
+    from visdis.encoders.towers import SiglipTextTower
 
     folder = from_hub(_REPOSITORY, *_FILES)
-    model = pretrained(SiglipModel, folder).eval()
-    return (AutoTokenizer.from_pretrained(folder), model.text_model, model.logit_scale.exp().item())
+    return SentencePieceProcessor(str(folder / "spiece.model")), SiglipTextTower(folder)
