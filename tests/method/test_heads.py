@@ -82,6 +82,16 @@ def test_the_poolings_are_the_papers(h):
 
 
 @examples(30)
+@given(arrays(np.float64, (2, 4, 3), elements=st.floats(-30, 30)), st.sampled_from(list(dmil.POOLINGS)))
+def test_the_heads_gradient_is_torchs(h, pooling):
+    logits = torch.tensor(h, requires_grad=True)
+    (theirs := dmil.bag_loss(logits, torch.tensor([2, 0]), pooling)).backward()
+    loss, gradient = dmil.loss_and_gradient(h, np.array([2, 0]), pooling)
+    assert loss == pytest.approx(theirs.item(), abs=1e-9)
+    assert gradient == pytest.approx(logits.grad.numpy(), abs=1e-9)
+
+
+@examples(30)
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=4), seeds)
 def test_an_epoch_draws_every_sense_equally_and_only_from_its_own_pictures(sizes, seed):
     senses = np.repeat(np.arange(len(sizes)), sizes)

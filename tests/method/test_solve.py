@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.method.clouds import examples, seeds
 from visdis.method.distinguish import distinctness
-from visdis.method.solve import objective, polish, relax
+from visdis.method.solve import best_choice, objective, polish, relax
 
 
 def problem(seed, size, alpha=0.6, beta=30):
@@ -45,6 +45,19 @@ def test_weights_stay_in_range_and_polishing_never_loses(seed, size, alpha, beta
     weights = relax(relevance, d)
     assert ((weights >= 0) & (weights <= 1)).all()
     assert objective(polish(weights >= 0.5, relevance, d), relevance, d) >= objective(weights >= 0.5, relevance, d)
+
+
+@examples(40)
+@given(seeds, st.integers(1, 14), st.floats(0.2, 0.8))
+def test_penalties_alone_are_solved_exactly(seed, size, alpha):
+    relevance, d = problem(seed, size, alpha)
+    d = d.clip(max=0)
+    assert objective(best_choice(relevance, d, 0.5), relevance, d) == pytest.approx(brute_force(relevance, d))
+
+
+def test_a_large_part_is_relaxed():
+    d = np.eye(20) - 1
+    assert np.flatnonzero(best_choice(np.linspace(0.1, 1, 20), d, 0.5)).tolist() == [19]
 
 
 def test_threads_get_the_answers_to_their_own_problems():

@@ -61,6 +61,30 @@ def bag_loss(logits: "Tensor", senses: "Tensor", pooling: str) -> "Tensor":
     return -POOLINGS[pooling](logits).log_softmax(dim=1).gather(1, senses[:, None]).mean()
 
 
+def loss_and_gradient(logits: Floats, senses: Rows, pooling: str) -> tuple[float, Floats]:
+    """`bag_loss` and its gradient, without torch, so that a head on stored features needs no network library.
+
+    Parameters
+    ----------
+    logits : array of shape (bags, instances, senses)
+    senses : integer array of shape (bags,)
+    pooling : {"max", "mean", "log"}
+    """
+    if pooling == "max":
+        pooled = logits.max(axis=1)
+        shares = (best := (logits == pooled[:, None]).astype(logits.dtype)) / best.sum(axis=1, keepdims=True)
+    elif pooling == "mean":
+        pooled, shares = logits.mean(axis=1), np.full_like(logits, 1 / logits.shape[1])
+    else:
+        pooled = np.logaddexp(np.logaddexp.reduce(logits, axis=1), 0)
+        shares = np.exp(logits - pooled[:, None])
+    own = np.arange(len(senses)), senses
+    surprise = np.logaddexp.reduce(pooled, axis=1, keepdims=True) - pooled
+    errors = np.exp(-surprise)
+    errors[own] -= 1
+    return float(surprise[own].mean()), shares * errors[:, None] / len(senses)
+
+
 def fit(instances: Floats, senses: Rows, *, pooling: str, rate: float, epochs: int, seed: int) -> tuple[Floats, Floats]:
     """Train a linear head by SGD.
 
@@ -77,19 +101,16 @@ def fit(instances: Floats, senses: Rows, *, pooling: str, rate: float, epochs: i
     curve : array of shape (epochs,)
         Each epoch's loss.
     """
-    import torch
-
-    x = torch.from_numpy(_GAIN * instances.astype(np.float32))
-    weights = torch.zeros(x.shape[1], senses.max() + 1, requires_grad=True)
-    velocity = torch.zeros_like(weights)  # by hand, because torch.optim takes a second to import
-    rng = np.random.default_rng(seed)
-    curve = []
+    x = _GAIN * instances.astype(np.float32)
+    weights = np.zeros((x.shape[1], senses.max() + 1), np.float32)
+    velocity, rng, curve = np.zeros_like(weights), np.random.default_rng(seed), []
     for _ in range(epochs):
         losses = []
         for bags, labels in draw_bags(senses, rng, _BAGS_A_STEP):
-            loss = bag_loss(x[bags] @ weights, torch.from_numpy(labels), pooling)
-            velocity = MOMENTUM * velocity + torch.autograd.grad(loss, weights)[0]
-            weights = (weights - rate * velocity).detach().requires_grad_()
-            losses.append(loss.item())
+            drawn = x[bags.ravel()]
+            loss, slopes = loss_and_gradient((drawn @ weights).reshape(*bags.shape, -1), labels, pooling)
+            velocity = MOMENTUM * velocity + drawn.T @ slopes.reshape(len(drawn), -1)
+            weights -= rate * velocity
+            losses.append(loss)
         curve.append(np.mean(losses))
-    return _GAIN * weights.detach().numpy().T, np.array(curve)
+    return _GAIN * weights.T, np.array(curve)

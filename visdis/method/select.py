@@ -60,23 +60,38 @@ class Evidence:
         """(N, pictures): every picture's cosine to every query's centre."""
         return np.array([affinity(self.vectors, bag) for bag in self.bags]).reshape(len(self.bags), len(self.vectors))
 
-    @cached_property
-    def _claims(self) -> Floats:
-        """The affinities, but a group of photos is sure of its own, which may share a meaning and no look."""
-        affinities = self.affinities.copy()
+    def claims_on(self, rows: Rows) -> Floats:
+        """(N, rows): the affinities, but a group of photos is sure of its own, which may share no look."""
+        claimed = self.affinities[:, rows]
         for group in () if self.drawn else self.groups:
-            affinities[group, self.bags[group]] = 1
-        return affinities
+            claimed[group, np.isin(rows, self.bags[group])] = 1
+        return claimed
 
-    def shown(self, senses: Sequence[Sequence[int]], rows: Rows) -> Rows:
-        """How many of these pictures each of the competing sets of queries claims."""
-        nearest = np.array([self._claims[np.ix_(np.array(queries), rows)].max(axis=0) for queries in senses])
-        return np.bincount(
-            claims(nearest.reshape(len(senses), len(rows)), self.threshold) + 1, minlength=len(senses) + 1
-        )[1:]
+    @cached_property
+    def shortlists(self) -> dict[tuple[str, str], "Shortlist"]:
+        """Those made so far, as α and β do not change them."""
+        return {}
 
 
-def select_literal(evidence: Evidence, params: Params) -> list[QueryDecision]:
+@dataclass(frozen=True)
+class Shortlist:
+    """The little that selection needs of N queries, once junk and mixtures are barred."""
+
+    theta: Floats  # (N,)
+    rho: Floats  # (N, N)
+    barred: Mapping[int, QueryStatus]
+    phi: Floats  # (N,), the mended relevance
+    claims: Floats  # (N, results)
+    threshold: float
+
+    def shown(self, senses: Sequence[Sequence[int]]) -> Rows:
+        """How many of the results each of the competing sets of queries claims."""
+        nearest = np.array([self.claims[list(queries)].max(axis=0) for queries in senses])
+        claimed = claims(nearest.reshape(len(senses), self.claims.shape[1]), self.threshold)
+        return np.bincount(claimed + 1, minlength=len(senses) + 1)[1:]
+
+
+def select_literal(evidence: Evidence | Shortlist, params: Params) -> list[QueryDecision]:
     """Maximise lambda phi'g + g'Dg, relaxed, and keep g >= gamma.
 
     Parameters
@@ -89,7 +104,7 @@ def select_literal(evidence: Evidence, params: Params) -> list[QueryDecision]:
     -------
     list of N QueryDecision
     """
-    if not evidence.bags:
+    if not len(evidence.theta):
         return []
     phi = evidence.theta / max(evidence.theta.max(), 1)
     weights = solve.relax(params.lam * phi, distinctness(evidence.rho, params.alpha, params.beta))
@@ -111,6 +126,13 @@ def select_mended(evidence: Evidence, params: Params) -> list[QueryDecision]:
     list of N QueryDecision
         An alias or a synonym gives way only to a sense.
     """
+    return choose(shortlist(evidence, params), params)
+
+
+def shortlist(evidence: Evidence, params: Params) -> Shortlist:
+    """The part of mended selection that depends on coherence and mixtures alone."""
+    if (key := (params.coherence, params.mixtures)) in evidence.shortlists:
+        return evidence.shortlists[key]
     barred = {query: status for query in range(len(evidence.bags)) if (status := _screen(evidence, query, params))}
     running = [query for query in range(len(evidence.bags)) if query not in barred]
     while params.mixtures == "on" and running and (foreign := _foreign_shares(evidence, running)).max() > _MOST_FOREIGN:
@@ -118,18 +140,34 @@ def select_mended(evidence: Evidence, params: Params) -> list[QueryDecision]:
     # Only now, as a query that the results do not show still exposes the mixtures that hold it.
     barred |= {query: status for query in running if (status := _absence(evidence, query))}
     running = [query for query in running if query not in barred]
-    senses = _solve(evidence, running, params) if running else []
+    # Size joins theta, so that a broad query heads a sense rather than a tight little one. A theta of 0 still counts.
+    phi = (evidence.theta + 1) * np.array(list(map(len, evidence.bags)))
+    if evidence.drawn:  # their meaning is hard to read, so a group of them must not swallow queries that differ
+        phi[list(evidence.groups)] /= phi[running].max(initial=1)
+    made = Shortlist(
+        evidence.theta, evidence.rho, barred, phi, evidence.claims_on(evidence.results), evidence.threshold
+    )
+    return evidence.shortlists.setdefault(key, made)
+
+
+def choose(listed: Shortlist, params: Params) -> list[QueryDecision]:
+    """The rest of mended selection."""
+    running, senses = [query for query in range(len(listed.phi)) if query not in listed.barred], []
+    if running:
+        relevance = params.lam * listed.phi[running] / listed.phi[running].max()
+        penalties = distinctness(listed.rho[np.ix_(running, running)], params.alpha, params.beta).clip(max=0)
+        senses = np.array(running)[solve.best_choice(relevance, penalties, params.gamma)].tolist()
     joining = QueryStatus.ALIAS if params.aliases == "on" else QueryStatus.SYNONYM
     while True:
-        decisions = {query: _joined(evidence, query, senses, params.alpha, joining) for query in running}
+        decisions = {query: _joined(listed, query, senses, params.alpha, joining) for query in running}
         members = [[sense, *(query for query in running if decisions[query].rival == sense)] for sense in senses]
-        held = evidence.shown(members, evidence.results)
+        held = listed.shown(members)
         if not senses or held.min() >= least_results(held.sum(), params):
             break
         senses.pop(int(held.argmin()))  # the weakest alone, since its results may lift another over the floor
     rare = {query: QueryStatus.RARE for query in running if decisions[query].status == QueryStatus.UNSELECTED}
-    decisions |= {query: QueryDecision(status) for query, status in (barred | rare).items()}
-    return [decisions[query] for query in range(len(evidence.bags))]
+    decisions |= {query: QueryDecision(status) for query, status in {**listed.barred, **rare}.items()}
+    return [decisions[query] for query in range(len(listed.phi))]
 
 
 def least_results(results: int, params: Params) -> float:
@@ -147,7 +185,7 @@ def is_coherent(evidence: Evidence, query: int) -> bool:
         Its place among the N.
     """
     bag = evidence.bags[query]
-    return bool(evidence.shown([[query]], bag)[0] >= max(FEWEST, len(bag) / 2))
+    return bool((evidence.claims_on(bag)[query] > evidence.threshold).sum() >= max(FEWEST, len(bag) / 2))
 
 
 def _screen(evidence: Evidence, query: int, params: Params) -> QueryStatus | None:
@@ -193,18 +231,9 @@ def _foreign_shares(evidence: Evidence, running: list[int]) -> Floats:
     return shares
 
 
-def _solve(evidence: Evidence, running: list[int], params: Params) -> list[int]:
-    # Size joins theta, so that a broad query heads a sense rather than a tight little one. A theta of 0 still counts.
-    phi = np.array([(evidence.theta[query] + 1) * len(evidence.bags[query]) for query in running])
-    if evidence.drawn:  # their meaning is hard to read, so a group of them must not swallow queries that differ
-        phi = np.where(np.isin(running, list(evidence.groups)), phi / phi.max(), phi)
-    relevance = params.lam * phi / phi.max()
-    penalties = distinctness(evidence.rho[np.ix_(running, running)], params.alpha, params.beta).clip(max=0)
-    chosen = solve.polish(solve.relax(relevance, penalties) >= params.gamma, relevance, penalties)
-    return np.array(running)[chosen].tolist()
-
-
-def _joined(evidence: Evidence, query: int, senses: list[int], alpha: float, status: QueryStatus) -> QueryDecision:
+def _joined(
+    evidence: Evidence | Shortlist, query: int, senses: list[int], alpha: float, status: QueryStatus
+) -> QueryDecision:
     """A query that is no sense gives way to the nearest sense, if it cannot be told from it."""
     if query in senses:
         return QueryDecision(QueryStatus.SENSE)

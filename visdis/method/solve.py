@@ -13,7 +13,42 @@ from visdis.method.arrays import Floats
 Mask = NDArray[np.bool_]
 
 _STEPS = 12  # a cap on the convex-concave procedure, which stops earlier once the weights settle
+_ENUMERATED = 14  # queries, whose every subset is tried in a few milliseconds
 _solver = threading.Lock()  # a compiled problem holds its parameters, so threads take turns
+
+
+def best_choice(relevance: Floats, d: Floats, gamma: float) -> Mask:
+    """Solves each connected part of D by itself: exactly if it is small, and else by relaxing and polishing.
+
+    Parameters
+    ----------
+    relevance : array of shape (N,)
+    d : symmetric array of shape (N, N)
+    gamma : float
+        Where the relaxed weights are cut.
+
+    Returns
+    -------
+    boolean array of shape (N,)
+    """
+    linked = (d != 0) | np.eye(len(d), dtype=bool)
+    while ((wider := linked @ linked) != linked).any():
+        linked = wider
+    chosen = np.zeros(len(d), dtype=bool)
+    for first in set(linked.argmax(axis=1)):
+        part = np.flatnonzero(linked[first])
+        gains, pairs = relevance[part], d[np.ix_(part, part)]
+        if len(part) > _ENUMERATED:
+            chosen[part] = polish(relax(gains, pairs) >= gamma, gains, pairs)
+        else:
+            subsets = _subsets(len(part))
+            chosen[part] = subsets[(subsets @ gains + ((subsets @ pairs) * subsets).sum(axis=1)).argmax()]
+    return chosen
+
+
+@lru_cache(maxsize=_ENUMERATED)
+def _subsets(size: int) -> Floats:
+    return (np.arange(2**size)[:, None] >> np.arange(size) & 1).astype(float)
 
 
 def relax(relevance: Floats, d: Floats) -> Floats:

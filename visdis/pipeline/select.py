@@ -3,8 +3,8 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import chain, count
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -32,9 +32,19 @@ _REASONS = {
 }
 
 
-@lru_cache(maxsize=64)  # a page asks again at every redraw
+_REMEMBERED = 64  # for each analysis, and only while that lives: a page asks again at every redraw
+_selections: WeakKeyDictionary[QueryAnalysis, dict[Request, Selection]] = WeakKeyDictionary()
+
+
 def select(analysis: QueryAnalysis, request: Request) -> Selection:
     """Instant, and touches neither the store nor a network."""
+    known = _selections.setdefault(analysis, {})
+    if len(known) > _REMEMBERED:
+        known.clear()
+    return known.get(request) or known.setdefault(request, _select(analysis, request))
+
+
+def _select(analysis: QueryAnalysis, request: Request) -> Selection:
     decisions = _decide(analysis, request)
     heads = [place for place, decision in enumerate(decisions) if decision.status == QueryStatus.SENSE]
     aliases = [[p for p, d in enumerate(decisions) if d == QueryDecision(QueryStatus.ALIAS, head)] for head in heads]
