@@ -20,7 +20,7 @@ WIDTH = 384  # the default backbone's
 
 
 def reference_rho(vectors: Floats, bags: Sequence[Rows], seed: int) -> Floats:
-    """One SVM at a time, on the split that `rho_matrix` draws first."""
+    """One SVM at a time, on one split."""
     splits = halves(bags, np.random.default_rng(seed))
     rho = np.full((len(bags), len(bags)), 0.5)
     for m, n in combinations(range(len(bags)), 2):

@@ -18,5 +18,9 @@ def needs_extra(name: str) -> str:
     return f'needs the extra "{name}": pip install ".[{name}]" in the visdis folder'
 
 
+class NotStored(Exception):
+    """A run that may only read what is stored would have to fetch or embed."""
+
+
 class Unavailable(VisdisError):
     """A service is out of reach or busy, so asking again later may help."""

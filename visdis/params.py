@@ -21,7 +21,7 @@ class Tunable:
 
     @property
     def title(self) -> str:
-        return f"{self.symbol} · {self.label}" if self.symbol else self.label
+        return f"{self.label} ({self.symbol})" if self.symbol else self.label
 
 
 def _number(default: float, span: tuple[float, float, float], label: str, help: str, symbol: str = "") -> Any:
@@ -36,6 +36,9 @@ def _text(default: str, label: str, help: str) -> Any:
     return field(default=default, metadata={"tunable": Tunable(label, help)})
 
 
+LAYOUTS = ("auto", "queries", "captions", "pictures")  # how the user's files are read
+FORMATS = ("folders", "coco", "yolo", "parquet", "webdataset")  # of an export
+ALLOWANCES = ("keys", "finetune", "upkeep")  # what the operator of a public app can let its visitors do
 MENDABLE = ("mended", "literal")
 SWITCH = ("on", "off")
 
@@ -63,6 +66,11 @@ class Params:
     )
     top_n: int = _number(30, (2, 60, 1), "Queries kept", "How many of the best-matching candidates go on.", "N")
     pictures: int = _number(100, (10, 1000, 5), "Pictures a query", "How many pictures to fetch for each query kept.")
+    download: str = _choice(
+        ("needed", "all"),
+        "Download",
+        "Needed judges a web query by its first 30 pictures, and leaves the rest to the export.",
+    )
     alpha: float = _number(
         0.6,
         (0.2, 0.8, 0.01),
@@ -156,7 +164,14 @@ class Params:
 
 TUNABLES: Mapping[str, Tunable] = {f.name: f.metadata["tunable"] for f in fields(Params)}
 
-_LITERAL = {"selection": "literal", "saliency": "literal", "instance": "box", "outliers": "literal", "meaning": "off"}
+_LITERAL = {
+    "selection": "literal",
+    "saliency": "literal",
+    "instance": "box",
+    "outliers": "literal",
+    "meaning": "off",
+    "download": "all",
+}
 PRESETS: Mapping[str, Mapping[str, Any]] = {
     "default": {},
     "quick": {"results": 120, "candidates": 25, "top_n": 10, "pictures": 30},  # at most 495 pictures

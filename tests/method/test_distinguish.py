@@ -56,6 +56,12 @@ def test_rho_is_a_symmetric_probability_for_any_bags(bags, noise):
     assert np.array_equal(rho, rho_matrix(clouds.vectors, bags, 0))
 
 
+def test_a_pairs_rho_depends_on_no_other_bag():
+    clouds = Clouds()
+    bags = [clouds.draw({0: 20}), clouds.draw({0: 9, 1: 5}), clouds.draw({1: 70})]
+    assert rho_matrix(clouds.vectors, bags, 0)[0, 1] == pytest.approx(rho_matrix(clouds.vectors, bags[:2], 0)[0, 1])
+
+
 def test_two_queries_with_the_same_pictures_are_not_told_apart():
     clouds = Clouds()
     bag = clouds.draw({0: 15, JUNK: 15})

@@ -4,8 +4,9 @@ from hypothesis import given
 
 from tests.method.clouds import JUNK, Clouds, examples, seeds
 from visdis.method import clean
+from visdis.method.duplicates import originals
 from visdis.method.match import theta
-from visdis.method.similarity import centre, common_part, originals, unit
+from visdis.method.similarity import centre, common_part, unit
 
 
 @examples(15)

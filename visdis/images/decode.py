@@ -21,6 +21,7 @@ _KEPT_FORMATS = ("JPEG", "PNG", "WEBP")
 _KEPT_BYTES = 100_000
 _KEPT_SIDE = 1024
 _SHRUNK_SIDE = 448  # twice what a backbone sees
+_PACKED_SIDE, _PACKED_BYTES = 288, 16_000
 _HUGE_PIXELS = 30_000_000
 _huge_turn = threading.Lock()  # a huge picture takes up to a gigabyte, so threads take turns
 
@@ -51,6 +52,19 @@ def read_file(path: Path) -> bytes:
         raise BadPicture(f"unreadable ({error.strerror})") from None
 
 
+def is_picture(path: Path) -> bool:
+    """By its first bytes, whatever it is called."""
+    try:
+        if path.is_file():
+            Image.open(path, formats=_FORMATS).close()
+            return True
+    except Image.DecompressionBombError:
+        return True
+    except Exception:  # decoders raise almost any type on foreign bytes
+        pass
+    return False
+
+
 def decode(data: bytes) -> Image.Image:
     """The picture, or an animation's first frame, upright and in sRGB, with transparency on white."""
     return _load(_open(data))
@@ -65,6 +79,18 @@ def compact(data: bytes) -> bytes:
         return data
     image = _load(image, _SHRUNK_SIDE)
     return next(jpeg for quality in (90, 75, 50, 20) if len(jpeg := _jpeg(image, quality)) < _KEPT_BYTES)
+
+
+def shrink(data: bytes) -> bytes:
+    """A stored picture as a pack holds it: small, but large enough for a gallery and a backbone."""
+    if len(data) <= _PACKED_BYTES:
+        return data
+    image = _load(_open(data), _PACKED_SIDE)
+    for quality in (75, 50, 20):
+        image.save(buffer := io.BytesIO(), "WEBP", quality=quality, method=2)
+        if buffer.tell() <= _PACKED_BYTES:
+            break
+    return buffer.getvalue()
 
 
 def encode(image: Image.Image, side: int) -> bytes:

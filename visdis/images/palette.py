@@ -11,7 +11,7 @@ from visdis.method.arrays import Floats, Rows
 GREY = "#8a8f98"
 
 # Okabe and Ito's colour-blind-safe set without black, then Paul Tol's muted one. All show on light and on dark.
-_COLOURS = (
+COLOURS = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#c9b800"),
     *("#aa4499", "#44aa99", "#999933", "#cc6677", "#7766cc"),
 )
@@ -22,7 +22,7 @@ D_SCALE = ((0.0, "#a63603"), (0.25, "#f0913f"), (0.5, "#f4f1ec"), (1.0, "#3d7fb8
 
 def colours(names: Sequence[str]) -> dict[str | None, str]:
     """By sense. None is "none of these"."""
-    return {None: GREY} | {name: _COLOURS[place % len(_COLOURS)] for place, name in enumerate(names)}
+    return {None: GREY} | {name: COLOURS[place % len(COLOURS)] for place, name in enumerate(names)}
 
 
 def squashed(d: Floats) -> Floats:

@@ -101,7 +101,7 @@ def misfits(pictures: Floats, names: Floats, nouns: Floats) -> Floats:
     -------
     array of shape (n, senses)
     """
-    own = np.einsum("nd,spd->nsp", pictures, names.astype(np.float32)).max(axis=2)
+    own = np.tensordot(pictures, names.astype(np.float32), (1, 2)).max(axis=2)
     return np.maximum(own.max(axis=1), (pictures @ nouns.astype(np.float32).T).max(axis=1))[:, None] - own
 
 

@@ -65,8 +65,10 @@ def group_by_meaning(phrases: Phrases, scores: Floats, vectors: Floats) -> list[
     votes = meaning_scores(phrases, scores[considered]).argmax(axis=1)
     groups = [considered[votes == vote] for vote in np.unique(votes)]
 
+    profiles = [scores[rows].mean(axis=0) for rows in groups]
+
     def measure() -> Floats:
-        return distances(phrases, np.array([scores[rows].mean(axis=0) for rows in groups]), vectors, groups)
+        return distances(phrases, np.array(profiles), vectors, groups)
 
     # A large group has a vague meaning that is near to everything, so its parts' mean distance must allow a merge too.
     of_parts = measure()
@@ -79,6 +81,8 @@ def group_by_meaning(phrases: Phrases, scores: Floats, vectors: Floats) -> list[
         of_parts[first] = of_parts[:, first] = np.average(of_parts[list(pair)], 0, [len(groups[each]) for each in pair])
         of_parts = np.delete(np.delete(of_parts, second, 0), second, 1)
         groups[first] = np.union1d(groups[first], groups.pop(second))
+        del profiles[second]
+        profiles[first] = scores[groups[first]].mean(axis=0)
     groups = _regrouped(phrases, scores, vectors, [rows for rows in groups if len(rows) >= FEWEST])
     return sorted((rows for rows in groups if len(rows) >= FEWEST), key=len, reverse=True)
 

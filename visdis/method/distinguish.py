@@ -1,13 +1,17 @@
 """Distinguish: how surely a linear SVM tells two queries apart (the paper's equations 2 and 3).
 
-All pairs are solved together on slices of one Gram matrix. The model is scikit-learn's LinearSVC
+Many pairs are solved at once. The model is scikit-learn's LinearSVC
 (squared hinge, C = 1, balanced classes) with Platt's calibration; the tests hold the two together.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from functools import lru_cache
+from hashlib import sha256
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from visdis.method.arrays import Floats, Rows
@@ -15,9 +19,10 @@ from visdis.method.arrays import Floats, Rows
 DIFFERENT = 0.6  # the paper's alpha: from this rho on, two queries are taken to show different things
 _LOOKS_AT_MOST = 0.55  # a step of the slider or two below that
 _STEEPNESS = 2  # so that the top of the slider, 0.8, merges only meanings that are less than a third further apart
-_WORK = 20_000_000  # (queries x pictures)^2, summed over splits: about a second
+_SPLIT_PICTURES = 280  # of a pair, summed over its splits, which steadies rho to about 0.01
+_PADDING = 4  # halves are padded to a multiple of this, so that many pairs have one shape
 _MOST_SPLITS = 12  # more leave rho as it is, to two decimals
-_BATCH = 1_000_000  # Gram entries solved at once: small enough to stay in the processor's cache
+_BATCH = 500_000  # coordinates solved at once: small enough to stay in the processor's cache
 
 
 def chi(rho: Floats, alpha: float, beta: float) -> Floats:
@@ -64,58 +69,78 @@ def halves(bags: Sequence[Rows], rng: np.random.Generator) -> list[tuple[Rows, R
     """
     trains: dict[int, bool] = {}
     for bag in sorted(bags, key=len):  # small bags first, as they cannot afford a lopsided split
-        wanted = (len(bag) + 1) // 2 - sum(trains.get(row, False) for row in bag)
-        free = rng.permutation([row for row in bag if row not in trains])
+        wanted = (len(bag) + 1) // 2 - sum(trains.get(row, False) for row in bag.tolist())
+        free = rng.permutation([row for row in bag.tolist() if row not in trains]).tolist()
         trains.update((row, place < wanted) for place, row in enumerate(free))
-    sides = [np.array([trains[row] for row in bag], dtype=bool) for bag in bags]
+    sides = [np.array([trains[row] for row in bag.tolist()], dtype=bool) for bag in bags]
     return [(bag[side], bag[~side]) for bag, side in zip(bags, sides, strict=True)]
 
 
-def rho_matrix(vectors: Floats, bags: Sequence[Rows], seed: int) -> Floats:
+def rho_matrix(vectors: Floats, bags: Sequence[Rows], seed: int, known: dict[Hashable, float] | None = None) -> Floats:
     """For each pair of bags, the mean held-out probability of the right one; 0.5 where a bag is too small.
 
-    One split of a small bag is mostly luck, so small problems are averaged over several.
+    One split of a small bag is mostly luck, so a small pair is averaged over several. A pair's value depends on no
+    other bag, so raising N changes none.
 
     Parameters
     ----------
     vectors : array of shape (pictures, d), of unit length
     bags : sequence of N arrays of rows
     seed : int
+    known : dict, optional
+        The pairs solved before, which grows by the new ones.
 
     Returns
     -------
     array of shape (N, N)
     """
-    rng = np.random.default_rng(seed)
-    work = max(1, len(bags) * max(map(len, bags), default=0)) ** 2
-    repeats = np.clip(_WORK // work, 1, _MOST_SPLITS)
-    return np.mean([_rho_of_split(vectors, halves(bags, rng)) for _ in range(repeats)], axis=0)
-
-
-def _rho_of_split(vectors: Floats, splits: Sequence[tuple[Rows, Rows]]) -> Floats:
-    rho = np.full((len(splits), len(splits)), 0.5)
-    usable = [i for i, (train, test) in enumerate(splits) if len(train) and len(test)]
-    if len(usable) < 2:
-        return rho
-    train, train_weight = _padded([splits[i][0] for i in usable], vectors)
-    test, test_weight = _padded([splits[i][1] for i in usable], vectors)
-    pairs = np.array(list(combinations(range(len(usable)), 2)))
-    size = max(1, _BATCH // (2 * train.shape[1]) ** 2)
-    for start in range(0, len(pairs), size):
-        batch = pairs[start : start + size]
-        m, n = np.array(usable)[batch.T]
-        rho[m, n] = rho[n, m] = _rho(train[batch], train_weight[batch], test[batch], test_weight[batch])
+    known, contents = {} if known is None else known, [sha256(vectors[bag].tobytes()).digest() for bag in bags]
+    keys = {(m, n): (contents[m], contents[n], seed) for m, n in combinations(range(len(bags)), 2)}
+    before = {key: value for key in keys.values() if (value := known.get(key)) is not None}
+    solved = before | _solve(
+        vectors, {key: (bags[m], bags[n]) for (m, n), key in keys.items() if key not in before}, seed
+    )
+    rho = np.full((len(bags), len(bags)), 0.5)
+    for (m, n), key in keys.items():
+        rho[m, n] = rho[n, m] = known.setdefault(key, solved.get(key, 0.5))
     return rho
 
 
-def _padded(bags: Sequence[Rows], vectors: Floats) -> tuple[Floats, Floats]:
-    """Bags as one array (bags, longest, d + 1), with a constant for the intercept, and weights that sum to 1."""
-    points = np.zeros((len(bags), max(map(len, bags)), vectors.shape[1] + 1), dtype=np.float32)
-    weights = np.zeros(points.shape[:2], dtype=np.float32)
-    for i, bag in enumerate(bags):
-        points[i, : len(bag)] = np.c_[vectors[bag], np.ones(len(bag))]
-        weights[i, : len(bag)] = 1 / len(bag)
-    return points, weights
+def _solve(vectors: Floats, pairs: Mapping[Hashable, tuple[Rows, Rows]], seed: int) -> dict[Hashable, float]:
+    points = np.c_[vectors, np.ones(len(vectors))].astype(np.float32)  # with a constant for the intercept
+    by_shape, values = defaultdict(list), defaultdict(list)
+    for key, pair in pairs.items():
+        places: dict[int, int] = {}
+        first, second = (tuple(places.setdefault(row, len(places)) for row in bag.tolist()) for bag in pair)
+        rows = np.array([*places, -1])
+        for split in _splits(first, second, seed):
+            by_shape[split.shape].append((key, rows[split]))
+    for shape, problems in by_shape.items():
+        size = max(1, _BATCH // (2 * shape[-1] * points.shape[1]))
+        for start in range(0, len(problems), size):
+            keys, splits = zip(*problems[start : start + size], strict=True)
+            sides = np.stack(splits, axis=1)
+            (train, test), present = points[sides], (sides >= 0).astype(np.float32)
+            train_weight, test_weight = present / present.sum(axis=-1, keepdims=True)
+            for key, value in zip(
+                keys, _rho(train * present[0, ..., None], train_weight, test, test_weight), strict=True
+            ):
+                values[key].append(value)
+    return {key: float(np.mean(some)) for key, some in values.items()}
+
+
+@lru_cache(maxsize=4096)
+def _splits(first: tuple[int, ...], second: tuple[int, ...], seed: int) -> list[Rows]:
+    """Each has shape (training and test, 2 bags, size), padded with -1. Pairs that overlap alike share them."""
+    rng, splits = np.random.default_rng(seed), []
+    for _ in range(np.clip(_SPLIT_PICTURES // max(len(first) + len(second), 1), 1, _MOST_SPLITS)):
+        parts = [half for side in zip(*halves([np.array(first), np.array(second)], rng), strict=True) for half in side]
+        if all(map(len, parts)):
+            split = np.full((4, -(-max(map(len, parts)) // _PADDING) * _PADDING), -1)
+            for row, part in zip(split, parts, strict=True):
+                row[: len(part)] = part
+            splits.append(split.reshape(2, 2, -1))
+    return splits
 
 
 def _rho(train: Floats, train_weight: Floats, test: Floats, test_weight: Floats) -> Floats:
@@ -178,12 +203,13 @@ def rho_with_meaning(rho: Floats, distance: Floats) -> Floats:
     return np.maximum(_LOOKS_AT_MOST * (2 * rho - 1), 1 - (1 - DIFFERENT) ** (distance**_STEEPNESS))
 
 
-def either(rho: Floats, by_look: Floats) -> Floats:
-    """The chance that meaning or look tells two queries apart, if the two are independent.
+def rho_of_drawings(rho: Floats, by_look: Floats, searched: NDArray[np.bool_]) -> Floats:
+    """A drawing shows only what matters, so two searched queries differ if either meaning or look says so.
 
     Parameters
     ----------
     rho, by_look : arrays of shape (N, N)
-        From `rho_with_meaning` and from `rho_matrix`.
+        From `rho_with_meaning` and from `rho_matrix`, which are taken to be independent.
+    searched : boolean array of shape (N,)
     """
-    return 1 - (1 - rho) * (1 - (2 * by_look - 1).clip(min=0))
+    return np.where(np.outer(searched, searched), 1 - (1 - rho) * (1 - (2 * by_look - 1).clip(min=0)), rho)

@@ -61,10 +61,14 @@ class Evidence:
         return np.array([affinity(self.vectors, bag) for bag in self.bags]).reshape(len(self.bags), len(self.vectors))
 
     def claims_on(self, rows: Rows) -> Floats:
-        """(N, rows): the affinities, but a group of photos is sure of its own, which may share no look."""
+        """(N, rows): the affinities, but for groups of results.
+
+        A group of photos is sure of its own, which may share no look. Icons all look alike, so theirs claims no others.
+        """
         claimed = self.affinities[:, rows]
-        for group in () if self.drawn else self.groups:
-            claimed[group, np.isin(rows, self.bags[group])] = 1
+        for group in self.groups:
+            own = np.isin(rows, self.bags[group])
+            claimed[group, ~own if self.drawn else own] = -1 if self.drawn else 1
         return claimed
 
     @cached_property

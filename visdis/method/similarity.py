@@ -119,30 +119,6 @@ def claims(affinities: Floats, threshold: float) -> Rows:
     return np.vstack([np.full(affinities.shape[1], threshold), affinities]).argmax(axis=0) - 1
 
 
-def originals(vectors: Floats, thumbnails: Floats) -> Rows:
-    """For each picture, the first one that it is a near duplicate of, or itself.
-
-    Features alone would join two photos of one piano, and `thumbnails` (tiny grey copies) alone two dark rooms.
-
-    Parameters
-    ----------
-    vectors : array of shape (pictures, d), of unit length
-    thumbnails : array of shape (pictures, 256)
-
-    Returns
-    -------
-    array of rows, of shape (pictures,)
-    """
-    thumbnails = unit(thumbnails - thumbnails.mean(axis=1, keepdims=True))
-    first = np.arange(len(vectors))
-    for start in range(0, len(vectors), 512):
-        stop = start + 512
-        for later, earlier in np.argwhere(thumbnails[start:stop] @ thumbnails[:stop].T > 0.985) + np.array([start, 0]):
-            if earlier < later == first[later] and vectors[later] @ vectors[earlier] > 0.85:
-                first[later] = first[earlier]
-    return first
-
-
 def membership(members: Floats, threshold: float) -> float:
     """The affinity from which a picture could be one of a bag, given the affinities of its members.
 

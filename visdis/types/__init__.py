@@ -4,7 +4,7 @@ from visdis.types.analysis import Index, QueryAnalysis
 from visdis.types.classifier import Classifier, HeadOutput
 from visdis.types.correction import Anchor, Correction, Edit
 from visdis.types.meanings import Meanings
-from visdis.types.picture import Hit, Label, Labels, Page, Picture, Skipped, Snapshot
+from visdis.types.picture import Hit, Label, Labels, Page, Picture, Preview, Reading, Skipped, Snapshot, picture_id
 from visdis.types.query import Candidate, Query
 from visdis.types.request import LONGEST_TEXT, Request, tidy
 from visdis.types.result import Result, prediction_json

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from visdis.method.arrays import Floats, Rows, Vectors
+from visdis.method.duplicates import originals
 from visdis.method.evaluate import FEWEST_LABELLED
 from visdis.method.select import Evidence
-from visdis.method.similarity import affinity, originals, unit
+from visdis.method.similarity import affinity, unit
 from visdis.types.meanings import Meanings
 from visdis.types.picture import Labels, Picture, Skipped, Snapshot
 from visdis.types.query import Query
@@ -62,6 +63,8 @@ class QueryAnalysis:
     by_look: Floats  # the SVMs' own rho, which `evidence.rho` joins with meaning
     meanings: Meanings | None  # None with `meaning` off
     discovered: int = 0  # candidates before the cap
+    reading: str = ""  # how a local source was understood
+    deferred: bool = False  # whether some of the queries' pictures are left for an export to fetch
     warnings: tuple[str, ...] = ()
     label_warnings: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()  # sentences on what a passing fault kept back
@@ -84,6 +87,11 @@ class QueryAnalysis:
         """Those with enough pictures, if there are two such. One alone would always be right."""
         enough = {label for label, count in self.label_counts.items() if count >= FEWEST_LABELLED}
         return enough if len(enough) > 1 else set()
+
+    def spread(self, bag: Bag, most: int) -> list[Picture]:
+        """From its most typical picture to its middling ones, so that two things in one bag both show."""
+        ordered = self.typical_first(bag)
+        return ordered[:: max(3 * len(ordered) // (4 * most), 1)][:most]
 
     def typical_first(self, bag: Bag) -> list[Picture]:
         closeness = affinity(self.evidence.vectors, self.index.rows(bag.pictures))

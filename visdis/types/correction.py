@@ -1,6 +1,6 @@
 """What the user decides against the method."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -14,6 +14,7 @@ class Edit(StrEnum):
     FORCE = "force"  # a query
     PLACE = "place"  # a picture's id; the sense to keep it in or move it to
     DROP_PICTURE = "drop picture"  # a picture's id
+    GATHER = "gather"  # the name of a new sense; the ids of its pictures, with spaces between
     LABEL = "label"  # a picture's id; its true sense, for evaluation only
 
 
@@ -35,3 +36,11 @@ class Correction:
     value: str = ""
     id: int = 0  # set by the store
     anchors: tuple[Anchor, ...] = ()  # one for each sense that it names; none in a store of format 1
+    action: str = field(default="", compare=False)  # set by the store, and the same for those made together
+
+    @property
+    def pictures(self) -> list[str]:
+        """The ids of those that it is about."""
+        if self.edit == Edit.GATHER:
+            return self.value.split()
+        return [self.target] if self.edit in (Edit.PLACE, Edit.DROP_PICTURE, Edit.LABEL) else []

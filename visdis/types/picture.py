@@ -1,5 +1,6 @@
 """A picture, from the search result that names it to its stored bytes."""
 
+import hashlib
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -66,3 +67,24 @@ class Skipped:
 
 
 Labels = tuple[tuple[Picture, str], ...]  # each with its true sense
+
+
+def picture_id(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a local source was understood."""
+
+    summary: str = ""  # such as "312 pictures, in 9 query folders"
+    skipped: tuple[Skipped, ...] = ()  # the files that are neither pictures nor about them
+    unseen: int = 0  # pictures without text that must all be embedded before the first can be found
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What there is to show while a keyword is still being searched."""
+
+    pictures: tuple[Picture, ...]  # the first results
+    senses: tuple[tuple[str, tuple[Picture, ...]], ...] | None = None  # provisional ones, once those are grouped

@@ -25,3 +25,4 @@ class Query:
     pictures: tuple[Picture, ...] = ()  # fetched only for the top N
     scarce: bool = False  # the source has too few pictures for it to be judged
     group: int | None = None  # set where it was not searched, but is one look of that group of the results
+    gathered: bool = False  # a group of pictures that the user chose

@@ -40,12 +40,20 @@ class Result:
         """Of the keyword's results. None is "none of these"."""
         return sum(prediction.sense == sense for prediction in self.results) / max(len(self.results), 1)
 
+    @property
+    def percentages(self) -> dict[str | None, int]:
+        """The shares, rounded so that they add up to 100."""
+        exact = {name: 100 * self.share(name) for name in (*self.names, None)}
+        raised = sorted(exact, key=lambda name: -(exact[name] % 1))[: round(sum(share % 1 for share in exact.values()))]
+        return {name: int(share) + (name in raised) for name, share in exact.items()}
+
     def as_json(self) -> dict[str, Any]:
         return {
             "keyword": self.request.keyword,
             "source": self.analysis.snapshot.source,
             "explanation": self.selection.explanation,
             "complete": self.complete,
+            "read_as": self.analysis.reading or None,
             "senses": [
                 {
                     "id": sense.id,
