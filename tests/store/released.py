@@ -12,8 +12,7 @@ from tests.servers import Picture, Reply, Web
 from tests.shapes import png
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.store.database import MIGRATIONS
-from visdis.store.pictures import picture_id
-from visdis.types import Correction, Edit
+from visdis.types import Correction, Edit, picture_id
 
 FOLDER = Path(__file__).parent
 CORRECTIONS = [

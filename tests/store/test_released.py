@@ -8,7 +8,7 @@ from tests.shapes import png
 from tests.store.released import CORRECTIONS, FOLDER
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.store.database import transaction
-from visdis.store.pictures import picture_id
+from visdis.types import picture_id
 
 
 @pytest.mark.parametrize("archive", sorted(FOLDER.glob("format-?.zip")), ids=lambda path: path.stem)

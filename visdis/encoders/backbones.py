@@ -44,7 +44,7 @@ def find_backbone(spec: str) -> Backbone:
             if repository is None:
                 return Backbone(architecture, "IMAGENET1K_V1")
             return Backbone(
-                architecture, f"{repository}@{MODELS[repository][0]}", None, repository, architecture in _INT8
+                architecture, f"{repository}@{MODELS[repository].revision}", None, repository, architecture in _INT8
             )
         if repository is None and spec.startswith(f"{name}="):
             file = Path(spec.partition("=")[2]).expanduser()

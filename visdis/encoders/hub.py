@@ -5,19 +5,45 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from visdis.environment import offline
 from visdis.errors import VisdisError
 from visdis.progress import first_done
 
-# Each one's revision, pinned so that a change on the hub neither alters results nor makes users embed again, and MB.
+
+class Model(NamedTuple):
+    revision: str  # pinned, so that a change on the hub neither alters results nor makes users embed again
+    megabytes: int
+    sha256: str  # of its weights
+
+
 MODELS = {
-    "facebook/dinov2-small": ("ed25f3a31f01632728cabb09d1542f84ab7b0056", 88),
-    "facebook/dinov2-base": ("f9e44c814b77203eaa57a6bdbbd535f21ede1415", 346),
-    "google/siglip-base-patch16-224": ("7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed", 813),
-    "timm/resnet50.a1_in1k": ("767268603ca0cb0bfe326fa87277f19c419566ef", 102),
-    "timm/resnet18.a1_in1k": ("491b427b45c94c7fb0e78b5474cc919aff584bbf", 47),
+    "facebook/dinov2-small": Model(
+        "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        88,
+        "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+    ),
+    "facebook/dinov2-base": Model(
+        "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+        346,
+        "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841",
+    ),
+    "google/siglip-base-patch16-224": Model(
+        "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+        813,
+        "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
+    ),
+    "timm/resnet50.a1_in1k": Model(
+        "767268603ca0cb0bfe326fa87277f19c419566ef",
+        102,
+        "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
+    ),
+    "timm/resnet18.a1_in1k": Model(
+        "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+        47,
+        "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+    ),
 }
 
 
@@ -25,7 +51,7 @@ def from_hub(repository: str, *files: str) -> Path:
     """The local folder that holds these files of a hub repository, downloaded on first use."""
     from huggingface_hub import try_to_load_from_cache
 
-    revision, size = MODELS[repository]
+    revision, size, _ = MODELS[repository]
     paths = [try_to_load_from_cache(repository, file, revision=revision) for file in files]
     if all(isinstance(path, str) for path in paths):
         return Path(str(paths[-1])).parent
@@ -52,7 +78,8 @@ def _download(repository: str, files: Sequence[str], bars: list[Any], folder: Fu
 
     try:
         paths = [
-            hf_hub_download(repository, file, revision=MODELS[repository][0], tqdm_class=Counting) for file in files
+            hf_hub_download(repository, file, revision=MODELS[repository].revision, tqdm_class=Counting)
+            for file in files
         ]
         folder.set_result(Path(paths[-1]).parent)
     except Exception as error:  # the hub's client has no one base class for its failures

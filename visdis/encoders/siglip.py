@@ -20,8 +20,8 @@ _FILES = ("config.json", "spiece.model", "model.safetensors")
 
 class SiglipText:
     pictures = "siglip"
-    revision = f"{_REPOSITORY}@{MODELS[_REPOSITORY][0]}"
-    key = f"siglip|{MODELS[_REPOSITORY][0]}|a photo of"
+    revision = f"{_REPOSITORY}@{MODELS[_REPOSITORY].revision}"
+    key = f"siglip|{MODELS[_REPOSITORY].revision}|a photo of"
 
     def encode(self, phrases: Sequence[str]) -> Floats:
         pieces, tower = _load()

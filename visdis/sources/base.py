@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from visdis.errors import BadPicture
-from visdis.types import Candidate, Hit, Page
+from visdis.errors import BadPicture, VisdisError
+from visdis.packs.measurements import Measurements
+from visdis.packs.runs import PackedRun
+from visdis.params import LAYOUTS
+from visdis.types import Candidate, Hit, Label, Page, Reading
 
 
 class QuerySource(Protocol):
@@ -39,7 +42,7 @@ class PictureSource(Protocol):
     def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
         """One page of results. `query` equals `keyword` for the keyword's own results."""
 
-    def query_sources(self) -> Sequence[QuerySource]:
+    def query_sources(self, keyword: str = "") -> Sequence[QuerySource]:
         """Where this source's candidates come from. When empty, the general discovery sources serve."""
         return ()
 
@@ -50,6 +53,26 @@ class PictureSource(Protocol):
     def keywords(self) -> Sequence[str]:
         """Keywords to offer the user, where the source knows them."""
         return ()
+
+    def holds_classes(self, keywords: Sequence[str]) -> bool:
+        """Whether it is a labelled set with these for classes, and so no search for any of them."""
+        return False
+
+    def labels(self, keyword: str) -> Sequence[Label]:
+        """The labelled pictures that come with it. Only evaluation reads them."""
+        return ()
+
+    def reading(self, keyword: str) -> Reading:
+        """How the user's files were understood."""
+        return Reading()
+
+    def measurements(self) -> Measurements | None:
+        """The features that come with it."""
+        return None
+
+    def packed(self, keyword: str) -> PackedRun | None:
+        """For a pack, the run that it holds."""
+        return None
 
     def metered_calls(self, pictures: int) -> int:
         """How many calls from the user's quota one query of this many pictures may cost."""
@@ -66,8 +89,15 @@ class SourceOptions:
 
     unpack_to: Path  # archives are unpacked in a folder of their own under it
     roots: tuple[Path, ...] | None = None  # the only folders that may be read; None allows all
+    layout: str = "auto"  # one of LAYOUTS
+    most_unpacked: int | None = None  # bytes, where that is less than the usual limit
+    use_keys: bool = True  # spend the keys in the environment
     reusable_only: bool = False  # only licences that allow reuse
     allow_private: bool = False  # download from private and loopback addresses too
     ngram_files: tuple[Path, ...] = ()  # Google Books exports
     own_sources: Mapping[str, PictureSource] = field(default_factory=dict)  # by name, such as pictures in memory
     rank_by_looks: Callable[[str, Sequence[Hit]], Sequence[Hit]] | None = None  # searches pictures without text
+
+    def __post_init__(self) -> None:
+        if self.layout not in LAYOUTS:
+            raise VisdisError(f"There is no layout {self.layout!r}. Choose from {', '.join(LAYOUTS)}.")

@@ -4,16 +4,19 @@ from visdis.environment import typed_path
 from visdis.errors import VisdisError
 from visdis.sources import web
 from visdis.sources.base import PictureSource, SourceOptions
+from visdis.sources.files.collection import Collected
 from visdis.sources.files.local import open_local
 from visdis.sources.files.sample import SAMPLE, Sample
 
 NAMES = (SAMPLE, *web.NAMES)
+SUGGESTED = ("jaguar", "bass", "crane", "mouse", "seal", "bat")  # to try on Commons. The method never reads them
 
 
 def open_source(spec: str, options: SourceOptions) -> PictureSource:
     """A source by its name or its path. A name wins, so write ./sample for a folder of that name."""
     if spec in options.own_sources:
-        return options.own_sources[spec]
+        own = options.own_sources[spec]
+        return own.with_options(options) if isinstance(own, Collected) else own
     if spec.lower() == SAMPLE:
         return Sample(options)
     if web.is_web(spec.lower()):
@@ -24,3 +27,10 @@ def open_source(spec: str, options: SourceOptions) -> PictureSource:
         if spec.isalpha():
             raise VisdisError(f"There is no source {spec!r}. Give a path, or one of {', '.join(NAMES)}.") from error
         raise
+
+
+def notice_of(source: PictureSource, keyword: str) -> str:
+    """What the source's terms ask us to show, and where a pack's pictures came from."""
+    if not (run := source.packed(keyword)):
+        return source.notice
+    return f"Packed from {run.request.source}, as searched on {run.searched:%d %B %Y}. {run.notice}".strip()

@@ -17,7 +17,7 @@ class Store:
     """One cache folder. It holds nothing open, so threads and processes can share it."""
 
     def __init__(self, folder: str | Path | None = None) -> None:
-        self.folder = Path(folder or os.environ.get("VISDIS_CACHE") or default_folder()).expanduser().resolve()
+        self.folder = cache_folder(folder)
         with explained(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
         self.database = self.folder / "visdis.duckdb"
@@ -28,6 +28,10 @@ class Store:
         self.computed = Computed(self.database)
         self.history = History(self.database)
         self.upkeep = Upkeep(self.database, self.pictures, self.networks, self.uploads)
+
+
+def cache_folder(named: str | Path | None = None) -> Path:
+    return Path(named or os.environ.get("VISDIS_CACHE") or default_folder()).expanduser().resolve()
 
 
 def default_folder() -> Path:

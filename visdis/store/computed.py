@@ -6,14 +6,18 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from visdis.errors import VisdisError
-from visdis.method.arrays import Arrays, Floats
+from visdis.method.arrays import Arrays
 from visdis.method.features import Features, Patches
 from visdis.store.tables import Tables, with_rows
 
 _CHUNK = 2000  # pictures a transaction, to bound its memory and how long others wait
+_HELD = 400  # steps, of some 50 KB each
 
 
 class Computed(Tables):
+    # Where set, steps lie here and not in the file: that is quicker, and a public app's visitors then leave none.
+    held: dict[str, Arrays] | None = None
+
     def embedded(self, model: str) -> set[str]:
         return {id for (id,) in self._execute("SELECT picture FROM features WHERE model = ?", model)}
 
@@ -48,19 +52,23 @@ class Computed(Tables):
                 [model],
             )
 
-    def add_phrases(self, model: str, phrases: Sequence[str], vectors: Floats) -> None:
-        """They lie among the pictures' features, and `vectors` reads them back."""
-        rows = [
-            (phrase, vector.astype("<f2").tobytes(), b"", b"") for phrase, vector in zip(phrases, vectors, strict=True)
-        ]
-        self._add(model, rows)
+    def add_vectors(self, model: str, vectors: Arrays) -> None:
+        """Of phrases or pictures. They lie among the features, and `vectors` reads them back."""
+        self._add(model, [(name, vector.astype("<f2").tobytes(), b"", b"") for name, vector in vectors.items()])
 
     def step(self, key: str) -> Arrays | None:
+        if self.held is not None:
+            return self.held.get(key)
         rows = self._execute("SELECT arrays FROM steps WHERE key = ? LIMIT 1", key)
         return load(rows[0][0]) if rows else None
 
     def add_step(self, key: str, snapshot: int, arrays: Mapping[str, np.ndarray]) -> None:
-        self._execute("INSERT INTO steps VALUES (?, ?, ?)", key, snapshot, _blob(arrays))
+        if self.held is None:
+            self._execute("INSERT INTO steps VALUES (?, ?, ?)", key, snapshot, _blob(arrays))
+            return
+        self.held[key] = dict(arrays)
+        for old in list(self.held)[:-_HELD]:
+            self.held.pop(old, None)
 
     def _features(self, columns: str, model: str, pictures: Sequence[str]) -> Iterable[tuple]:
         for start in range(0, len(pictures), _CHUNK):

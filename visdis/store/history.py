@@ -21,26 +21,27 @@ class Run:
 class History(Tables):
     def corrections(self, source: str, keyword: str) -> tuple[Correction, ...]:
         """In the order they were made."""
-        sql = "SELECT edit, target, value, id, senses FROM corrections WHERE source = ? AND keyword = ? ORDER BY id"
+        sql = (
+            "SELECT edit, target, value, id, senses, time FROM corrections WHERE source = ? AND keyword = ? ORDER BY id"
+        )
         return tuple(
-            Correction(
-                Edit(edit), target, value, id, tuple(Anchor(*map(tuple, each)) for each in json.loads(anchors or "[]"))
-            )
-            for edit, target, value, id, anchors in self._execute(sql, source, keyword)
+            Correction(Edit(edit), target, value, id, _anchors(anchors or "[]"), str(time))
+            for edit, target, value, id, anchors, time in self._execute(sql, source, keyword)
         )
 
     def correct(self, source: str, keyword: str, corrections: Iterable[Correction]) -> None:
+        time = now()
         with self._open() as db:
             for correction in corrections:
                 anchors = json.dumps(list(map(astuple, correction.anchors)))
                 db.execute(
                     "INSERT INTO corrections (source, keyword, edit, target, value, time, senses) "
                     "VALUES (?, ?, ?, ?, ?, ?, ?)",
-                    [source, keyword, str(correction.edit), correction.target, correction.value, now(), anchors],
+                    [source, keyword, str(correction.edit), correction.target, correction.value, time, anchors],
                 )
 
-    def undo(self, correction: Correction) -> None:
-        self._execute("DELETE FROM corrections WHERE id = ?", correction.id)
+    def undo(self, *corrections: Correction) -> None:
+        self._execute("DELETE FROM corrections WHERE list_contains(?::BIGINT[], id)", [each.id for each in corrections])
 
     def runs(self) -> list[Run]:
         """The latest first."""
@@ -54,3 +55,7 @@ class History(Tables):
         with self._open() as db:
             db.execute("DELETE FROM runs WHERE snapshot = ?", [snapshot])
             db.execute("INSERT INTO runs VALUES (?, ?, ?, ?)", [snapshot, json.dumps(settings), list(senses), now()])
+
+
+def _anchors(text: str) -> tuple[Anchor, ...]:
+    return tuple(Anchor(*map(tuple, each)) for each in json.loads(text))

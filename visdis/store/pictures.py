@@ -1,16 +1,12 @@
 """Picture files, named by their content."""
 
-import hashlib
 from contextlib import suppress
 from pathlib import Path
 
 from visdis.atomic import replacing
 from visdis.errors import VisdisError
 from visdis.store.database import explained
-
-
-def picture_id(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+from visdis.types import picture_id
 
 
 class PictureFiles:

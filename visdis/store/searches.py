@@ -144,6 +144,10 @@ class Searches(Tables):
             ).fetchall()
         return {locations[key]: (Fetch(locations[key], *rest), due) for key, *rest, due in rows}
 
+    def every_fetch(self, snapshot: int) -> list[Fetch]:
+        sql = "SELECT location, stamp, picture, reason, passing FROM fetches WHERE snapshot = ?"
+        return [Fetch(*row) for row in self._execute(sql, snapshot)]
+
     def add_fetches(self, snapshot: int, fetches: Iterable[Fetch]) -> None:
         rows = [(_storable(fetch.location), *astuple(fetch)[1:]) for fetch in fetches]
         with self._open() as db:

@@ -33,7 +33,7 @@ class Captioned(PictureSource):
         orders = dict.fromkeys(map(canonical, (query, _turned(query))))
         return page_of(list(dict.fromkeys(hit for key in orders for hit in self._index.rank(key))), cursor)
 
-    def query_sources(self) -> Sequence[QuerySource]:
+    def query_sources(self, keyword: str = "") -> Sequence[QuerySource]:
         return (_CaptionWords(self),)
 
 
@@ -68,7 +68,7 @@ class _Index:
         """The pictures with words that spell `key`, or a compound that ends in it. Most matching captions first."""
         if not any(map(str.isalnum, key)):
             return []
-        compounds = [word for word in self._users if english.ends_compound(word, key)]
+        compounds = [word for word in self._users if word.endswith(key) and english.ends_compound(word, key)]
         spellings = [" ?".join(map(re.escape, key)), *map(re.escape, compounds)]
         pattern = re.compile(rf"(?<!\S)(?:{'|'.join(spellings)})(?!\S)")
         starts = self._using(key[: cut + 1] for cut in range(len(key)))

@@ -14,6 +14,8 @@ def coco_records(document: Any, path: Path) -> list[dict[str, Any]]:
     for annotation in document["annotations"]:
         if annotation.get("caption"):
             captions[str(annotation["image_id"])].append(" ".join(annotation["caption"].split()))
+    names = {category.get("id"): category.get("name") for category in document.get("categories") or ()}
+    labels = {str(each.get("image_id")): names.get(each.get("category_id")) for each in document["annotations"]}
     licences = {licence.get("id"): licence for licence in document.get("licenses") or ()}
     folder = _picture_folder(path, [image["file_name"] for image in document["images"][:100]])
     return [
@@ -24,6 +26,8 @@ def coco_records(document: Any, path: Path) -> list[dict[str, Any]]:
             "licence_url": licences.get(image.get("license"), {}).get("url"),
         }
         | ({"caption": captions[str(image["id"])]} if captions else {})
+        | ({"label": labels.get(str(image["id"]))} if names else {})
+        | ({"query": image["query"]} if "query" in image else {})
         for image in document["images"]
     ]
 

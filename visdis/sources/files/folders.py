@@ -7,17 +7,43 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from visdis.errors import VisdisError
+from visdis.images.decode import is_picture
 from visdis.sources.files.allowed_paths import AllowedPaths
 from visdis.sources.files.tables import read_text
 from visdis.types import Hit
 
-# Crawlers save some pictures without an extension. What a file really is, its bytes decide later.
-_PICTURE_SUFFIXES = frozenset(
+# A file with one of these is taken for a picture until it is read. Any other is judged by its first bytes.
+PICTURE_SUFFIXES = frozenset(
     ("", ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif", ".heic", ".heif")
 )
+SIDECAR_SUFFIXES = (".txt", ".json", ".cls")
 _CLUTTER = frozenset({"__macosx", "@eadir", "thumbs.db", "desktop.ini", "readme", "license", "licence"})
 # Folders that cameras, dates and data set splits name: "DCIM", "100APPLE", "2024-05 Rome", "train2017".
 _NOT_A_QUERY = re.compile(r"[\W\d_]+|\d{3}.*|(dcim|images?|photos|pictures|train|val|valid|validation|test)[\d_ -]*")
+_SPLIT = re.compile(
+    r"(train|val|valid|validation|dev|eval|test)(?:ing)?(?:[ _-]?(?:set|data|images))?[\d_ -]*", re.IGNORECASE
+)
+
+
+def split_of(file: str) -> str:
+    """Such as train or test, by a picture's folders or its shard's name. Empty if they name none."""
+    parts = (part.partition("-0")[0] for part in file.split("/")[:-1])
+    return next((found[1].lower() for part in parts if (found := _SPLIT.fullmatch(part))), "")
+
+
+def is_split(name: str) -> bool:
+    return bool(_SPLIT.fullmatch(name)) or name.lower() in ("images", "data")
+
+
+def group_of(folders: Sequence[str]) -> str:
+    """The first of a picture's folders that is no split, as words. A last one may be the class "train"."""
+    name = next((name for name in folders if not is_split(name)), folders[-1] if folders else "")
+    return " ".join(unicodedata.normalize("NFC", shown(name)).replace("_", " ").split())
+
+
+def are_queries(groups: Sequence[str]) -> bool:
+    """Whether most pictures lie in folders whose names a person could have searched for."""
+    return 2 * sum(1 for group in groups if group and not _NOT_A_QUERY.fullmatch(group.lower())) > len(groups)
 
 
 def is_hidden(name: str) -> bool:
@@ -57,13 +83,18 @@ def _natural(name: str) -> str:
     return re.sub(r"\d+", lambda number: number[0].zfill(20), name.casefold())
 
 
+def _may_be_picture(file: Path) -> bool:
+    suffix = file.suffix.lower()
+    return suffix in PICTURE_SUFFIXES or (suffix not in SIDECAR_SUFFIXES and is_picture(file))
+
+
 class Folder:
     """The files below `root`. `top` is the first folder that holds more than one folder, as ZIPs are often wrapped."""
 
     def __init__(self, root: Path, allowed: AllowedPaths) -> None:
         self.root = root
         self.files = list_files(root, allowed)
-        self.pictures = [file for file in self.files if file.suffix.lower() in _PICTURE_SUFFIXES]
+        self.pictures = list(filter(_may_be_picture, self.files))
         self.top = Path(os.path.commonpath([file.parent for file in self.pictures])) if self.pictures else root
 
     def hit(self, picture: Path, title: str = "") -> Hit:
@@ -71,18 +102,14 @@ class Folder:
 
     def group(self, picture: Path) -> str:
         """The name of the picture's folder under `top`, as words. Empty for a loose picture."""
-        below = picture.parts[len(self.top.parts) :]
-        name = shown(below[0]) if len(below) > 1 else ""
-        return " ".join(unicodedata.normalize("NFC", name).replace("_", " ").split())
+        return group_of(picture.parts[len(self.top.parts) : -1])
 
-    def has_query_folders(self) -> bool:
-        groups = [self.group(picture).lower() for picture in self.pictures]
-        return 2 * sum(1 for group in groups if group and not _NOT_A_QUERY.fullmatch(group)) > len(groups)
-
-    def caption_files(self) -> dict[Path, Path]:
-        """The text file beside each picture, if at least half of the pictures have one."""
-        texts = {file.with_suffix(""): file for file in self.files if file.suffix.lower() == ".txt"}
-        found = {p: text for p in self.pictures if (text := texts.get(p) or texts.get(p.with_suffix("")))}
+    def sidecars(self, suffix: str) -> dict[Path, Path]:
+        """The file of this kind beside each picture, if at least half of the pictures have one."""
+        texts = {file.with_suffix(""): file for file in self.files if file.suffix.lower() == suffix}
+        found = (
+            {p: text for p in self.pictures if (text := texts.get(p) or texts.get(p.with_suffix("")))} if texts else {}
+        )
         if 2 * len(found) < len(self.pictures) or not _hold_words(list(found.values())[:20]):
             return {}
         return found

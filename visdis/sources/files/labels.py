@@ -7,7 +7,7 @@ from visdis.sources.base import SourceOptions
 from visdis.sources.files.allowed_paths import AllowedPaths, admit
 from visdis.sources.files.archive import is_archive, unpack
 from visdis.sources.files.folders import Folder
-from visdis.sources.files.local import find_table
+from visdis.sources.files.layouts import find_tables
 from visdis.sources.files.ranked import listed, plain
 from visdis.sources.files.rows import PICTURE_COLUMNS, picture_rows
 from visdis.sources.files.tables import read_table
@@ -18,7 +18,7 @@ def read_labels(path: Path, keyword: str, options: SourceOptions) -> list[Label]
     """The keyword's labelled pictures, each once, from a folder for each sense, a table, or a ZIP of either."""
     real, allowed = admit(path, options)
     if is_archive(real):
-        real = unpack(real, options.unpack_to)
+        real = unpack(real, options.unpack_to, options.most_unpacked)
         allowed = AllowedPaths((real,))
     labels = _from_folder(real, keyword, allowed) if real.is_dir() else _from_table(real, keyword, allowed)
     if not labels:
@@ -38,8 +38,8 @@ def read_labels(path: Path, keyword: str, options: SourceOptions) -> list[Label]
 
 def _from_folder(root: Path, keyword: str, allowed: AllowedPaths) -> list[Label]:
     folder = Folder(root, allowed)
-    if table := find_table(folder, {"sense"}):
-        return _from_table(table, keyword, allowed)
+    if tables := find_tables(folder, {"sense"}):
+        return [label for table in tables for label in _from_table(table, keyword, allowed)]
     if folder.top != root and all(picture.parent == folder.top for picture in folder.pictures):
         folder.top = folder.top.parent  # the folder of the only sense, not a wrapper
     return [Label(folder.hit(picture), sense) for picture in folder.pictures if (sense := folder.group(picture))]

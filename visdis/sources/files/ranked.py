@@ -17,6 +17,7 @@ class RankedHit(NamedTuple):
     keyword: str  # empty where the query serves any keyword
     query: str  # empty for the keyword's own results
     hit: Hit
+    label: str = ""  # its class, where the source is a labelled set
 
 
 class Ranked(PictureSource):
@@ -33,7 +34,7 @@ class Ranked(PictureSource):
             hits.setdefault(result.hit.location, result.hit)
         return page_of(list(hits.values()), cursor)
 
-    def query_sources(self) -> Sequence[QuerySource]:
+    def query_sources(self, keyword: str = "") -> Sequence[QuerySource]:
         return (_Queries(self._origin, self),)
 
     def keywords(self) -> Sequence[str]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,10 +24,19 @@ def picture_rows(path: Path, table: Table, allowed: AllowedPaths) -> Iterator[tu
         if file not in locations:
             locations[file] = allowed.locate(file, path.parent)
         original = row["url"] if row["file"] and row["url"].lower().startswith(("http://", "https://")) else ""
-        credit = {field: row[field] for field in ("page", "creator", "licence", "licence_url")}
-        yield number, row, Hit(file, locations[file], row["caption"], original, **credit)
+        yield number, row, Hit(file, locations[file], row["caption"], original, **credit(row))
     if not locations:
         raise VisdisError(f"{path} names no pictures. Give each row a file's path or a URL.")
+
+
+def credit(row: Mapping[str, str]) -> dict[str, str]:
+    return {field: row[field] for field in ("page", "creator", "licence", "licence_url")}
+
+
+def described(hit: Hit, row: Mapping[str, str]) -> Hit:
+    """A picture that is at hand, with what a record says about it."""
+    original = row["url"] if row["url"].lower().startswith(("http://", "https://")) else ""
+    return replace(hit, title=row["caption"], original=original, **credit(row))
 
 
 def ranked_results(path: Path, table: Table, allowed: AllowedPaths) -> Iterator[RankedHit]:
@@ -37,19 +46,24 @@ def ranked_results(path: Path, table: Table, allowed: AllowedPaths) -> Iterator[
     ranked = []
     for number, row, hit in rows:
         if not (gaps := [column for column in filled if not row[column]]):
-            ranked.append((_rank(row["rank"], number, path), RankedHit(row["keyword"], row["query"], hit)))
+            ranked.append(
+                (_rank(row["rank"], number, path), RankedHit(row["keyword"], row["query"], hit, row["sense"]))
+            )
         elif re.search(r"\.\w|/", hit.file):  # else a note or a total below the table
             raise VisdisError(f"Row {number} of {path} has no {gaps[0]} for {hit.file}. Fill it in on every row.")
     yield from (result for _, result in sorted(ranked, key=lambda pair: pair[0]))
 
 
-def captioned_hits(path: Path, table: Table, allowed: AllowedPaths) -> Iterator[Hit]:
-    """A hit for each picture, with the captions of all its rows."""
-    pictures: dict[str, list[Hit]] = {}
-    for _, _, hit in picture_rows(path, table, allowed):
-        pictures.setdefault(hit.location, []).append(hit)
-    for hits in pictures.values():
-        yield replace(hits[0], title="\n".join(hit.title for hit in hits if hit.title))
+def captioned_hits(path: Path, table: Table, allowed: AllowedPaths) -> Iterator[RankedHit]:
+    """One for each picture, with the captions of all its rows."""
+    pictures: dict[str, RankedHit] = {}
+    more: dict[str, list[str]] = {}
+    for _, row, hit in picture_rows(path, table, allowed):
+        if pictures.setdefault(hit.location, RankedHit("", "", hit, row["sense"])).hit is not hit:
+            more.setdefault(hit.location, []).append(hit.title)
+    for location, first in pictures.items():
+        title = "\n".join(filter(None, (first.hit.title, *more.get(location, ()))))
+        yield first if title == first.hit.title else first._replace(hit=replace(first.hit, title=title))
 
 
 def _rank(text: str, number: int, path: Path) -> float:

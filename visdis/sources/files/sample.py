@@ -1,14 +1,12 @@
 """The bundled sample: a captioned collection of icons, with whole icon sets held out as labelled pictures."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from safetensors import safe_open
-
-from visdis.method.arrays import Floats
+from visdis.packs.archive import open_archive
+from visdis.packs.measurements import Measurements, measurements_of
 from visdis.sources.base import PictureSource, QuerySource, SourceOptions
 from visdis.sources.files.labels import read_labels
 from visdis.sources.files.local import open_local
@@ -16,6 +14,7 @@ from visdis.types import Label, Page
 
 SAMPLE = "sample"
 FOLDER = Path(__file__).parents[2] / "sample"
+MEASUREMENTS = FOLDER / "measurements.zip"  # made by scripts/measure_sample.py
 
 
 class Sample(PictureSource):
@@ -23,14 +22,19 @@ class Sample(PictureSource):
     notice = "Icons from open-licensed sets, through Iconify. Their test labels are model-labelled."
 
     def __init__(self, options: SourceOptions) -> None:
-        self._options = replace(options, roots=None)
+        self._options = replace(options, roots=None, layout="auto")
         self._collection = open_local(FOLDER / "captions.csv", self._options)
 
     def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
-        return self._collection.search(keyword, query, cursor)
+        """The keyword's own results in colour come first, as they are what a newcomer sees first."""
+        page = self._collection.search(keyword, query, cursor)
+        if query != keyword or not MEASUREMENTS.exists():
+            return page
+        coloured = set(open_archive(MEASUREMENTS).card["coloured"])
+        return replace(page, hits=tuple(sorted(page.hits, key=lambda hit: Path(hit.file).name not in coloured)))
 
-    def query_sources(self) -> Sequence[QuerySource]:
-        return self._collection.query_sources()
+    def query_sources(self, keyword: str = "") -> Sequence[QuerySource]:
+        return self._collection.query_sources(keyword)
 
     def version(self) -> str:
         return self._collection.version()
@@ -38,22 +42,13 @@ class Sample(PictureSource):
     def keywords(self) -> Sequence[str]:
         return (FOLDER / "keywords.txt").read_text(encoding="utf-8").split()
 
+    def measurements(self) -> Measurements | None:
+        return measurements_of(open_archive(MEASUREMENTS)) if MEASUREMENTS.exists() else None
+
     def labels(self, keyword: str) -> list[Label]:
-        return read_labels(FOLDER / "labels.csv", keyword, self._options) if keyword in self.keywords() else []
+        return _labels(keyword) if keyword in self.keywords() else []
 
 
 @cache
-def sample_vectors(encoder: str) -> dict[str, Floats]:
-    """The vectors of the sample's pictures, by id, and of its phrases, if the model with this key made them.
-
-    They spare the first run the image-text model and its download. scripts/measure_sample.py makes them.
-    """
-    if not (FOLDER / "meanings.safetensors").exists():
-        return {}
-    with safe_open(FOLDER / "meanings.safetensors", "numpy") as file:
-        about = file.metadata()
-        return (
-            dict(zip(json.loads(about["keys"]), file.get_tensor("vectors"), strict=True))
-            if about["encoder"] == encoder
-            else {}
-        )
+def _labels(keyword: str) -> list[Label]:
+    return read_labels(FOLDER / "labels.csv", keyword, SourceOptions(FOLDER / "uploads"))

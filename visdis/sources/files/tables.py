@@ -4,8 +4,9 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -22,11 +23,11 @@ _HEADINGS = {
     "file": "file filename filepath imagepath imagefile imagefilename imgpath path image img imagename picture photo",
     "url": "imageurl imgurl photourl url link",
     "keyword": "keyword keywords",
-    "query": "query searchquery searchterm",
+    "query": "query searchquery searchterm searchtags",
     "rank": "rank position",
     "caption": "caption captions text title description alt alttext tags",
-    "sense": "sense label class category",
-    "creator": "creator author photographer artist",
+    "sense": "sense label class category labels",
+    "creator": "creator author photographer artist owner uploader",
     "licence": "licence license",
     "licence_url": "licenceurl licenseurl",
     "page": "page pageurl landingurl foreignlandingurl",
@@ -64,6 +65,19 @@ def read_table(path: Path, needs: Collection[str]) -> Table:
         names = ", ".join(needs)
         raise NoHeader(f"{path} has no header row with one of these columns: {names}. Add one, or rename the column.")
     return Table(frozenset(best[0]), _explained(path, _records(*best)))
+
+
+def standard_row(record: Mapping[Any, Any]) -> dict[str, str]:
+    """One record, such as a picture's JSON file, under the standard column names."""
+    cells = list(record.values())
+    return dict.fromkeys(_HEADINGS, "") | {
+        column: _text([cells[at] for at in found]) for column, found in column_places(tuple(record)).items()
+    }
+
+
+@lru_cache(maxsize=256)
+def column_places(header: tuple[Any, ...]) -> dict[str, list[int]]:
+    return _places(header)
 
 
 def read_text(path: Path) -> str:
@@ -117,8 +131,8 @@ def _text(cell: Any) -> str:
         return cell.strip()
     if isinstance(cell, list):
         return "\n".join(filter(None, map(_text, cell)))
-    if isinstance(cell, dict):  # Hugging Face's image column
-        return _text(cell.get("path"))
+    if isinstance(cell, dict):  # Hugging Face's image column, or a service's record of a person or a tag
+        return _text(next(filter(None, map(cell.get, ("path", "realname", "username", "name", "_content"))), None))
     if cell is None or cell != cell or isinstance(cell, bytes):
         return ""
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)

@@ -1,8 +1,10 @@
 """English words: splitting, folding, plurals and parts of speech, from lemminflect's english."""
 
 import re
+import runpy
 import unicodedata
 from functools import cache, lru_cache
+from importlib.metadata import distribution
 
 _WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*")
 _PHRASE_END = re.compile(r"[\n\r.,;:!?()\[\]{}|/\"“”–—&#]|\s-+\s")
@@ -103,6 +105,8 @@ def _is_part(word: str) -> bool:
 
 @cache
 def _stop_words() -> frozenset[str]:
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-    return frozenset(ENGLISH_STOP_WORDS.difference(_NOT_STOP.split()).union(_ALSO_STOP.split()))
+    # The list alone: importing scikit-learn would double the time to the app's first screen.
+    file = distribution("scikit-learn").locate_file("sklearn/feature_extraction/_stop_words.py")
+    return frozenset(
+        runpy.run_path(str(file))["ENGLISH_STOP_WORDS"].difference(_NOT_STOP.split()).union(_ALSO_STOP.split())
+    )

@@ -25,7 +25,7 @@ PERSON = "person"
 _LEVELS_UP = 3  # from a sense to the categories that still describe it: jaguar, big cat, feline, carnivore
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Lexicon:
     """WordNet's visible things. A synset is a number."""
 
@@ -36,9 +36,10 @@ class Lexicon:
     nouns: dict[str, int]  # the common ones, each with its first sense
     categories: list[str]  # the everyday ones that have kinds of their own
 
-    def above(self, synset: int, levels: int = 99) -> list[int]:
+    @cache  # noqa: B019 (there is one lexicon)
+    def above(self, synset: int, levels: int | None = None) -> list[int]:
         """The synset and its ancestors, the nearest first."""
-        further = (self.above(parent, levels - 1) for parent in self.parents[synset] if levels)
+        further = (self.above(parent, levels and levels - 1) for parent in self.parents[synset] if levels != 0)
         return list(dict.fromkeys(chain([synset], *further)))
 
     def is_breed(self, word: str) -> bool:

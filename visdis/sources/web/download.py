@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import re
 import time
 from collections import Counter
 from collections.abc import Generator, Iterable
@@ -50,6 +51,13 @@ def download(urls: Iterable[str], *, allow_private: bool, max_bytes: int) -> Gen
             yield url, result
     finally:
         loop.submit(batch.close())
+
+
+def limited_host(location: str) -> str:
+    """The domain of a URL whose host has limits of its own, or else empty."""
+    host = re.match(r"https?://([^/:?#]+)", location, re.IGNORECASE)
+    domain = ".".join(host[1].lower().split(".")[-2:]) if host else ""
+    return domain if domain in _LIMITS else ""
 
 
 class _Again(BadPicture):
@@ -117,8 +125,8 @@ class _Batch:
 
     async def _take_turn(self, url: httpx2.URL, spent: list[float]) -> bytes | httpx2.URL:
         """`spent` gathers the seconds on the wire, which waiting for a turn does not use up."""
-        domain = ".".join(url.host.split(".")[-2:])
-        name, (at_once, speed) = domain if domain in _LIMITS else url.host, _LIMITS.get(domain, (_A_HOST, math.inf))
+        domain = limited_host(str(url))
+        name, (at_once, speed) = domain or url.host, _LIMITS.get(domain, (_A_HOST, math.inf))
         host = _paces.setdefault((name, url.port), Pace(name, at_once))
         self._hosts.add(host)
         async with host.turn():

@@ -16,6 +16,8 @@ _DEPTH = 240
 _ANONYMOUS_PAGE, _TOKEN_PAGE = 20, 48  # 50 is allowed, but does not divide the depth
 _MARKS = {"cc0": "CC0", "pdm": "Public Domain Mark"}
 
+KEY_VARIABLE = "OPENVERSE_TOKEN"
+
 
 class _PageTooLarge(VisdisError):
     pass
@@ -25,7 +27,7 @@ class _OpenverseApi(Api):
     title = "Openverse"
     default_url = "https://api.openverse.org/v1/images/"
     url_variable = "VISDIS_OPENVERSE_URL"
-    key_variable = "OPENVERSE_TOKEN"
+    key_variable = KEY_VARIABLE
     token_counts = True  # some accepted tokens stay on the anonymous limits
 
     def privileged(self) -> bool:

@@ -1,0 +1,105 @@
+"""The ZIP of a pack. Members are read by name and never unpacked, so no name can lead outside it."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
+
+from visdis.atomic import replacing
+from visdis.errors import VisdisError
+
+SUFFIX = ".visdis"
+FORMAT = 1
+MAX_BYTES = 4_000_000_000
+MAX_PICTURES = 100_000
+_CARD = "pack.json"
+_SWELLING = 3  # times its size that a pack may unpack to. Pictures and features hardly shrink, so a real one has 1.2
+_SLACK = 10_000_000  # bytes, for a small pack that is mostly text
+
+
+class Archive:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self.explained():
+            size = path.stat().st_size
+            self._check(size <= MAX_BYTES)
+            self._zip = ZipFile(path)
+            members = self._zip.infolist()
+            self._check(len(members) <= 2 * MAX_PICTURES + 100)
+            if sum(member.file_size for member in members) > _SWELLING * size + _SLACK:
+                raise ValueError
+            self.card: dict[str, Any] = json.loads(self._zip.read(_CARD))
+            if self.card["format"] > FORMAT:
+                raise VisdisError(
+                    f"{path.name} was packed by a newer visdis (format {self.card['format']}; this one reads up to "
+                    f"{FORMAT}). Upgrade visdis."
+                )
+        self.digest = hashlib.sha256(repr([(m.filename, m.CRC) for m in members]).encode()).hexdigest()[:16]
+
+    def read(self, name: str) -> bytes:
+        with self.explained():
+            return self._zip.read(name)
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Whatever goes wrong while its content is read is the pack's fault."""
+        try:
+            yield
+        except VisdisError:
+            raise
+        except Exception as error:
+            raise VisdisError(f"{self.path.name} is damaged, or is not a visdis pack. Get a new copy.") from error
+
+    def _check(self, within: bool) -> None:
+        if not within:
+            raise VisdisError(too_large(self.path))
+
+
+def open_archive(path: Path) -> Archive:
+    """The same one until the file changes."""
+    status = path.stat()
+    return _opened(path, status.st_size, status.st_mtime_ns)
+
+
+@lru_cache(maxsize=16)
+def _opened(path: Path, size: int, time: int) -> Archive:
+    return Archive(path)
+
+
+class Draft:
+    """A pack while it is written."""
+
+    def __init__(self, archive: ZipFile) -> None:
+        self._zip = archive
+        self.card: dict[str, Any] = {"format": FORMAT, "visdis": version("visdis")}
+
+    def has(self, name: str) -> bool:
+        return name in self._zip.NameToInfo
+
+    def add(self, name: str, data: bytes, *, shrinks: bool = True) -> None:
+        if not self.has(name):  # with no date, so that the same content gives the same file
+            self._zip.writestr(ZipInfo(name), data, ZIP_DEFLATED if shrinks else ZIP_STORED)
+
+
+@contextmanager
+def new_archive(path: Path) -> Iterator[Draft]:
+    """The file appears whole or not at all."""
+    try:
+        with replacing(path) as file:
+            with ZipFile(file, "w") as archive:
+                yield (draft := Draft(archive))
+                draft.add(_CARD, json.dumps(draft.card).encode())
+            if file.stat().st_size > MAX_BYTES or len(archive.infolist()) > 2 * MAX_PICTURES:
+                raise VisdisError(too_large(path))
+    except OSError as error:
+        raise VisdisError(f"{path} cannot be written ({error.strerror}). Make room, or name another file.") from error
+
+
+def too_large(path: Path) -> str:
+    limit = f"{MAX_BYTES // 10**9} GB and {MAX_PICTURES:,} pictures"
+    return f"{path.name} is over a pack's limit of {limit}. Pack fewer keywords."

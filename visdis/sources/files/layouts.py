@@ -1,0 +1,160 @@
+"""Tells apart the ways in which tools save pictures, and reads each into one list."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from visdis.errors import VisdisError
+from visdis.sources.base import SourceOptions
+from visdis.sources.files.allowed_paths import AllowedPaths
+from visdis.sources.files.archive import is_archive, unpack
+from visdis.sources.files.folders import Folder, are_queries, is_split
+from visdis.sources.files.ranked import RankedHit, listed
+from visdis.sources.files.rows import PICTURE_COLUMNS, captioned_hits, described, ranked_results
+from visdis.sources.files.shards import Shards, is_shard, is_tar, sidecar_record
+from visdis.sources.files.tables import TABLE_SUFFIXES, NoHeader, read_table, read_text, standard_row
+from visdis.types import Skipped
+
+T = TypeVar("T")
+
+INVENTORY = ".visdis-export.json"  # marks an export, whose tables describe where its pictures came from
+
+
+@dataclass(frozen=True)
+class Collection:
+    """A source's pictures, each with whatever is known of its query, captions and class."""
+
+    hits: Iterable[RankedHit]  # read on first use
+    origin: str  # folders, table, shards or the like
+    layout: str = ""  # one of LAYOUTS, where the files leave no doubt
+    skipped: Callable[[], Iterable[Skipped]] = tuple
+    root: Path = Path()  # the folder that an archive was unpacked to
+
+
+def read_collection(path: Path, allowed: AllowedPaths, options: SourceOptions) -> Collection:
+    if path.is_dir():
+        return _in_folder(path, allowed, options)
+    if is_shard(path):
+        return _in_shards({path: path.name}, ())
+    if is_archive(path):
+        folder = unpack(path, options.unpack_to, options.most_unpacked)
+        return replace(_in_folder(folder, AllowedPaths((folder,)), options, str(path)), root=folder)
+    if path.suffix.lower() not in (*TABLE_SUFFIXES, ".txt", ".tab"):
+        kinds = ", ".join(TABLE_SUFFIXES)
+        raise VisdisError(f"{path} is not a source. Give a folder, a .zip, a .tar, a pack or a table ({kinds}).")
+    return _in_tables([path], allowed)
+
+
+def find_tables(folder: Folder, columns: set[str], ignored: Iterable[Path] = ()) -> list[Path]:
+    """The folder's table of pictures that has any of `columns`, or one for each split."""
+    found, faults, ignored = {}, [], set(ignored)
+    for file in (file for file in folder.files if file not in ignored and _may_describe(folder, file)):
+        try:
+            if (own := read_table(file, PICTURE_COLUMNS).columns) & columns:
+                found[file] = own
+        except NoHeader:
+            continue
+        except VisdisError as fault:
+            faults.append(fault)
+    if faults and not found:  # the damaged file may be the table that was meant
+        raise faults[0]
+    splits = all(is_split(file.parent.name) or is_split(file.stem.rpartition("_")[2]) for file in found)
+    if len(found) > 1 and not (splits and len(set(found.values())) == 1):
+        names = listed([folder.hit(file).file for file in found])
+        raise VisdisError(f"The folder holds several tables of pictures: {names}. Give the path of one.")
+    return list(found)
+
+
+def _in_folder(root: Path, allowed: AllowedPaths, options: SourceOptions, name: str = "") -> Collection:
+    folder = Folder(root, allowed)
+
+    def unused(used: Iterable[Path]) -> list[Skipped]:
+        taken, pictures = set(used), set(folder.pictures)
+        return [
+            Skipped(folder.hit(file).file, "named by no table or shard" if file in pictures else "not a picture")
+            for file in folder.files
+            if file not in taken
+        ]
+
+    shards = [file for file in folder.files if is_tar(file) or (file.suffix == ".parquet" and is_shard(file))]
+    if len(shards) >= max(len(folder.pictures), 1):  # one picture beside them is a card's illustration
+        return _in_shards({file: folder.hit(file).file for file in shards}, unused(shards))
+    texts, records = folder.sidecars(".txt"), folder.sidecars(".json")
+    if not (texts or (root / INVENTORY).exists()) and options.layout != "pictures":
+        tables = find_tables(folder, {"query", "caption"}, records.values())
+        if tables := tables or [t for t in find_tables(folder, {"sense"}, records.values()) if t.stem == "metadata"]:
+            found = _in_tables(tables, allowed, root)
+            return replace(found, skipped=lambda: unused([*tables, *(Path(each.hit.location) for each in found.hits)]))
+    if not folder.pictures:
+        raise VisdisError(f"{name or root} holds no pictures, and no table of pictures with queries or captions.")
+
+    def read() -> Iterator[RankedHit]:
+        named = are_queries(groups := list(map(folder.group, folder.pictures))) or options.layout == "queries"
+        for picture, group in zip(folder.pictures, groups, strict=True):
+            files = [each[picture] for each in (records, texts) if picture in each]
+            if not files:
+                yield RankedHit("", "", folder.hit(picture), group * named)
+                continue
+            row = standard_row({k: v for f in files for k, v in sidecar_record(f.suffix.lower(), read_text(f)).items()})
+            yield RankedHit("", row["query"], described(folder.hit(picture), row), group * named)
+
+    used = [*folder.pictures, *texts.values(), *records.values()]
+    return Collection(Once(read()), "folders", skipped=lambda: unused(used))
+
+
+def _in_shards(files: dict[Path, str], others: Sequence[Skipped]) -> Collection:
+    shards = Shards()
+    for path, name in files.items():
+        shards.add(path, name)
+    if not shards.hits:
+        raise VisdisError(f"{next(iter(files))} holds no pictures.")
+    return Collection(shards.hits, "shards", skipped=lambda: (*others, *shards.skipped))
+
+
+def _in_tables(paths: Sequence[Path], allowed: AllowedPaths, root: Path | None = None) -> Collection:
+    tables = [read_table(path, PICTURE_COLUMNS) for path in paths]
+    columns = tables[0].columns
+    ranked = "query" in columns or ("keyword" in columns and "caption" not in columns)
+
+    def read() -> Iterator[RankedHit]:
+        for path, table in zip(paths, tables, strict=True):
+            # Each split's table may name a 1.jpg of its own.
+            folder = path.parent.relative_to(root).as_posix() if root and len(paths) > 1 else "."
+            for each in (ranked_results if ranked else captioned_hits)(path, table, allowed):
+                yield each if folder == "." else each._replace(hit=replace(each.hit, file=f"{folder}/{each.hit.file}"))
+
+    # A table's labels are for evaluation. Only Hugging Face's metadata holds them in the place of folders.
+    bare = not ranked and "caption" not in columns and paths[0].stem != "metadata"
+    return Collection(Once(read()), "table", "queries" if ranked else "pictures" if bare else "")
+
+
+def _may_describe(folder: Folder, file: Path) -> bool:
+    """A table beside or above the pictures or a split, or COCO's captions. One in a query's folder is a log."""
+    if file.suffix.lower() not in TABLE_SUFFIXES:
+        return False
+    if file.parent.name == "annotations":
+        return file.name.startswith("captions")
+    above = file.parent.parent if is_split(file.parent.name) else file.parent
+    return not folder.pictures or folder.top.is_relative_to(above) or folder.top.is_relative_to(file.parent)
+
+
+class Once(Generic[T]):
+    """Reads on first use and gives the same items, or the same fault, ever after."""
+
+    def __init__(self, items: Iterator[T]) -> None:
+        self._unread = items
+        self._outcome: list[T] | VisdisError | None = None
+        self._lock = threading.Lock()
+
+    def __iter__(self) -> Iterator[T]:
+        with self._lock:
+            if self._outcome is None:
+                try:
+                    self._outcome = list(self._unread)
+                except VisdisError as error:
+                    self._outcome = error
+        if isinstance(self._outcome, VisdisError):
+            raise self._outcome
+        return iter(self._outcome)

@@ -1,0 +1,71 @@
+"""A pack as a source. It answers from the file alone."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from visdis.errors import BadPicture, VisdisError
+from visdis.packs.archive import open_archive
+from visdis.packs.measurements import Kind, Measurements, measurements_of
+from visdis.packs.runs import LOCATION, PackedFile, PackedRun, keywords_of, read_run
+from visdis.sources.base import PictureReader, PictureSource, QuerySource
+from visdis.types import Candidate, Hit, Label, Page, picture_id
+
+
+class Pack(PictureSource, PictureReader):
+    def __init__(self, path: Path, name: str = "") -> None:
+        self.name, self.reader = name or str(path), self
+        self._archive = open_archive(path)
+
+    def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
+        return Page(tuple(_own(keyword, hit) for hit in self.packed(keyword).searches.get(query, ())))
+
+    def query_sources(self, keyword: str = "") -> Sequence[QuerySource]:
+        return (_Candidates(self),)
+
+    def version(self) -> str:
+        return self._archive.digest
+
+    def keywords(self) -> Sequence[str]:
+        return keywords_of(self._archive)
+
+    def labels(self, keyword: str) -> list[Label]:
+        return [Label(_own(keyword, label.hit), label.sense) for label in self.packed(keyword).labels]
+
+    def measurements(self) -> Measurements:
+        return measurements_of(self._archive)
+
+    def packed(self, keyword: str) -> PackedRun:
+        return read_run(self._archive, keyword)
+
+    def stamp(self, hit: Hit) -> str:
+        return self._archive.digest
+
+    def read(self, hits: Sequence[Hit]) -> Generator[tuple[Hit, bytes | BadPicture]]:
+        measured = self.measurements()
+        for hit in hits:
+            if (file := self._file(hit)).picture is None:
+                yield hit, BadPicture(str(file.reason))
+            elif picture_id(data := self._archive.read(f"pictures/{file.picture}")) in measured.table(Kind.WHOLE):
+                yield hit, data
+            else:
+                raise VisdisError(f"{self._archive.path.name} is damaged: a picture has no features. Get a new copy.")
+
+    def _file(self, hit: Hit) -> PackedFile:
+        number, _, keyword = hit.location.removeprefix(LOCATION).partition(":")
+        return self.packed(bytes.fromhex(keyword).decode()).files[int(number)]
+
+
+def _own(keyword: str, hit: Hit) -> Hit:
+    """Each keyword numbers its own files. It is spelled in hex, so that no keyword can pass for a URL."""
+    return replace(hit, location=f"{hit.location}:{keyword.encode().hex()}")
+
+
+class _Candidates(QuerySource):
+    name = "the pack"
+
+    def __init__(self, pack: Pack) -> None:
+        self._pack = pack
+
+    def candidates(self, keyword: str, results: Sequence[Hit]) -> list[Candidate]:
+        return self._pack.packed(keyword).candidates
