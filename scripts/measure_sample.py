@@ -1,39 +1,61 @@
-"""Writes visdis/sample/meanings.safetensors: SigLIP's vectors of the sample's pictures and of its keywords' phrases.
+"""Writes visdis/sample/measurements.zip: what both models make of the sample, in the form that a pack holds it in.
 
 python scripts/measure_sample.py [CACHE]
 
-Run it when the sample, the vocabulary or SigLIP's revision changes, and no more often: git keeps every copy.
+Run it when the sample, the vocabulary or a model's revision changes, and no more often: git keeps every copy.
 """
 
-import json
+import os
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import save_file
+from PIL import Image
 
-from visdis.method.arrays import Floats
+from visdis.method.arrays import Arrays
+from visdis.packs.archive import new_archive
+from visdis.packs.measurements import Kind, Models, add_patches, add_vectors
+from visdis.params import Params
 from visdis.pipeline.discover import discover
 from visdis.pipeline.workspace import local_hits, make_request, open_pipeline
-from visdis.sources.files.sample import FOLDER
+from visdis.sources.files.sample import FOLDER, MEASUREMENTS
 from visdis.sources.queries.vocabulary import lexicon, phrases_for
+
+STEP = 8  # of the feature maps' int8. Five bits halve the file, and move a box by less than a cell
+
+
+def coarse(values: np.ndarray) -> np.ndarray:
+    return (np.rint(values / STEP).clip(-15, 15) * STEP).astype(np.int8)
+
+
+def is_coloured(file: Path) -> bool:
+    with Image.open(file) as image:
+        return bool(np.asarray(image.convert("HSV"))[..., 1].mean() > 12)
 
 
 def main(cache: str | None = None) -> None:
-    file = FOLDER / "meanings.safetensors"
-    file.unlink(missing_ok=True)
+    os.environ["VISDIS_PRECISION"] = "float"  # the models as their makers published them
+    MEASUREMENTS.unlink(missing_ok=True)
     pipeline = open_pipeline(cache)
-    vectors: dict[str, Floats] = {}
+    phrases: Arrays = {}
     for keyword in pipeline.source("sample").keywords():
         context = pipeline.context(make_request(pipeline, keyword))
         queries = [candidate.query for candidate in discover(context).candidates]
-        found = [query for query, hits in context.search(queries, 3).items() if len(hits) == 3]
-        phrases = [text for text in (*phrases_for(keyword).texts, *found) if text not in lexicon().nouns]
-        vectors.update(zip(phrases, context.phrase_vectors(phrases), strict=True))
-    hits = local_hits([FOLDER / "pictures", FOLDER / "test"])
-    pictures = context.load(hits, "Reading the sample", backbone=pipeline.encoders.text.pictures, files=True)
-    vectors |= context.meaning_vectors([picture.id for picture in pictures])
-    about = {"encoder": pipeline.encoders.text.key, "keys": json.dumps(list(vectors))}
-    save_file({"vectors": np.array(list(vectors.values()), np.float16)}, file, about)
+        texts = [text for text in (*phrases_for(keyword).texts, *queries) if text not in lexicon().nouns]
+        phrases.update(zip(texts, context.meaning.phrases(texts), strict=True))
+    pictures = context.load(local_hits([FOLDER / "pictures", FOLDER / "test"]), "Reading the sample")
+    ids, text = [picture.id for picture in pictures], pipeline.encoders.text
+    vectors, patches = context.vectors(ids), context.features(ids)[1]
+    patches = replace(patches, mix=coarse(patches.mix), basis=coarse(patches.basis))
+    tables = {kind: {id: vectors[id][part] for id in ids} for part, kind in enumerate((Kind.WHOLE, Kind.THUMBNAIL))}
+    tables |= {Kind.PHRASE: phrases, Kind.MEANING: context.meaning.pictures(ids)}
+    with new_archive(MEASUREMENTS) as draft:
+        for at, id in enumerate(ids):
+            add_patches(draft, id, patches[at : at + 1])
+        draft.card["coloured"] = [Path(p.hit.file).name for p in pictures if is_coloured(Path(p.hit.location))]
+        keys = (context.encoder(name).key for name in (Params.backbone, text.pictures))
+        add_vectors(draft, Models(Params.backbone, next(keys), next(keys), text.key), tables)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,7 @@ from tests.pipeline.results import SHAPES, kinds_kept, members, run, status
 from tests.shapes import png
 from visdis.evaluation.accuracy import aca
 from visdis.method.select import QueryStatus
-from visdis.store.pictures import picture_id
-from visdis.types import Correction, Edit
+from visdis.types import Correction, Edit, picture_id
 
 
 def id_of(kind, number):

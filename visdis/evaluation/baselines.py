@@ -31,7 +31,8 @@ def linear_svm(analysis: QueryAnalysis, bags: Sequence[Bag], seed: int) -> list[
 
 def zero_shot(context: RunContext, analysis: QueryAnalysis, names: Sequence[str]) -> list[str]:
     """SigLIP, given the senses' names and no picture to learn from."""
-    _, scores = context.scores((picture.hit for picture in analysis.tests), names)
+    seen = context.meaning.pictures([picture.id for picture in analysis.tests])
+    scores = np.array([seen[picture.id] for picture in analysis.tests]) @ context.meaning.phrases(names).T
     return [names[best] for best in scores.argmax(axis=1)]
 
 

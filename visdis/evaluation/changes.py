@@ -75,7 +75,7 @@ class Changes:
 
 def compare(old: Result, new: Result) -> Changes:
     """Two runs of a keyword with one backbone, at two times or from two sources."""
-    if old.analysis.model != new.analysis.model:
+    if len({tuple(each.analysis.model.split("|")[:2]) for each in (old, new)}) > 1:  # the precision may differ
         raise VisdisError("These searches were seen through different backbones. Run both with the same one.")
     if not old.senses and not new.senses:
         return Changes((), (), (), (), ())

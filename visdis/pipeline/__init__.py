@@ -18,10 +18,11 @@ from visdis.encoders import Encoders
 from visdis.method.arrays import Floats
 from visdis.method.clean import fit_centres
 from visdis.params import Params
-from visdis.pipeline import clean, collect, discover, distinguish, evaluate, finetune, localise, match, select
+from visdis.pipeline import clean, collect, discover, distinguish, evaluate, finetune, localise, match, meaning, select
 from visdis.pipeline.context import RunContext
 from visdis.pipeline.examples import Examples
 from visdis.pipeline.moves import GoneSource, follow_move, is_gone
+from visdis.pipeline.preview import preview
 from visdis.progress import Progress, silent
 from visdis.sources.base import PictureSource, SourceOptions
 from visdis.sources.catalogue import open_source
@@ -33,6 +34,7 @@ from visdis.types import (
     Hit,
     Picture,
     Prediction,
+    Preview,
     QueryAnalysis,
     Request,
     Result,
@@ -42,14 +44,26 @@ from visdis.types import (
 
 T = TypeVar("T")
 
-ANALYSIS = ("backbone", "meaning", "groups", "results", "candidates", "probes", "match", "top_n", "pictures", "seed")
+ANALYSIS = (
+    "backbone",
+    "meaning",
+    "groups",
+    "results",
+    "candidates",
+    "probes",
+    "match",
+    "top_n",
+    "pictures",
+    "download",
+    "seed",
+)
 SELECT = ("alpha", "beta", "lam", "gamma", "selection", "min_share", "coherence", "mixtures", "aliases")
 
 
 def analysis_inputs(request: Request) -> Request:
     """What is left of a request without all that its analysis does not depend on."""
     params = Params(**request.params.pick(*ANALYSIS))
-    return replace(request, params=params, corrections=request.edits(Edit.FORCE, Edit.LABEL))
+    return replace(request, params=params, corrections=request.edits(Edit.FORCE, Edit.LABEL, Edit.GATHER))
 
 
 def training_inputs(request: Request, selection: Selection) -> tuple[Request, tuple[Bag, ...]]:
@@ -63,6 +77,9 @@ class Pipeline:
     options: SourceOptions
     progress: Progress = silent
     encoders: Encoders = field(default_factory=Encoders)
+    preview: Callable[[Preview], None] | None = None  # is shown how a keyword's first search is going
+    keeps_history: bool = True
+    stored_only: bool = False  # raise NotStored rather than search or embed
 
     def run(self, request: Request) -> Result:
         """All the steps, after asking anew for whatever an earlier run could not get."""
@@ -71,9 +88,18 @@ class Pipeline:
         return Stages(self, request).result
 
     def analyse(self, request: Request) -> QueryAnalysis:
-        """Discover, match and distinguish."""
+        """All that is measured before a sense is chosen."""
         context = self.context(request)
+        return meaning.see_the_doubtful(context, self.distinguish(context))
+
+    def distinguish(self, context: RunContext) -> QueryAnalysis:
+        """Discover, match and distinguish, which is all that selection needs."""
+        request = context.request
+        if context.packed:
+            context.packed.check(request.params)
         given = evaluate.given_labels(context)  # first, so that a wrong path costs no search
+        if self.preview and not (context.measured or context.closed) and context.searcher.is_new:
+            preview(context, self.preview)
         found = discover.discover(context)
         labels = evaluate.labelled_pictures(
             context, given, context.load(found.results, "Reading the keyword's results")
@@ -106,6 +132,8 @@ class Pipeline:
     def learn(self, request: Request, analysis: QueryAnalysis, selection: Selection) -> Result:
         """Train, then clean the bags and sort the results."""
         context, bags = self.context(request), selection.bags
+        if context.packed:
+            context.packed.check(request.params)
         classifier = self.train(request, analysis, bags)
         pictures = chain(analysis.results, analysis.tests, *(bag.pictures for bag in bags))
         predicted, placed = (
@@ -129,6 +157,12 @@ class Pipeline:
         )
         return collect.collect(context, result, predicted) if request.params.collect and bags else result
 
+    def completed(self, result: Result) -> Result:
+        """With the pictures that a web search left for the export. Collecting has a goal of its own."""
+        if not (result.analysis.deferred and result.senses) or result.request.params.collect:
+            return result
+        return collect.fetch_deferred(self.context(result.request), result)
+
     def trial(
         self, request: Request, analysis: QueryAnalysis, bags: Sequence[Bag], tests: Sequence[Picture]
     ) -> list[Prediction]:
@@ -150,15 +184,16 @@ class Pipeline:
         return result.classifier.by_sense(output.maps)
 
     def context(self, request: Request) -> RunContext:
-        return RunContext(self.store, self.options, self.encoders, request, self.progress)
+        return RunContext(self.store, self.options, self.encoders, request, self.progress, self.stored_only)
 
     def source(self, spec: str) -> PictureSource:
         return open_source(spec, self.options)
 
     def corrected(self, request: Request) -> Request:
-        """With the user's stored corrections."""
+        """With the user's stored corrections, after any that come in a pack."""
         follow_move(self.store, source := self.source(request.source), request.keyword)
-        return replace(request, corrections=self.store.history.corrections(source.name, request.keyword))
+        packed = run.request.corrections if (run := source.packed(request.keyword)) else ()
+        return replace(request, corrections=(*packed, *self.store.history.corrections(source.name, request.keyword)))
 
     def with_gone_sources(self) -> "Pipeline":
         """For reading old searches, whose files may be gone. An app with `roots` cannot tell whose they were."""
@@ -204,7 +239,7 @@ class Stages:
 
         def learn(pipeline: Pipeline) -> Result:
             result = pipeline.learn(request, analysis, selection)
-            if result.senses and result.complete:
+            if result.senses and result.complete and pipeline.keeps_history:
                 pipeline.store.history.add_run(analysis.snapshot.id, request.settings(), result.names)
             return result
 

@@ -94,7 +94,9 @@ def _meaning_of(
     """The pictures' misfits, and by id the noun for each that the model saw. The others borrow from a close result."""
     meanings, evidence = analysis.meanings, analysis.evidence
     assert meanings
-    seen = context.meaning_vectors(ids) if new else {id: meanings.pictures[id] for id in ids if id in meanings.pictures}
+    seen = (
+        context.meaning.pictures(ids) if new else {id: meanings.pictures[id] for id in ids if id in meanings.pictures}
+    )
     vectors = np.full((len(ids), meanings.words.shape[1]), np.nan, np.float32)
     whole = context.vectors([id for id in ids if id not in seen])
     for at, id in enumerate(ids):

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 
 from visdis.pipeline.clean import clean, predict
 from visdis.pipeline.context import RunContext
@@ -15,23 +17,35 @@ _DEEPEST = 10  # times the goal: a query that yields less than a tenth is as goo
 
 def collect(context: RunContext, result: Result, predictions: dict[str, Prediction]) -> Result:
     """The result with its senses grown. `predictions` grows with them."""
+    sift = partial(_sift, context, result, predictions)
+    bags, notes = _grow(context, result.analysis, result.selection.bags, sift)
+    return _grown(context, result, sift(bags), notes)
+
+
+def fetch_deferred(context: RunContext, result: Result) -> Result:
+    """The result with all the pictures of its senses' queries, of which the analysis saw only the first."""
+    bags = result.selection.bags
+    hits = context.search([query for bag in bags for query in bag.searched], context.request.params.pictures)
+    context.load(chain(*hits.values()), "Fetching the rest of the senses' pictures")
+    rest = (chain(*(context.loader().pictures(hits[query], query) for query in bag.searched)) for bag in bags)
+    grown = [replace(bag, pictures=unique((*bag.pictures, *more))) for bag, more in zip(bags, rest, strict=True)]
+    return _grown(context, result, _sift(context, result, {}, grown), ())
+
+
+def _sift(
+    context: RunContext, result: Result, predictions: dict[str, Prediction], bags: Sequence[Bag]
+) -> tuple[Sense, ...]:
     analysis, placed = result.analysis, result.selection.placed
+    pool = [picture for bag in bags for picture in bag.pictures]
+    predictions.update(predict(context, analysis, result.classifier, (p for p in pool if p.id not in predictions)))
+    bags, index = admit_pictures(context, analysis.labels, bags, pool, placed)
+    return clean(bags, predictions, index.row, placed)
 
-    def sift(bags: Sequence[Bag]) -> tuple[Sense, ...]:
-        pool = [picture for bag in bags for picture in bag.pictures]
-        predictions.update(predict(context, analysis, result.classifier, (p for p in pool if p.id not in predictions)))
-        bags, index = admit_pictures(context, analysis.labels, bags, pool, placed)
-        return clean(bags, predictions, index.row, placed)
 
-    bags, notes = _grow(context, analysis, result.selection.bags, sift)
+def _grown(context: RunContext, result: Result, senses: tuple[Sense, ...], notes: Sequence[str]) -> Result:
     skipped = tuple(dict.fromkeys((*result.skipped, *context.skipped())))
-    return replace(
-        result,
-        senses=sift(bags),
-        skipped=skipped,
-        notes=(*result.notes, *notes),
-        missing=(*result.missing, *context.missing()),
-    )
+    missing = (*result.missing, *context.missing())
+    return replace(result, senses=senses, skipped=skipped, notes=(*result.notes, *notes), missing=missing)
 
 
 def admit_pictures(
@@ -69,7 +83,7 @@ def _grow(
         for i, lack in short.items():
             for query in sorted(queries[i]):
                 if query not in found:
-                    start = depths.get(query, params.pictures if query in searchable else 0)
+                    start = depths.get(query, context.depth if query in searchable else 0)
                     depths[query] = start + max(_LEAST_STRIDE, lack // len(queries[i]))
                     hits = context.search([query], depths[query])[query]
                     found[query] = tuple(replace(p, query=query) for p in context.load(hits[start:], "Collecting more"))

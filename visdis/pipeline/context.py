@@ -1,31 +1,32 @@
 """What every step of one run works with: the request, its source and snapshot, the store and the encoders."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from visdis.encoders import Encoders
 from visdis.encoders.base import PictureEncoder
-from visdis.errors import Unavailable, VisdisError
+from visdis.errors import NotStored, Unavailable, VisdisError
 from visdis.images.decode import decode
 from visdis.method.arrays import Floats, Vectors
 from visdis.method.features import Patches
 from visdis.method.match import best_matches
 from visdis.pipeline.features import FeatureWriter
 from visdis.pipeline.loader import PictureLoader
+from visdis.pipeline.meaning_reader import MeaningReader
+from visdis.pipeline.measured import MeasuredEncoder, with_measurements
+from visdis.pipeline.memo import remembered_json, step_key
 from visdis.pipeline.search import Searcher
 from visdis.progress import Progress, while_waiting
 from visdis.sources.base import PictureSource, SourceOptions
 from visdis.sources.catalogue import open_source
-from visdis.sources.files.sample import sample_vectors
 from visdis.sources.locations import Locations
-from visdis.sources.queries.vocabulary import shipped_vectors
 from visdis.store import Store
-from visdis.types import Hit, Picture, Request, Skipped, Snapshot
+from visdis.types import Hit, Picture, Reading, Request, Skipped, Snapshot
 
-_PHRASES_AT_ONCE = 16  # about a second on a laptop, which is how soon Cancel is noticed
+_JUDGED_BY = 30  # pictures, as in the quick pass
 
 
 @dataclass
@@ -35,7 +36,25 @@ class RunContext:
     encoders: Encoders
     request: Request
     progress: Progress
+    stored_only: bool = False  # raise NotStored rather than search or embed
     _loaders: dict[str, PictureLoader] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.measured = self.source.measurements()
+        self.packed = self.source.packed(self.request.keyword)
+        self.store = with_measurements(self.store, self.measured)
+        self.stored_only = self.stored_only and not self._is_measured(self.request.params.backbone)
+
+    @property
+    def depth(self) -> int:
+        """How many of a query's pictures it is judged by."""
+        params = self.request.params
+        sparing = self.source.live and params.download == "needed" and not self.request.senses
+        return min(params.pictures, _JUDGED_BY) if sparing else params.pictures
+
+    @cached_property
+    def meaning(self) -> MeaningReader:
+        return MeaningReader(self)
 
     @property
     def closed(self) -> bool:
@@ -57,18 +76,33 @@ class RunContext:
 
     @cached_property
     def searcher(self) -> Searcher:
-        return Searcher(self.store, self.source, self.snapshot, closed=self.closed)
+        return Searcher(self.store, self.source, self.snapshot, closed=self.closed, stored_only=self.stored_only)
+
+    @cached_property
+    def reading(self) -> Reading:
+        """Stored, as the source is not opened again for a search that is."""
+        if self.closed or self.source.live or self.measured:
+            return Reading()
+        summary, skipped, unseen = remembered_json(
+            self.store,
+            self.snapshot.id,
+            step_key("read", astuple(self.snapshot)[:3], str(self.snapshot.time)),
+            lambda: astuple(self.source.reading(self.request.keyword)),
+        )
+        return Reading(summary, tuple(Skipped(*each) for each in skipped), unseen)
 
     def encoder(self, backbone: str = "") -> PictureEncoder:
         """The request's backbone, unless another is named."""
-        with while_waiting(self.progress):
-            return self.encoders.pictures(backbone or self.request.params.backbone)
+        own = self.encoders.pictures(name := backbone or self.request.params.backbone)
+        return MeasuredEncoder(self.measured.key, own) if self.measured and self._is_measured(name) else own
+
+    def _is_measured(self, backbone: str) -> bool:
+        return bool(self.measured and self.measured.models.backbone == backbone)
 
     def loader(self, backbone: str = "") -> PictureLoader:
         if backbone not in self._loaders:
-            self.progress("Loading the model", 0, 1)
             self._loaders[backbone] = PictureLoader(
-                self.store, self.snapshot.id, self.encoder(backbone), closed=self.closed
+                self.store, self.snapshot.id, self.encoder(backbone), closed=self.closed, stored_only=self.stored_only
             )
         return self._loaders[backbone]
 
@@ -86,14 +120,17 @@ class RunContext:
         encoder = self.encoder(backbone)
         vectors = self.store.computed.vectors(encoder.key, set(ids))
         if lacking := [id for id in dict.fromkeys(ids) if id not in vectors]:
+            if self.stored_only:
+                raise NotStored
             writer = FeatureWriter(self.store, 0, encoder, vectors)
             try:
-                for done, id in enumerate(lacking):
-                    self.progress(
-                        "Reading the pictures' meaning" if backbone else "Computing features", done, len(lacking)
-                    )
-                    writer.add_picture(id, decode(self.store.pictures.get(id)))
-                writer.finish()
+                with while_waiting(self.progress) as report:
+                    for done, id in enumerate(lacking):
+                        report(
+                            "Reading the pictures' meaning" if backbone else "Computing features", done, len(lacking)
+                        )
+                        writer.add_picture(id, decode(self.store.pictures.get(id)))
+                    writer.finish()
             finally:
                 writer.save()
         return vectors
@@ -119,35 +156,11 @@ class RunContext:
         if 2 * reasons.total() > wanted:
             raise Unavailable(f"{self.missing()[0]} That leaves too few to judge by. Run again to fetch the rest.")
 
-    def meaning_vectors(self, ids: Sequence[str]) -> dict[str, Floats]:
-        """The image-text model's vectors of stored pictures."""
-        shipped = sample_vectors(self.encoders.text.key)
-        lacking = [id for id in ids if id not in shipped]
-        computed = self.vectors(lacking, self.encoders.text.pictures) if lacking else {}
-        return {id: (shipped[id] if id in shipped else computed[id][0]).astype(np.float32) for id in ids}
-
-    def phrase_vectors(self, phrases: Sequence[str]) -> Floats:
-        """Shape (phrases, d). Each phrase is encoded once."""
-        encoder = self.encoders.text
-        known = shipped_vectors(encoder.key) | sample_vectors(encoder.key)
-        known |= {
-            text: whole
-            for text, (whole, _) in self.store.computed.vectors(encoder.key, set(phrases) - known.keys()).items()
-        }
-        lacking = [phrase for phrase in dict.fromkeys(phrases) if phrase not in known]
-        with while_waiting(self.progress) as report:
-            for start in range(0, len(lacking), _PHRASES_AT_ONCE):
-                report("Reading the words' meaning", start, len(lacking))
-                vectors = encoder.encode(batch := lacking[start : start + _PHRASES_AT_ONCE]).astype(np.float16)
-                self.store.computed.add_phrases(encoder.key, batch, vectors)
-                known.update(zip(batch, vectors, strict=True))
-        return np.array([known[phrase] for phrase in phrases], dtype=np.float32)
-
     def scores(self, hits: Iterable[Hit], phrases: Sequence[str]) -> tuple[tuple[Picture, ...], Floats]:
         """The usable pictures, and how well each fits each phrase."""
         backbone = self.encoders.text.pictures
         pictures = self.load(hits, "Reading the pictures' meaning", backbone=backbone)
-        vectors, words = self.loader(backbone).vectors, self.phrase_vectors(phrases)
+        vectors, words = self.loader(backbone).vectors, self.meaning.phrases(phrases)
         return pictures, np.array([words @ vectors[picture.id][0] for picture in pictures]).reshape(-1, len(phrases))
 
     def _rank_by_looks(self, query: str, hits: Sequence[Hit]) -> list[Hit]:

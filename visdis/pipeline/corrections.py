@@ -7,9 +7,22 @@ apart from the others, whatever the sliders say. A correction whose sense is abs
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from visdis.errors import VisdisError
 from visdis.method.distinguish import DIFFERENT
 from visdis.pipeline.recall import recalled, senses_named
-from visdis.types import NONE_OF_THESE, Anchor, Bag, Correction, Edit, Picture, QueryAnalysis, Selection
+from visdis.types import (
+    NONE_OF_THESE,
+    Anchor,
+    Bag,
+    Correction,
+    Edit,
+    Picture,
+    Query,
+    QueryAnalysis,
+    Request,
+    Selection,
+    tidy,
+)
 
 _ID_LENGTH = 12  # hex digits of a picture's id in an anchor, which is plenty within one keyword
 
@@ -29,7 +42,7 @@ def anchor_of(analysis: QueryAnalysis, bags: Sequence[Bag], queries: Collection[
     found = (
         picture
         for query in analysis.top
-        if query.text in queries and query.group is not None
+        if query.text in queries and query.group is not None and not query.gathered
         for picture in query.pictures
     )
     others = (query for bag in bags for query in bag.queries if query not in queries)
@@ -45,6 +58,43 @@ def anchored(analysis: QueryAnalysis, selection: Selection, correction: Correcti
     )
 
 
+def placing(analysis: QueryAnalysis, selection: Selection, ids: Sequence[str], name: str) -> list[Correction]:
+    """Puts pictures in a sense, which is made if none has that name.
+
+    A new one enters the analysis as a group, so that every other correction works on it too.
+    """
+    if home := next((bag.name for bag in selection.bags if bag.name.casefold() == tidy(name).casefold()), None):
+        first = anchored(analysis, selection, Correction(Edit.PLACE, "", home))
+        return [replace(first, target=id) for id in ids]
+    name = _usable(name)
+    return [Correction(Edit.GATHER, name, " ".join(ids), anchors=(Anchor((f"{name} (your choice)",)),))]
+
+
+def renaming(analysis: QueryAnalysis, selection: Selection, old: str, new: str) -> Correction:
+    new = _usable(new)
+    if new.casefold() in (bag.name.casefold() for bag in selection.bags if bag.name != old):
+        raise VisdisError(f"There is a sense named {new} already. Merge the two instead.")
+    return anchored(analysis, selection, Correction(Edit.RENAME, old, new))
+
+
+def _usable(name: str) -> str:
+    if not (name := tidy(name)):
+        raise VisdisError("A sense needs a name.")
+    if name.casefold() == NONE_OF_THESE:
+        raise VisdisError("“None of these” stands for the pictures of no sense. Drop them instead.")
+    return name
+
+
+def gathered_queries(request: Request, pool: Iterable[Picture]) -> list[Query]:
+    chosen: dict[str, set[str]] = {}
+    for correction in request.edits(Edit.GATHER):
+        for text in (text for anchor in correction.anchors for text in anchor.queries):
+            chosen.setdefault(text, set()).update(correction.pictures)
+    pool = unique(pool) if chosen else ()
+    found = {text: tuple(picture for picture in pool if picture.id in ids) for text, ids in chosen.items()}
+    return [Query(text, ("you",), 0, (), some, group=-1, gathered=True) for text, some in found.items() if some]
+
+
 def correct_senses(
     analysis: QueryAnalysis, drafts: list[Draft], corrections: Iterable[Correction]
 ) -> tuple[list[Draft], dict[str, Draft | None], dict[int, list[Draft]]]:
@@ -53,7 +103,10 @@ def correct_senses(
     applied: dict[int, list[int]] = {}  # a query stands for a sense here, as later corrections may merge that away
     for place, correction in enumerate(corrections):
         anchors = correction.anchors or [recalled(analysis, name) for name in senses_named(correction)]
-        members = [_members(analysis, drafts, anchor, selected=correction.edit != Edit.SPLIT) for anchor in anchors]
+        members = [
+            _members(analysis, drafts, anchor, selected=correction.edit not in (Edit.SPLIT, Edit.GATHER))
+            for anchor in anchors
+        ]
         if not all(members):
             continue
         if correction.edit == Edit.DROP_PICTURE:
@@ -66,6 +119,10 @@ def correct_senses(
             _merge(drafts, _gather(drafts, joining), _gather(drafts, members[1]))
         elif correction.edit == Edit.SPLIT:
             _gather(drafts, members[0], exactly=True)
+        elif correction.edit == Edit.GATHER:
+            free = all(draft.name != correction.target for draft in drafts)
+            _gather(drafts, members[0], exactly=True).name = correction.target if free else ""
+            homes |= dict.fromkeys(correction.pictures, members[0][0])
         elif correction.edit == Edit.RENAME:
             if correction.value.casefold() in (
                 NONE_OF_THESE,
@@ -111,6 +168,7 @@ def _members(analysis: QueryAnalysis, drafts: Sequence[Draft], anchor: Anchor, *
         if query.text in anchor.queries
         or (
             query.group is not None
+            and not query.gathered
             and 2 * sum(p.id[:_ID_LENGTH] in pictures for p in query.pictures) > len(query.pictures)
         )
     ]

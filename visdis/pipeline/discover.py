@@ -34,6 +34,8 @@ def discover(context: RunContext) -> Discovery:
     candidates = found[: max(params.candidates, len(request.senses), len(request.queries))]
     if not results and (results := _stand_in(context, candidates)):
         warnings.append(f"The source has no results for “{request.keyword}” itself, so its queries' pictures stand in.")
+    if context.packed:
+        warnings, missing = context.packed.warnings, context.packed.missing
     return Discovery(results, candidates, len(found), warnings, missing)
 
 
@@ -60,7 +62,9 @@ def _candidates(context: RunContext, results: Sequence[Hit]) -> tuple[list[Candi
     request = context.request
     if request.senses:
         return [Candidate(query, 0, (OWN,)) for query in request.senses], []
-    sources = () if context.closed else context.source.query_sources() or general_sources(context.options)
+    sources = (
+        () if context.closed else context.source.query_sources(request.keyword) or general_sources(context.options)
+    )
     with while_waiting(context.progress) as report:
         report("Discovering candidates", 0, 1)
         lists, failures = context.searcher.discover(sources, results)

@@ -1,24 +1,29 @@
 """Distinguish: how surely the best queries are told apart, which completes the analysis."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
 from visdis.method.arrays import Floats
-from visdis.method.distinguish import either, rho_matrix, rho_with_meaning
+from visdis.method.distinguish import rho_matrix, rho_of_drawings, rho_with_meaning
 from visdis.method.match import is_shown
 from visdis.method.meaning import distances
 from visdis.method.select import Evidence
 from visdis.method.similarity import unit
 from visdis.pipeline import meaning
 from visdis.pipeline.context import RunContext
+from visdis.pipeline.corrections import gathered_queries
 from visdis.pipeline.discover import Discovery
 from visdis.pipeline.evaluate import without_labelled
 from visdis.pipeline.match import Matching
 from visdis.pipeline.memo import remembered, step_key
+from visdis.sources.catalogue import notice_of
 from visdis.types import Index, Labels, Picture, Query, QueryAnalysis
+
+_MOST_PAIRS = 100_000
+_pairs: dict[Hashable, float] = {}  # so that raising N solves only the new ones
 
 
 def distinguish(
@@ -35,7 +40,7 @@ def distinguish(
     if params.meaning == "on" and own:
         meanings = meaning.read_meanings(context, index, own, queries)
         if params.groups == "on" and not context.request.senses:
-            groups = meaning.find_groups(meanings, index, vectors, own, matching, params)
+            groups = meaning.find_groups(context, meanings, index, vectors, own, matching)
         groups = [
             g._replace(query=replace(g.query, pictures=kept))
             for g in groups
@@ -47,6 +52,12 @@ def distinguish(
         meanings = replace(meanings, evidence=(*like, *(group.evidence for group in groups)))
     named = {place: group.named for place, group in enumerate(groups, start=len(top))}
     top += [group.query for group in groups]
+    for query in gathered_queries(context.request, without_labelled(chain(own, *bags.values()), labels, index)):
+        named[len(top)] = False  # only the correction makes it a sense
+        top.append(query)
+        if meanings:
+            shown = meaning.results_like(meanings, vectors, index.rows(query.pictures), matching.threshold)
+            meanings = replace(meanings, evidence=(*meanings.evidence, shown))
     rho = by_look = _rho(context, matching, index, top)
     rows, theta = tuple(index.rows(query.pictures) for query in top), np.array([query.theta for query in top], float)
     if meanings and top:
@@ -57,14 +68,15 @@ def distinguish(
             [place in named or is_shown(vectors, bag, results, matching.threshold) for place, bag in enumerate(rows)]
         )
         rho = np.where(np.outer(known, known), rho_with_meaning(by_look, distance), by_look)
-        if meanings.phrases.drawn:  # a drawing shows only what matters, so there a query's look is evidence too
-            searched = np.array([place not in named for place in range(len(top))])
-            rho = np.where(np.outer(searched, searched), either(rho, by_look), rho)
+        if meanings.phrases.drawn:
+            rho = rho_of_drawings(rho, by_look, np.array([place not in named for place in range(len(top))]))
     drawn = bool(meanings and meanings.phrases.drawn)
     evidence = Evidence(vectors, results, rows, theta, rho, matching.threshold, named, drawn)
     return QueryAnalysis(
         snapshot=context.snapshot,
-        notice=context.source.notice,
+        notice=notice_of(context.source, context.request.keyword),
+        reading=context.reading.summary,
+        deferred=context.depth < params.pictures and any(context.searcher.has_more(q, context.depth) for q in bags),
         model=loader.encoder.key,
         results=own,
         queries=(*top, *rest),
@@ -72,11 +84,11 @@ def distinguish(
         common=matching.common,
         evidence=evidence,
         by_look=by_look,
-        meanings=meanings and meaning.see_the_doubtful(context, meanings, index, evidence, labels),
+        meanings=meanings,
         labels=labels,
-        skipped=context.skipped(),
+        skipped=(*context.skipped(), *context.reading.skipped),
         discovered=found.found + len(groups),
-        warnings=tuple(filter(None, (*found.warnings, *_cut_short(context), loader.encoder.warning))),
+        warnings=tuple(filter(None, (*found.warnings, *_cut_short(context, top), loader.encoder.warning))),
         missing=(*found.missing, *context.missing()),
     )
 
@@ -91,12 +103,16 @@ def _rho(context: RunContext, matching: Matching, index: Index, top: Sequence[Qu
         context.store,
         context.snapshot.id,
         key,
-        lambda: {"rho": rho_matrix(unit(index.whole - matching.common), bags, seed)},
+        lambda: {"rho": rho_matrix(unit(index.whole - matching.common), bags, seed, _pairs)},
     )
+    if len(_pairs) > _MOST_PAIRS:
+        _pairs.clear()
     return stored["rho"][np.ix_(*[np.argsort(order)] * 2)]
 
 
-def _cut_short(context: RunContext) -> Iterator[str]:
-    params = context.request.params
+def _cut_short(context: RunContext, top: Sequence[Query]) -> Iterator[str]:
+    params, searched = context.request.params, [query.text for query in top if query.group is None]
+    if context.packed and (partial := [query for query in searched if query not in context.packed.held]):
+        yield f"The pack holds only the first few pictures of {', '.join(partial)}."
     if more := [sense for sense in context.request.senses if context.searcher.has_more(sense, params.pictures)]:
         yield f"Only the first {params.pictures} pictures of {', '.join(more)} were used. Raise --pictures for more."

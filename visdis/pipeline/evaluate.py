@@ -8,22 +8,23 @@ from visdis.method.evaluate import FEWEST_LABELLED
 from visdis.pipeline.context import RunContext
 from visdis.sources.files.labels import read_labels
 from visdis.sources.files.ranked import plain
-from visdis.sources.files.sample import Sample
 from visdis.types import Edit, Index, Label, Labels, Picture, QueryAnalysis
 
 
 def given_labels(context: RunContext) -> list[Label]:
-    """Those of the labels file, or the sample's own."""
+    """Those of the labels file, or the source's own."""
     request, source = context.request, context.source
     if request.labels:
         return read_labels(typed_path(request.labels), request.keyword, context.options)
-    return source.labels(request.keyword) if isinstance(source, Sample) else []
+    return list(source.labels(request.keyword))
 
 
 def labelled_pictures(context: RunContext, labels: Sequence[Label], results: Sequence[Picture]) -> Labels:
     """The pictures to hold out: those of `labels`, and the results that the user labelled."""
     sense_of = {label.hit.file: label.sense for label in labels}
-    pictures = context.load((label.hit for label in labels), "Reading the labelled pictures", files=True)
+    pictures = context.load(
+        (label.hit for label in labels), "Reading the labelled pictures", files=bool(context.request.labels)
+    )
     if labels and not pictures:
         raise VisdisError(
             f"None of the {len(labels)} labelled pictures could be read, such as {labels[0].hit.file}. A table's paths "

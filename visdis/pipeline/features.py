@@ -17,38 +17,38 @@ class FeatureWriter:
     def __init__(self, store: Store, snapshot: int, encoder: PictureEncoder, vectors: Vectors) -> None:
         self._store, self._snapshot, self._encoder, self._vectors = store, snapshot, encoder, vectors
         self._waiting: dict[str, Image.Image] = {}
-        self._embedded: list[tuple[list[str], Features]] = []
+        self._unsaved: list[tuple[list[str], Features]] = []
         self._fetches: list[Fetch] = []
-        self._embedded_before = store.computed.embedded(encoder.key) - vectors.keys()
+        self.embedded = store.computed.embedded(encoder.key)
         self._reused: set[str] = set()
         self._saved = time.monotonic()
 
     def add_fetch(self, fetch: Fetch) -> None:
         self._fetches.append(fetch)
 
-    def add_picture(self, id: str, image: Image.Image) -> None:
-        if id in self._embedded_before:  # a copied or touched file, or one picture at two URLs
+    def add_picture(self, id: str, image: Image.Image | None) -> None:
+        if image is None or id in self.embedded:  # a copied or touched file, or one picture at two URLs
             self._reused.add(id)
         elif id not in self._vectors:
             self._waiting[id] = image
-        if len(self._waiting) >= self._encoder.batch_size:
+        if self._waiting and len(self._waiting) >= self._encoder.batch_size:
             self._embed()
         if time.monotonic() - self._saved > _SAVE_EVERY:
             self.save()
 
     def finish(self) -> None:
         self._embed()
-        self._vectors |= self._store.computed.vectors(self._encoder.key, self._reused)
+        self._vectors |= self._store.computed.vectors(self._encoder.key, self._reused - self._vectors.keys())
 
     def _embed(self) -> None:
         waiting, self._waiting = self._waiting, {}
         if waiting:
             features = self._encoder.encode(list(waiting.values()))
-            self._embedded.append((list(waiting), features))
+            self._unsaved.append((list(waiting), features))
             self._vectors.update(zip(waiting, zip(features.whole, features.thumbnail, strict=True), strict=True))
 
     def save(self) -> None:
-        embedded, fetches, self._embedded, self._fetches = self._embedded, self._fetches, [], []
+        embedded, fetches, self._unsaved, self._fetches = self._unsaved, self._fetches, [], []
         if fetches:
             self._store.searches.add_fetches(self._snapshot, fetches)
         if embedded:

@@ -1,15 +1,16 @@
 """From hits to stored, embedded pictures. Every hit ends as a picture or with a reason."""
 
 from collections import Counter, deque
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from itertools import chain
 
 from PIL import Image
 
 from visdis.encoders.base import PictureEncoder
-from visdis.errors import BadPicture
+from visdis.errors import BadPicture, NotStored
 from visdis.images.decode import compact, decode
 from visdis.method.arrays import Vectors
 from visdis.pipeline.features import FeatureWriter
@@ -17,19 +18,26 @@ from visdis.progress import Progress, while_waiting
 from visdis.sources.base import PictureReader
 from visdis.store import Store
 from visdis.store.searches import Fetch
-from visdis.types import Hit, Picture, Skipped
+from visdis.types import Hit, Picture, Skipped, picture_id
 
 PLACEHOLDER = 8  # URLs that serve one and the same picture: real photos seldom have more than a few
 _DECODERS = 4  # threads, which keep ahead of a GPU on thumbnails
+_AHEAD = 64  # pictures decoded before the encoder asks, which is a GPU's batch
+
+Decoded = tuple[str, Image.Image | None] | BadPicture  # without the pixels where the features are known
 
 
 class PictureLoader:
     """The pictures of one snapshot, as one backbone sees them."""
 
-    def __init__(self, store: Store, snapshot: int, encoder: PictureEncoder, *, closed: bool = False) -> None:
+    def __init__(
+        self, store: Store, snapshot: int, encoder: PictureEncoder, *, closed: bool = False, stored_only: bool = False
+    ) -> None:
         self.encoder = encoder
         self.vectors: Vectors = {}
         self._store, self._snapshot, self._closed = store, snapshot, closed
+        self._stored_only = stored_only
+        self.on_arrival: Callable[[Picture], None] = lambda picture: None
         self._hits: dict[str, Hit] = {}
         self._fetches: dict[str, Fetch] = {}
         self._urls: Counter[str | None] = Counter()
@@ -46,6 +54,8 @@ class PictureLoader:
         ids = {self._fetches[at].picture for at in new if at in self._fetches}
         self.vectors |= self._store.computed.vectors(self.encoder.key, filter(None, ids - self.vectors.keys()))
         if todo := [hit for at, hit in new.items() if not self._complete(at)]:
+            if self._stored_only:
+                raise NotStored
             with while_waiting(progress) as report:
                 self._work(todo, reader, stamps, report, step)
         self._hits |= new
@@ -58,6 +68,11 @@ class PictureLoader:
 
     def skipped(self) -> tuple[Skipped, ...]:
         return tuple(Skipped(hit.file, fault) for hit in self._hits.values() if (fault := self._fault(hit)))
+
+    def outcome(self, hit: Hit) -> Fetch:
+        """Of an added hit, where a placeholder counts as a fault."""
+        fetch, fault = self._fetches[hit.location], self._fault(hit)
+        return replace(fetch, picture=None, reason=fault) if fault else fetch
 
     def missing(self) -> tuple[Counter[str], int]:
         """The reasons of the hits that a passing fault kept back, and the number of all hits."""
@@ -85,12 +100,14 @@ class PictureLoader:
         writer = FeatureWriter(self._store, self._snapshot, self.encoder, self.vectors)
         progress(step, 0, len(hits))
         try:
-            with closing(self._decoded(hits, reader)) as outcomes:
-                for done, (location, outcome) in enumerate(outcomes, start=1):
+            with closing(self._decoded(hits, reader, writer.embedded)) as outcomes:
+                for done, (hit, outcome) in enumerate(outcomes, start=1):
+                    location = hit.location
                     if isinstance(outcome, BadPicture):
                         fetch = Fetch(location, stamps[location], reason=str(outcome), passing=outcome.passing)
                     else:
                         fetch = Fetch(location, stamps[location], outcome[0])
+                        self.on_arrival(Picture(outcome[0], hit))
                         writer.add_picture(*outcome)
                     if fetch != self._fetches.get(location):
                         writer.add_fetch(fetch)
@@ -100,29 +117,28 @@ class PictureLoader:
         finally:
             writer.save()
 
-    def _decoded(
-        self, hits: Sequence[Hit], reader: PictureReader
-    ) -> Generator[tuple[str, tuple[str, Image.Image] | BadPicture]]:
-        """Downloads and decoding run a batch ahead of the embedding."""
-        ahead: deque[tuple[str, Future[tuple[str, Image.Image] | BadPicture]]] = deque()
+    def _decoded(self, hits: Sequence[Hit], reader: PictureReader, known: set[str]) -> Generator[tuple[Hit, Decoded]]:
+        """Downloads and decoding run ahead of the embedding."""
+        ahead: deque[tuple[Hit, Future[Decoded]]] = deque()
         ids = {hit: fetch.picture for hit in hits if (fetch := self._fetches.get(hit.location)) and fetch.picture}
         stored = {hit: id for hit, id in ids.items() if self._store.pictures.has(id, intact=True)}
         from_store = ((hit, self._store.pictures.get(id)) for hit, id in stored.items())
         with ThreadPoolExecutor(_DECODERS) as pool, closing(reader.read([h for h in hits if h not in stored])) as read:
             for hit, data in chain(from_store, read):
-                ahead.append((hit.location, pool.submit(self._decode, data)))
-                if len(ahead) > self.encoder.batch_size:
-                    location, future = ahead.popleft()
-                    yield location, future.result()
-            yield from ((location, future.result()) for location, future in ahead)
+                ahead.append((hit, pool.submit(self._decode, data, known)))
+                while ahead and (len(ahead) > _AHEAD or ahead[0][1].done()):
+                    first, future = ahead.popleft()
+                    yield first, future.result()
+            yield from ((hit, future.result()) for hit, future in ahead)
 
-    def _decode(self, data: bytes | BadPicture) -> tuple[str, Image.Image] | BadPicture:
+    def _decode(self, data: bytes | BadPicture, known: set[str]) -> Decoded:
         """Compacting a stored picture leaves it as it is."""
+        if isinstance(data, BadPicture):
+            return data
+        if picture_id(data) in known:
+            return self._store.pictures.put(data), None
         try:
-            return (
-                data
-                if isinstance(data, BadPicture)
-                else (self._store.pictures.put(kept := compact(data)), decode(kept))
-            )
+            image = decode(kept := compact(data))
         except BadPicture as fault:
             return fault
+        return self._store.pictures.put(kept), image

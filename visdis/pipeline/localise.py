@@ -1,7 +1,9 @@
 """Localise: train SGN, the saliency-guided network, and have it show where in a picture each sense is."""
 
+import math
 from collections.abc import Sequence
 
+import numpy as np
 from PIL import Image
 
 from visdis.encoders.base import PictureEncoder
@@ -12,7 +14,6 @@ from visdis.pipeline.context import RunContext
 from visdis.pipeline.examples import Examples
 from visdis.pipeline.finetune import read_pixels
 from visdis.pipeline.memo import remembered
-from visdis.sources.queries.vocabulary import PERSON
 from visdis.types import Classifier, HeadOutput, Picture
 
 _HINTED = 60  # pictures of a class, which is enough to average a word map's noise away
@@ -24,33 +25,25 @@ def train_sgn(context: RunContext, examples: Examples) -> Floats:
 
     def fit() -> Arrays:
         context.progress("Localising: training SGN", 0, 1)
-        hints = {number: _hint(context, *pointer) for number, pointer in pointers.items()}
+        hints = {number: _hint(context, ids) for number, ids in pointers.items()}
         return {"sgn": localise.fit(context.features(examples.ids)[1], examples.senses, literal=literal, hints=hints)}
 
     return remembered(context.store, analysis.snapshot.id, examples.key("localise", literal, pointers), fit)["sgn"]
 
 
-def _pointers(context: RunContext, examples: Examples) -> dict[int, tuple[list[str], Floats]]:
-    """For each class, results that the image-text model saw, and the vector of its thing less that of a person.
-
-    An icon has nothing beside its object, so drawings need none.
-    """
+def _pointers(context: RunContext, examples: Examples) -> dict[int, list[str]]:
+    """For each class, results that the image-text model saw. An icon has nothing beside its object, so needs none."""
     meanings = examples.analysis.meanings
     if not meanings or meanings.phrases.drawn or context.request.params.meaning == "off":
         return {}
-    pointers, related = {}, meanings.phrases.related
-    for number, shown in enumerate(examples.shown()):
-        ids = examples.analysis.index.ids(meanings.results[shown[:_HINTED]])
-        thing = meanings.words[related[meanings.scores[shown][:, related].mean(axis=0).argmax()]]
-        pointers[number] = ids, thing - meanings.words[meanings.phrases.texts.index(PERSON)]
-    return pointers
+    ids = examples.analysis.index.ids
+    return {number: ids(meanings.results[shown[:_HINTED]]) for number, shown in enumerate(examples.shown())}
 
 
-def _hint(context: RunContext, ids: list[str], word: Floats) -> Floats:
-    text = context.encoders.text
-    _, patches = context.features(ids, text.pictures)
-    maps = patches.maps(text.in_patches(word[None])).reshape(len(ids), patches.side, patches.side)
-    return localise.hint(context.features(ids)[1], maps)
+def _hint(context: RunContext, ids: list[str]) -> Floats:
+    maps = context.meaning.word_maps(ids)
+    side = math.isqrt(len(maps[ids[0]]))
+    return localise.hint(context.features(ids)[1], np.array([maps[id].reshape(side, side) for id in ids]))
 
 
 def read_stored(context: RunContext, classifier: Classifier, pictures: Sequence[Picture]) -> tuple[Floats, HeadOutput]:

@@ -56,7 +56,7 @@ def fetch_bags(context: RunContext, queries: Sequence[Query]) -> dict[str, tuple
     insisted = set(map(canonical, (*request.senses, *context.request.forced)))
     best = [query for query in queries if not query.scarce][: request.params.top_n]
     top = [query.text for query in queries if query in best or canonical(query.text) in insisted]
-    hits = context.search(top, request.params.pictures)
+    hits = context.search(top, context.depth)
     context.load(chain(*hits.values()), "Matching: fetching the best queries' pictures")
     context.require_most()
     bags = {query: context.loader().pictures(found, query) for query, found in hits.items()}

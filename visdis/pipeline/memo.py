@@ -8,12 +8,17 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from visdis.method.arrays import Arrays
 from visdis.store import Store
 
 _PACKAGE = Path(__file__).parents[1]
 # The files whose code can change each step's result. Features have a key of their own, which no code enters.
 _CODE = {
+    "read": ("sources/files/layouts.py", "sources/files/collection.py"),
+    "batch": (),
+    "discover": ("method/discover.py", "method/meaning.py", "method/similarity.py", "sources/queries/vocabulary.py"),
     "distinguish": ("method/distinguish.py",),
     "localise": ("method/localise.py", "method/features.py"),
     "clean": ("method/dmil.py", "method/localise.py", "method/features.py"),
@@ -33,6 +38,11 @@ def remembered(store: Store, snapshot: int, key: str, compute: Callable[[], Arra
         arrays = compute()
         store.computed.add_step(key, snapshot, arrays)
     return arrays
+
+
+def remembered_json(store: Store, snapshot: int, key: str, compute: Callable[[], Any]) -> Any:
+    arrays = remembered(store, snapshot, key, lambda: {"json": np.frombuffer(json.dumps(compute()).encode(), np.uint8)})
+    return json.loads(arrays["json"].tobytes())
 
 
 def bare_code(source: str) -> str:

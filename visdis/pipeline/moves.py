@@ -10,8 +10,7 @@ from visdis.images.decode import compact
 from visdis.sources.base import PictureSource
 from visdis.sources.locations import Locations
 from visdis.store import Store
-from visdis.store.pictures import picture_id
-from visdis.types import Page
+from visdis.types import Page, picture_id
 
 _COMPARED = 20  # results, which is enough to tell the same collection from another
 
@@ -32,7 +31,11 @@ def is_gone(name: str) -> bool:
 
 def follow_move(store: Store, source: PictureSource, keyword: str) -> None:
     """A new source takes the place of one that is gone or was uploaded, if it mostly holds the same pictures."""
-    if not Path(source.name).is_absolute() or source.name in (known := store.searches.sources(keyword)):
+    if (
+        source.packed(keyword)
+        or not Path(source.name).is_absolute()
+        or source.name in (known := store.searches.sources(keyword))
+    ):
         return
     path = Path(source.name)
     replaced = [
@@ -49,7 +52,7 @@ def follow_move(store: Store, source: PictureSource, keyword: str) -> None:
 def _first_pictures(source: PictureSource, keyword: str) -> set[str]:
     """Their ids. A source without results for the keyword itself is known by those of its queries."""
     hits = list(source.search(keyword, keyword).hits)
-    queries = (c.query for each in source.query_sources() for c in each.candidates(keyword, ()))
+    queries = (c.query for each in source.query_sources(keyword) for c in each.candidates(keyword, ()))
     sample = hits or islice((hit for query in queries for hit in source.search(keyword, query).hits), _COMPARED)
     ids = set()
     for _, data in (source.reader or Locations()).read(list(sample)[:_COMPARED]):

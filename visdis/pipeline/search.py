@@ -1,8 +1,8 @@
 """Searching and discovery, through the store: nothing is asked twice."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from visdis.errors import Unavailable, VisdisError
+from visdis.errors import NotStored, Unavailable, VisdisError
 from visdis.progress import Progress, while_waiting
 from visdis.sources.base import PictureSource, QuerySource
 from visdis.sources.queries.titles import ResultTitles
@@ -10,14 +10,25 @@ from visdis.store import Store
 from visdis.store.searches import Failure
 from visdis.types import Candidate, Hit, Page, Snapshot
 
+Answer = list[Candidate] | Failure
+
 _MOST_IDLE_PAGES = 3  # in a row with nothing new, after which a source counts as dry
 
 
 class Searcher:
     """One snapshot's searches. A `closed` snapshot is history: it answers from the store alone."""
 
-    def __init__(self, store: Store, source: PictureSource, snapshot: Snapshot, *, closed: bool = False) -> None:
+    def __init__(
+        self,
+        store: Store,
+        source: PictureSource,
+        snapshot: Snapshot,
+        *,
+        closed: bool = False,
+        stored_only: bool = False,
+    ) -> None:
         self._store, self._source, self._snapshot, self._closed = store, source, snapshot, closed
+        self._stored_only = stored_only and source.live
         self._pages = store.searches.pages(snapshot.id)
         self._unsaved: list[tuple[str, int, Page]] = []
 
@@ -27,10 +38,11 @@ class Searcher:
         try:
             with while_waiting(progress) as report:
                 for done, query in enumerate(queries):
-                    report("Searching", done, len(queries))
+                    if not (pages := self._pages.get(query)) or pages[-1].cursor:
+                        report("Searching", done, len(queries))
                     found[query] = self._top(query, limit)
         finally:
-            self._save()
+            self.save()
         return found
 
     def discover(
@@ -38,28 +50,43 @@ class Searcher:
     ) -> tuple[list[list[Candidate]], list[Failure]]:
         """Each source's candidates, and how each of the others failed."""
         stored = self._store.searches.discoveries(self._snapshot.id)
-        titles = f"{ResultTitles.name} {len(results)}"  # more results have more titles to mine
         if self._closed:
             latest = {origin.rstrip(" 0123456789"): answer for origin, answer in stored.items()}
-            if titles in stored:
+            if (titles := _titles(results)) in stored:
                 latest[ResultTitles.name] = stored[titles]
             return [answer for answer in latest.values() if not isinstance(answer, Failure)], [
                 answer for answer in latest.values() if isinstance(answer, Failure)
             ]
-        lists, failures = [], []
-        for source in sources:
-            origin = titles if isinstance(source, ResultTitles) else source.name
-            if (answer := stored.get(origin)) is None:
-                try:
-                    answer = source.candidates(self._snapshot.keyword, results)
-                except VisdisError as error:
-                    answer = Failure(f"No candidates from {source.name}. {error}", isinstance(error, Unavailable))
-                self._store.searches.add_discovery(self._snapshot.id, origin, answer)
-            if isinstance(answer, Failure):
-                failures.append(answer)
-            else:
-                lists.append(answer)
-        return lists, failures
+        answers = [self.candidates(source, results, stored) for source in sources]
+        return [each for each in answers if isinstance(each, list)], [
+            each for each in answers if isinstance(each, Failure)
+        ]
+
+    def candidates(
+        self, source: QuerySource, results: Sequence[Hit], stored: Mapping[str, Answer] | None = None
+    ) -> Answer:
+        stored = self._store.searches.discoveries(self._snapshot.id) if stored is None else stored
+        origin = _titles(results) if source.name == ResultTitles.name else source.name
+        if (answer := stored.get(origin)) is None:
+            try:
+                answer = source.candidates(self._snapshot.keyword, results)
+            except VisdisError as error:
+                answer = Failure(f"No candidates from {source.name}. {error}", isinstance(error, Unavailable))
+            self._store.searches.add_discovery(self._snapshot.id, origin, answer)
+        return answer
+
+    @property
+    def is_new(self) -> bool:
+        """Whether nothing but the keyword itself has been searched yet."""
+        return self._pages.keys() <= {self._snapshot.keyword}
+
+    def page(self, query: str, cursor: str | None) -> Page:
+        """As the source would answer, for a worker that searches through this process."""
+        pages = self._pages.setdefault(query, [])
+        number = [None, *(page.cursor for page in pages)].index(cursor)
+        if number == len(pages):
+            self._turn_page(query)
+        return pages[number]
 
     def has_more(self, query: str, limit: int) -> bool:
         """Whether the pages at hand show that the query has more hits than that."""
@@ -83,14 +110,21 @@ class Searcher:
         pages = self._pages[query]
         if self._closed or (pages and pages[-1].cursor is None):
             return False
+        if self._stored_only:
+            raise NotStored
         page = self._source.search(self._snapshot.keyword, query, pages[-1].cursor if pages else None)
         self._unsaved.append((query, len(pages), page))
         pages.append(page)
         if self._source.live:  # it may have cost money, and will not be the same tomorrow
-            self._save()
+            self.save()
         return True
 
-    def _save(self) -> None:
+    def save(self) -> None:
         unsaved, self._unsaved = self._unsaved, []
         if unsaved:
             self._store.searches.add_pages(self._snapshot.id, unsaved)
+
+
+def _titles(results: Sequence[Hit]) -> str:
+    """More results have more titles to mine."""
+    return f"{ResultTitles.name} {len(results)}"

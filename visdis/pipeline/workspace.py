@@ -29,6 +29,19 @@ def starting_preset(source: PictureSource, *, deep: bool = False) -> str:
     return "quick" if source.live and not deep else "default"
 
 
+def starting_params(source: PictureSource, keyword: str, preset: str | None = None, *, deep: bool = False) -> Params:
+    """What the user's settings are changes to. A pack starts as it was packed, and keeps what it cannot change."""
+    if not (run := source.packed(Request(keyword).keyword)):
+        return Params.of(preset or starting_preset(source, deep=deep))
+    return run.request.params.but(
+        **{name: v for name, v in Params.of(preset or "default").changes().items() if not run.span(name)}
+    )
+
+
+def starting_senses(source: PictureSource, keyword: str) -> tuple[str, ...]:
+    return run.request.senses if (run := source.packed(Request(keyword).keyword)) else ()
+
+
 def make_request(
     pipeline: Pipeline,
     keyword: str,
@@ -43,9 +56,10 @@ def make_request(
 ) -> Request:
     """With the user's stored corrections. `values` are those of Params."""
     opened = pipeline.source(os.fspath(source))
-    params = Params.of(preset or starting_preset(opened, deep=deep), **values)
+    params = Params.of(**vars(starting_params(opened, keyword, preset, deep=deep)) | values)
+    senses = tuple(filter(str.strip, senses)) or starting_senses(opened, keyword)
     path = str(typed_path(labels).expanduser().absolute()) if labels else None
-    return pipeline.corrected(Request(keyword, opened.name, params, tuple(senses), tuple(queries), path))
+    return pipeline.corrected(Request(keyword, opened.name, params, senses, tuple(queries), path))
 
 
 def most_calls(source: PictureSource, request: Request) -> int:

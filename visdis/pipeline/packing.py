@@ -1,0 +1,211 @@
+"""Writes runs into a pack, and takes a worker's pack into the store."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import astuple, replace
+from itertools import chain
+from pathlib import Path, PurePath
+
+import numpy as np
+
+from visdis.encoders.backbones import BACKBONES
+from visdis.errors import VisdisError
+from visdis.images.decode import shrink
+from visdis.method.arrays import Arrays
+from visdis.method.features import Features, Patches
+from visdis.method.match import FEWEST
+from visdis.packs.archive import Archive, Draft, new_archive
+from visdis.packs.measurements import Kind, Measurements, Models, add_patches, add_vectors
+from visdis.packs.runs import LOCATION, PackedFile, PackedRun, add_run
+from visdis.params import TUNABLES
+from visdis.pipeline import Pipeline, discover, evaluate, match
+from visdis.pipeline.context import RunContext
+from visdis.pipeline.meaning_reader import store_key
+from visdis.pipeline.workspace import cost_notice
+from visdis.sources.queries.vocabulary import shipped_vectors
+from visdis.store import Store
+from visdis.store.searches import Fetch
+from visdis.types import Correction, Edit, Hit, Label, QueryAnalysis, Request, picture_id
+
+_PICTURE_BYTES, _EMBEDDED_A_MINUTE = 35_000, 500  # about
+_CHUNK = 500  # pictures whose feature maps are in memory at once
+_RANGES = {name: (int(TUNABLES[name].low or 0), int(TUNABLES[name].high or 0)) for name in ("top_n", "probes")}
+
+
+def cost_of_range(pipeline: Pipeline, requests: Sequence[Request]) -> str:
+    """Each I(tq) has its own best N, so the sliders' whole range may need the pictures of every candidate."""
+    pictures = calls = 0
+    for request in requests:
+        context, tried = pipeline.context(request), len(request.senses) or request.params.candidates
+        pictures += request.params.results + tried * context.depth
+        calls += context.source.metered_calls(request.params.results) + tried * context.source.metered_calls(
+            context.depth
+        )
+    notice = (
+        f"The sliders' whole range needs up to {pictures:,} pictures, less what is already stored: "
+        f"at most {math.ceil(pictures / _EMBEDDED_A_MINUTE)} minutes on a laptop, "
+        f"and {pictures * _PICTURE_BYTES / 1e6:,.0f} MB."
+    )
+    return f"{notice} {cost_notice(context.source, calls)}" if calls else notice
+
+
+def write_pack(
+    pipeline: Pipeline, requests: Iterable[Request], out: Path, *, whole_range: bool = True, for_store: bool = False
+) -> int:
+    """Returns the number of pictures. `for_store` keeps them as they are stored, so that `take_in` can restore them."""
+    tables: dict[Kind, Arrays] = defaultdict(dict)
+    with new_archive(out) as draft:
+        for request in requests:
+            if not for_store and request.params.backbone not in BACKBONES:
+                raise VisdisError("A pack cannot name a model on this machine. Choose a backbone by its name.")
+            context = pipeline.context(request := request.but(collect=0))
+            analysis = pipeline.analyse(request)
+            run, fetches = _gather(context, analysis, whole_range=whole_range)
+            stored = pipeline.store.searches.every_fetch(analysis.snapshot.id) if for_store else []
+            pictures = [fetch.picture for fetch in (*fetches, *stored) if fetch.picture]
+            ids = _add_pictures(draft, context, pictures, tables, for_store)
+            _add_meanings(context, analysis, ids, tables)
+            files = [PackedFile(fetch.picture and ids[fetch.picture], fetch.reason) for fetch in fetches]
+            corrections = tuple(_renumbered(correction, ids) for correction in request.corrections)
+            add_run(draft, replace(run, files=files, request=replace(run.request, corrections=corrections)))
+            if for_store:
+                draft.card["fetches"] = list(map(astuple, stored))
+        text = context.encoders.text
+        meanings = context.measured.models.meanings if context.measured else context.encoder(text.pictures).key
+        add_vectors(draft, Models(request.params.backbone, analysis.model, meanings, text.key), tables)
+    return len(tables[Kind.WHOLE])
+
+
+def take_in(store: Store, snapshot: int, file: Path) -> Models:
+    """Stores the pictures and measurements of a pack of one keyword that was written `for_store`."""
+    archive = Archive(file)
+    measured, [keyword] = Measurements(archive), archive.card["keywords"]
+    models, whole, thumbnails = measured.models, measured.table(Kind.WHOLE), measured.table(Kind.THUMBNAIL)
+    for ids in _chunks(list(whole)):
+        for id in ids:
+            store.pictures.put(archive.read(f"pictures/{id}"))
+        vectors, greys = (np.array([table[id] for id in ids]) for table in (whole, thumbnails))
+        store.computed.add_features(
+            models.features, ids, Features(vectors, greys, Patches.join([*map(measured.patches, ids)]))
+        )
+    for kind in (Kind.PHRASE, Kind.MEANING, Kind.WORD_MAP):
+        key = store_key(kind, models.phrases if kind == Kind.PHRASE else models.meanings, keyword)
+        suffix = f" {keyword}" * (kind == Kind.WORD_MAP)
+        if table := measured.table(kind):
+            store.computed.add_vectors(key, {name.removesuffix(suffix): row for name, row in table.items()})
+    if fetches := [Fetch(*row) for row in archive.card["fetches"]]:
+        store.searches.add_fetches(snapshot, fetches)
+    return models
+
+
+def _gather(context: RunContext, analysis: QueryAnalysis, *, whole_range: bool) -> tuple[PackedRun, list[Fetch]]:
+    """The run, still without its files, and how each of those was read."""
+    request, found, given = context.request, discover.discover(context), evaluate.given_labels(context)
+    whole_range = whole_range and not context.packed
+    most = _RANGES["probes"][1] if whole_range else request.params.probes
+    rankings = {}
+    for probes in range(1, most + 1):
+        context.request = request.but(probes=probes)
+        context.load(found.results, "Reading the keyword's results")
+        evaluate.labelled_pictures(context, given, ())
+        queries = match.match_queries(context, found.results, found.candidates, analysis.labels).queries
+        rankings[probes] = [query.text for query in queries if not query.scarce]
+    context.request = request
+    held = {query.text for query in analysis.top if query.group is None}
+    if whole_range:
+        held.update(*(ranking[: _RANGES["top_n"][1]] for ranking in rankings.values()))
+    searches = context.search([candidate.query for candidate in found.candidates], max(most, FEWEST))
+    searches |= context.search(sorted(held), context.depth) | {request.keyword: found.results}
+    context.load(chain(*searches.values()), "Fetching what the sliders' range needs")
+    hits = {hit.location: hit for hit in chain(*searches.values(), (label.hit for label in given))}
+    numbers = {location: number for number, location in enumerate(hits)}
+
+    def packed(hit: Hit) -> Hit:
+        """Without the paths of this machine."""
+        file = PurePath(hit.file).name if PurePath(hit.file).is_absolute() else hit.file
+        original = hit.original or hit.location * hit.remote
+        return replace(hit, file=file, location=f"{LOCATION}{numbers[hit.location]}", original=original)
+
+    before = context.packed
+    params = request.params.but(
+        pictures=context.depth, candidates=max(request.params.candidates, min(len(found.candidates), 1000))
+    )
+    run = PackedRun(
+        replace(request, source=before.request.source if before else PurePath(request.source).name, params=params),
+        before.searched if before else analysis.snapshot.time,
+        before.notice if before else context.source.notice,
+        _limits(rankings, held, request),
+        found.candidates,
+        {query: list(map(packed, some)) for query, some in searches.items()},
+        sorted(held),
+        [],
+        [Label(packed(label.hit), label.sense) for label in given],
+        found.warnings,
+        [*found.missing, *context.missing()],
+    )
+    return run, [context.loader().outcome(hit) for hit in hits.values()]
+
+
+def _limits(rankings: Mapping[int, Sequence[str]], held: set[str], request: Request) -> dict[str, tuple[int, int]]:
+    """The ranges of N and I(tq), around the run's own, within which every query that goes on is held."""
+    fewest, most = _RANGES["top_n"]
+    reach = {
+        p: next((n for n, query in enumerate(some[:most]) if query not in held), most) for p, some in rankings.items()
+    }
+    low = request.params.probes
+    while reach.get(low - 1, 0) >= request.params.top_n:
+        low -= 1
+    largest = max(request.params.top_n, min(reach[probes] for probes in reach if probes >= low))
+    return {"top_n": (fewest, largest), "probes": (low, max(reach))}
+
+
+def _add_pictures(
+    draft: Draft, context: RunContext, stored: Sequence[str], tables: dict[Kind, Arrays], whole: bool
+) -> dict[str, str]:
+    """A picture is named by its bytes, so a thumbnail has an id of its own. Returns those by the stored ones."""
+    ids, stored = dict[str, str](), list(dict.fromkeys(stored))
+    for some in _chunks(stored):
+        vectors, patches = context.vectors(some), context.features(some)[1]
+        for at, old in enumerate(some):
+            context.progress("Packing the pictures", len(ids), len(stored))
+            data = context.store.pictures.get(old)
+            ids[old] = new = picture_id(data := data if whole else shrink(data))
+            if new not in tables[Kind.WHOLE]:
+                draft.add(f"pictures/{new}", data, shrinks=False)
+                add_patches(draft, new, patches[at : at + 1])
+                tables[Kind.WHOLE][new], tables[Kind.THUMBNAIL][new] = vectors[old]
+    return ids
+
+
+def _add_meanings(
+    context: RunContext, analysis: QueryAnalysis, ids: Mapping[str, str], tables: dict[Kind, Arrays]
+) -> None:
+    if not (meanings := analysis.meanings):
+        return
+    keyword, nouns = context.request.keyword, shipped_vectors(context.encoders.text.key)
+    queries = (query.text for query in analysis.queries if query.group is None and (query.pictures or not query.scarce))
+    texts = [text for text in dict.fromkeys((*meanings.phrases.texts, *queries)) if text not in nouns]
+    tables[Kind.PHRASE].update(zip(texts, context.meaning.phrases(texts), strict=True))
+    tables[Kind.MEANING] |= {ids[id]: vector for id, vector in meanings.pictures.items() if id in ids}
+    if not (context.measured and meanings.phrases.drawn):
+        maps = context.meaning.word_maps(analysis.index.ids(meanings.results))
+        tables[Kind.WORD_MAP] |= {f"{ids[id]} {keyword}": cells for id, cells in maps.items()}
+
+
+def _renumbered(correction: Correction, ids: Mapping[str, str]) -> Correction:
+    """With the thumbnails' ids."""
+    pictures = " ".join(ids.get(id, id) for id in correction.pictures)
+    if pictures:
+        gathers = correction.edit == Edit.GATHER
+        correction = replace(correction, value=pictures) if gathers else replace(correction, target=pictures)
+    anchors = []
+    for anchor in correction.anchors:
+        length = len(anchor.pictures[0]) if anchor.pictures else 0
+        starts = {old[:length]: new[:length] for old, new in ids.items()} if length else {}
+        anchors.append(replace(anchor, pictures=tuple(starts.get(start, start) for start in anchor.pictures)))
+    return replace(correction, anchors=tuple(anchors))
+
+
+def _chunks(ids: list[str]) -> Iterable[list[str]]:
+    return (ids[start : start + _CHUNK] for start in range(0, len(ids), _CHUNK))
