@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from visdis.errors import VisdisError
 
 if TYPE_CHECKING:
-    from visdis.api import Disambiguation, SenseClassifier, load_classifier, run
+    from visdis.api import Audit, Disambiguation, SenseClassifier, audit, load_classifier, run
 
-__all__ = ["Disambiguation", "SenseClassifier", "VisdisError", "load_classifier", "run"]
+__all__ = ["Audit", "Disambiguation", "SenseClassifier", "VisdisError", "audit", "load_classifier", "run"]
 
 
 def __getattr__(name: str) -> Any:

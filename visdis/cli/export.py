@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from visdis.cli import flags
 from visdis.environment import typed_path
+from visdis.params import FORMATS
 
 if TYPE_CHECKING:
     from visdis.export.dataset import DatasetOptions, Written
@@ -43,6 +44,8 @@ def declare_dataset(parser: ArgumentParser, *, required: bool) -> None:
         "--out", metavar="DIR", type=typed_path, required=required, help="a new or empty folder to write"
     )
     group.add_argument("--overwrite", action="store_true", help="replace an earlier export in that folder")
+    group.add_argument("--format", choices=FORMATS, default="folders", help="what a trainer is to read")
+    group.add_argument("--only", metavar="SENSE", action="append", default=[], help="write only the senses named so")
     group.add_argument("--crop", action="store_true", help="crop each picture to its box")
     group.add_argument("--originals", action="store_true", help="download web pictures at full size")
     group.add_argument(
@@ -57,7 +60,7 @@ def options_from(args: Namespace) -> "DatasetOptions":
 
     if args.out:
         check_destination(args.out, overwrite=args.overwrite)
-    return DatasetOptions(args.crop, args.originals, args.test_share)
+    return DatasetOptions(args.crop, args.originals, args.test_share, args.format, tuple(args.only))
 
 
 def announce(written: "Written", args: Namespace) -> None:

@@ -1,19 +1,26 @@
 """The flags that several commands share, and what they add up to."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from visdis.environment import typed_path
-from visdis.params import PRESETS, TUNABLES, Params
+from visdis.params import LAYOUTS, PRESETS, TUNABLES, Params
 from visdis.progress import Progress, silent
 
 if TYPE_CHECKING:
     from visdis.pipeline import Pipeline
-    from visdis.types import Request, Result
+    from visdis.types import Preview, Request, Result
 
 
 def declare_cache(parser: ArgumentParser) -> None:
     parser.add_argument("--cache", metavar="DIR", help="the cache folder (default: $VISDIS_CACHE, or the usual one)")
+
+
+def declare_layout(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--layout", choices=LAYOUTS, default="auto", help="how to read your own files, if the guess is wrong"
+    )
 
 
 def declare_json(parser: ArgumentParser) -> None:
@@ -43,8 +50,9 @@ def declare_permissions(parser: ArgumentParser) -> None:
 def declare_request(parser: ArgumentParser) -> None:
     """What `pipeline_from` and `request_from` read."""
     parser.add_argument(
-        "--source", default="sample", help="a path, or sample, commons, openverse, flickr, google or bing"
+        "--source", default="sample", help="a path, a pack, or sample, commons, openverse, flickr, google or bing"
     )
+    declare_layout(parser)
     parser.add_argument("--senses", metavar='"A,B"', default="", help="skip discovery and selection")
     parser.add_argument("--query", metavar="TEXT", action="append", default=[], help="a candidate query of your own")
     parser.add_argument(
@@ -74,13 +82,16 @@ def pipeline_from(args: Namespace, progress: Progress = silent) -> "Pipeline":
     return open_pipeline(
         args.cache,
         progress,
-        reusable_only=args.reusable_only,
+        layout=getattr(args, "layout", "auto"),
+        reusable_only=getattr(args, "reusable_only", False),
         allow_private=args.allow_private,
-        ngram_files=tuple(args.ngrams),
+        ngram_files=tuple(getattr(args, "ngrams", ())),
     )
 
 
-def request_from(args: Namespace, pipeline: "Pipeline", keyword: str, source: str | None = None) -> "Request":
+def request_from(
+    args: Namespace, pipeline: "Pipeline", keyword: str, source: str | None = None, *, quietly: bool = False
+) -> "Request":
     """Also says what a web source asks to be shown, and what the run may cost."""
     from visdis.cli.console import say
     from visdis.pipeline.workspace import cost_notice, make_request, most_calls
@@ -96,6 +107,8 @@ def request_from(args: Namespace, pipeline: "Pipeline", keyword: str, source: st
         labels=args.labels,
         **{name: value for name in TUNABLES if (value := getattr(args, name)) is not None},
     )
+    if quietly:
+        return request
     opened = pipeline.source(request.source)
     if opened.live and opened.notice:
         say(opened.notice)
@@ -105,7 +118,21 @@ def request_from(args: Namespace, pipeline: "Pipeline", keyword: str, source: st
 
 
 def result_from(args: Namespace, pipeline: "Pipeline") -> "Result":
+    """Also says how the source was read, and what a web search's first results show."""
+    from visdis.cli.console import say
+    from visdis.sources.files.collection import time_to_see
+
     request = request_from(args, pipeline, args.keyword)
     if args.again:
         pipeline.search_again(request)
-    return pipeline.run(request)
+    context = pipeline.context(request)
+    if context.reading.summary:
+        say(f"Read as {context.reading.summary}.")
+    if context.reading.unseen and context.searcher.is_new:
+        say(time_to_see(context.reading.unseen))
+
+    def show(first: "Preview") -> None:
+        if first.senses:
+            say(f"Provisional senses, from the first results: {', '.join(name for name, _ in first.senses)}")
+
+    return replace(pipeline, preview=show if context.source.live else None).run(request)

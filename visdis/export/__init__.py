@@ -1,5 +1,6 @@
 """What the user leaves with: the data set, the classifier and the report."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from visdis.export.classifier import save_classifier
@@ -16,7 +17,11 @@ def write_export(
 ) -> Written:
     """Write images/, manifest.csv, classifier/ and report.html into `out`: all of them, or nothing."""
     with staged(out, overwrite=overwrite) as draft:
-        written = fill_dataset(pipeline, entries_of(result), draft, options)
+        result = pipeline.completed(result)
+        named = {alias.casefold(): s.name for s in result.senses for alias in (s.id, *s.aliases, s.name)}
+        options = replace(options, only=tuple(named.get(name.strip().casefold(), name) for name in options.only))
+        written = fill_dataset(pipeline, [entries_of(result)], draft, options)
+        written = replace(written, warnings=(*written.warnings, *(() if result.complete else result.warnings[:1])))
         assert result.classifier  # there were pictures to export, so there are senses
         save_classifier(result.classifier, draft / "classifier")
         (draft / "report.html").write_text(render_report(pipeline, result), encoding="utf-8")

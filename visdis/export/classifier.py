@@ -13,15 +13,16 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from visdis.encoders.backbones import Backbone, find_backbone
+from visdis.encoders.hub import MODELS
 from visdis.encoders.pictures import PREPROCESSING, backbone_encoder
 from visdis.encoders.siglip import SiglipText
 from visdis.errors import BadPicture, VisdisError
-from visdis.images.decode import compact, decode, read_file
+from visdis.images.decode import compact, decode
 from visdis.params import Params
 from visdis.pipeline.localise import read_images
 from visdis.progress import Progress, silent
-from visdis.store.pictures import picture_id
-from visdis.types import Classifier, Hit, Picture, Prediction, Skipped
+from visdis.sources.locations import Locations
+from visdis.types import Classifier, Hit, Picture, Prediction, Skipped, picture_id
 
 FORMAT = 2
 CARD, WEIGHTS, NETWORKS = "classifier.json", "weights.safetensors", "networks.safetensors"
@@ -85,8 +86,11 @@ def classify_files(
         progress("Sorting the pictures", start, len(hits))
         pictures, images = [], []
         for hit in hits[start : start + size]:
+            [(_, data)] = Locations().read([hit])
             try:
-                data = compact(read_file(Path(hit.location)))
+                if isinstance(data, BadPicture):
+                    raise data
+                data = compact(data)
             except BadPicture as fault:
                 skipped.append(Skipped(hit.file, str(fault)))
             else:
@@ -134,6 +138,8 @@ def _damaged(file: Path) -> VisdisError:
 
 def _identity(backbone: Backbone) -> str:
     """The same wherever the weights lie, which a revision is not."""
+    if backbone.repository:  # so that a pack's classifier can be saved without the model
+        return MODELS[backbone.repository].sha256
     if backbone.weights is None:
         return f"{backbone.architecture} {backbone.revision}"
     return _sha256(backbone.weights / "model.safetensors" if backbone.weights.is_dir() else backbone.weights)

@@ -16,6 +16,7 @@ from visdis.images.overlay import cropped
 from visdis.method.arrays import Box
 from visdis.method.similarity import unit
 from visdis.pipeline import Pipeline
+from visdis.sources.files.pack import Pack
 from visdis.sources.locations import Locations
 from visdis.types import Hit, Picture
 
@@ -49,13 +50,17 @@ def best_copies(
 ) -> Generator[tuple[Picture, Copy]]:
     """Every picture of one source, in the order in which they become ready."""
     stored, wanted = pipeline.store.pictures.get, defaultdict(list)
+    opened = pipeline.source(source)
+    packed = isinstance(opened, Pack)
     for picture in pictures:
-        if picture.hit.remote and not originals:
+        if packed and not (originals and "://" in picture.hit.original):
+            yield picture, Copy(stored(picture.id), "stored copy: a pack holds only thumbnails")
+        elif picture.hit.remote and not originals:
             yield picture, Copy(stored(picture.id))
         else:
-            location = (picture.hit.remote and picture.hit.original) or picture.hit.location
+            location = ((packed or picture.hit.remote) and picture.hit.original) or picture.hit.location
             wanted[Hit(location, location)].append(picture)
-    reader = pipeline.source(source).reader or Locations(pipeline.options.allow_private)
+    reader = (not packed and opened.reader) or Locations(pipeline.options.allow_private)
     with closing(reader.read(list(wanted))) as arrivals:
         for hit, data in arrivals:
             yield from ((picture, _checked(hit, data, stored(picture.id))) for picture in wanted[hit])

@@ -1,19 +1,25 @@
 """The data set: a folder of pictures for each sense, and the manifest."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from visdis.errors import VisdisError
 from visdis.export.copies import best_copies
-from visdis.export.manifest import Entry, write_manifest
+from visdis.export.formats import CONVERTERS
+from visdis.export.manifest import Entry, add_to_manifest
 from visdis.export.names import folder_names
 from visdis.export.split import held_for_test
+from visdis.params import FORMATS
 from visdis.pipeline import Pipeline
 from visdis.progress import while_waiting
+from visdis.sources.files.ranked import listed
+from visdis.types import Request
 
+_UNWANTED = "its sense was not asked for"
 _UNSPLIT = "its sense has too few pictures to split"
 
 
@@ -22,8 +28,12 @@ class DatasetOptions:
     crop: bool = False  # to SGN's box
     originals: bool = False  # download web pictures at full size
     test_share: float = 0.0  # of each sense; 0 makes no split
+    format: str = "folders"
+    only: tuple[str, ...] = ()  # the senses to write, by name; none means all
 
     def __post_init__(self) -> None:
+        if self.format not in FORMATS:
+            raise VisdisError(f"There is no format {self.format!r}. Choose from {', '.join(FORMATS)}.")
         if not 0 <= self.test_share < 1:
             raise VisdisError(f"The test share must be from 0 to under 1, such as 0.2, not {self.test_share:g}.")
 
@@ -38,24 +48,48 @@ class Written:
     warnings: tuple[str, ...]
 
 
-def fill_dataset(pipeline: Pipeline, entries: Sequence[Entry], folder: Path, options: DatasetOptions) -> Written:
-    """Write into a staged folder, and note in each entry what became of it."""
-    if not any(entry.kept for entry in entries):
+def fill_dataset(pipeline: Pipeline, runs: Iterable[Sequence[Entry]], folder: Path, options: DatasetOptions) -> Written:
+    """Write into a staged folder. `runs` holds each keyword's entries, and is gone through twice."""
+    labels = {entry.label for run in runs for entry in run if entry.kept}
+    if not labels:
         raise VisdisError("There is nothing to export: no sense was found, or none kept a picture.")
-    if options.test_share:
-        _split(pipeline, [entry for entry in entries if entry.kept], options.test_share)
-    kept = [entry for entry in entries if entry.kept]
-    if not kept:
+    wanted = _wanted(labels, options.only)
+    # A split and a format's index concern all keywords at once. Plain folders need one at a time in memory.
+    parts = [list(chain(*runs))] if options.test_share or options.format != "folders" else runs
+    names, written, pictures, tests, small, warnings = folder_names(wanted), set(), 0, 0, 0, []
+    for entries in parts:
+        for entry in entries:
+            if entry.kept and entry.label not in wanted:
+                entry.kept, entry.reason = False, _UNWANTED
+        if options.test_share:
+            _split(pipeline, [entry for entry in entries if entry.kept], options.test_share)
+        if kept := [entry for entry in entries if entry.kept]:
+            _write_pictures(pipeline, kept, folder, options, names)
+            CONVERTERS[options.format](kept, folder, options.crop)
+        add_to_manifest(entries, folder)
+        written |= {entry.label for entry in kept}
+        pictures, tests = pictures + len(kept), tests + sum(entry.split == "test" for entry in kept)
+        small += sum(bool(entry.note) for entry in kept)
+        warnings += _left_out([entry for entry in entries if entry.label in wanted or not options.only])
+    if not pictures:
         raise VisdisError("No sense has enough pictures for a train and test split. Export without one.")
-    _write_pictures(pipeline, kept, folder, options)
-    write_manifest(entries, folder / "manifest.csv")
-    tests = sum(entry.split == "test" for entry in kept)
-    return Written(len({entry.label for entry in kept}), len(kept), tests, _warnings(entries))
+    if small:
+        warnings.append(f"The cache's small copy stands in for {small} of the pictures. The manifest's notes say why.")
+    return Written(len(written), pictures, tests, tuple(warnings))
+
+
+def _wanted(labels: set[tuple[str, str]], only: Sequence[str]) -> set[tuple[str, str]]:
+    senses = {sense.casefold(): sense for _, sense in sorted(labels)}
+    if unknown := [name for name in only if name.casefold() not in senses]:
+        raise VisdisError(
+            f'There is no sense "{unknown[0]}" with pictures. Choose from {listed(list(senses.values()))}.'
+        )
+    return {label for label in labels if not only or label[1].casefold() in map(str.casefold, only)}
 
 
 def _split(pipeline: Pipeline, kept: Sequence[Entry], share: float) -> None:
     ids = {entry.picture.id for entry in kept}
-    vectors = pipeline.store.computed.vectors(kept[0].model, ids)
+    vectors = pipeline.context(Request(kept[0].keyword, kept[0].source)).store.computed.vectors(kept[0].model, ids)
     if len(vectors) < len(ids):
         raise VisdisError("The cache lacks features that the split needs. Run each keyword again, with one backbone.")
     senses = defaultdict(list)
@@ -72,8 +106,13 @@ def _split(pipeline: Pipeline, kept: Sequence[Entry], share: float) -> None:
                 entry.kept, entry.reason = False, _UNSPLIT
 
 
-def _write_pictures(pipeline: Pipeline, kept: Sequence[Entry], folder: Path, options: DatasetOptions) -> None:
-    names = folder_names(entry.label for entry in kept)
+def _write_pictures(
+    pipeline: Pipeline,
+    kept: Sequence[Entry],
+    folder: Path,
+    options: DatasetOptions,
+    names: Mapping[tuple[str, str], str],
+) -> None:
     uses = defaultdict(list)
     for entry in kept:
         uses[entry.picture].append(entry)
@@ -89,13 +128,10 @@ def _write_pictures(pipeline: Pipeline, kept: Sequence[Entry], folder: Path, opt
                 entry.path, entry.note = path.as_posix(), copy.note
 
 
-def _warnings(entries: Sequence[Entry]) -> tuple[str, ...]:
+def _left_out(entries: Sequence[Entry]) -> list[str]:
     written = {entry.label for entry in entries if entry.kept}
     unsplit = {entry.label for entry in entries if entry.reason == _UNSPLIT}
-    warnings = [
+    return [
         f"{label[1]} is left out: it " + ("has too few pictures to split." if label in unsplit else "kept no picture.")
         for label in sorted({entry.label for entry in entries if entry.sense} - written)
     ]
-    if small := sum(bool(entry.note) for entry in entries):
-        warnings.append(f"The cache's small copy stands in for {small} of the pictures. The manifest's notes say why.")
-    return tuple(warnings)

@@ -1,16 +1,32 @@
 """The manifest: a row for every picture, exported or not."""
 
 import csv
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from visdis.method.arrays import Box
-from visdis.types import Hit, Picture, Result
+from visdis.types import NONE_OF_THESE, Hit, Picture, Result
 
 COLUMNS = (
     *("keyword", "sense", "split", "path", "kept", "reason", "score", "x0", "y0", "x1", "y1"),
     *("query", "file", "url", "page", "title", "creator", "licence", "licence_url", "note", "complete"),
+)
+_URL_COLUMNS = (
+    "url",
+    "keyword",
+    "sense",
+    "split",
+    "x0",
+    "y0",
+    "x1",
+    "y1",
+    "page",
+    "title",
+    "creator",
+    "licence",
+    "licence_url",
 )
 
 
@@ -36,6 +52,11 @@ class Entry:
     def label(self) -> tuple[str, str]:
         return self.keyword, self.sense
 
+    @property
+    def url(self) -> str:
+        hit = self.picture.hit
+        return hit.original or (hit.location if hit.remote else "")
+
 
 def entries_of(result: Result) -> list[Entry]:
     """All that a data set needs of a result, which is far less than the result holds."""
@@ -45,24 +66,54 @@ def entries_of(result: Result) -> list[Entry]:
         for sense in result.senses
         for member in sense.members
     ]
+    listed = {entry.picture.hit.location for entry in members}
+    for picture, reason in _unclaimed(result):
+        if picture.hit.location not in listed:
+            listed.add(picture.hit.location)
+            members.append(Entry(*run, picture, reason))
     return members + [Entry(*run, Picture("", Hit(each.file, each.file)), each.reason) for each in result.skipped]
 
 
-def write_manifest(entries: Iterable[Entry], path: Path) -> None:
+def _unclaimed(result: Result) -> Iterator[tuple[Picture, str]]:
+    """Every picture that the run read, with why it would be in no sense."""
+    analysis = result.analysis
+    labelled = {analysis.index.row[picture.id]: label for picture, label in analysis.labels}
+    for picture in (*analysis.tests, *analysis.results, *(p for query in analysis.top for p in query.pictures)):
+        if label := labelled.get(analysis.index.row[picture.id]):
+            yield picture, f"held out for scoring, labelled {label}"
+    for each in result.results:
+        if each.sense:
+            yield each.picture, f"a result that is sorted into {each.sense}, but is none of its pictures"
+        else:
+            yield each.picture, NONE_OF_THESE + (f": seems to show {each.shows}" if each.shows else "")
+    for query, reason in zip(analysis.top, result.selection.reasons, strict=True):
+        yield from ((picture, f"its query is no sense: {reason}") for picture in query.pictures)
+    for query in analysis.queries:
+        yield from ((replace(picture, query=query.text), "its query did not go on") for picture in query.probes)
+
+
+def add_to_manifest(entries: Sequence[Entry], folder: Path) -> None:
+    """And those with a URL to urls.csv, from which others can fetch the set themselves."""
+    add_rows(folder / "manifest.csv", COLUMNS, map(_row, entries))
+    rows = (dict(zip(COLUMNS, _row(entry), strict=True)) for entry in entries if entry.kept and entry.url)
+    if fetchable := [[row[column] for column in _URL_COLUMNS] for row in rows]:
+        add_rows(folder / "urls.csv", _URL_COLUMNS, fetchable)
+
+
+def add_rows(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     # Without the byte order mark, Excel garbles every accent.
-    with path.open("w", newline="", encoding="utf-8-sig", errors="replace") as file:
+    with path.open("a", newline="", encoding="utf-8-sig", errors="replace") as file:
         writer = csv.writer(file)
-        writer.writerow(COLUMNS)
-        writer.writerows([_inert(cell) if isinstance(cell, str) else cell for cell in _row(e)] for e in entries)
+        writer.writerows([] if file.tell() else [columns])
+        writer.writerows([_inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
 
 
 def _row(entry: Entry) -> list[str | float | None]:
     hit = entry.picture.hit
-    url = hit.original or (hit.location if hit.remote else "")
     return [
         *(entry.keyword, entry.sense, entry.split, entry.path, str(entry.kept).lower(), entry.reason, entry.score),
         *(entry.box or (None,) * 4),
-        *(entry.picture.query, hit.file, url, hit.page, " | ".join(hit.title.splitlines())),
+        *(entry.picture.query, hit.file, entry.url, hit.page, " | ".join(hit.title.splitlines())),
         *(hit.creator, hit.licence, hit.licence_url, entry.note, str(entry.complete).lower()),
     ]
 

@@ -1,27 +1,25 @@
 """The report for stakeholders: one HTML file that opens offline and runs no script."""
 
-import re
-from base64 import b64encode
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import PurePath
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from visdis.evaluation.accuracy import ACA, assess
+from visdis.export.pages import impersonal, inline, render
 from visdis.images import palette
-from visdis.images.decode import decode, encode
+from visdis.images.decode import decode
 from visdis.images.overlay import with_box, with_map
 from visdis.method.distinguish import distinctness
 from visdis.method.select import QueryStatus
-from visdis.params import TUNABLES, Params
+from visdis.params import TUNABLES
 from visdis.pipeline import Pipeline
-from visdis.pipeline.workspace import starting_preset
+from visdis.pipeline.workspace import starting_params
 from visdis.types import Hit, Member, Picture, Result, Sense
 
 T = TypeVar("T")
@@ -50,20 +48,20 @@ class _Row(NamedTuple):
     reason: str
 
 
-def render_report(pipeline: Pipeline, result: Result) -> str:
+def render_report(pipeline: Pipeline, result: Result, colours: Mapping[str | None, str] | None = None) -> str:
     pipeline.progress("Writing the report", 0, 1)
     request, analysis = result.request, result.analysis
-    colours, album = palette.colours(result.names), _Album(pipeline)
+    colours, album = colours or palette.colours(result.names), _Album(pipeline)
     senses = sorted(result.senses, key=lambda sense: -result.share(sense.name))
     galleries = [(sense, _gallery(album, result, sense, colours[sense.name])) for sense in senses]
     outliers = _spread([prediction.picture for prediction in result.results if prediction.sense is None], _ROW)
     accuracy = assess(pipeline, request, analysis, result.selection.bags) if result.senses else None
-    template = _templates().get_template("report.html")
-    page = template.render(
+    return render(
+        "report.html",
         result=result,
         source=PurePath(analysis.snapshot.source).name,
         colours=colours,
-        shares=[(name, result.share(name)) for name in (*(sense.name for sense in senses), None)],
+        shares=[(name, result.percentages[name] / 100) for name in (*(sense.name for sense in senses), None)],
         galleries=galleries,
         outliers=[album.tile(picture) for picture in outliers],
         matrix=_matrix(result),
@@ -74,11 +72,10 @@ def render_report(pipeline: Pipeline, result: Result) -> str:
         tunables=TUNABLES,
         changed=request.params.changes(),
         corrections=Counter(str(correction.edit) for correction in request.corrections),
-        command=request.command(Params.of(starting_preset(pipeline.source(request.source)))),
+        command=request.command(starting_params(pipeline.source(request.source), request.keyword)),
         credits=list(album.credits),
         version=version("visdis"),
     )
-    return page.encode(errors="replace").decode()  # a file's name may hold bytes that are no text
 
 
 class _Album:
@@ -94,7 +91,7 @@ class _Album:
         return image
 
     def tile(self, picture: Picture, caption: str = "", image: Image.Image | None = None) -> _Tile:
-        uri = "data:image/jpeg;base64," + b64encode(encode(image or self.image(picture), _SIDE)).decode()
+        uri = inline(image or self.image(picture), _SIDE)
         return _Tile(uri, self.credits.setdefault(picture.hit, len(self.credits) + 1), caption)
 
 
@@ -105,7 +102,7 @@ def _gallery(album: _Album, result: Result, sense: Sense, colour: str) -> _Galle
     return _Gallery(
         [album.tile(member.picture) for member in shown],
         _overlays(album, result, sense, shown[:_ROW], colour),
-        [album.tile(member.picture, _impersonal(member.reason)) for member in dropped],
+        [album.tile(member.picture, impersonal(member.reason)) for member in dropped],
     )
 
 
@@ -137,23 +134,3 @@ def _matrix(result: Result) -> list[tuple[_Row, Iterable[tuple[_Row, float, str]
 
 def _spread(items: Sequence[T], most: int) -> list[T]:
     return [items[round(at)] for at in np.linspace(0, len(items) - 1, min(most, len(items)))]
-
-
-def _impersonal(reason: str) -> str:
-    """For a reader who is not the user, and has no use for a file's name."""
-    return (
-        "duplicate"
-        if reason.startswith("duplicate of ")
-        else re.sub(r"^you (\w+) it(.*)", r"\1\2 by hand", reason).replace("your correction", "a correction")
-    )
-
-
-def _templates() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("visdis.export"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    environment.filters["percent"] = "{:.0%}".format
-    environment.filters["basename"] = lambda file: PurePath(file).name
-    environment.filters["impersonal"] = _impersonal
-    environment.tests["web"] = lambda url: url.lower().startswith(("http://", "https://"))
-    return environment

@@ -10,8 +10,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from visdis.errors import VisdisError
+from visdis.sources.files.layouts import INVENTORY
 
-INVENTORY = ".visdis-export.json"  # every file that the export wrote, so that overwriting removes no other
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # left by looking at a folder
 
 
@@ -23,6 +23,7 @@ def staged(out: Path, *, overwrite: bool) -> Iterator[Path]:
         place = out.expanduser().resolve()
         with _workshop(place) as (draft, previous):
             yield draft
+            # Every file that the export wrote, so that overwriting removes no other.
             (draft / INVENTORY).write_text(json.dumps(sorted(_files(draft)), indent=0), encoding="utf-8")
             check_destination(out, overwrite=overwrite)  # minutes may have passed
             if place.exists():

@@ -1,0 +1,7 @@
+"""The Python API: a call for each job, and results made of DataFrames."""
+
+from visdis.api.audits import Audit, audit
+from visdis.api.classifier import SenseClassifier, load_classifier
+from visdis.api.senses import Disambiguation, run
+
+__all__ = ["Audit", "Disambiguation", "SenseClassifier", "audit", "load_classifier", "run"]

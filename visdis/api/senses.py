@@ -1,0 +1,286 @@
+"""Finding a keyword's senses, in Python."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from visdis.api.inputs import hits_of, path_of, prediction_frame, with_source
+from visdis.environment import typed_path
+from visdis.errors import VisdisError
+from visdis.evaluation.accuracy import aca
+from visdis.export import write_export
+from visdis.export.dataset import DatasetOptions, Written
+from visdis.export.pages import inline_stored, render
+from visdis.pipeline import Pipeline
+from visdis.pipeline.corrections import anchored, placing, renaming
+from visdis.pipeline.workspace import StrPath, make_request, open_pipeline
+from visdis.types import Correction, Edit, Member, Result
+
+
+class Disambiguation:
+    """A keyword's visual senses. A box is [x0, y0, x1, y1], as fractions of the upright picture."""
+
+    def __init__(self, pipeline: Pipeline, result: Result) -> None:
+        self._pipeline, self._result = pipeline, result
+
+    def __repr__(self) -> str:
+        return f"<Disambiguation of {self._result.request.keyword!r}: {self._result.names}>"
+
+    @property
+    def explanation(self) -> str:
+        """The outcome in a sentence."""
+        return self._result.selection.explanation
+
+    @property
+    def complete(self) -> bool:
+        """False if a passing fault kept some of the data back. Running again fetches it."""
+        return self._result.complete
+
+    @property
+    def warnings(self) -> list[str]:
+        """What is missing, and what was left out or guessed."""
+        return list(self._result.warnings)
+
+    @property
+    def senses(self) -> pd.DataFrame:
+        """A row a sense: sense, aliases, share (of the keyword's results), kept, dropped."""
+        rows = [
+            (s.name, list(s.aliases), self._result.share(s.name), len(s.kept), len(s.members) - len(s.kept))
+            for s in self._result.senses
+        ]
+        return pd.DataFrame(rows, columns=["sense", "aliases", "share", "kept", "dropped"])
+
+    @property
+    def pictures(self) -> pd.DataFrame:
+        """A row for each picture of each sense: sense, file, kept, score, box, reason, path."""
+        rows = [{"sense": s["query"], **image} for s in self._result.as_json()["senses"] for image in s["images"]]
+        frame = pd.DataFrame(rows, columns=["sense", "file", "kept", "score", "box", "reason"])
+        return frame.assign(path=[path_of(self._pipeline.store, member.picture) for member in self._members])
+
+    @property
+    def features(self) -> np.ndarray:
+        """The backbone's vectors, of unit length, with a row for each row of `pictures`."""
+        ids = [member.picture.id for member in self._members]
+        vectors = self._pipeline.context(self._result.request).vectors(ids)
+        return np.array([vectors[id][0] for id in ids], np.float32).reshape(
+            len(ids), self._result.analysis.index.whole.shape[1]
+        )
+
+    @property
+    def results(self) -> pd.DataFrame:
+        """The keyword's own results, with the columns of `classify`."""
+        return prediction_frame(self._pipeline.store, self._result.results, ())
+
+    @property
+    def skipped(self) -> pd.DataFrame:
+        """What could not be used: file, reason."""
+        return pd.DataFrame(map(vars, self._result.skipped), columns=["file", "reason"])
+
+    @property
+    def aca(self) -> float | None:
+        """The average classification accuracy on the labelled pictures, or None without enough of them."""
+        accuracy = aca(self._result)
+        return accuracy.value if accuracy else None
+
+    def classify(self, *pictures: Any) -> pd.DataFrame:
+        """Sort pictures into the senses.
+
+        Parameters
+        ----------
+        *pictures : paths, PIL images, arrays, bytes, lists of those, DataFrames or datasets.Dataset
+            A picture that has no file is called by its position.
+
+        Returns
+        -------
+        DataFrame
+            A row a picture: file, sense (missing for "none of these"), nearest, score, box, skipped (why) and path.
+        """
+        store = self._pipeline.store
+        return prediction_frame(store, *self._pipeline.classify(self._result, hits_of(pictures, store.uploads)))
+
+    def correct(
+        self,
+        *,
+        rename: Mapping[str, str] = {},
+        merge: Mapping[str, str] = {},
+        drop: Iterable[str] = (),
+        move: Mapping[str, str] = {},
+    ) -> "Disambiguation":
+        """Store corrections, as the app does, and run again with them. Senses go by their present names.
+
+        Parameters
+        ----------
+        rename : mapping
+            From a sense to its new name.
+        merge : mapping
+            From a sense to the one that takes it in.
+        drop : iterable of str
+            Senses, and pictures by their `file`.
+        move : mapping
+            From a picture's `file` to a sense. A name that no sense has makes a new one.
+
+        Returns
+        -------
+        Disambiguation
+        """
+        result, drop = self._result, [drop] if isinstance(drop, str) else list(drop)
+        analysis, selection, senses = result.analysis, result.selection, result.names
+        ids = {p.hit.file: p.id for p in (*analysis.results, *(member.picture for member in self._members))}
+        if unknown := [name for name in (*rename, *merge, *merge.values()) if name not in senses]:
+            raise VisdisError(f'There is no sense "{unknown[0]}". Choose from {", ".join(senses)}.')
+        if unknown := [name for name in (*move, *(each for each in drop if each not in senses)) if name not in ids]:
+            raise VisdisError(
+                f'There is no picture "{unknown[0]}". Give its `file`, as `pictures` or `results` lists it.'
+            )
+        corrections = [Correction(Edit.DROP_PICTURE, ids[file]) for file in drop if file not in senses]
+        for name in dict.fromkeys(move.values()):
+            corrections += placing(analysis, selection, [ids[file] for file in move if move[file] == name], name)
+        corrections += (renaming(analysis, selection, *each) for each in rename.items())
+        corrections += (anchored(analysis, selection, Correction(Edit.MERGE, *each)) for each in merge.items())
+        corrections += (
+            anchored(analysis, selection, Correction(Edit.DROP_SENSE, name)) for name in drop if name in senses
+        )
+        self._pipeline.store.history.correct(result.request.source, result.request.keyword, corrections)
+        return self._again()
+
+    def undo(self) -> "Disambiguation":
+        """Take back the latest corrections that were made together, and run again."""
+        history, request = self._pipeline.store.history, self._result.request
+        made = history.corrections(request.source, request.keyword)
+        history.undo(*(each for each in made if each.action == made[-1].action))
+        return self._again()
+
+    def _again(self) -> "Disambiguation":
+        return Disambiguation(self._pipeline, self._pipeline.run(self._pipeline.corrected(self._result.request)))
+
+    @property
+    def _members(self) -> list[Member]:
+        return [member for sense in self._result.senses for member in sense.members]
+
+    def _repr_html_(self) -> str:
+        store, result = self._pipeline.store, self._result
+        sections = [
+            (
+                sense.name,
+                f"{result.share(sense.name):.0%} of the results, {len(sense.kept)} pictures",
+                [(inline_stored(store, m.picture.id, 144), m.picture.hit.file) for m in sense.kept[:10]],
+            )
+            for sense in result.senses
+        ]
+        return render("notebook.html", summary=" ".join((self.explanation, *result.warnings)), sections=sections)
+
+    def export(
+        self,
+        out: StrPath,
+        *,
+        crop: bool = False,
+        originals: bool = False,
+        test_share: float = 0.0,
+        overwrite: bool = False,
+        format: str = "folders",
+        only: Iterable[str] = (),
+    ) -> Written:
+        """Write the data set, the classifier and the report.
+
+        Parameters
+        ----------
+        out : path
+            A new or empty folder.
+        crop : bool
+            Crop each picture to its box.
+        originals : bool
+            Download web pictures at full size.
+        test_share : float
+            The share of each sense to split off for testing.
+        overwrite : bool
+            Replace an earlier export.
+        format : {"folders", "coco", "yolo", "parquet", "webdataset"}
+        only : iterable of str
+            The senses to write, if not all.
+
+        Returns
+        -------
+        Written
+            What was written, and any warnings.
+        """
+        options = DatasetOptions(crop, originals, test_share, format, (only,) if isinstance(only, str) else tuple(only))
+        return write_export(self._pipeline, self._result, typed_path(out), options, overwrite=overwrite)
+
+
+def run(
+    keyword: str,
+    source: Any = "sample",
+    *,
+    senses: Iterable[str] = (),
+    queries: Iterable[str] = (),
+    labels: StrPath | None = None,
+    preset: str | None = None,
+    cache: StrPath | None = None,
+    allow_private: bool = False,
+    reusable_only: bool = False,
+    ngrams: Iterable[StrPath] = (),
+    layout: str = "auto",
+    **params: Any,
+) -> Disambiguation:
+    """Find the visual senses of a keyword.
+
+    Parameters
+    ----------
+    keyword : str
+    source : str, path or pictures, default "sample"
+        A folder, a table, an archive or a pack, or one of sample, commons, openverse, flickr, google and bing. Or
+        pictures in memory: a list, a dict from queries to lists, a DataFrame or a datasets.Dataset.
+    senses : iterable of str
+        Queries to take as the senses, in place of finding them.
+    queries : iterable of str
+        Candidate queries of your own.
+    labels : path, optional
+        Labelled pictures, which are held out and give `aca`.
+    preset : {"default", "quick", "literal", "paper"}, optional
+        A web source starts with "quick", and any other with "default".
+    cache : path, optional
+        The cache folder.
+    allow_private : bool
+        Download from private and loopback addresses too.
+    reusable_only : bool
+        Take only web pictures whose licence allows reuse.
+    ngrams : iterable of paths
+        Google Books exports to find candidates in.
+    layout : {"auto", "queries", "captions", "pictures"}
+        How to read your own pictures.
+    **params
+        The parameters of `visdis run`, such as `alpha=0.7`.
+
+    Returns
+    -------
+    Disambiguation
+
+    Raises
+    ------
+    VisdisError
+        For a fault of the input or the surroundings.
+
+    Examples
+    --------
+    >>> import visdis
+    >>> found = visdis.run("bow")
+    >>> sorted(found.senses["sense"])
+    ['bow arrow', 'bow tie']
+    >>> found.complete
+    True
+    """
+    pipeline = open_pipeline(
+        cache,
+        layout=layout,
+        allow_private=allow_private,
+        reusable_only=reusable_only,
+        ngram_files=tuple(map(typed_path, ngrams)),
+    )
+    pipeline, source = with_source(pipeline, source)
+    senses, queries = (texts.split(",") if isinstance(texts, str) else texts for texts in (senses, queries))
+    request = make_request(
+        pipeline, keyword, source, preset=preset, senses=senses, queries=queries, labels=labels, **params
+    )
+    return Disambiguation(pipeline, pipeline.run(request))

@@ -1,0 +1,89 @@
+"""The cleaned copy of a labelled set, and the audit's report. The user's files are only read."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path, PurePath, PurePosixPath
+
+from visdis.auditing.findings import TITLES, Findings, Issue, Row
+from visdis.errors import BadPicture, VisdisError
+from visdis.export.copies import Copy
+from visdis.export.manifest import add_rows
+from visdis.export.names import folder_names, safe_name
+from visdis.export.pages import inline_stored, render
+from visdis.export.staging import check_destination, staged
+from visdis.pipeline import Pipeline
+from visdis.progress import while_waiting
+from visdis.sources.locations import Locations
+from visdis.store import Store
+
+_COLUMNS = ("file", "label", "split", "issue", "suggested", "sense", "score", "reason", "path")
+_LOADABLE = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")  # the suffixes that ImageFolder takes
+
+Section = tuple[str, str, list[tuple[str, str]]]  # a title, a note, and each picture's data and caption
+
+
+def check_copy(source: str, out: Path, *, overwrite: bool) -> None:
+    place = out.expanduser().resolve()
+    if place.is_relative_to(source) or Path(source).is_relative_to(place):
+        raise VisdisError(f"The cleaned copy must lie outside {source}, which is never changed. Name another folder.")
+    check_destination(out, overwrite=overwrite)
+
+
+def write_cleaned(pipeline: Pipeline, findings: Findings, out: Path, *, overwrite: bool = False) -> int:
+    """A picture in the wrong class moves, and one with any other issue stays behind. Returns the number written."""
+    check_copy(findings.source, out, overwrite=overwrite)
+    kept, paths = defaultdict(list), dict[Row, str]()
+    for row in findings.rows:
+        if row.home and row.picture:
+            kept[row.hit].append(row)
+    folders = folder_names(("", str(row.home)) for rows in kept.values() for row in rows)
+    with staged(out, overwrite=overwrite) as draft, while_waiting(pipeline.progress) as report:
+        with closing(Locations(pipeline.options.allow_private).read(list(kept))) as arrivals:
+            for done, (hit, data) in enumerate(arrivals):
+                report("Writing the cleaned copy", done, len(kept))
+                if isinstance(data, BadPicture):
+                    raise VisdisError(f"{hit.file} can no longer be read ({data}). Audit the set again.")
+                name = PurePosixPath(hit.file)
+                data, suffix = (data, name.suffix) if name.suffix.lower() in _LOADABLE else Copy(data).as_file()
+                for row in kept[hit]:
+                    file = draft / "images" / row.split / folders["", str(row.home)] / (safe_name(name.stem) + suffix)
+                    file = file.with_stem(f"{file.stem}-{row.picture[:8]}") if file.exists() else file
+                    file.parent.mkdir(parents=True, exist_ok=True)
+                    file.write_bytes(data)
+                    paths[row] = file.relative_to(draft).as_posix()
+        table = (
+            (r.hit.file, r.label, r.split, r.issue, r.suggested, r.sense, round(r.score, 4), r.reason, paths.get(r))
+            for r in findings.rows
+        )
+        add_rows(draft / "audit.csv", _COLUMNS, table)
+        page = render(
+            "audit.html",
+            name=PurePath(findings.source).name,
+            audit=findings,
+            sections=list(sections(pipeline.store, findings, 96)),
+        )
+        (draft / "report.html").write_text(page, encoding="utf-8")
+    return len(paths)
+
+
+def sections(store: Store, findings: Findings, most: int) -> Iterator[Section]:
+    def tiles(rows: list[Row]) -> list[tuple[str, str]]:
+        return [
+            (
+                row.picture and inline_stored(store, row.picture, 160),
+                ": ".join(filter(None, (row.hit.file, row.reason))),
+            )
+            for row in rows
+        ]
+
+    for label, senses in findings.senses.items():
+        for name, rows in senses.items() if len(senses) > 1 else ():
+            yield name, f"One of {len(senses)} senses in the class {label}: {len(rows):,} pictures.", tiles(rows[:8])
+    for issue in Issue:
+        if rows := findings.surest(issue):
+            yield (
+                f"{TITLES[issue]}: {len(rows):,}",
+                f"The surest {most}." if len(rows) > most else "The surest first.",
+                tiles(rows[:most]),
+            )

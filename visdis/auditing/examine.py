@@ -1,0 +1,227 @@
+"""Joins the audit's arithmetic to the files, the encoders and the store."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from visdis.auditing.findings import KEYWORD, Findings, Issue, Row
+from visdis.auditing.senses import ClassSense, class_senses, read_misfits
+from visdis.encoders.pictures import thumbnail
+from visdis.errors import BadPicture, VisdisError
+from visdis.images.decode import compact, decode
+from visdis.method import audit
+from visdis.method.arrays import Floats, Rows
+from visdis.method.duplicates import originals
+from visdis.method.similarity import common_part, unit
+from visdis.pipeline import Pipeline
+from visdis.pipeline.context import RunContext
+from visdis.sources.files.folders import split_of
+from visdis.sources.files.ranked import plain
+from visdis.sources.locations import Locations
+from visdis.types import Hit, Request, Skipped
+
+MAX_PICTURES, MAX_CLASSES = 200_000, 2000
+
+
+@dataclass(frozen=True)
+class LabelledSet:
+    source: str
+    rows: tuple[Row, ...]  # with no findings yet
+    skipped: tuple[Skipped, ...] = ()
+
+    @property
+    def summary(self) -> str:
+        classes, splits = ({getattr(row, name) for row in self.rows} - {""} for name in ("label", "split"))
+        counted = f"{len(self.rows):,} files, in {len(classes)} class{'es' * (len(classes) != 1)}"
+        return counted + (f" and the splits {', '.join(sorted(splits))}" if splits else "")
+
+
+def open_set(pipeline: Pipeline, spec: str, labels: Sequence[str] | None = None) -> LabelledSet:
+    """Any layout that has classes: folders, or labels in a table or in shards. `labels` take the place of those."""
+    source = replace(pipeline, options=replace(pipeline.options, layout="queries")).source(spec)
+    if (collection := getattr(source, "collection", None)) is None:
+        raise VisdisError(f"{spec} is not a labelled set. Give a folder with a folder for each class.")
+    hits = list(collection.hits)
+    if labels is not None and len(labels) != len(hits):
+        raise VisdisError(f"There are {len(hits):,} pictures but {len(labels):,} labels. Give one for each.")
+    given = [each.label or each.query for each in hits] if labels is None else labels
+    spellings: dict[str, str] = {}
+    rows = tuple(
+        Row(each.hit, spellings.setdefault(plain(label), label), split=_split(each.hit.file, label))
+        for each, label in zip(hits, given, strict=True)
+    )
+    check_size(rows, spec)
+    return LabelledSet(source.name, rows, tuple(collection.skipped()))
+
+
+def _split(file: str, label: str) -> str:
+    """The folder of the class "train" is no split."""
+    *folders, name = file.split("/")
+    return split_of("/".join([*(folders[:-1] if folders[-1:] == [label] else folders), name]))
+
+
+def check_size(rows: Sequence[Row], name: str) -> None:
+    if not (classes := {row.label for row in rows} - {""}):
+        raise VisdisError(f"{name} has no classes. Give a folder for each class, or a label for each picture.")
+    if len(rows) > MAX_PICTURES or len(classes) > MAX_CLASSES:
+        raise VisdisError(f"{name} has over {MAX_PICTURES:,} pictures or {MAX_CLASSES:,} classes. Audit it in parts.")
+
+
+def examine(pipeline: Pipeline, labelled: LabelledSet, features: Floats | None = None) -> Findings:
+    """With the user's own `features`, a row a file, no model is used, and so no sense or stray thing is named."""
+    context = pipeline.context(Request(KEYWORD, labelled.source)) if features is None else None
+    rows, whole, thumbnails = _embed(context, labelled.rows) if context else _look(pipeline, labelled.rows, features)
+    usable = np.flatnonzero([row.issue is None for row in rows])
+    warnings = (
+        [] if context else ["With your own features no model reads the pictures, so no class is checked for senses."]
+    )
+    if len(usable):
+        judged = _judge(context, [rows[at] for at in usable], unit(whole[usable]), thumbnails[usable], warnings)
+        for at, row in zip(usable, judged, strict=True):
+            rows[at] = row
+    classes = {row.label for row in rows}
+    for each in labelled.skipped:
+        label = next((part for part in each.file.replace("_", " ").split("/")[:-1] if part in classes), "")
+        rows.append(Row(Hit(each.file, ""), label, issue=Issue.UNREADABLE, reason=each.reason))
+    whole = np.pad(whole, ((0, len(rows) - len(whole)), (0, 0)), constant_values=np.nan)
+    warnings += context.missing() if context else ()
+    return Findings(labelled.source, tuple(rows), whole, tuple(warnings))
+
+
+def as_reviewed(pipeline: Pipeline, findings: Findings) -> Findings:
+    """With what the user decided on the app's page."""
+    return findings.reviewed(pipeline.store.history.corrections(findings.source, KEYWORD))
+
+
+def _embed(context: RunContext, given: Sequence[Row]) -> tuple[list[Row], Floats, Floats]:
+    context.load((row.hit for row in given), "Reading the pictures", files=True)
+    loader = context.loader()
+    width = next((len(whole) for whole, _ in loader.vectors.values()), 1)
+    rows, whole, thumbnails = (
+        [],
+        np.full((len(given), width), np.nan, np.float32),
+        np.zeros((len(given), 256), np.float32),
+    )
+    for at, row in enumerate(given):
+        if id := (fetch := loader.outcome(row.hit)).picture:
+            whole[at], thumbnails[at] = loader.vectors[id]
+        rows.append(replace(row, picture=id) if id else replace(row, issue=Issue.UNREADABLE, reason=str(fetch.reason)))
+    return rows, whole, thumbnails
+
+
+def _look(pipeline: Pipeline, given: Sequence[Row], features: Floats | None) -> tuple[list[Row], Floats, Floats]:
+    """Pictures are still read, to find the unreadable ones and the copies."""
+    try:
+        whole = np.array(features, np.float32)
+    except (ValueError, TypeError):
+        whole = np.zeros((0, 0), np.float32)
+    if whole.ndim != 2 or len(whole) != len(given) or not whole.size:
+        raise VisdisError(
+            f"The features must be an array of numbers with a row for each of the {len(given):,} pictures."
+        )
+    rows, thumbnails, places = list(given), np.zeros((len(given), 256), np.float32), defaultdict(list)
+    for at, row in enumerate(rows):
+        places[row.hit].append(at)
+    for done, (hit, data) in enumerate(
+        Locations(pipeline.options.allow_private).read([h for h in places if h.location])
+    ):
+        pipeline.progress("Reading the pictures", done, len(places))
+        try:
+            if isinstance(data, BadPicture):
+                raise data
+            thumbnails[places[hit]] = thumbnail(decode(small := compact(data)))
+            found: dict[str, Any] = {"picture": pipeline.store.pictures.put(small)}
+        except BadPicture as fault:
+            found = {"issue": Issue.UNREADABLE, "reason": str(fault)}
+        for at in places[hit]:
+            rows[at] = replace(rows[at], **found)
+    for at in np.flatnonzero(~np.isfinite(whole).all(axis=1)).tolist():
+        rows[at] = replace(rows[at], issue=Issue.UNREADABLE, reason=rows[at].reason or "its features are not numbers")
+    return rows, whole, thumbnails
+
+
+def _judge(
+    context: RunContext | None, rows: list[Row], whole: Floats, thumbnails: Floats, warnings: list[str]
+) -> list[Row]:
+    if rows[0].picture:
+        first = originals(whole, thumbnails)
+    else:  # features of an unknown scale, and no pictures
+        _, firsts, same = np.unique(whole, axis=0, return_index=True, return_inverse=True)
+        first = firsts[same]
+    vectors = unit(whole - common_part(whole[np.random.default_rng(0).permutation(len(whole))[:1000]]))
+    members: dict[str, dict[int, int]] = defaultdict(dict)
+    for at, row in enumerate(rows):
+        if row.label:
+            members[row.label].setdefault(first[at], at)  # copies count once
+    classes = {label: np.array(list(some.values())) for label, some in members.items()}
+    if small := [label for label, some in classes.items() if len(some) < audit.FEWEST]:
+        warnings.append(
+            f"{len(small)} of the classes, such as {small[0]}, have under {audit.FEWEST} pictures, too few to judge by."
+        )
+    judged = {label: some for label, some in classes.items() if label not in small}
+    if judged:
+        ids = [row.picture for row in rows]
+        senses = (
+            class_senses(context, judged, vectors, ids) if context else [ClassSense(k, k, v) for k, v in judged.items()]
+        )
+        rows = _with_verdicts(context, rows, vectors, senses)
+    rows = [replace(row, score=1.0, sense=row.label) if row.label in small else row for row in rows]
+    return _with_duplicates(rows, first, whole)
+
+
+def _with_verdicts(context: RunContext | None, rows: list[Row], vectors: Floats, senses: list[ClassSense]) -> list[Row]:
+    numbers = {label: number for number, label in enumerate(dict.fromkeys(sense.label for sense in senses))}
+    labels, owners = (
+        np.array([numbers.get(row.label, -1) for row in rows]),
+        np.array([numbers[s.label] for s in senses]),
+    )
+    near = audit.nearest_senses(vectors, [sense.rows for sense in senses], labels, owners)
+    misfits, shows = read_misfits(context, [row.picture for row in rows], senses, near) if context else (None, {})
+    verdicts, judged = audit.judge(near, misfits), []
+    for at, row in enumerate(rows):
+        own, other = senses[verdicts.own[at]], senses[verdicts.other[at]]
+        row = replace(row, score=float(verdicts.score[at]), sureness=float(verdicts.sureness[at]))
+        if row.label and row.label not in numbers:
+            judged.append(row)
+        elif verdicts.mislabelled[at]:
+            judged.append(
+                replace(row, issue=Issue.MISLABELLED, suggested=other.label, reason=f"looks like {other.name}")
+            )
+        elif verdicts.outlier[at]:
+            reason = (
+                f"seems to show {shows[at]}"
+                if at in shows and shows[at] not in plain(row.label).split()
+                else "unlike every class"
+            )
+            judged.append(replace(row, issue=Issue.OUTLIER, reason=reason))
+        else:
+            judged.append(replace(row, sense=own.name))
+    return judged
+
+
+def _with_duplicates(rows: list[Row], first: Rows, whole: Floats) -> list[Row]:
+    """Of each picture's copies, one stays: in the right class if any is, and for training rather than for a test."""
+    copies = defaultdict(list)
+    for at, original in enumerate(first):
+        copies[original].append(at)
+    for some in (some for some in copies.values() if len(some) > 1):
+        kept, *others = sorted(
+            some, key=lambda at: (bool(rows[at].issue), rows[at].split not in ("", "train"), -round(rows[at].score, 1))
+        )
+        original = rows[kept]
+        for at in others:
+            row = rows[at]
+            across = [
+                what
+                for what, name in (("classes", "label"), ("splits", "split"))
+                if getattr(row, name) != getattr(original, name)
+            ]
+            reason = f"copy of {original.hit.file}" + (f", across {' and '.join(across)}" if across else "")
+            sureness = len(across) + float(whole[at] @ whole[kept])
+            rows[at] = replace(
+                row, issue=Issue.DUPLICATE, suggested=None, original=original.hit.file, reason=reason, sureness=sureness
+            )
+    return rows

@@ -1,0 +1,1 @@
+"""Many keywords: one at a time, or on a Dask cluster."""

@@ -1,0 +1,67 @@
+"""Check a labelled set, such as a folder for each class, for wrong, stray and repeated pictures and hidden senses."""
+
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from visdis.cli import flags
+from visdis.environment import typed_path
+
+if TYPE_CHECKING:
+    from visdis.auditing.findings import Findings
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "folder", metavar="FOLDER", help="a folder for each class, an archive, shards, or a table with labels"
+    )
+    parser.add_argument("--out", metavar="DIR", type=typed_path, help="a new folder for a cleaned copy and a report")
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier cleaned copy in that folder")
+    parser.add_argument("--allow-private", action="store_true", help="download from private and loopback addresses too")
+    flags.declare_cache(parser)
+    flags.declare_machine(parser)
+    flags.declare_json(parser)
+
+
+def execute(args: Namespace) -> None:
+    from visdis.auditing.cleaned import check_copy, write_cleaned
+    from visdis.auditing.examine import as_reviewed, examine, open_set
+    from visdis.cli.console import progress_bar, say, show, show_json
+
+    with progress_bar() as progress:
+        pipeline = flags.pipeline_from(args, progress)
+        labelled = open_set(pipeline, args.folder)
+        if args.out:
+            check_copy(labelled.source, args.out, overwrite=args.overwrite)
+        say(f"Read as {labelled.summary}.")
+        findings = as_reviewed(pipeline, examine(pipeline, labelled))
+        kept = write_cleaned(pipeline, findings, args.out, overwrite=args.overwrite) if args.out else 0
+    for warning in findings.warnings:
+        say(warning)
+    if args.json:
+        show_json(findings.as_json())
+    else:
+        _show(findings)
+    if args.out:
+        (say if args.json else show)(f"Wrote a cleaned copy of {kept:,} pictures and a report to {args.out}.")
+
+
+def _show(findings: "Findings") -> None:
+    from visdis.auditing.findings import Issue
+    from visdis.cli.console import show, show_table
+
+    sizes, counts = (
+        Counter(row.label for row in findings.rows),
+        Counter((row.label, row.issue) for row in findings.rows),
+    )
+    rows = [
+        (
+            label,
+            sizes[label],
+            *(counts[label, issue] or "" for issue in Issue),
+            ", ".join(f"{name} ({len(some)})" for name, some in senses.items()) if len(senses) > 1 else "",
+        )
+        for label, senses in findings.senses.items()
+    ]
+    show(findings.summary)
+    show_table(("Class", "Files", *(issue.capitalize() for issue in Issue), "Hidden senses"), rows)

@@ -1,0 +1,57 @@
+"""Write runs into one .visdis file, which opens with no model and no network."""
+
+from argparse import ArgumentParser, Namespace
+
+from visdis.cli import flags
+from visdis.environment import typed_path
+from visdis.errors import VisdisError
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("keywords", metavar="KEYWORD", nargs="*")
+    parser.add_argument(
+        "--suggested", action="store_true", help="pack the keywords that the app suggests, from Commons"
+    )
+    parser.add_argument("--out", metavar="FILE.visdis", type=typed_path, required=True, help="the pack to write")
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier pack of that name")
+    parser.add_argument("--as-it-stands", action="store_true", help="fetch nothing more, and limit N and I(tq) instead")
+    flags.declare_json(parser)
+    flags.declare_request(parser)
+    parser.set_defaults(source=None)
+
+
+def execute(args: Namespace) -> None:
+    from rich.filesize import decimal
+
+    from visdis.cli.console import progress_bar, say, show, show_json
+    from visdis.packs.archive import SUFFIX
+    from visdis.pipeline.packing import cost_of_range, write_pack
+    from visdis.sources.catalogue import SUGGESTED
+
+    out = args.out.expanduser()
+    if out.suffix.lower() != SUFFIX or out.is_dir():
+        raise VisdisError(f"A pack's name ends in {SUFFIX}, as in --out talk{SUFFIX}.")
+    if out.exists() and not args.overwrite:
+        raise VisdisError(f"{out} exists. Name a new file, or replace it with --overwrite.")
+    if not (keywords := [*args.keywords, *(SUGGESTED if args.suggested else ())]):
+        raise VisdisError("Name the keywords to pack, or give --suggested.")
+    if (args.senses or args.query) and len(keywords) > 1:
+        raise VisdisError("--senses and --query belong to one keyword. Pack that by itself.")
+    source = args.source or ("commons" if args.suggested else "sample")
+    with progress_bar() as progress:
+        pipeline = flags.pipeline_from(args, progress)
+        asked = (flags.request_from(args, pipeline, each, source, quietly=n > 0) for n, each in enumerate(keywords))
+        requests = list({request.keyword: request for request in asked}.values())
+        if not args.as_it_stands:
+            say(cost_of_range(pipeline, requests))
+        pictures = write_pack(pipeline, requests, out, whole_range=not args.as_it_stands)
+    packed, size = pipeline.source(str(out.absolute())), out.stat().st_size
+    runs = {keyword: run for keyword in packed.keywords() if (run := packed.packed(keyword))}
+    for keyword, run in runs.items():
+        for note in filter(None, (run.limits_note, *run.missing)):
+            say(f"{keyword}: {note}")
+    if args.json:
+        listed = [{"keyword": k, "complete": not run.missing, "limits": run.limits} for k, run in runs.items()]
+        show_json({"out": str(out), "bytes": size, "pictures": pictures, "keywords": listed})
+    else:
+        show(f"Packed {', '.join(runs)} into {out}: {pictures:,} pictures, {decimal(size)}.")

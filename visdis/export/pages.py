@@ -1,0 +1,47 @@
+"""What the HTML reports share."""
+
+import re
+from base64 import b64encode
+from functools import cache
+from pathlib import PurePath
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
+
+from visdis.images.decode import decode, encode
+from visdis.store import Store
+
+
+def render(template: str, **values: Any) -> str:
+    page = _templates().get_template(template).render(**values)
+    return page.encode(errors="replace").decode()  # a file's name may hold bytes that are no text
+
+
+def inline(image: Image.Image, side: int) -> str:
+    return "data:image/jpeg;base64," + b64encode(encode(image, side)).decode()
+
+
+def inline_stored(store: Store, id: str, side: int) -> str:
+    return inline(decode(store.pictures.get(id)), side)
+
+
+def impersonal(reason: str) -> str:
+    """For a reader who is not the user, and has no use for a file's name."""
+    return (
+        "duplicate"
+        if reason.startswith("duplicate of ")
+        else re.sub(r"^you (\w+) it(.*)", r"\1\2 by hand", reason).replace("your correction", "a correction")
+    )
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("visdis.export"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    environment.filters["percent"] = "{:.0%}".format
+    environment.filters["basename"] = lambda file: PurePath(file).name
+    environment.filters["impersonal"] = impersonal
+    environment.tests["web"] = lambda url: url.lower().startswith(("http://", "https://"))
+    return environment
