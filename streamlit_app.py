@@ -3,12 +3,13 @@
 import streamlit as st
 
 from visdis.params import PRESETS
-from visdis.ui import frame, overview, picker, url, work
+from visdis.ui import frame, overview, picker, url
 from visdis.ui.text import count, plain, section
 
 
 def show_run() -> None:
     picker.pick_subject()
+    picker.suggest_keywords()
     view = frame.current_view(at_home=True)
     depth = dict.fromkeys(PRESETS["quick"])
     if view.source.live and not url.is_quick(view.source):
@@ -24,6 +25,12 @@ def show_run() -> None:
     st.header(plain(result.selection.explanation), anchor=False)
     for warning in result.notes:
         st.warning(plain(warning), icon=":material/warning:")
+    for sentence in overview.own_queries(result):
+        st.info(plain(sentence), icon=":material/manage_search:")
+    if result.analysis.reading:
+        st.caption(plain(f"Read as {result.analysis.reading}."))
+    if result.analysis.deferred:
+        st.caption("Each query was judged by its first pictures. An export fetches the rest.")
     if url.is_quick(view.source):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption("This is a quick pass of about 500 pictures.", width="content")
@@ -35,26 +42,18 @@ def show_run() -> None:
             )
 
     if result.results:
-        overview.show_shares(result)
-        overview.show_sorting(result)
+        overview.show_shares(result, view.colours)
+        overview.show_sorting(result, view.colours)
     if result.senses:
         section(
             "From words to a training set", "Queries are tried, the best become senses, and their pictures are cleaned."
         )
         overview.show_funnel(result)
-        overview.show_senses(result)
-    if result.results:
-        section(
-            "A map of the results",
-            "Pictures that look alike lie together. Click any picture for its credit, or to correct it.",
-        )
-        if cells := work.outcome(
-            work.Task("map", view.subject, result.analysis), lambda _: overview.lay_out(result.analysis)
-        ):
-            overview.show_map(result, cells)
+        overview.show_senses(result, view.colours)
     if result.skipped:
-        with st.expander(f"{count(len(result.skipped), 'picture')} could not be used"):
+        with st.expander(f"{count(len(result.skipped), 'file')} could not be used"):
             st.dataframe([{"File": each.file, "Reason": each.reason} for each in result.skipped])
+    view.prepare_others()
 
 
 with frame.page(
@@ -62,7 +61,6 @@ with frame.page(
 ):
     # The list is drawn first, though it stands last, as a run that is slow or has failed ends the page.
     run = st.container()
-    section("Earlier runs")
     picker.show_earlier_runs()
     with run, frame.faults_explained():
         show_run()

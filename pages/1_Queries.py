@@ -9,7 +9,8 @@ from visdis.ui.gallery import Tile
 from visdis.ui.text import count, plain, section
 
 with frame.page(
-    "Queries", "Words that go with the keyword are candidates. Those whose pictures turn up in its results go on."
+    "Queries",
+    "visdis tries longer searches that may name a meaning, and keeps those whose pictures turn up in the results.",
 ):
     view = frame.current_view()
     controls.tunables("top_n", "probes", "results", "match", more=["candidates", "pictures"])
@@ -21,11 +22,11 @@ with frame.page(
     section(
         "How well each candidate matches",
         f"Each candidate's top {count(params.probes, 'picture')} are compared with the keyword's "
-        f"{len(analysis.results)} results.",
+        f"{len(analysis.results)} results. Bars count the matches (θ), and the blue ones go on.",
         r"\theta(tq) = \sum_{i=1}^{I(tq)} \big|\{x \in I(kw) : \cos(x_i, x) \ge \tau\}\big|",
         f"θ is 0 if the top pictures are unlike each other. Here τ = {analysis.evidence.threshold:.2f}.",
     )
-    figures.show(figures.theta_bars(analysis, params.top_n), "theta")
+    figures.show_theta(analysis)
     if hint := hints.about_matching(analysis, params):
         st.info(plain(hint), icon=":material/lightbulb:")
 
@@ -36,7 +37,7 @@ with frame.page(
     matched = matches(evidence.vectors, probes, evidence.results, evidence.threshold)
     left, right = st.columns([2, 3], gap="medium")
     with left:
-        st.markdown(f"**Top pictures** · θ = {query.theta}")
+        st.markdown(f"**Top pictures**, with {query.theta} matches (θ)")
         counts = zip(probes, matched.sum(axis=1), strict=True)
         gallery.show((Tile(analysis.index.pictures[row], count(n, "match", "matches")) for row, n in counts), 72)
     with right:
@@ -53,7 +54,7 @@ with frame.page(
             {
                 "Query": q.text,
                 "Came from": ", ".join(q.origins),
-                "θ": q.theta,
+                "Matches (θ)": q.theta,
                 "Goes on": bool(q.pictures),
                 "Pictures": len(q.pictures) or None,
             }

@@ -2,19 +2,20 @@
 
 import streamlit as st
 
-from visdis.images.palette import GREY, colours
+from visdis.images.palette import GREY
 from visdis.method.select import QueryStatus
 from visdis.ui import controls, distinctness, editing, frame, gallery, hints, url
+from visdis.ui.colouring import colours_of
 from visdis.ui.gallery import Tile, name_line
 from visdis.ui.text import count, plain, section
 
-with frame.page("Senses", "Queries that show the same thing are merged, and each different thing becomes a sense."):
+with frame.page("Senses", "Searches that show the same thing are merged, and each different thing becomes a sense."):
     view = frame.current_view()
     controls.tunables(
         "alpha", "beta", "lam", "gamma", "selection", more=["min_share", "coherence", "mixtures", "aliases", "groups"]
     )
     analysis, selection, params = view.analysis, view.selection, view.request.params
-    colour = colours([bag.name for bag in selection.bags])
+    colour = colours_of(view.subject, selection.bags)
     homes = {query: colour[bag.name] for bag in selection.bags for query in bag.queries}
     rows = [
         (q.text, d.status, why) for q, d, why in zip(analysis.top, selection.decisions, selection.reasons, strict=True)
@@ -37,7 +38,7 @@ with frame.page("Senses", "Queries that show the same thing are merged, and each
             "Blue pairs differ and orange pairs are merged. A dot marks a sense. Click a cell to see the pair.",
             r"\max_{g \in \{0,1\}^N} \; \lambda\,\phi^\top g + g^\top D\,g",
             "φ is each query's relevance, at most 1. g is relaxed to [0, 1] and cut at γ. Mended selection keeps only "
-            "the negative part of D, and then improves the cut by local search, so γ seldom matters to it.",
+            "the negative part of D, and solves that exactly where it is small, so γ seldom matters to it.",
         )
         if len(analysis.top) < 2:
             st.info("There are no two queries to compare. Raise N, or add your own queries on the Home page.")
@@ -63,7 +64,7 @@ with frame.page("Senses", "Queries that show the same thing are merged, and each
         with curve:
             section(
                 "The penalty for synonyms",
-                "Each dot is a pair. Below α its penalty grows, as steeply as β says.",
+                "Each dot is a pair. Below the threshold (α) its penalty grows with the steepness (β).",
                 r"D_{mn} = \chi(\bar\rho) = 1 - e^{-\beta(\bar\rho - \alpha)}",
                 "ρ is the mean probability that an SVM, trained on half of two queries' pictures, gives the "
                 "right query on the other half. With meaning on, two looks of one thing stay below 0.6, "

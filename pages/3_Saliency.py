@@ -5,11 +5,9 @@ import streamlit as st
 from visdis.ui import controls, frame, gallery, overlays
 from visdis.ui.text import section
 
-with frame.page(
-    "Saliency", "A saliency-guided network (SGN) marks where in each picture it sees the sense, and boxes that."
-):
+with frame.page("Saliency", "visdis shows where in each picture it sees the thing, and draws a box around it."):
     view = frame.current_view()
-    result = view.senses_found
+    result = view.require_senses()
     with st.container(border=True), st.grid(3, gap="medium"):
         name = controls.choice("Sense", "sense", result.names)
         opacity = controls.share("Opacity", "opacity", 0.55)
@@ -21,7 +19,8 @@ with frame.page(
 
     section(
         "Where the sense is",
-        "Bright is strong evidence. All share one scale, so a picture without the sense stays dark.",
+        "Bright is strong evidence to the saliency-guided network (SGN). "
+        "All share one scale, so a picture without the sense stays dark.",
         r"M_c(x, y) = \sum_u w_u^c \, f_u(x, y)",
         "f is the backbone's feature map, and w the weights of sense c after global average pooling.",
     )

@@ -7,11 +7,11 @@ from visdis.ui.gallery import Tile
 from visdis.ui.text import section
 
 with frame.page(
-    "Cleaning", "Search results are noisy. Each picture is scored against its sense, and outliers are dropped."
+    "Cleaning", "Searches bring wrong pictures too. Each is checked against its sense, and dropped if it does not fit."
 ):
     view = frame.current_view()
     controls.tunables("strictness", "pooling", "rate", "epochs", more=["outliers", "instance"])
-    result = view.senses_found
+    result = view.require_senses()
     name = controls.choice("Sense", "sense", result.names, width=320)
     sense = result.senses[result.names.index(name)]
     dropped = [member for member in sense.members if not member.kept]

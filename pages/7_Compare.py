@@ -8,17 +8,17 @@ from visdis.pipeline.workspace import most_calls
 from visdis.ui import accuracy_figures, backend, controls, figures, frame, url, work
 from visdis.ui.text import section
 
-with frame.page("Compare", "The paper's experiments: visdis beside simpler methods, and beside variants of itself."):
+with frame.page("Compare", "See whether visdis does better than simpler methods, and than variants of itself."):
     view = frame.current_view()
-    if not view.senses_found.analysis.scored_labels:
+    if not view.require_senses().analysis.scored_labels:
         st.info("Comparing needs labelled pictures. Add some on the Accuracy page, or choose the sample.")
         st.stop()
 
     left, right = st.columns(2)
     with left:
-        name = controls.choice(
-            "Experiment", "experiment", list(EXPERIMENTS), format_func=lambda n: EXPERIMENTS[n].title
-        )
+        fixed = url.span(view.source, "backbone")  # by a pack or by the operator, so no other model may be loaded
+        offered = [name for name in EXPERIMENTS if not (fixed and name in ("backbone", "pictures", "sources"))]
+        name = controls.choice("Experiment", "experiment", offered, format_func=lambda n: EXPERIMENTS[n].title)
     against, backbones = url.get("against"), [b for b in st.query_params.get_all("backbones") if b in BACKBONES]
     backbones = backbones or ["dinov2-small", "resnet18"]
     if name == "sources":
@@ -44,7 +44,9 @@ with frame.page("Compare", "The paper's experiments: visdis beside simpler metho
 
     request = view.result.request
     table = work.outcome(
-        task, lambda pipeline: run_experiment(pipeline, request, name, against=[against], backbones=backbones)
+        task,
+        lambda pipeline: run_experiment(pipeline, request, name, against=[against], backbones=backbones),
+        slow=True,
     )
     if table is not None:
         figures.show(accuracy_figures.experiment_bars(table), "experiment")

@@ -24,7 +24,10 @@ def readable(pipeline: Pipeline, snapshot: Snapshot) -> bool:
 with frame.page("Changes", "Search results drift. See which senses arrived, left, grew or shrank."):
     view = frame.current_view()
     result = view.result
-    if st.button("Search again", icon=":material/refresh:", help="The present search is kept as a dated snapshot."):
+    mine = view.pipeline.keeps_history and not view.source.packed(view.request.keyword)
+    if mine and st.button(
+        "Search again", icon=":material/refresh:", help="The present search is kept as a dated snapshot."
+    ):
         backend.pipeline().search_again(view.request)
         work.forget(view.request.keyword)
         url.update(old=None, new=None)
@@ -38,6 +41,8 @@ with frame.page("Changes", "Search results drift. See which senses arrived, left
     if len(stored) < 2:
         st.info(
             "This keyword has been searched once. Search again later, or run it with another source on the Home page."
+            if mine
+            else "There is one search of this keyword here, and so nothing to compare it with."
         )
         st.stop()
 
@@ -59,7 +64,7 @@ with frame.page("Changes", "Search results drift. See which senses arrived, left
         before, after = map(pipeline.run, requests)
         return compare(before, after), (*before.missing, *after.missing)
 
-    changes, missing = view.compute("changes", changed, old, new) or st.stop()
+    changes, missing = view.compute("changes", changed, old, new, slow=True) or st.stop()
     if missing:
         st.warning(f"**This comparison is incomplete.** {plain(' '.join(missing))}", icon=":material/cloud_off:")
     if not changes.all:

@@ -70,7 +70,7 @@ def go(page, name):
 
 
 def slider(page, symbol):
-    return page.get_by_test_id("stSlider").filter(has_text=f"{symbol} ·").get_by_role("slider")
+    return page.get_by_test_id("stSlider").filter(has_text=f"({symbol})").get_by_role("slider")
 
 
 def slide(page, symbol, key):

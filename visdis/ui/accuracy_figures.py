@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from html import escape
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -10,7 +11,7 @@ from visdis.evaluation.accuracy import ACA, Accuracy
 from visdis.evaluation.sweeps import GRIDS, Point
 from visdis.images.palette import colours
 from visdis.params import TUNABLES, Params
-from visdis.ui.figures import BLUE, ORANGE, click_targets, named_ticks
+from visdis.ui.figures import BLUE, ORANGE, named_ticks
 from visdis.ui.text import for_chart
 
 UNTIED = "no label"
@@ -18,52 +19,25 @@ _BLUES = ((0, "#e6eff7"), (1, "#1565a8"))  # opaque, as Plotly picks a cell's te
 _SHARE = {"tickformat": ".0%"}
 
 
-def by_sense(accuracy: Accuracy, colour: dict[str, str]) -> go.Figure:
-    counts = accuracy.counts
-    bars = go.Bar(
-        x=[right / total for right, total in counts.values()],
-        text=[f"{right} of {total}" for right, total in counts.values()],
-        orientation="h",
-        marker_color=[colour.get(truth, BLUE) for truth in counts],
-        hoverinfo="skip",
-    )
-    figure = go.Figure(bars, {"height": _height(len(counts)), "bargap": 0.4, "xaxis": {**_SHARE, "range": [0, 1]}})
-    return figure.update_yaxes(**named_ticks(list(counts)), autorange="reversed")
-
-
-def confusion(accuracy: Accuracy) -> tuple[go.Figure, list[tuple[str, str | None]]]:
-    """The matrix, and the true and given label behind each click target."""
+def confusion(accuracy: Accuracy) -> tuple[str, list[tuple[str, str | None]]]:
+    """A table, and the true and the given label of each of its cells."""
     truths = list(accuracy.counts)
     tally = Counter((answer.truth, answer.given) for answer in accuracy.answers)
     givens = [*truths, *sorted({given for _, given in tally} - set(truths), key=str)]
-    heatmap = go.Heatmap(
-        z=[[tally[truth, given] / accuracy.counts[truth][1] for given in givens] for truth in truths],
-        text=[[tally[truth, given] or "" for given in givens] for truth in truths],
-        texttemplate="%{text}",
-        textfont_size=14,
-        colorscale=_BLUES,
-        zmin=0,
-        zmax=1,
-        xgap=2,
-        ygap=2,
-        showscale=False,
-        hoverinfo="skip",
-    )
     cells = [(truth, given) for truth in truths for given in givens]
-    hints = [for_chart(f"{truth} taken for {given or UNTIED}: {tally[truth, given]}") for truth, given in cells]
-    targets = click_targets([givens.index(g) for _, g in cells], [truths.index(t) for t, _ in cells], hints, 36)
-    figure = go.Figure([heatmap, targets], {"height": _height(len(truths))})
-    bare = {"showgrid": False, "zeroline": False}
-    figure.update_xaxes(
-        **named_ticks([g or UNTIED for g in givens]), **bare, title="Taken for", range=[-0.5, len(givens) - 0.5]
-    )
-    figure.update_yaxes(
-        **named_ticks(truths),
-        **bare,
-        title="Truly" if accuracy.name == ACA else "Found by",
-        range=[len(truths) - 0.5, -0.5],
-    )
-    return figure, cells
+    corner = "Truly" if accuracy.name == ACA else "Found by"
+    rows = [f"<th>{corner} ↓<br>Taken for →</th>" + "".join(f"<th>{escape(given or UNTIED)}</th>" for given in givens)]
+    for truth in truths:
+        rows.append(f"<th>{escape(truth)}</th>")
+        for given in givens:
+            share = tally[truth, given] / accuracy.counts[truth][1]
+            style = (
+                f"background:rgba(21,101,168,{0.08 + 0.92 * share:.2f});color:{'white' if share > 0.5 else 'inherit'}"
+            )
+            rows[-1] += (
+                f'<td data-part="{cells.index((truth, given))}" style="{style}">{tally[truth, given] or ""}</td>'
+            )
+    return f'<table class="vd-confusion">{"".join(f"<tr>{row}</tr>" for row in rows)}</table>', cells
 
 
 def surface(points: Sequence[Point], params: Params) -> go.Figure:
@@ -136,7 +110,3 @@ def experiment_bars(table: pd.DataFrame) -> go.Figure:
 def _summary(point: Point, joiner: str) -> str:
     figure = "no figure" if point.accuracy is None else f"<b>{point.accuracy:.0%}</b>"
     return f"{figure}{joiner}{point.senses} sense{'' if point.senses == 1 else 's'}"
-
-
-def _height(rows: int) -> int:
-    return 110 + 44 * rows

@@ -1,47 +1,85 @@
-"""What all sessions of the app share: the pipeline, as its operator set it up, and the jobs."""
+"""The pipeline and the stores, as the app's operator set them up.
+
+A public app has the operator's store, which all visitors share for the operator's own sources, and one for each
+visitor, which takes their corrections and whatever else they bring.
+"""
 
 import os
 import uuid
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from visdis.atomic import replacing
+from visdis.errors import VisdisError
 from visdis.export.names import safe_name
+from visdis.method.arrays import Arrays
+from visdis.packs.archive import SUFFIX
+from visdis.params import LAYOUTS
 from visdis.pipeline import Pipeline
-from visdis.pipeline.workspace import open_pipeline
-from visdis.store import default_folder
+from visdis.sources.base import SourceOptions
+from visdis.sources.files.pack import Pack
+from visdis.sources.files.sample import SAMPLE, Sample
+from visdis.sources.web import is_web
+from visdis.store import Store, cache_folder, default_folder
 from visdis.store.database import explained
-from visdis.store.pictures import picture_id
-from visdis.types import Correction, Request
+from visdis.types import Correction, Request, picture_id
+from visdis.ui import access
 from visdis.ui.jobs import Jobs
 
 _CONTACT = "contact.txt"
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
-def is_shared() -> bool:
-    """Whether the app is served beyond this machine."""
-    return st.get_option("server.address") not in _LOOPBACK
-
-
-def pipeline() -> Pipeline:
-    roots = _paths("VISDIS_ROOTS")
-    opened = open_pipeline(
-        roots=roots if roots or is_shared() else None,
+def pipeline(*, own: bool = False) -> Pipeline:
+    """For what the URL names. With `own`, on the store that takes this user's own things."""
+    public, roots, layout = access.is_public(), _paths("VISDIS_ROOTS"), st.query_params.get("layout", "")
+    cache = cache_folder()
+    if public and any(cache.is_relative_to(root.resolve()) for root in roots):
+        raise VisdisError("The cache lies within a folder that visitors may read. The operator must move it.")
+    visitors = access.visitor_folder(cache) if public else cache
+    options = SourceOptions(
+        visitors / "uploads",
+        roots=roots if roots or access.is_shared() else None,
+        layout=layout if layout in LAYOUTS else "auto",
+        use_keys=access.may("keys"),
+        most_unpacked=access.MOST_KEPT // 2 if public else None,
         allow_private=os.environ.get("VISDIS_ALLOW_PRIVATE") == "1",
         ngram_files=_paths("VISDIS_NGRAMS"),
+        own_sources=packs(),
     )
+    lent = public and not own and _is_operators(options)
+    store = Store(cache if lent else visitors)
+    if lent or (not own and st.query_params.get("source", default_source()) in (SAMPLE, *options.own_sources)):
+        store.computed.held = _held_steps(cache)
     with suppress(OSError):
-        os.environ.setdefault("VISDIS_CONTACT", (opened.store.folder / _CONTACT).read_text(encoding="utf-8"))
+        os.environ.setdefault("VISDIS_CONTACT", (cache / _CONTACT).read_text(encoding="utf-8"))
+    return Pipeline(store, options, keeps_history=not lent)
+
+
+def packs() -> dict[str, Pack]:
+    """The operator's, by their sources' names. A shared app keeps their paths to itself."""
+    files = (
+        file
+        for path in _paths("VISDIS_PACKS")
+        for file in (sorted(path.glob(f"*{SUFFIX}")) if path.is_dir() else [path])
+    )
+    opened: dict[str, Pack] = {}
+    for file in files:
+        name = file.name if access.is_shared() else str(file.resolve())
+        with suppress(OSError, VisdisError):  # `visdis app` has named the fault, and the other packs still serve
+            opened.setdefault(name, Pack(file, name))
     return opened
 
 
+def default_source() -> str:
+    return next(iter(packs()), SAMPLE)
+
+
 def save_contact(contact: str) -> None:
-    folder = pipeline().store.folder
-    with explained(folder):
+    with explained(folder := cache_folder()):
         (folder / _CONTACT).write_text(contact, encoding="utf-8")
     os.environ["VISDIS_CONTACT"] = contact
 
@@ -51,55 +89,93 @@ def operator_flags() -> list[str]:
     store, options = (opened := pipeline()).store, opened.options
     flags = ["--cache", str(store.folder)] if store.folder != default_folder().resolve() else []
     flags += [word for file in options.ngram_files for word in ("--ngrams", str(file))]
-    return [] if is_shared() else flags + ["--allow-private"] * options.allow_private
+    flags = [] if access.is_shared() else flags + ["--allow-private"] * options.allow_private
+    return flags + ["--layout", options.layout] * (options.layout != "auto")
 
 
 def jobs() -> Jobs:
-    return _jobs(pipeline().store.folder)
+    return _jobs(cache_folder(), access.is_public())
 
 
 def session_id() -> str:
     return str(st.session_state.setdefault("session_id", uuid.uuid4().hex))
 
 
+def own_store() -> Store:
+    return pipeline(own=True).store
+
+
 def corrections(source: str, keyword: str) -> tuple[Correction, ...]:
-    return _corrections(source, keyword, store_stamp())
+    """A visitor's come after the operator's, which have no id, as they are not the visitor's to undo."""
+    opened = pipeline()
+    stored = _corrections(source, keyword, stamp(opened.store), opened)
+    if opened.keeps_history:
+        return stored
+    own = stamp(store := own_store())
+    return (*(replace(each, id=0) for each in stored), *(_visitors(source, keyword, own, store) if own[1] else ()))
 
 
-def store_stamp() -> tuple[Path, int]:
+def stamp(store: Store) -> tuple[Path, int]:
     """Changes whenever any process writes to the store, and costs far less than opening it."""
-    database = pipeline().store.database
-    return database, database.stat().st_mtime_ns if database.exists() else 0
+    return store.database, store.database.stat().st_mtime_ns if store.database.exists() else 0
 
 
-@st.cache_data(ttl=3, show_spinner=False)
 def source_version(source: str) -> str:
-    return pipeline().source(source).version()
+    opened = pipeline()
+    return _version(source, opened.options.layout, opened.options.unpack_to, opened)
 
 
 def save_upload(upload: UploadedFile) -> Path:
     """In a folder of its own, which is all that a table in it may read."""
-    data, uploads = upload.getvalue(), pipeline().store.uploads
-    name = Path(upload.name)
-    path = (
-        uploads
-        / picture_id(data)[:16]
-        / (safe_name(name.stem) + (name.suffix.lower() if name.suffix[1:].isalnum() else ""))
-    )
+    store, data, name = own_store(), upload.getvalue(), Path(upload.name)
+    suffix = "".join(each for each in name.suffixes[-2 if name.stem.endswith(".tar") else -1 :] if each[1:].isalnum())
+    path = store.uploads / picture_id(data)[:16] / (safe_name(name.stem.removesuffix(".tar")) + suffix.lower())
     if not path.exists():
-        with explained(uploads.parent), replacing(path) as draft:
+        if access.is_public() and (len(data) > access.MOST_UPLOADED or store.upkeep.size() > access.MOST_KEPT):
+            raise VisdisError(
+                f"A visitor may upload files of up to {access.MOST_UPLOADED // 10**6} MB, "
+                f"and keep {access.MOST_KEPT // 10**6} MB in all."
+            )
+        with explained(store.folder), replacing(path) as draft:
             draft.write_bytes(data)
     return path
 
 
+def _is_operators(options: SourceOptions) -> bool:
+    """Whether the URL names nothing that the visitor brought."""
+    url, source = st.query_params, st.query_params.get("source", default_source())
+    if is_web(source.lower()) or any(name in url for name in ("queries", "senses", "labels", "layout", "folder")):
+        return False
+    if source == SAMPLE:
+        return url.get("keyword", "") in ("", *Sample(options).keywords())
+    real = Path(os.path.realpath(source.replace("\0", "")))
+    in_roots = any(real.is_relative_to(root.resolve()) for root in options.roots or ())
+    return source in options.own_sources or in_roots
+
+
 @st.cache_resource(show_spinner=False)
-def _jobs(cache: Path) -> Jobs:
-    return Jobs()
+def _jobs(cache: Path, public: bool) -> Jobs:
+    return Jobs(heavy=24, at_once=2, most_waiting=60) if public else Jobs()
+
+
+@st.cache_resource(show_spinner=False)
+def _held_steps(cache: Path) -> dict[str, Arrays]:
+    return {}
+
+
+@st.cache_data(ttl=3, max_entries=200, show_spinner=False)
+def _version(source: str, layout: str, uploads: Path, _pipeline: Pipeline) -> str:
+    return _pipeline.source(source).version()
 
 
 @st.cache_resource(max_entries=64, show_spinner=False)
-def _corrections(source: str, keyword: str, stamp: tuple[Path, int]) -> tuple[Correction, ...]:
-    return pipeline().corrected(Request(keyword, source)).corrections
+def _corrections(source: str, keyword: str, stamp: tuple[Path, int], _pipeline: Pipeline) -> tuple[Correction, ...]:
+    return _pipeline.corrected(Request(keyword, source)).corrections
+
+
+@st.cache_resource(max_entries=64, show_spinner=False)
+def _visitors(source: str, keyword: str, stamp: tuple[Path, int], _store: Store) -> tuple[Correction, ...]:
+    return _store.history.corrections(source, keyword)
 
 
 def _paths(variable: str) -> tuple[Path, ...]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from visdis.params import TUNABLES
+from visdis.params import TUNABLES, Params
 from visdis.ui import url
 
 
@@ -23,29 +23,37 @@ def bound(
     return {"key": key, "on_change": changed}
 
 
-def tunable(name: str) -> None:
-    """The slider or the switch for one parameter."""
+def tunable(name: str, now: Params | None = None) -> None:
+    """The slider or the switch for one parameter. `now` saves reading the URL again for each of several."""
     about, source = TUNABLES[name], url.source()
-    value, default = getattr(url.params(source), name), getattr(url.base_params(source), name)
-    shared = {"help": about.help, **bound(name, value, default)}
+    value, default = getattr(now or url.params(source), name), getattr(url.base_params(source), name)
+    span = url.span(source, name)
+    fixed = bool(span and span[0] == span[1])
+    shared = {
+        "help": about.help + " It cannot be changed here." * fixed,
+        "disabled": fixed,
+        **bound(name, value, default),
+    }
     if about.choices:
         st.segmented_control(about.title, about.choices, required=True, **shared)
     else:
-        low, high, step = (type(value)(number) for number in (about.low, about.high, about.step))
+        ends = span if span and not fixed else (about.low, about.high)
+        low, high, step = (type(value)(number) for number in (*ends, about.step))
         st.slider(about.title, low, high, step=step, format="%g", **shared)
 
 
 def tunables(*names: str, more: Sequence[str] = ()) -> None:
     """A panel of controls, with the lesser ones folded away."""
+    now = url.params(url.source())
     with st.container(border=True):
         with st.grid(len(names), min_column_width=150, gap="medium"):
             for name in names:
-                tunable(name)
+                tunable(name, now)
         # Drawn only when open, as are the other folded parts: hidden widgets cost a redraw as much as shown ones.
         if more and (fold := st.expander("More settings", type="compact", key="more", on_change="rerun")).open:
             with fold, st.grid(4, min_column_width=180, gap="medium"):
                 for name in more:
-                    tunable(name)
+                    tunable(name, now)
 
 
 def choice(label: str, name: str, options: Sequence[str], **extras: Any) -> str:

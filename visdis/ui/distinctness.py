@@ -6,21 +6,18 @@ They follow every step of a slider. Streamlit builds a changed Plotly chart anew
 from collections.abc import Mapping
 from html import escape
 from itertools import permutations
-from pathlib import Path
 
 import numpy as np
-import streamlit as st
 
 from visdis.images.palette import D_SCALE, GREY, block_order, shades, squashed
 from visdis.method.arrays import Floats
 from visdis.method.distinguish import chi, distinctness
 from visdis.params import Params
 from visdis.types import QueryAnalysis
-from visdis.ui.figures import BLUE, ORANGE, shortened
+from visdis.ui.figures import BLUE, ORANGE, shortened, show_clickable
 
 Pair = tuple[int, int]  # places in `QueryAnalysis.top`
 
-_SCRIPT = (Path(__file__).parent / "svg.js").read_text(encoding="utf-8")
 _D_TICKS = dict(
     zip(("−10⁴", "−100", "−3", "0", "0.5", "1"), squashed(np.array([-1e4, -100, -3, 0, 0.5, 1])), strict=True)
 )
@@ -118,5 +115,4 @@ def _show(name: str, label: str, box: tuple[float, float, float, float], parts: 
         f'<svg class="vd-chart vd-{name}" role="img" aria-label="{label}" style="max-width:{1.2 * box[2]:.0f}px" '
         f'viewBox="{" ".join(f"{number:.0f}" for number in box)}">{"".join(parts)}</svg>'
     )
-    draw = st.components.v2.component("visdis_svg", html="<div></div>", js=_SCRIPT, isolate_styles=False)
-    return draw(key=name, data=svg, on_part_change=lambda: None).part
+    return show_clickable(name, svg)

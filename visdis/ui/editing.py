@@ -1,13 +1,15 @@
 """Making and undoing corrections."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 import streamlit as st
 
+from visdis.errors import VisdisError
 from visdis.method.select import QueryStatus
-from visdis.pipeline.corrections import anchor_of, anchored
+from visdis.pipeline.corrections import anchor_of, anchored, renaming
 from visdis.pipeline.select import select
-from visdis.types import LONGEST_TEXT, NONE_OF_THESE, Correction, Edit, Hit, Picture, QueryAnalysis, tidy
+from visdis.types import LONGEST_TEXT, Correction, Edit, Hit, Picture, QueryAnalysis, tidy
 from visdis.ui import backend, gallery, work
 from visdis.ui.gallery import Tile
 from visdis.ui.text import count, plain
@@ -19,33 +21,40 @@ _WORDING = {
     Edit.DROP_SENSE: "Dropped {target}",
     Edit.SPLIT: "Made a sense of {home}",
     Edit.FORCE: "Made {target} a sense",
-    Edit.PLACE: "Put in {home}",
-    Edit.DROP_PICTURE: "Dropped",
-    Edit.LABEL: "Labelled {value}",
+    Edit.GATHER: "Made the sense {home} of {pictures}",
+    Edit.PLACE: "Put {pictures} in {home}",
+    Edit.DROP_PICTURE: "Dropped {pictures}",
+    Edit.LABEL: "Labelled {pictures} {value}",
 }
-_OF_A_PICTURE = (Edit.PLACE, Edit.DROP_PICTURE, Edit.LABEL)
 
 
 def correct(view: View, *corrections: Correction) -> None:
     """Store them and redraw."""
-    backend.pipeline().store.history.correct(*view.subject, corrections)
+    backend.own_store().history.correct(*view.subject, corrections)
     st.rerun()
 
 
 def show_corrections(view: View) -> None:
-    """The latest first, each with its Undo. Until there is an analysis, nothing says which of them apply."""
+    """The latest first, with one Undo for those made together. Until there is an analysis, nothing says which apply."""
     analysis: QueryAnalysis | None = work.last("analysis", view.subject)
     selection = analysis and select(analysis, view.request)
-    for place, correction in gallery.page_of(list(enumerate(view.request.corrections))[::-1], "corrections", 8):
+    made = groupby(
+        enumerate(view.request.corrections),
+        lambda each: (each[1].action, each[1].edit, each[1].value, each[1].target * (not each[1].pictures)),
+    )
+    for some in gallery.page_of([list(some) for _, some in made][::-1], "corrections", 8):
+        (place, first), ids = some[0], [id for _, each in some for id in each.pictures]
         names = selection.applied.get(place) if selection else ()
-        home = names[-1] if names else correction.value or correction.target
+        home = names[-1] if names else first.target if first.edit == Edit.GATHER else first.value or first.target
         with st.container(horizontal=True, vertical_alignment="center"):
-            if correction.edit in _OF_A_PICTURE:
-                st.html(gallery.grid([Tile(Picture(correction.target, Hit("", "")), clickable=False)], 44), width=48)
-            wording = _WORDING[correction.edit].format(**vars(correction), home=home)
+            if ids:
+                st.html(gallery.grid([Tile(Picture(ids[0], Hit("", "")), clickable=False)], 44), width=48)
+            wording = _WORDING[first.edit].format(**vars(first), home=home, pictures=count(len(ids), "picture"))
             st.text(wording if names is not None else f"{wording}. Waiting: it fits no present sense.", width="stretch")
-            if st.button("Undo", key=f"undo.{correction.id}", type="tertiary", icon=":material/undo:"):
-                backend.pipeline().store.history.undo(correction)
+            if not first.id:
+                st.caption("Came with the source", width="content")
+            elif st.button("Undo", key=f"undo.{first.id}", type="tertiary", icon=":material/undo:"):
+                backend.own_store().history.undo(*(each for _, each in some))
                 st.rerun()
 
 
@@ -82,12 +91,10 @@ def edit_senses(view: View) -> None:
 def _rename(view: View, senses: list[str]) -> None:
     name, new = _pick("Sense", senses), tidy(st.text_input("New name", max_chars=LONGEST_TEXT))
     if st.form_submit_button("Rename") and name and new:
-        if new.casefold() == NONE_OF_THESE:
-            st.warning("“None of these” stands for the pictures of no sense. Drop the sense instead.")
-        elif new.casefold() in (sense.casefold() for sense in senses if sense != name):
-            st.warning(f"There is a sense named {plain(new)} already. Merge the two instead.")
-        else:
-            correct(view, anchored(view.analysis, view.selection, Correction(Edit.RENAME, name, new)))
+        try:
+            correct(view, renaming(view.analysis, view.selection, name, new))
+        except VisdisError as fault:
+            st.warning(plain(str(fault)))
 
 
 def _merge(view: View, senses: list[str]) -> None:

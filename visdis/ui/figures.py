@@ -1,6 +1,8 @@
 """The charts of matching and cleaning. Streamlit's theme supplies fonts and backgrounds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,51 +14,36 @@ from visdis.types import QueryAnalysis, Sense
 from visdis.ui.text import for_chart
 
 BLUE, ORANGE = "#3d93d6", "#d9730d"
+_SCRIPT = (Path(__file__).parent / "svg.js").read_text(encoding="utf-8")
 FAINT = "rgba(138, 143, 152, 0.45)"
 
 
-def show(figure: go.Figure, key: str, *, clickable: bool = False) -> Any:
-    """Draws it, and returns the `customdata` of the point that was clicked, if any."""
+def show(figure: go.Figure, key: str) -> None:
     figure.update_layout(margin={"l": 0, "r": 0, "t": 24, "b": 0}, dragmode=False, modebar_remove=["zoom", "pan"])
     figure.update_xaxes(automargin=True).update_yaxes(automargin=True)
-    config = {"displayModeBar": False}
-    if not clickable:
-        st.plotly_chart(figure, key=key, config=config)
-        return None
-    points = st.plotly_chart(
-        figure, key=key, config=config, on_select="rerun", selection_mode="points"
-    ).selection.points
-    return points[0].get("customdata") if points else None
+    st.plotly_chart(figure, key=key, config={"displayModeBar": False})
 
 
-def click_targets(x: Sequence[Any], y: Sequence[Any], hints: Sequence[str], size: float) -> go.Scatter:
-    """Invisible markers over a heatmap's cells, which cannot be selected themselves. Each carries its number."""
-    return go.Scatter(
-        x=x,
-        y=y,
-        mode="markers",
-        marker={"symbol": "square", "size": size, "color": "rgba(128, 128, 128, 0)"},
-        customdata=list(range(len(hints))),
-        hovertext=hints,
-        hoverinfo="text",
-        showlegend=False,
+def show_bars(bars: Iterable[tuple[str, float, str, str]], style: str = "") -> None:
+    """Each is a name, a length from 0 to 1, a figure and a colour. They lie flat, so that any screen can label them."""
+    rows = "".join(
+        f'<div style="--part:{part:.1%};--colour:{colour}"><span title="{escape(name)}">{escape(name)}</span>'
+        f"<i></i><b>{escape(figure)}</b></div>"
+        for name, part, figure, colour in bars
     )
+    st.html(f'<div class="vd-bars {style}">{rows}</div>')
 
 
-def theta_bars(analysis: QueryAnalysis, top_n: int, most: int = 70) -> go.Figure:
+def show_clickable(key: str, markup: str) -> str | None:
+    """Returns the `data-part` of what was just clicked. The markup goes into the page as it is, so escape its text."""
+    draw = st.components.v2.component("visdis_svg", html="<div></div>", js=_SCRIPT, isolate_styles=False)
+    return draw(key=key, data=markup, on_part_change=lambda: None).part
+
+
+def show_theta(analysis: QueryAnalysis, most: int = 72) -> None:
     queries = sorted((query for query in analysis.queries if not query.scarce), key=lambda query: -query.theta)[:most]
-    bars = go.Bar(
-        x=list(range(len(queries))),
-        y=[query.theta for query in queries],
-        marker_color=[BLUE if query.pictures else FAINT for query in queries],
-        hovertext=[f"{for_chart(query.text)}: θ = {query.theta}" for query in queries],
-        hoverinfo="text",
-    )
-    figure = go.Figure(bars, {"height": 340, "yaxis_title": "θ: matches among the results"})
-    figure.update_xaxes(**named_ticks([query.text for query in queries]), tickangle=-55, tickfont_size=11)
-    if top_n < len(queries):
-        figure.add_vline(top_n - 0.5, line={"dash": "dash", "color": ORANGE}, annotation_text=f" cut at N = {top_n}")
-    return figure
+    longest = max((query.theta for query in queries), default=0) or 1
+    show_bars(((q.text, q.theta / longest, str(q.theta), BLUE if q.pictures else FAINT) for q in queries), "vd-columns")
 
 
 def score_histogram(sense: Sense, cut: float, colour: str) -> go.Figure:

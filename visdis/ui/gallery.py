@@ -29,11 +29,12 @@ class Tile:
     colour: str = ""
     clickable: bool = True
     image: Image.Image | None = None  # shown instead of the stored picture
+    pick: str = ""  # where set, a click selects it under this name, and opens nothing
 
 
-def grid(tiles: Iterable[Tile], size: int = 88, style: str = "") -> str:
+def grid(tiles: Iterable[Tile], size: int = 88, style: str = "", cache: Path | None = None) -> str:
     """`style` may hold vd-line (one row only), vd-whole (uncropped) and vd-fill (few and large)."""
-    folder = backend.pipeline().store.folder
+    folder = cache or backend.pipeline().store.folder
     cells = "".join(tile_html(tile, size, folder) for tile in tiles)
     return f'<div class="vd-grid {style}" style="--tile:{size}px">{cells}</div>'
 
@@ -69,8 +70,8 @@ def show_clusters(clusters: Iterable[tuple[str, Sequence[Tile]]], size: int = 52
     st.html(f'<div class="vd-clusters">{heaps}</div>')
 
 
-def stored_image(picture: Picture, side: int = 448) -> Image.Image:
-    image = decode(backend.pipeline().store.pictures.get(picture.id))
+def stored_image(picture: Picture, side: int = 448, store: Store | None = None) -> Image.Image:
+    image = decode((store or backend.pipeline().store).pictures.get(picture.id))
     image.thumbnail((side, side))
     return image
 
@@ -90,6 +91,7 @@ def tile_html(tile: Tile, size: int, cache: Path) -> str:
     classes = f"vd-tile{' vd-coloured' if tile.colour else ''}"
     caption = f"<span>{escape(tile.caption)}</span>" if tile.caption else ""
     tag, target = ("button", f' data-picture="{tile.picture.id}"') if tile.picture and tile.clickable else ("div", "")
+    tag, target = ("button", f' data-pick="{escape(tile.pick)}"') if tile.pick else (tag, target)
     return f'<{tag} class="{classes}" style="--colour:{tile.colour}" title="{about}"{target}>{face}{caption}</{tag}>'
 
 

@@ -56,8 +56,8 @@ def _show_picture(view: View, prediction: Prediction, label: str | None, options
 
 def _save(view: View, labels: Mapping[str, str]) -> None:
     """An empty label clears the picture's."""
-    history = backend.pipeline().store.history
-    for old in history.corrections(*view.subject):
-        if old.edit == Edit.LABEL and old.target in labels:
-            history.undo(old)
+    history = backend.own_store().history
+    history.undo(
+        *(old for old in history.corrections(*view.subject) if old.edit == Edit.LABEL and old.target in labels)
+    )
     history.correct(*view.subject, [Correction(Edit.LABEL, id, label) for id, label in labels.items() if label])

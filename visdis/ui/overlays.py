@@ -7,6 +7,7 @@ import numpy as np
 from visdis.images import overlay
 from visdis.method.arrays import Floats
 from visdis.method.localise import box_of
+from visdis.store import Store
 from visdis.types import Picture
 from visdis.ui.gallery import Tile, stored_image
 
@@ -17,9 +18,16 @@ def peak_of(maps: Floats) -> float:
 
 
 def overlaid(
-    picture: Picture, saliency: Floats, peak: float, opacity: float, colour: str, cut: float, caption: str = ""
+    picture: Picture,
+    saliency: Floats,
+    peak: float,
+    opacity: float,
+    colour: str,
+    cut: float,
+    caption: str = "",
+    store: Store | None = None,
 ) -> Tile:
-    image = overlay.with_map(stored_image(picture, 288), saliency, peak, opacity)
+    image = overlay.with_map(stored_image(picture, 288, store), saliency, peak, opacity)
     return Tile(picture, caption, image=overlay.with_box(image, box_of(saliency, cut), colour))
 
 

@@ -1,33 +1,37 @@
 """A result at a glance: shares, the funnel, the sorted results and their map."""
 
 import math
+from collections.abc import Iterator, Mapping
 from html import escape
 
 import numpy as np
 import streamlit as st
 
-from visdis.images.palette import colours
 from visdis.method.arrays import Floats
+from visdis.sources.queries.mining import canonical
 from visdis.types import NONE_OF_THESE, QueryAnalysis, Result
 from visdis.ui import backend, gallery
 from visdis.ui.gallery import Tile, name_line
 from visdis.ui.text import count
 
+Colours = Mapping[str | None, str]
+
 _MAPPED = 150
 _MAP_COLUMNS = 22
 
 
-def show_shares(result: Result) -> None:
-    colour = colours(result.names)
+def show_shares(result: Result, colour: Colours) -> None:
     shares = {name: result.share(name) for name in (*result.names, None)}
     bar = "".join(
         f'<div style="--colour:{colour[name]};flex:{share:.4f}"></div>' for name, share in shares.items() if share
     )
-    legend = "".join(name_line(name or NONE_OF_THESE, colour[name], f"{share:.0%}") for name, share in shares.items())
+    legend = "".join(
+        name_line(name or NONE_OF_THESE, colour[name], f"{share}%") for name, share in result.percentages.items()
+    )
     st.html(f'<div class="vd-shares">{bar}</div><div class="vd-legend">{legend}</div>')
 
 
-def show_sorting(result: Result) -> None:
+def show_sorting(result: Result, colour: Colours) -> None:
     """One page of the results as they came, beside the same pictures by sense."""
     mixed, ordered = st.columns([2, 3], gap="medium")
     mixed.markdown("**What the search returns**")
@@ -36,7 +40,6 @@ def show_sorting(result: Result) -> None:
     with mixed:
         predictions = gallery.page_of(result.results, "results", 30)
     above_the_pager.html(gallery.grid((Tile(prediction.picture) for prediction in predictions), 52))
-    colour = colours(result.names)
     groups = {name: [v for v in predictions if v.sense == name] for name in (*result.names, None)}
     with ordered:
         gallery.show_clusters(
@@ -63,14 +66,34 @@ def show_funnel(result: Result) -> None:
     st.html(f'<div class="vd-funnel">{cards}</div>')
 
 
-def show_senses(result: Result) -> None:
-    colour = colours(result.names)
+def show_senses(result: Result, colour: Colours) -> None:
     rows = []
     for sense in result.senses:
         note = count(len(sense.kept), "picture") + (f", with {', '.join(sense.aliases)}" if sense.aliases else "")
         strip = gallery.grid((Tile(member.picture) for member in sense.kept[:7]), 64, "vd-line")
         rows.append(name_line(sense.name, colour[sense.name], note) + strip)
     gallery.show_rows(rows, "400px")
+
+
+def own_queries(result: Result) -> Iterator[str]:
+    """A sentence on what became of each."""
+    analysis = result.analysis
+    reasons = dict(zip((query.text for query in analysis.top), result.selection.reasons, strict=True))
+    tried = {canonical(query.text): query for query in analysis.queries if query.group is None}
+    for text in result.request.queries:
+        if (query := tried.get(canonical(text))) is None:
+            reason = (
+                "it is the keyword itself"
+                if canonical(text) == canonical(result.request.keyword)
+                else "it was not tried"
+            )
+        elif query.scarce:
+            reason = "the source has too few pictures for it"
+        else:
+            reason = reasons.get(
+                query.text, f"it is not among the {result.request.params.top_n} that match the results best"
+            )
+        yield f"Your query “{text}”: {reason}."
 
 
 def lay_out(analysis: QueryAnalysis) -> list[int]:
@@ -85,14 +108,17 @@ def lay_out(analysis: QueryAnalysis) -> list[int]:
     return list(linear_sum_assignment(cdist(spread, cells, "sqeuclidean"))[1])
 
 
-def show_map(result: Result, cells: list[int]) -> None:
-    colour, cache = colours(result.names), backend.pipeline().store.folder
+def show_map(result: Result, colour: Colours, cells: list[int]) -> None:
+    cache = backend.pipeline().store.folder
     tiles = "".join(
         f'<div style="grid-area:{cell // _MAP_COLUMNS + 1}/{cell % _MAP_COLUMNS + 1}">'
-        f"{gallery.tile_html(Tile(prediction.picture, colour=colour[prediction.sense]), 36, cache)}</div>"
+        + gallery.tile_html(
+            Tile(prediction.picture, colour=colour[prediction.sense], pick=prediction.picture.id), 36, cache
+        )
+        + "</div>"
         for prediction, cell in zip(result.results, cells, strict=False)
     )
-    st.html(f'<div class="vd-map"><div style="--columns:{_MAP_COLUMNS}">{tiles}</div></div>')
+    st.html(f'<div class="vd-map vd-pickable"><div style="--columns:{_MAP_COLUMNS}">{tiles}</div></div>')
 
 
 def _flatten(vectors: Floats) -> Floats:

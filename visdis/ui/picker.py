@@ -5,20 +5,27 @@ from pathlib import Path
 
 import streamlit as st
 
-from visdis.errors import VisdisError
-from visdis.params import PRESETS
-from visdis.sources.catalogue import NAMES
+from visdis.packs.archive import SUFFIX
+from visdis.params import LAYOUTS, PRESETS
+from visdis.sources.catalogue import SUGGESTED
+from visdis.sources.files.archive import ARCHIVE_SUFFIXES
+from visdis.sources.files.pack import Pack
 from visdis.sources.files.sample import SAMPLE
 from visdis.sources.files.tables import TABLE_SUFFIXES
-from visdis.sources.web import settings
+from visdis.sources.memory import PREFIX as IN_MEMORY
+from visdis.sources.web import is_web, needs_key, settings
 from visdis.sources.web.engine import REUSABLE
+from visdis.store import Store
 from visdis.store.history import Run
-from visdis.ui import backend, controls, url
-from visdis.ui.frame import HOME, source_label
+from visdis.ui import access, backend, controls, url
+from visdis.ui.frame import HOME, most_uploaded, open_upload, source_label
 from visdis.ui.gallery import page_of
-from visdis.ui.text import count, plain
+from visdis.ui.text import count, plain, section
 
-_OWN = "own"
+_OWN, _PACK = "own", "pack"
+_LAYOUTS = dict(
+    zip(LAYOUTS, ("visdis decides", "Results for queries", "Pictures with captions", "Pictures alone"), strict=True)
+)
 _OF_ONE_KEYWORD = ("queries", "senses", "collect", "labels")
 _SOURCES = {
     SAMPLE: "Sample of icons (offline)",
@@ -28,37 +35,63 @@ _SOURCES = {
     "google": "Google, through SerpApi",
     "bing": "Bing, through SerpApi",
     _OWN: "Your own pictures",
+    _PACK: "A pack (.visdis)",
 }
 
 
 def pick_subject() -> None:
     """Ends the page while the user's own pictures are still to be named."""
-    spec = url.get("source", SAMPLE)
-    kind = name if (name := spec.removesuffix(REUSABLE)) in NAMES else _OWN
+    packs = {name: f"Pack: {Path(name).stem}" for name in backend.packs()}
+    offered = packs | {
+        name: label for name, label in _SOURCES.items() if access.may("keys") or not (is_web(name) and needs_key(name))
+    }
+    spec = url.get("source", first := backend.default_source())
+    kind = (
+        name if (name := spec.removesuffix(REUSABLE)) in offered else _PACK if spec.lower().endswith(SUFFIX) else _OWN
+    )
     source, keyword, queries = st.columns([3, 3, 4])
-    bound = controls.bound("source", kind, SAMPLE, clears=("keyword", "preset", *PRESETS["quick"], *_OF_ONE_KEYWORD))
-    source.selectbox("Source", list(_SOURCES), format_func=_SOURCES.__getitem__, **bound)
+    bound = controls.bound(
+        "source", kind, first, clears=("keyword", "layout", "preset", *PRESETS["quick"], *_OF_ONE_KEYWORD)
+    )
+    source.selectbox("Source", list(offered), format_func=offered.__getitem__, **bound)
+    if spec == _PACK:
+        st.file_uploader(
+            "A .visdis file",
+            [SUFFIX],
+            key="pack",
+            on_change=open_upload,
+            args=("pack",),
+            max_upload_size=most_uploaded(),
+        )
+        st.stop()
     if kind == _OWN:
-        pick_path("Folder, table or ZIP on this computer", "source", "" if spec == _OWN else spec, unset=_OWN)
+        pick_path("Folder, table or archive", "source", "" if spec == _OWN else spec, unset=_OWN)
         if spec == _OWN:
             st.info("Name or upload a folder for each query, a table of files with queries or captions, or any folder.")
             st.stop()
-    elif kind != SAMPLE:
+        controls.choice("Read it as", "layout", LAYOUTS, format_func=_LAYOUTS.__getitem__, width=320)
+    elif is_web(kind):
         other = {"source": kind if spec != kind else kind + REUSABLE}
         with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-            if kind == "commons" and not backend.is_shared():
+            if kind == "commons" and not access.is_shared():
                 _pick_contact()
             st.toggle("Only licences that allow reuse", spec != kind, on_change=url.update, kwargs=other)
     with keyword:
         _pick_keyword(spec)
-    own = st.query_params.get_all("queries")
-    queries.multiselect(
-        "Your own queries",
-        own,
-        accept_new_options=True,
-        placeholder="Add one to the candidates",
-        **controls.bound("queries", own),
-    )
+    if kind not in (_PACK, *packs):
+        own = st.query_params.get_all("queries")
+        bound = controls.bound("queries", own)
+        queries.multiselect(
+            "Your own queries", own, accept_new_options=True, placeholder="Add one to the candidates", **bound
+        )
+
+
+def suggest_keywords() -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="suggested"):
+        st.caption("Try real photos from Wikimedia Commons:", width="content")
+        for keyword in SUGGESTED:
+            fresh = dict.fromkeys((*url.SUBJECT, *url.SETTINGS)) | {"source": "commons", "keyword": keyword}
+            st.button(keyword, on_click=url.update, kwargs=fresh)
 
 
 def pick_path(label: str, name: str, value: str, unset: str = "") -> None:
@@ -69,24 +102,30 @@ def pick_path(label: str, name: str, value: str, unset: str = "") -> None:
         label, key=bound["key"], on_change=lambda: url.update(**{name: st.session_state[bound["key"]].strip() or unset})
     )
     with uploaded.popover("Upload", icon=":material/upload:", width="stretch"):
-        key = f"upload.{name}"
-
-        def save() -> None:
-            try:
-                if upload := st.session_state[key]:
-                    url.update(**{name: str(backend.save_upload(upload))})
-            except VisdisError as fault:
-                st.toast(plain(str(fault)))
-
-        st.file_uploader("A ZIP, or a table of URLs", [".zip", *TABLE_SUFFIXES], key=key, on_change=save)
+        key, kinds = f"upload.{name}", [*ARCHIVE_SUFFIXES, *TABLE_SUFFIXES, SUFFIX]
+        st.file_uploader(
+            "An archive, or a table of URLs",
+            kinds,
+            key=key,
+            on_change=open_upload,
+            args=(key, name),
+            max_upload_size=most_uploaded(),
+        )
 
 
 def show_earlier_runs() -> None:
     """The last run of each keyword and source, as links."""
-    stored = reversed(_runs(backend.store_stamp()))
+    stamp = backend.stamp(store := backend.own_store())
+    stored = [
+        run
+        for run in reversed(_runs(stamp, store) if stamp[1] else [])
+        if not run.snapshot.source.startswith(IN_MEMORY)
+    ]
     latest = {(run.snapshot.source, run.snapshot.keyword): run for run in stored if run.senses}
     runs = sorted(latest.values(), key=lambda run: run.time, reverse=True)
-    links = st.grid(min_column_width=360)
+    if runs:
+        section("Earlier runs")
+    links = st.container(key="runs").grid(min_column_width=360)
     for run in page_of(runs, "runs", 12):
         source, keyword = run.snapshot.source, run.snapshot.keyword
         about = f"{source_label(source)}, {count(len(run.senses), 'sense')}, {run.time:%d %b %H:%M} UTC"
@@ -120,10 +159,14 @@ def _pick_keyword(spec: str) -> None:
             "Keyword", placeholder="jaguar", **controls.bound("keyword", keyword, clears=clears, prefix="typed")
         )
         return
-    keyword = keyword or (known[0] if spec == SAMPLE else "")
+    keyword = url.keyword(url.source())
     bound = controls.bound("keyword", keyword or None, clears=clears)
     st.selectbox(
-        "Keyword", list(dict.fromkeys(filter(None, [*known, keyword]))), None, accept_new_options=True, **bound
+        "Keyword",
+        list(dict.fromkeys(filter(None, [*known, keyword]))),
+        None,
+        accept_new_options=not isinstance(url.source(), Pack),
+        **bound,
     )
 
 
@@ -132,6 +175,6 @@ def _keywords(spec: str, version: str) -> list[str]:
     return list(backend.pipeline().source(spec).keywords())
 
 
-@st.cache_resource(max_entries=1, show_spinner=False)
-def _runs(stamp: tuple[Path, int]) -> list[Run]:
-    return backend.pipeline().store.history.runs()
+@st.cache_resource(max_entries=32, show_spinner=False)
+def _runs(stamp: tuple[Path, int], _store: Store) -> list[Run]:
+    return _store.history.runs()

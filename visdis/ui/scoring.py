@@ -1,7 +1,7 @@
 """The parts of the Accuracy page: the figure, the mistakes, the sweeps and labelling."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import streamlit as st
 
@@ -33,13 +33,18 @@ def show_accuracy(view: View, accuracy: Accuracy) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         section("By sense", "The share of each one's pictures that is classified rightly.")
-        figures.show(accuracy_figures.by_sense(accuracy, _label_colours(view, accuracy)), "by-sense")
+        colour = label_colours(accuracy, view.colours)
+        figures.show_bars(
+            (name, n / total, f"{n} of {total}", colour[name]) for name, (n, total) in accuracy.counts.items()
+        )
     with right:
         section("What is taken for what", "Click a cell to see its pictures.")
-        figure, cells = accuracy_figures.confusion(accuracy)
-        clicked = figures.show(figure, "confusion", clickable=True)
-    if clicked is not None and clicked < len(cells):
-        truth, given = cells[clicked]
+        table, cells = accuracy_figures.confusion(accuracy)
+        numbered = {str(number): cell for number, cell in enumerate(cells)}
+        if clicked := numbered.get(figures.show_clickable("confusion", table) or ""):
+            st.session_state["cell"] = None if clicked == st.session_state.get("cell") else clicked
+    if st.session_state.get("cell") in cells:
+        truth, given = st.session_state["cell"]
         answers = [answer for answer in accuracy.answers if (answer.truth, answer.given) == (truth, given)]
         st.markdown(f"**{plain(truth)}, taken for {plain(given or accuracy_figures.UNTIED)}:** {len(answers)}")
     else:
@@ -50,8 +55,13 @@ def show_accuracy(view: View, accuracy: Accuracy) -> None:
 
 
 def show_sweeps(view: View) -> None:
-    chosen = [name for name in st.query_params.get_all("sweeps") if name in _SWEEPS]
-    st.pills("Sweeps to run", list(_SWEEPS), selection_mode="multi", **controls.bound("sweeps", chosen))
+    offered = [
+        title
+        for title, (name, *_) in _SWEEPS.items()
+        if url.span(view.source, name) in (None, (TUNABLES[name].low, TUNABLES[name].high))
+    ]
+    chosen = [name for name in st.query_params.get_all("sweeps") if name in offered]
+    st.pills("Sweeps to run", offered, selection_mode="multi", **controls.bound("sweeps", chosen))
     if {"N", "I(tq)"} & set(chosen):
         view.confirm_cost(
             most_calls(view.source, view.request.but(top_n=max(GRIDS["top_n"]), probes=max(GRIDS["probes"])))
@@ -67,7 +77,7 @@ def _show_sweep(view: View, title: str, names: Sequence[str]) -> None:
     # Without the swept values, so that applying the best one keeps the sweep.
     request = view.request.but(**Params().pick(*names))
     task = work.Task(f"sweep {title}", view.subject, (request, view.analysis.snapshot))
-    if (points := work.outcome(task, lambda pipeline: sweep(pipeline, request, names))) is None:
+    if (points := work.outcome(task, lambda pipeline: sweep(pipeline, request, names), slow=True)) is None:
         return
     figure = (
         accuracy_figures.surface(points, params)
@@ -93,7 +103,7 @@ def _distance(point: Point, params: Params) -> float:
     return sum(abs(value / getattr(params, name) - 1) for name, value in point.setting.items())
 
 
-def _label_colours(view: View, accuracy: Accuracy) -> dict[str, str]:
+def label_colours(accuracy: Accuracy, colours: Mapping[str | None, str]) -> dict[str, str]:
     """A label takes the colour of the sense that most of its pictures go to."""
     tally = Counter((answer.truth, answer.prediction.nearest) for answer in accuracy.answers)
-    return {truth: view.colours[nearest] for (truth, nearest), _ in reversed(tally.most_common())}
+    return {truth: colours[nearest] for (truth, nearest), _ in reversed(tally.most_common())}

@@ -6,16 +6,21 @@ from typing import Any
 import streamlit as st
 
 from visdis.encoders.backbones import BACKBONES
+from visdis.environment import typed_path
 from visdis.errors import VisdisError
+from visdis.packs.runs import FIXED
 from visdis.params import PRESETS, TUNABLES, Params
-from visdis.pipeline.workspace import starting_preset
+from visdis.pipeline.workspace import starting_params, starting_senses
 from visdis.sources.base import PictureSource
-from visdis.sources.files.sample import SAMPLE
+from visdis.sources.files.allowed_paths import admit
 from visdis.types import Request
-from visdis.ui import backend
+from visdis.ui import access, backend
 
-SUBJECT = ("source", "keyword", "queries", "senses", "labels")
+SUBJECT = ("source", "keyword", "queries", "senses", "labels", "layout")
 SETTINGS = ("preset", *TUNABLES)
+_MOST_FOR_VISITORS = {"results": 500, "candidates": 100, "pictures": 100, "collect": 500}  # the paper's scale
+_LIMITED = (*FIXED, "top_n", "probes", "meaning", "training")
+_MOST_QUERIES = 20
 
 
 def get(name: str, default: str = "") -> str:
@@ -55,12 +60,29 @@ def carried() -> dict[str, list[str]]:
 
 
 def source() -> PictureSource:
-    return backend.pipeline().source(get("source", SAMPLE))
+    return backend.pipeline().source(get("source", backend.default_source()))
 
 
 def base_params(opened: PictureSource) -> Params:
     """What the settings in the URL are changes to."""
-    return Params.of(get("preset") if get("preset") in PRESETS else starting_preset(opened))
+    return starting_params(opened, keyword(opened) or "none", get("preset") if get("preset") in PRESETS else None)
+
+
+def keyword(opened: PictureSource) -> str:
+    """The sample and a pack open on their first."""
+    return get("keyword").strip() or (opened.keywords()[0] if opened.measurements() else "")
+
+
+def span(opened: PictureSource, name: str) -> tuple[Any, Any] | None:
+    """How far a parameter can move, where a pack or a public app limits it."""
+    if run := opened.packed(Request(keyword(opened) or "none").keyword):
+        if limited := run.span(name):
+            return limited
+    elif name == "backbone" and not access.may("finetune"):
+        return Params.backbone, Params.backbone
+    if name == "training" and not access.may("finetune"):
+        return Params.training, Params.training
+    return (TUNABLES[name].low, _MOST_FOR_VISITORS[name]) if name in _MOST_FOR_VISITORS and access.is_public() else None
 
 
 def params(opened: PictureSource) -> Params:
@@ -68,21 +90,27 @@ def params(opened: PictureSource) -> Params:
     found = base_params(opened)
     for name in filter(st.query_params.__contains__, TUNABLES):
         try:
-            if name == "backbone" and backend.is_shared() and get(name) not in BACKBONES:
+            if name == "backbone" and access.is_shared() and get(name) not in BACKBONES:
                 raise VisdisError("A shared app reads no model folders.")
             found = found.but(**{name: type(getattr(found, name))(get(name))})
         except (ValueError, VisdisError):
             if (name, get(name)) not in (warned := st.session_state.setdefault("warned", set())):
                 warned.add((name, get(name)))
                 st.toast(f"The link's value for {name} is not valid, so the default applies.")
-    return found
+    spans = {name: limited for name in _LIMITED if (limited := span(opened, name))}
+    return found.but(**{name: min(max(getattr(found, name), low), high) for name, (low, high) in spans.items()})
 
 
 def request(opened: PictureSource) -> Request | None:
     """None until there is a keyword."""
-    keyword = get("keyword").strip() or (opened.keywords()[0] if opened.name == SAMPLE else "")
-    if not keyword:
+    if not (word := keyword(opened)):
         return None
+    if get("labels"):  # here, as a job's outcome is shared with whoever asks for the same
+        admit(typed_path(get("labels")), backend.pipeline().options)
     senses, queries = (tuple(st.query_params.get_all(name)) for name in ("senses", "queries"))
-    asked = Request(keyword, opened.name, params(opened), senses, queries, get("labels") or None)
+    if access.is_public() and len(senses) + len(queries) > _MOST_QUERIES:
+        raise VisdisError(f"A visitor may give {_MOST_QUERIES} queries at most.")
+    asked = Request(
+        word, opened.name, params(opened), senses or starting_senses(opened, word), queries, get("labels") or None
+    )
     return replace(asked, corrections=backend.corrections(opened.name, asked.keyword))

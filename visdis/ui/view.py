@@ -1,47 +1,60 @@
 """A page's way to the pipeline's outcomes. Each property shows progress and ends the page until it has one."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from visdis.images.palette import colours
-from visdis.pipeline import Pipeline, Stages, training_inputs
+from visdis.pipeline import Pipeline, Stages, analysis_inputs, training_inputs
 from visdis.pipeline.select import select
-from visdis.pipeline.workspace import cost_notice, most_calls
+from visdis.pipeline.workspace import cost_notice, make_request, most_calls, starting_params
+from visdis.progress import Progress
 from visdis.sources.base import PictureSource
-from visdis.types import Result, Selection
+from visdis.sources.files.collection import time_to_see
+from visdis.types import QueryAnalysis, Request, Result, Selection
 from visdis.ui import backend, work
+from visdis.ui.colouring import colours_of
 from visdis.ui.text import count, plain
 
 T = TypeVar("T")
+
+_PREPARED = 8  # keywords
 
 
 @dataclass
 class View(Stages):
     source: PictureSource
     top: DeltaGenerator  # the place for notices about the whole page
+    role: str = ""
     _shown: set[str] = field(default_factory=set)
 
     @property
     def subject(self) -> tuple[str, str]:
         return self.request.source, self.request.keyword
 
+    @property
+    def needs_model(self) -> bool:
+        measured = self.source.measurements()
+        return not measured or measured.models.backbone != self.request.params.backbone
+
     def perform(self, stage: str, inputs: Hashable, job: Callable[[Pipeline], T]) -> T:
-        task = work.Task(stage, self.subject, (inputs, backend.source_version(self.request.source)))
+        task = work.Task(self.role + stage, self.subject, (inputs, backend.source_version(self.request.source)))
         if not work.started(task) and (stage == "analysis" or self.request.params.collect):
             self.confirm_cost(most_calls(self.source, self.request))
+            self._confirm_time()
+        params = self.request.params
+        slow = self.needs_model if stage == "analysis" else params.training == "finetune" or params.collect > 0
         with self.top:
-            outcome = work.outcome(task, job, stale_ok=True) or st.stop()
+            outcome = work.outcome(task, job, stale_ok=True, slow=slow) or st.stop()
             if missing := [sentence for sentence in getattr(outcome, "missing", ()) if sentence not in self._shown]:
                 self._shown.update(missing)
                 st.warning(f"**This result is incomplete.** {plain(' '.join(missing))}", icon=":material/cloud_off:")
                 st.button(
                     "Fetch what is missing",
-                    key=f"fetch.{stage}",
+                    key=f"fetch.{self.role}{stage}",
                     type="primary",
                     on_click=work.start_afresh,
                     args=(self.subject,),
@@ -58,8 +71,7 @@ class View(Stages):
             )
         return selection
 
-    @property
-    def senses_found(self) -> Result:
+    def require_senses(self) -> Result:
         """The result, if it has a sense to show."""
         if not self.result.senses:
             st.info(plain(self.result.selection.explanation), icon=":material/search_off:")
@@ -68,7 +80,7 @@ class View(Stages):
 
     @property
     def colours(self) -> dict[str | None, str]:
-        return colours(self.result.names)
+        return colours_of(self.subject, self.result.selection.bags)
 
     def task(self, kind: str, *inputs: Hashable) -> work.Task:
         """The key of further work on the result."""
@@ -77,8 +89,46 @@ class View(Stages):
             kind, self.subject, (result.analysis, training_inputs(result.request, result.selection), inputs)
         )
 
-    def compute(self, kind: str, job: Callable[[Pipeline], T], *inputs: Hashable) -> T | None:
-        return work.outcome(self.task(kind, *inputs), job)
+    def compute(self, kind: str, job: Callable[[Pipeline], T], *inputs: Hashable, slow: bool = False) -> T | None:
+        return work.outcome(self.task(kind, *inputs), job, slow=slow)
+
+    def prepare_others(self) -> None:
+        """Computes the other keywords of the sample or a pack in the background, so that switching is instant."""
+        if (
+            self.needs_model
+            or self.request.corrections
+            or self.request.params != starting_params(self.source, self.request.keyword)
+        ):
+            return
+        name, version, jobs = self.request.source, backend.source_version(self.request.source), backend.jobs()
+
+        def prepare(pipeline: Pipeline) -> None:
+            for keyword in self.source.keywords()[:_PREPARED]:
+                request = make_request(pipeline, keyword, name)
+                inputs = analysis_inputs(request)
+                key = work.Task("analysis", (name, keyword), (inputs, version)), pipeline.store.folder
+                job = jobs.get(key, partial(_analyse, pipeline, inputs))
+                if job.wait() and job.succeeded:
+                    pipeline.learn(request, job.value, select(job.value, request))
+
+        work.in_background(work.Task("prepare", (name, ""), version), prepare)
+
+    def under(self, request: Request) -> "View":
+        """The same page with other settings. What it computes does not displace the page's own."""
+        return replace(self, request=request, role="pinned ")
+
+    def _confirm_time(self) -> None:
+        """Ends the page until the user agrees to have a large folder of pictures alone embedded."""
+        key = f"patient.{self.subject}"
+        if self.source.live or self.source.measurements() or key in st.session_state:
+            return
+        with st.spinner("Reading the source"):
+            context = self.pipeline.context(self.request)
+            unseen = context.reading.unseen if context.searcher.is_new else 0
+        if unseen:
+            st.info(plain(f"Read as {context.reading.summary}. {time_to_see(unseen)}"), icon=":material/schedule:")
+            st.button("Go ahead", type="primary", on_click=st.session_state.__setitem__, args=(key, True))
+            st.stop()
 
     def confirm_cost(self, calls: int, source: PictureSource | None = None) -> None:
         """Ends the page until the user agrees to spend this much of a metered service's quota."""
@@ -87,3 +137,7 @@ class View(Stages):
             st.info(plain(cost_notice(source or self.source, calls)), icon=":material/toll:")
             st.button("Go ahead", type="primary", on_click=st.session_state.__setitem__, args=(key, calls))
             st.stop()
+
+
+def _analyse(pipeline: Pipeline, inputs: Request, progress: Progress) -> QueryAnalysis:
+    return replace(pipeline, progress=progress).analyse(inputs)

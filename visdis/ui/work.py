@@ -1,13 +1,18 @@
 """Shows slow work without blocking: a progress bar with Cancel, and the last outcome meanwhile."""
 
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 import streamlit as st
 
+from visdis.errors import VisdisError
+from visdis.images.palette import colours
 from visdis.pipeline import Pipeline
-from visdis.ui import backend
+from visdis.types import Preview
+from visdis.ui import access, backend, gallery
+from visdis.ui.gallery import Tile
 from visdis.ui.jobs import Job
 from visdis.ui.text import plain
 
@@ -24,14 +29,20 @@ class Task(NamedTuple):
     inputs: Hashable
 
 
-def outcome(task: Task, work: Callable[[Pipeline], T], *, stale_ok: bool = False) -> T | None:
+def outcome(
+    task: Task,
+    work: Callable[[Pipeline], T],
+    *,
+    stale_ok: bool = False,
+    slow: bool = False,
+    pipeline: Pipeline | None = None,
+) -> T | None:
     """What `work` returns, or None while it runs or if it failed, both of which the page then says.
 
     With `stale_ok`, the session's last outcome for the same subject stands in, marked as out of date.
+    `slow` work may download or embed.
     """
-    pipeline = backend.pipeline()
-    watcher = backend.session_id(), task.kind, task.subject
-    job = backend.jobs().get(task, lambda progress: work(replace(pipeline, progress=progress)), watcher)
+    job = _job(task, work, "slow" if slow else "quick", pipeline)
     finished = job.wait(_PATIENCE)
     if job.succeeded:
         st.session_state[f"last.{task.kind}"] = task.subject, job.value
@@ -44,6 +55,38 @@ def outcome(task: Task, work: Callable[[Pipeline], T], *, stale_ok: bool = False
     return stale
 
 
+def quietly(task: Task, work: Callable[[Pipeline], T], lane: str = "quick") -> T | None:
+    """For an aside: what `work` returns, or None with no word while it runs. The page redraws when it is done."""
+    with suppress(VisdisError):
+        job = _job(task, work, lane)
+        if job.succeeded:
+            st.session_state[f"last.{task.kind}"] = task.subject, job.value
+            return job.value
+        if not job.wait(0):
+            _redraw_when_done(job)
+    return None
+
+
+def in_background(task: Task, work: Callable[[Pipeline], object]) -> None:
+    """For work that nobody waits for."""
+    with suppress(VisdisError):
+        _job(task, work, "idle")
+
+
+def _job(task: Task, work: Callable[[Pipeline], T], lane: str, pipeline: Pipeline | None = None) -> Job[T]:
+    opened = pipeline or backend.pipeline()
+    # In a public app, a visitor who turns to another keyword leaves no job behind.
+    subject = None if access.is_public() else task.subject
+    key, watcher = (task, opened.store.folder), (backend.session_id(), task.kind, subject)
+    return backend.jobs().get(key, lambda job: work(replace(opened, progress=job, preview=job.show)), watcher, lane)
+
+
+@st.fragment(run_every=0.4)
+def _redraw_when_done(job: Job[Any]) -> None:
+    if job.wait(0):
+        st.rerun()
+
+
 def last(kind: str, subject: tuple[str, str]) -> Any:
     """This session's latest outcome of a kind, if it was about this subject."""
     about, value = st.session_state.get(f"last.{kind}", (None, None))
@@ -51,12 +94,12 @@ def last(kind: str, subject: tuple[str, str]) -> Any:
 
 
 def started(task: Task) -> bool:
-    return backend.jobs().has(task)
+    return backend.jobs().has((task, backend.pipeline().store.folder))
 
 
 def forget(keyword: str | None) -> None:
     """Drop what is held in memory about one keyword, or all."""
-    backend.jobs().forget(lambda task: keyword in (None, task.subject[1]))
+    _forget(lambda task: keyword in (None, task.subject[1]))
     for key in [key for key in st.session_state if str(key).startswith("last.")]:
         del st.session_state[key]
 
@@ -64,7 +107,12 @@ def forget(keyword: str | None) -> None:
 def start_afresh(subject: tuple[str, str]) -> None:
     """Ask again for all that a fault kept back."""
     backend.pipeline().store.searches.forget_faults(*subject)
-    backend.jobs().forget(lambda task: task.subject == subject)
+    _forget(lambda task: task.subject == subject)
+
+
+def _forget(doomed: Callable[[Task], bool]) -> None:
+    store = backend.pipeline().store
+    backend.jobs().forget(lambda key: key[1] == store.folder and doomed(key[0]))
 
 
 @st.fragment(run_every=0.4)
@@ -73,11 +121,31 @@ def _show_progress(kind: str, job: Job[Any], *, stale: bool) -> None:
         st.rerun()
     step, done, total = job.progress
     text = "Stopping…" if job.cancelled else f"{step}: {done:,} of {total:,}" if total > 1 else f"{step}…"
+    text = f"Waiting for other visitors. You are number {place} in the queue" if (place := job.place) else text
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.progress(
             min(done / max(total, 1), 1.0), ("**What you see is out of date.** " if stale else "") + plain(text)
         )
-        st.button("Cancel", key=f"cancel.{kind}", on_click=job.cancel)
+        if len(job.watchers) < 2 or not access.is_public():
+            st.button("Cancel", key=f"cancel.{kind}", on_click=job.cancel)
+    if job.preview and not stale:
+        _show_preview(job.preview)
+
+
+def _show_preview(preview: Preview) -> None:
+    if not preview.senses:
+        st.markdown("**The results, as they arrive**")
+        gallery.show((Tile(picture, clickable=False) for picture in preview.pictures), 80)
+        return
+    st.markdown(f"**Provisional senses**, from the first {len(preview.pictures)} results. They may still change.")
+    colour = colours([name for name, _ in preview.senses])
+    gallery.show_clusters(
+        (
+            (gallery.name_line(name, colour[name]), [Tile(p, clickable=False) for p in some])
+            for name, some in preview.senses
+        ),
+        80,
+    )
 
 
 def _show_failure(task: Task, job: Job[Any], *, stale: bool) -> None:
@@ -90,4 +158,4 @@ def _show_failure(task: Task, job: Job[Any], *, stale: bool) -> None:
     if job.fault:
         st.button("Try again", key=f"retry.{task.kind}", on_click=start_afresh, args=(task.subject,))
     else:
-        st.button("Resume", key=f"retry.{task.kind}", on_click=backend.jobs().forget, args=(task.__eq__,))
+        st.button("Resume", key=f"retry.{task.kind}", on_click=_forget, args=(task.__eq__,))

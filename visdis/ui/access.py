@@ -1,0 +1,77 @@
+"""Who is using the app, and what they may do."""
+
+import hashlib
+import os
+import re
+import secrets
+import shutil
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import streamlit as st
+
+COOKIE = "visdis_visitor"
+LIFETIME = 2 * 3600  # seconds after a visitor's last click, until all that is theirs is deleted
+MOST_UPLOADED = 50_000_000  # bytes of one file from a visitor
+MOST_KEPT = 500_000_000  # bytes of all that one visitor has
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_FORWARDED = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-Ip", "Via")
+
+
+def is_public() -> bool:
+    """Whether strangers may come: the operator says so, or a proxy stands before an app that listens on loopback."""
+    if os.environ.get("VISDIS_PUBLIC") == "1":
+        return True
+    headers = st.context.headers
+    hosts = (f"//{headers.get('Host', 'localhost')}", headers.get("Origin", "//localhost"))
+    proxied = any(name in headers for name in _FORWARDED) or any(
+        urlsplit(each).hostname not in _LOOPBACK for each in hosts
+    )
+    return proxied and st.get_option("server.address") in _LOOPBACK
+
+
+def is_shared() -> bool:
+    """Whether the app is served beyond this machine."""
+    return st.get_option("server.address") not in _LOOPBACK or is_public()
+
+
+def may(allowance: str) -> bool:
+    """One of ALLOWANCES."""
+    return not is_public() or allowance in re.findall(r"\w+", os.environ.get("VISDIS_ALLOW", ""))
+
+
+def token() -> str:
+    """A visitor's secret. Where the host passes no cookie on, it lasts until the page is reloaded."""
+    if COOKIE not in st.session_state:
+        brought = str(st.context.cookies.get(COOKIE, ""))
+        st.session_state[COOKIE] = brought if re.fullmatch(r"[0-9a-f]{32}", brought) else secrets.token_hex(16)
+    return str(st.session_state[COOKIE])
+
+
+def visitor_folder(cache: Path) -> Path:
+    """Its name shows in links to uploads, and so must not give the token away."""
+    _keep_sweeping(cache / "visitors")
+    folder = cache / "visitors" / hashlib.sha256(token().encode()).hexdigest()[:24]
+    with suppress(OSError):
+        os.utime(folder)
+    return folder
+
+
+def sweep(visitors: Path) -> None:
+    for folder in visitors.glob("*"):
+        with suppress(OSError):
+            if folder.stat().st_mtime < time.time() - LIFETIME:
+                shutil.rmtree(folder)
+
+
+@st.cache_resource(show_spinner=False)
+def _keep_sweeping(visitors: Path) -> None:
+    def forever() -> None:
+        while True:
+            sweep(visitors)
+            time.sleep(LIFETIME / 20)
+
+    threading.Thread(target=forever, name="visdis-expiry", daemon=True).start()

@@ -1,0 +1,176 @@
+"""The steps of a presenter's walk through a run. Each is one sentence and one picture."""
+
+from collections.abc import Callable
+from html import escape
+from itertools import chain, zip_longest
+
+import streamlit as st
+
+from visdis.evaluation.accuracy import ACA, assess
+from visdis.method.select import QueryStatus
+from visdis.types import NONE_OF_THESE
+from visdis.ui import classifying, figures, gallery, overlays, overview
+from visdis.ui.gallery import Tile, name_line
+from visdis.ui.scoring import label_colours
+from visdis.ui.text import count
+from visdis.ui.view import View
+
+_LEFT_OUT = {
+    QueryStatus.SCATTERED: "pictures unlike each other",
+    QueryStatus.MIXED: "a mix of things",
+    QueryStatus.UNRELATED: "another thing",
+    QueryStatus.FEW: "too few pictures",
+    QueryStatus.DROPPED: "dropped by hand",
+}
+
+
+def _say(sentence: str) -> None:
+    st.html(f'<p class="vd-say">{escape(sentence)}</p>')
+
+
+def _and(names: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def _briefly(reason: str) -> str:
+    return "a copy" if reason.startswith("duplicate") else "something else" if reason.startswith("seems") else reason
+
+
+def search(view: View) -> None:
+    result = view.result
+    _say(
+        f"A search for “{view.request.keyword}” gives {count(len(result.results), 'picture')}, "
+        "with nothing to say what each one shows."
+    )
+    gallery.show((Tile(each.picture) for each in result.results[:40]), 104, "vd-rows-3")
+
+
+def senses(view: View) -> None:
+    result, colour = view.result, view.colours
+    names = sorted(result.names, key=lambda name: -result.share(name))
+    _say(f"visdis finds {count(len(names), 'meaning')} in them" + (f": {_and(names)}." if len(names) <= 6 else "."))
+    overview.show_shares(result, colour)
+    gallery.show_rows(
+        (
+            name_line(name, colour[name])
+            + gallery.grid(
+                [Tile(v.picture, colour=colour[name]) for v in result.results if v.sense == name][:6], 76, "vd-line"
+            )
+            for name in names[:8]
+        ),
+        "440px",
+    )
+
+
+def reasons(view: View) -> None:
+    analysis, selection, colour = view.result.analysis, view.result.selection, view.colours
+    homes = {query for bag in selection.bags for query in bag.queries}
+    left = [(q, d) for q, d in zip(analysis.top, selection.decisions, strict=True) if q.text not in homes]
+    _say(
+        f"visdis tried {count(len(analysis.top), 'narrower search', 'narrower searches')}. It joined those that show "
+        f"the same thing, and left out {len(left) or 'none'}."
+    )
+    taken, failed = st.columns([3, 2], gap="large")
+    with taken:
+        gallery.show_rows(
+            (
+                name_line(
+                    bag.name,
+                    colour[bag.name],
+                    "also as " * bool(bag.queries[1:])
+                    + ", ".join(q for q in bag.queries[:4] if q != bag.name and bag.queries[1:]),
+                )
+                + gallery.grid(map(Tile, analysis.typical_first(bag)[:8]), 56, "vd-line")
+                for bag in selection.bags[:5]
+            ),
+        )
+    kinds = {decision.status: (query, decision) for query, decision in reversed(left)}
+    with failed:
+        gallery.show_rows(
+            name_line(query.text, colour[None], "left out: " + _LEFT_OUT.get(decision.status, "rare in the results"))
+            + gallery.grid(map(Tile, query.pictures[:5]), 56, "vd-line")
+            for query, decision in [*kinds.values()][:3]
+        )
+
+
+def dropped(view: View) -> None:
+    result = view.result
+    members = [member for sense in result.senses for member in sense.members]
+    out = sorted((m for m in members if not m.kept), key=lambda m: (m.reason.startswith("duplicate"), m.score))
+    strays = [each for each in result.results if each.sense is None]
+    _say(
+        f"It throws out {len(out)} of the {count(len(members), 'picture')} gathered for them, "
+        f"and calls {len(strays)} of the results “{NONE_OF_THESE}”."
+    )
+    tiles = {m.picture.id: Tile(m.picture, _briefly(m.reason)) for m in out[:12]}
+    tiles |= {each.picture.id: Tile(each.picture, NONE_OF_THESE) for each in strays if each.picture.id not in tiles}
+    gallery.show([*tiles.values()][:18], 124, "vd-whole vd-rows-2")
+
+
+def boxes(view: View) -> None:
+    result, colour = view.result, view.colours
+    assert result.classifier
+    _say("It finds where the thing is, though nobody drew a box for it.")
+    turns = zip_longest(*([each for each in result.results if each.sense == name] for name in result.names))
+    shown = list(filter(None, chain(*turns)))[:12]
+    pictures = tuple(each.picture for each in shown)
+    if (
+        not pictures
+        or (every := view.compute("story maps", lambda pipeline: pipeline.saliency(result, pictures), pictures)) is None
+    ):
+        return
+    maps = every[range(len(shown)), [result.names.index(str(each.sense)) for each in shown]]
+    peak, cut = overlays.peak_of(maps), result.classifier.cut
+    tiles = (
+        overlays.overlaid(v.picture, own, peak, 0.45, colour[v.sense], cut, str(v.sense))
+        for v, own in zip(shown, maps, strict=True)
+    )
+    gallery.show(tiles, 164, "vd-whole vd-rows-2")
+
+
+def accuracy(view: View) -> None:
+    result = view.result
+    if not (
+        scored := view.compute(
+            "assess", lambda pipeline: [assess(pipeline, result.request, result.analysis, result.selection.bags)]
+        )
+    ):
+        return
+    if (found := scored[0]) is None:
+        _say("With one sense and no labelled pictures, there is nothing to measure yet.")
+        return
+    right, (low, high) = sum(right for right, _ in found.counts.values()), found.interval
+    if found.name == ACA:
+        _say(f"Of {len(found.answers)} labelled pictures that it never learned from, it sorts {right} rightly.")
+    else:
+        _say(f"{right} of {len(found.answers)} held-out pictures go back to the sense that they were found for.")
+    colour = label_colours(found, view.colours)
+    figures.show_bars(
+        ((name, some / total, f"{some} of {total}", colour[name]) for name, (some, total) in found.counts.items()),
+        "vd-large",
+    )
+    what = (
+        "The average over the senses"
+        if found.name == ACA
+        else "Without labels this is agreement, not accuracy. Its average"
+    )
+    st.caption(f"{what} is {found.value:.0%}, and may lie between {low:.0%} and {high:.0%}.")
+
+
+def your_own(view: View) -> None:
+    _say("Now try a picture of your own.")
+    if hits := classifying.ask_for_pictures(view):
+        classifying.show_classified(view, hits)
+    else:
+        classifying.show_examples(view, 3)
+
+
+STEPS: dict[str, Callable[[View], None]] = {
+    "The search": search,
+    "The senses": senses,
+    "Why these": reasons,
+    "Thrown out": dropped,
+    "Where it is": boxes,
+    "How accurate": accuracy,
+    "Your turn": your_own,
+}
