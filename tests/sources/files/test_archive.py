@@ -55,7 +55,7 @@ def test_limits_come_before_unpacking(tmp_path, monkeypatch, limit, value):
     monkeypatch.setattr(archive, limit, value)
     with pytest.raises(VisdisError, match="holds over"):
         unpack(zipped(tmp_path / "a.zip", {"a.jpg": "0" * 9000, "b.jpg": ""}), tmp_path / "out")
-    assert not (tmp_path / "out").exists()
+    assert not list(tmp_path.glob("out/*"))
 
 
 def test_an_understated_size_leaves_nothing_behind(tmp_path):

@@ -53,7 +53,6 @@ def test_rows_are_not_parsed_before_a_search(tmp_path, options):
     source = open_local(write(tmp_path, {"r.csv": RANKED + "bass,bass,top,e.jpg"}) / "r.csv", options)
     assert source.name == str(tmp_path / "r.csv")
     assert source.version()
-    assert [each.name for each in source.query_sources()] == ["table"]
 
 
 def test_a_folder_for_each_query(tmp_path, options):

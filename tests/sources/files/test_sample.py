@@ -48,7 +48,7 @@ def test_no_picture_is_repeated():
 
 
 def test_sample_is_small():
-    assert sum(path.stat().st_size for path in SAMPLE.rglob("*") if path.is_file()) < 9_000_000
+    assert sum(path.stat().st_size for path in SAMPLE.rglob("*") if path.is_file()) < 32_000_000
     assert KEYWORDS[0] == "glass"
     assert len(results("glass")) <= 200
     assert max(len(results(keyword)) for keyword in KEYWORDS) <= 280

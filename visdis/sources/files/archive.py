@@ -1,6 +1,7 @@
 """ZIP and tar archives, unpacked once into a folder of their own."""
 
 import hashlib
+import io
 import re
 import shutil
 import stat
@@ -30,6 +31,15 @@ class _Member(NamedTuple):
 
 def is_archive(path: Path) -> bool:
     return path.suffix.lower() in ARCHIVE_SUFFIXES and path.is_file()
+
+
+def open_tar(path: Path) -> tarfile.TarFile:
+    """tarfile takes a file that is cut within a header for a shorter archive."""
+    if path.suffix.lower() == ".tar" and path.stat().st_size % tarfile.BLOCKSIZE:
+        with tarfile.open(path) as tar:
+            if isinstance(tar.fileobj, io.BufferedReader):  # and not compressed under a wrong name
+                raise EOFError("it is cut short")
+    return tarfile.open(path)
 
 
 def unpack(path: Path, under: Path, most_bytes: int | None = None) -> Path:
@@ -72,7 +82,7 @@ def _in_zip(path: Path, check: Callable[[int, int], None]) -> Iterator[_Member]:
 def _in_tar(path: Path, check: Callable[[int, int], None]) -> Iterator[_Member]:
     """A tar has no list of its members, so the limits are checked before each."""
     size = 0
-    with tarfile.open(path) as archive:
+    with open_tar(path) as archive:
         for files, entry in enumerate(archive, start=1):
             check(size := size + entry.size, files)
             plain = entry.isfile() or entry.islnk()  # tar stores a second name of one file as a hard link

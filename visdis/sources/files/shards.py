@@ -15,6 +15,7 @@ from typing import Any
 
 from visdis.errors import BadPicture, VisdisError
 from visdis.images.decode import MAX_BYTES
+from visdis.sources.files.archive import open_tar
 from visdis.sources.files.folders import PICTURE_SUFFIXES, SIDECAR_SUFFIXES, group_of, is_hidden, shown
 from visdis.sources.files.ranked import RankedHit
 from visdis.sources.files.rows import described
@@ -37,8 +38,16 @@ def is_shard(path: Path) -> bool:
     if not is_tar(path):
         return path.suffix.lower() == ".parquet" and _picture_column(_parquet(path)) is not None
     with _explained(path), tarfile.open(path) as tar:
-        names = [PurePosixPath(member.name) for member in islice(tar, 8)]
-    return all(len(name.parts) <= 1 for name in names) and any(name.suffix in SIDECAR_SUFFIXES for name in names)
+        samples = [[member.name for member in members] for _, members in islice(groupby(tar, _key), 4)]
+    return bool(samples) and all(
+        len(names) > 1 and "/" not in names[0] and any(name.endswith(SIDECAR_SUFFIXES) for name in names)
+        for names in samples
+    )
+
+
+def _key(member: tarfile.TarInfo) -> str:
+    """The files of one sample are neighbours, and share their name up to its first dot."""
+    return re.sub(r"\.[^/]*$", "", member.name)
 
 
 def shard_of(location: str) -> Path | None:
@@ -63,10 +72,9 @@ class Shards:
             raise VisdisError(f"The shards hold over {MAX_PICTURES:,} pictures. Give a folder with fewer of them.")
 
     def _in_tar(self, path: Path, name: str) -> Iterator[RankedHit]:
-        """The files of one sample are neighbours, and share their name up to its first dot."""
-        with tarfile.open(path) as tar:
+        with open_tar(path) as tar:
             files = (m for m in tar if m.isfile() and not any(map(is_hidden, PurePosixPath(m.name).parts)))
-            for _, members in groupby(files, lambda m: re.sub(r"\.[^/]*$", "", m.name)):
+            for _, members in groupby(files, _key):
                 record: dict[str, Any] = {}
                 pictures = []
                 for member in members:
