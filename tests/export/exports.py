@@ -23,4 +23,4 @@ def contents(folder):
 def write_dataset(pipeline, results, out, options, *, overwrite=False):
     """Write images/ and manifest.csv into `out`: all of it, or nothing."""
     with staged(out, overwrite=overwrite) as draft:
-        return fill_dataset(pipeline, [entry for result in results for entry in entries_of(result)], draft, options)
+        return fill_dataset(pipeline, list(map(entries_of, results)), draft, options)

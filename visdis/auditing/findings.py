@@ -72,7 +72,8 @@ class Findings:
     @property
     def summary(self) -> str:
         counts, split = Counter(row.issue for row in self.rows), sum(len(some) > 1 for some in self.senses.values())
-        parts = [f"{counts[issue]:,} {title.lower()}" for issue, title in TITLES.items() if counts[issue]]
+        titles = TITLES | ({Issue.DUPLICATE: "Near duplicate"} if counts[Issue.DUPLICATE] == 1 else {})
+        parts = [f"{counts[issue]:,} {title.lower()}" for issue, title in titles.items() if counts[issue]]
         classes = f"{len(self.senses)} class{'es' * (len(self.senses) != 1)}"
         hidden = f" {split} {'class hides' if split == 1 else 'classes hide'} more than one sense." if split else ""
         return f"Of {len(self.rows):,} files in {classes}: {', '.join(parts) or 'no fault found'}.{hidden}"

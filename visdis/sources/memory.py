@@ -113,7 +113,7 @@ def _dataset_rows(dataset: Any) -> Iterator[dict[str, Any]]:
 def _is_picture(data: Any) -> bool:
     if isinstance(data, Mapping):
         return bool(data) and data.keys() <= {"bytes", "path"}
-    if hasattr(data, "shape") and not hasattr(data, "iloc"):
+    if hasattr(data, "dtype") and hasattr(data, "shape"):
         shape = tuple(data.shape)
         return len(shape) == 2 or (len(shape) == 3 and bool({shape[0], shape[2]} & {1, 3, 4}))
     return is_path(data) or isinstance(data, Image.Image | bytes | bytearray | memoryview | io.IOBase)

@@ -1,0 +1,105 @@
+"""Keywords on a real scheduler and real worker processes, all on loopback."""
+
+import json
+import os
+import threading
+import time
+from collections import Counter
+
+import psutil
+import pytest
+
+from tests.export.exports import contents
+from tests.servers import KEYS, Picture, Reply, Web
+from tests.shapes import png
+from visdis.batch.cluster import connect
+from visdis.cli import main
+
+KEYWORDS = ["alpha", "beta", "gamma"]
+
+
+@pytest.fixture(scope="module")
+def client():
+    with connect(2, None) as started:
+        yield started
+
+
+@pytest.fixture
+def web(monkeypatch):
+    """Started after the workers, which so have no key."""
+    catalogue = {}
+    for place, keyword in enumerate(KEYWORDS):
+        rings, grids = ([Picture(png(kind, 10 * place + n)) for n in range(10, 16)] for kind in ("ring", "grid"))
+        catalogue |= {keyword: [*rings, *grids], f"ring {keyword}": rings, f"grid {keyword}": grids}
+    books = {f"{kind}_NOUN {keyword}_NOUN": 1 for kind in ("ring", "grid") for keyword in KEYWORDS}
+    with Web(catalogue, books=books) as server:
+        for name, value in server.environment().items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
+def batch(client, web, tmp_path, capsys):
+    def run(*flags, keywords=KEYWORDS, cluster=True):
+        (tmp_path / "list.txt").write_text("\n".join(keywords))
+        flags += ("--scheduler", client.scheduler.address) * cluster
+        words = [
+            "batch",
+            tmp_path / "list.txt",
+            "--source=flickr",
+            "--allow-private",
+            "--meaning=off",
+            "--json",
+            *flags,
+        ]
+        code = main(list(map(str, words)))
+        return code, {row["keyword"]: row for row in json.loads(capsys.readouterr().out)["keywords"]}
+
+    return run
+
+
+def test_a_killed_worker_costs_a_retry_and_the_outcome_is_that_of_one_process(batch, client, web, tmp_path):
+    pids, killed = client.run(os.getpid), []
+
+    def kill_one_at_work():
+        while not web.requests("pictures"):
+            time.sleep(0.01)
+        killed.append(next(pids[worker] for worker, tasks in client.processing().items() if tasks))
+        psutil.Process(killed[0]).kill()
+
+    threading.Thread(target=kill_one_at_work, daemon=True).start()
+    spread = batch("--out", tmp_path / "spread")
+    assert killed and not psutil.pid_exists(killed[0])
+    assert {keyword: len(row["senses"]) for keyword, row in spread[1].items()} == dict.fromkeys(KEYWORDS, 2)
+    assert set(Counter(repr(each.params) for each in web.requests("flickr")).values()) == {1}
+    seen = repr((client.get_scheduler_logs(), client.get_worker_logs(), client.get_events()))
+    assert not [key for key in KEYS.values() if key in seen]
+
+    assert batch("--out", tmp_path / "alone", "--cache", tmp_path / "other", cluster=False) == spread
+    assert contents(tmp_path / "spread/images") == contents(tmp_path / "alone/images")
+    web.log.clear()
+    assert batch(cluster=False) == spread and not web.log
+
+
+def test_a_failed_keyword_is_listed_first_and_a_second_run_repeats_no_other(batch, web, tmp_path):
+    assert batch(keywords=["alpha"])[0] == 0
+    web.log.clear()
+    web.fail("flickr", Reply(b"", 403))
+    code, rows = batch("--out", tmp_path / "out", keywords=["alpha", "beta"])
+    assert code == 1 and rows["beta"]["error"] and len(rows["alpha"]["senses"]) == 2
+    assert [request.params["text"] for request in web.log if request.service != "ngrams"] == ["beta"]
+    report = (tmp_path / "out/report.html").read_text()
+    assert report.index("beta") < report.index("ring alpha")
+
+
+def test_the_sample_needs_no_model_on_a_worker(batch, tmp_path):
+    flags = {"keywords": ["bow", "wheel"]}
+    alone = batch("--source=sample", "--cache", tmp_path / "other", cluster=False, **flags)
+    assert batch("--source=sample", **flags) == alone and alone[1]["bow"]["aca"]
+
+
+def test_a_local_cluster_listens_on_loopback_alone_and_has_no_dashboard(client):
+    processes = [psutil.Process(), *map(psutil.Process, client.run(os.getpid).values())]
+    listening = {each.laddr.ip for p in processes for each in p.net_connections() if each.status == "LISTEN"}
+    assert listening == {"127.0.0.1"}
+    assert not client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.http_application.applications)
