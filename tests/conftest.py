@@ -1,10 +1,39 @@
 import shutil
+from hashlib import sha256
 
+import numpy as np
 import pytest
 
 from tests.servers import Picture, Web
 from tests.shapes import png, searches, write_recorded
+from visdis.encoders.pictures import BackboneEncoder
+from visdis.encoders.siglip import SiglipText
+from visdis.method.features import Features
 from visdis.pipeline.workspace import make_request, open_pipeline
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _models_see_each_input_once():
+    """Many tests give the same pictures and phrases to a new cache, and the real models' answers do not change."""
+    seen, see, read = {}, BackboneEncoder.encode, SiglipText.encode
+
+    def see_once(encoder, images):
+        keys = [(encoder.key, image.size, sha256(image.tobytes()).digest()) for image in images]
+        if new := {key: image for key, image in zip(keys, images, strict=True) if key not in seen}:
+            got = see(encoder, list(new.values()))
+            for at, key in enumerate(new):
+                seen[key] = Features(got.whole[at : at + 1], got.thumbnail[at : at + 1], got.patches[at : at + 1])
+        return Features.join([seen[key] for key in keys])
+
+    def read_once(encoder, phrases):
+        if new := [phrase for phrase in phrases if phrase not in seen]:
+            seen.update(zip(new, read(encoder, new), strict=True))
+        return np.array([seen[phrase] for phrase in phrases])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(BackboneEncoder, "encode", see_once)
+        patch.setattr(SiglipText, "encode", read_once)
+        yield {BackboneEncoder: see, SiglipText: read}
 
 
 @pytest.fixture(scope="session")

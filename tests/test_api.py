@@ -5,7 +5,7 @@ import pytest
 import visdis
 from tests.pipeline.results import SHAPES
 from tests.shapes import SENSES, write_table
-from visdis import api
+from visdis.api import classifier, senses
 
 
 def test_one_call_gives_frames_and_prints_nothing(table, cache, capfd):
@@ -45,7 +45,7 @@ def test_a_wrong_argument_says_what_is_allowed(options, message):
 
 def test_the_docstrings_examples_hold(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert tuple(doctest.testmod(api)) == (0, 7)
+    assert [tuple(doctest.testmod(module)) for module in (classifier, senses)] == [(0, 3), (0, 4)]
 
 
 def test_a_path_may_stand_in_quotes(table, cache):

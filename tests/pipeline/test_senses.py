@@ -92,11 +92,11 @@ def test_no_sense_is_an_ordinary_outcome(pipeline, own_table):
 
 def test_results_that_no_query_names_become_a_sense(pipeline, own_table):
     found = searches()
-    found["shape"] += found.pop("dot shape")
+    del found["ring shape"], found["round shape"]
     result = run(pipeline, write_results(own_table, found))
     [name] = set(result.names) - set(SHAPES)
-    assert kinds_kept(result)[name] == {"dot"} and name.startswith("shape (")
-    assert run(pipeline, own_table, groups="off").names == SHAPES
+    assert kinds_kept(result)[name] == {"ring"} and name.startswith("shape (")
+    assert run(pipeline, own_table, groups="off").names == SHAPES[1:]
 
 
 def test_queries_stand_in_for_a_keyword_without_results(pipeline, own_table):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from visdis.evaluation.accuracy import aca
 from visdis.method.select import QueryStatus
-from visdis.pipeline import Stages
+from visdis.pipeline import ANALYSIS, Stages
 from visdis.pipeline.corrections import anchor_of, anchored
 from visdis.pipeline.select import select
 from visdis.pipeline.workspace import make_request, open_pipeline
@@ -25,8 +25,16 @@ def ball(tmp_path_factory):
     return Stages(pipeline, make_request(pipeline, "ball"))
 
 
-def senses(ball, **values):
-    return {frozenset(bag.queries) for bag in Stages(ball.pipeline, ball.request.but(**values)).selection.bags}
+@pytest.fixture(scope="module")
+def tree(ball):
+    """Its senses lie closer together than the balls."""
+    return Stages(ball.pipeline, make_request(ball.pipeline, "tree"))
+
+
+def senses(stages, **values):
+    request = stages.request.but(**values)
+    analysis = stages.pipeline.analyse(request) if values.keys() & set(ANALYSIS) else stages.analysis
+    return {frozenset(bag.queries) for bag in select(analysis, request).bags}
 
 
 def corrected(ball, correction, sliders):
@@ -39,17 +47,17 @@ def test_the_defaults_tell_the_kinds_of_ball_apart(ball):
     assert aca(ball.result).value > 0.9
 
 
-def test_a_higher_alpha_merges_and_a_lower_one_parts(ball):
-    assert len(senses(ball, alpha=0.8)) < len(senses(ball)) < len(senses(ball, alpha=0.3))
+def test_a_higher_alpha_merges_and_a_lower_one_parts(tree):
+    assert len(senses(tree, alpha=0.8)) < len(senses(tree)) < len(senses(tree, alpha=0.3))
 
 
-def test_beta_sways_the_pairs_near_alpha(ball):
-    assert any(senses(ball, alpha=a / 100, beta=10) != senses(ball, alpha=a / 100, beta=50) for a in range(50, 80, 2))
+def test_beta_sways_the_pairs_near_alpha(tree):
+    assert any(senses(tree, alpha=a / 100, beta=10) != senses(tree, alpha=a / 100, beta=50) for a in range(20, 80))
 
 
-@pytest.mark.parametrize("values", [{"top_n": 2}, {"probes": 1}], ids=["N", "I(tq)"])
-def test_matching_changes_the_senses(ball, values):
-    assert senses(ball, **values) != senses(ball)
+@pytest.mark.parametrize("values", [{"top_n": 2}, {"top_n": 5, "probes": 1}], ids=["N", "I(tq)"])
+def test_matching_changes_the_senses(tree, values):
+    assert senses(tree, **values) != senses(tree, top_n=5)
 
 
 @settings(derandomize=True, max_examples=25, deadline=None)

@@ -26,7 +26,6 @@ pytestmark = posix_only
 
 RENAME = Correction(Edit.RENAME, "ring shape", "target")
 STEPS = [
-    ("Loading the model", 0),
     ("Reading the keyword's results", 10),
     ("Searching", 3),
     ("Matching the candidates", 10),

@@ -36,7 +36,7 @@ def test_going_deep_reuses_all_of_the_quick_pass(online, web, embedded):
     web.catalogue["grid shape"] += [Picture(png("grid", 10 + n % 12)) for n in range(48)]
     quick = run(online, "commons")
     asked = len(web.log)
-    deep = run(online, "commons", deep=True)
+    deep = run(online, "commons", deep=True, download="all")
     assert [max(len(query.pictures) for query in each.analysis.top) for each in (quick, deep)] == [30, 61]
     assert Counter(request.service for request in web.log[asked:]) == {"commons": 1, "pictures": 31}
     assert not repeated(web) and not embedded
@@ -91,3 +91,24 @@ def test_searching_again_keeps_the_old_search_as_it_was(online, web):
         reread = online.run(replace(old.request, snapshot=old.analysis.snapshot.id).but(results=results))
         assert ("wavy shape" in [query.text for query in reread.analysis.queries]) == (results == 120)
     assert reread.as_json() == old.as_json()
+
+
+def test_a_query_is_judged_by_its_first_pictures_and_the_export_fetches_the_rest(online, web):
+    web.catalogue["grid shape"] += [Picture(png("grid", 10 + n % 12)) for n in range(20)] + [Picture(png("grid", 60))]
+    web.catalogue["dot shape"] += [Picture(png("dot", 10 + n % 10)) for n in range(40)]
+    sparing = run(online, "commons", deep=True)
+    before = len(web.requests("pictures"))
+    completed = online.completed(sparing)
+    assert len(web.requests("pictures")) - before == 4  # the grids, and none of the dots, which are no sense
+    assert content(completed)[0] == content(run(online, "commons", deep=True, download="all"))[0] != content(sparing)[0]
+
+
+def test_a_first_search_shows_its_results_and_then_provisional_senses(online, web):
+    shown = []
+    watched = replace(online, preview=lambda preview: shown.append((preview, len(web.requests("pictures")))))
+    run(watched, "commons")
+    assert [len(preview.pictures) for preview, _ in shown[:3]] == [1, 2, 3]
+    (last, downloads), previews = shown[-1], len(shown)
+    assert len(last.senses) == 3 and downloads == len(web.catalogue["shape"])
+    run(watched, "commons", top_n=5)
+    assert len(shown) == previews and not repeated(web)

@@ -12,7 +12,7 @@ from visdis.method.arrays import Floats, Rows
 from visdis.method.similarity import unit
 
 _MOST_UNLIKE = 0.001  # (1 - cosine) (1 - correlation). A typical copy has 0.0002, and two products on white 0.0015
-_LEAST_COSINE = 0.83
+_LEAST_COSINE, _LEAST_CORRELATION = 0.83, 0.5
 _SAME_CELLS = 0.985  # the correlation, with no shift, from which two things on plain ground are one
 _GAINED = 25  # times, by which aligning two thumbnails may shrink their difference
 _NEIGHBOURS = 8  # earlier pictures that one is aligned with, at most
@@ -60,10 +60,11 @@ def _are_copies(a: Floats, b: Floats, unlike: Floats) -> np.ndarray:
     middle = _patterns(_MIDDLE @ a @ _MIDDLE.T)
     plain, mirrored = ((middle * _patterns(_MIDDLE @ each @ _MIDDLE.T)).sum(axis=1) for each in (b, b[..., ::-1]))
     b, correlation = np.where((mirrored > plain)[:, None, None], b[..., ::-1], b), np.maximum(plain, mirrored)
-    near = np.flatnonzero((unlike * (1 - correlation) < _GAINED * _MOST_UNLIKE) & (correlation > 0.5))
+    near = np.flatnonzero((unlike * (1 - correlation) < _GAINED * _MOST_UNLIKE) & (correlation > _LEAST_CORRELATION))
     correlation[near] = np.maximum(_aligned(a[near], b[near]), _aligned(b[near], a[near]))
     cell_for_cell = (_patterns(a) * _patterns(b)).sum(axis=1) > _SAME_CELLS
-    return np.where(_on_plain(a) & _on_plain(b), cell_for_cell, unlike * (1 - correlation) < _MOST_UNLIKE)
+    close = (unlike * (1 - correlation) < _MOST_UNLIKE) & (correlation > _LEAST_CORRELATION)
+    return np.where(_on_plain(a) & _on_plain(b), cell_for_cell, close)
 
 
 def _on_plain(grey: Floats) -> np.ndarray:

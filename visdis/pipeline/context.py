@@ -81,13 +81,11 @@ class RunContext:
     @cached_property
     def reading(self) -> Reading:
         """Stored, as the source is not opened again for a search that is."""
-        if self.closed or self.source.live or self.measured:
+        key = step_key("read", astuple(self.snapshot)[:3], str(self.snapshot.time))
+        if self.source.live or self.measured or (self.closed and self.store.computed.step(key) is None):
             return Reading()
         summary, skipped, unseen = remembered_json(
-            self.store,
-            self.snapshot.id,
-            step_key("read", astuple(self.snapshot)[:3], str(self.snapshot.time)),
-            lambda: astuple(self.source.reading(self.request.keyword)),
+            self.store, self.snapshot.id, key, lambda: astuple(self.source.reading(self.request.keyword))
         )
         return Reading(summary, tuple(Skipped(*each) for each in skipped), unseen)
 
