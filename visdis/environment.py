@@ -4,6 +4,10 @@ import os
 import re
 from pathlib import Path
 
+VERSION = "0.1.0"  # here, as a checkout also runs without being installed
+_PACKAGE = Path(__file__).resolve().parent
+APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app").exists() else _PACKAGE.parent
+
 
 def offline() -> bool:
     return os.environ.get("VISDIS_OFFLINE") == "1"

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which(os.environ.get("CHROMIUM", "chromium")) or shutil.which("chromium-browser")
-PATIENCE = 120_000  # milliseconds: a cold start embeds the sample on a slow machine
+PATIENCE = 60_000  # milliseconds, for a slow machine that is also busy
 
 expect.set_options(timeout=PATIENCE)
 
@@ -19,10 +19,19 @@ expect.set_options(timeout=PATIENCE)
 @contextmanager
 def serving(*arguments, port_flag="--port"):
     """Runs `python -m ARGUMENTS` on a free port, and yields its address."""
+    port = free_port()
+    with listening([sys.executable, "-m", *map(str, arguments), port_flag, str(port)], port):
+        yield f"http://127.0.0.1:{port}"
+
+
+def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-m", *map(str, arguments), port_flag, str(port)]
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def listening(command, port):
     server = subprocess.Popen(
         command, env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}, stdout=subprocess.DEVNULL
     )
@@ -30,7 +39,7 @@ def serving(*arguments, port_flag="--port"):
         while not _listens(port):
             assert server.poll() is None, "the server did not start"
             time.sleep(0.05)
-        yield f"http://127.0.0.1:{port}"
+        yield server
     finally:
         server.kill()
         server.wait()
@@ -44,14 +53,15 @@ def _listens(port):
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
+        quiet = ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"]
+        quiet += ["--host-resolver-rules=MAP * 127.0.0.1"]
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
         yield browser
         browser.close()
 
 
 def open_tab(browser, address, **options):
-    page = browser.new_page(**{"viewport": {"width": 1280, "height": 900}} | options)
+    page = browser.new_page(**{"viewport": {"width": 1280, "height": 900}, "ignore_https_errors": True} | options)
     page.set_default_timeout(PATIENCE)
     page.goto(address)
     return page

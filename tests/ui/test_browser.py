@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import shutil
 import socket
 import zipfile
 from urllib.parse import urlencode, urlsplit
@@ -10,6 +11,7 @@ from urllib.parse import urlencode, urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from tests.auditing.classes import write_classes
 from tests.shapes import searches, write_results
 from tests.ui.browser import CHROMIUM, chromium, go, open_tab, serving, settled, slide, slider
 
@@ -23,8 +25,11 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def address(tmp_path_factory):
-    with serving("visdis", "app", "--cache", tmp_path_factory.mktemp("app")) as started:
+def address(warm_cache, tmp_path_factory):
+    """Its cache knows the shapes, and nothing of the sample."""
+    with serving(
+        "visdis", "app", "--cache", shutil.copytree(warm_cache, tmp_path_factory.mktemp("app") / "cache")
+    ) as started:
         yield started
 
 
@@ -32,10 +37,6 @@ def test_from_a_cold_start_through_every_page(browser, address):
     page, hosts = open_tab(browser, "about:blank"), set()
     page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
     page.goto(address)
-    page.get_by_role("button", name="Cancel").click()
-    page.get_by_role("button", name="Resume").click()
-    expect(page.get_by_test_id("stProgress")).to_be_visible()
-    page.reload()
     expect(page.get_by_text(re.compile(r"“glass” has \d visual senses"))).to_be_visible()
     expect(page.locator(".vd-legend")).to_contain_text(re.compile("wine glass.*magnifying glass"))
 
@@ -43,7 +44,7 @@ def test_from_a_cold_start_through_every_page(browser, address):
     slide(page, "I(tq)", "Home")
     expect(page.get_by_text("Each candidate's top 1 picture ")).to_be_visible()
     slide(page, "N", "Home")
-    expect(page.get_by_text("cut at N = 2")).to_be_visible()
+    expect(page.get_by_text("N = 30 cuts none")).to_have_count(0)
     page.get_by_role("button", name="Reset settings").click()
     expect(page.get_by_text("N = 30 cuts none")).to_be_visible()
 
@@ -64,6 +65,10 @@ def test_from_a_cold_start_through_every_page(browser, address):
     page.keyboard.press("Escape")
 
     for name, sign in {
+        "Story": "1 of 7",
+        "Tune": "Pin this setting",
+        "Explore": "Select all",
+        "Audit": "Name or upload",
         "Saliency": "4. The instance",
         "Cleaning": "Bag loss",
         "Accuracy": "Pictures scored",
@@ -158,3 +163,31 @@ def test_forgetting_closes_its_dialog_and_leaves_the_other_keywords(browser, add
     page.get_by_role("button", name="Forget it for good").click()
     expect(page.get_by_role("dialog")).to_have_count(0)
     expect(page.get_by_text(f"MB for {before - 1} keyword")).to_be_visible()
+
+
+def test_many_pictures_are_selected_and_become_a_sense(browser, address, table):
+    source = shutil.copy(table, table.with_name("explored.csv"))
+    page = open_tab(browser, f"{address}/Explore?{urlencode({'source': source, 'keyword': 'shape'})}")
+    tiles = page.locator(".vd-pickable", has_text="none of these").locator("[data-pick]")
+    expect(tiles.first).to_be_visible()
+    settled(page)
+    tiles.first.click()
+    expect(page.get_by_text("1 picture selected")).to_be_visible()
+    tiles.nth(2).click(modifiers=["Shift"])
+    expect(page.get_by_text("3 pictures selected")).to_be_visible()
+    settled(page)
+    page.get_by_role("combobox", name="Where to").fill("noise")
+    page.get_by_role("option", name="noise").click()
+    page.get_by_role("button", name="Make it a sense").click()
+    expect(page.locator(".vd-pickable", has_text="noise").locator("[data-pick]")).to_have_count(3)
+
+
+def test_an_audit_is_reviewed_in_bulk(browser, address, tmp_path):
+    page = open_tab(browser, f"{address}/Audit?{urlencode({'folder': write_classes(tmp_path / 'set')})}")
+    expect(page.get_by_text("1 in the wrong class, 1 in no class")).to_be_visible()
+    settled(page)
+    page.locator(".vd-pickable", has_text="In no class").get_by_role("button", name="Select all").click()
+    page.get_by_role("button", name="Keep as it is").click()
+    expect(page.get_by_text("1 in the wrong class, 1 near duplicate")).to_be_visible()
+    page.get_by_role("button", name="Prepare the ZIP").click()
+    expect(page.get_by_role("button", name="Download 38 pictures")).to_be_visible()

@@ -1,5 +1,7 @@
 import threading
 
+import pytest
+
 from visdis.errors import VisdisError
 from visdis.ui.jobs import Job, Jobs
 
@@ -18,7 +20,7 @@ def test_a_job_is_shared_by_all_who_ask():
 
 
 def test_cancelling_stops_the_work():
-    job = Job(endless)
+    job = Jobs().get("key", endless)
     job.cancel()
     assert job.wait(10) and not job.succeeded and job.fault is None
 
@@ -38,8 +40,7 @@ def test_only_a_plain_fault_shows_its_message():
         def work(_):
             raise error
 
-        job = Job(work)
-        job.wait(10)
+        (job := Job(work)).run()
         return job.fault
 
     assert fail(VisdisError("No network.")) == "No network."
@@ -51,3 +52,17 @@ def test_old_jobs_leave_memory():
     for key in range(5):
         jobs.get(key, str).wait(10)
     assert not jobs.has(0) and jobs.has(4)
+
+
+def test_the_queue_is_bounded_and_tells_each_their_place():
+    jobs = Jobs(at_once=1, most_waiting=2)
+    running, second, third = (jobs.get(key, endless) for key in "abc")
+    assert [job.place for job in (running, second, third)] == [0, 1, 2]
+    with pytest.raises(VisdisError, match="busy"):
+        jobs.get("d", endless)
+    assert jobs.get("e", str, lane="slow").wait(10)
+    second.cancel()
+    assert third.place == 1
+    for job in (running, third):
+        job.cancel()
+        assert job.wait(10)

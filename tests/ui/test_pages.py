@@ -15,6 +15,9 @@ from visdis.ui.text import plain
 
 PAGES = [
     "",
+    "Story",
+    "Tune",
+    "Explore",
     "Queries",
     "Senses",
     "Saliency",
@@ -43,7 +46,7 @@ def charts(app):
 
 
 def drawings(app):
-    return "".join(json.loads(each.proto.json) for each in app.get("bidi_component") if each.proto.json)
+    return "".join(str(json.loads(each.proto.json)) for each in app.get("bidi_component") if each.proto.json)
 
 
 def press(app, label):
@@ -60,16 +63,16 @@ def test_home_shows_the_senses_and_the_run(visit):
     app = visit()
     assert "has 3 visual senses" in words(app)
     assert all(f"<b>{name} shape</b>" in html(app) for name in ("ring", "stripe", "grid"))
-    assert "vd-map" in html(app)
+    assert "vd-map" in html(visit("Explore", view="map"))
     assert any("shape" in link.proto.label for link in app.get("page_link"))
 
 
 def test_queries_follow_n_and_the_probes(visit):
     app = visit("Queries", groups="off")
     assert "N = 30 cuts none" in words(app)
-    thetas = charts(app)[0]["data"][0]["y"]
+    thetas = app.dataframe[0].value["Matches (θ)"]
     assert sum(move(app, "top_n", 3).dataframe[0].value["Goes on"]) == 3
-    assert sum(charts(move(app, "probes", 2))[0]["data"][0]["y"]) < sum(thetas)
+    assert sum(move(app, "probes", 2).dataframe[0].value["Matches (θ)"]) < sum(thetas)
 
 
 def test_senses_give_reasons_and_follow_alpha(visit):
@@ -185,7 +188,8 @@ def test_queries_stay_text(visit, tmp_path):
     source = write_results(tmp_path / "odd.csv", found)
     assert "&lt;img src=x&gt;" in html(app := visit("Senses", source=source))
     assert "&lt;img src=x&gt;" in drawings(app)
-    assert "<img src=x" not in html(app) + drawings(app) + json.dumps(charts(visit("Queries", source=source)))
+    others = (html(visit(page, source=source, step=3)) for page in ("Queries", "Story", "Tune", "Explore"))
+    assert "<img src=x" not in html(app) + drawings(app) + "".join(others)
     assert "![" not in plain(query) and ":smile" not in plain(query)
 
 
@@ -234,3 +238,37 @@ def test_labels_are_saved_as_they_are_given_and_can_be_cleared(visit, pipeline, 
     app.main.selectbox[0].set_value(None)
     settle(app)
     assert labels().count("ring shape") == 7
+
+
+def test_the_story_is_computed_from_the_run(visit, table):
+    app, said = visit("Story", labels=table.with_name("labels.csv")), []
+    for step in range(7):
+        said += re.findall(r'class="vd-say">([^<]+)', html(press(app, "Next") if step else app))
+    assert len(said) == 7 and "gives 27 pictures" in said[0] and "finds 3 meanings" in said[1]
+    assert said[5] == "Of 12 labelled pictures that it never learned from, it sorts 12 rightly."
+
+
+def test_a_pinned_setting_stands_beside_the_present_one(visit):
+    app = press(visit("Tune", groups="off"), "Pin")
+    assert (
+        app.query_params["pinned"] in ("0.6_30_30_5", ["0.6_30_30_5"]) and app.metric[0].label == "Held-out agreement"
+    )
+    before = dict(map(reversed, re.findall(r'--colour:(#\w+)"><b>([^<]+)', html(app))))
+    page = html(move(app, "top_n", 2))
+    assert "Went" in page and set(re.findall(r'--colour:(#\w+)"><b>([^<]+)', page)) == {
+        (c, n) for n, c in before.items()
+    }
+
+
+def test_home_says_what_became_of_the_users_own_query(visit):
+    assert re.search("round shape.*ring shape", words(visit(queries="round shape")))
+
+
+def test_a_public_app_lets_nobody_clean_fine_tune_or_spend_keys(visit, web, table, monkeypatch):
+    monkeypatch.setenv("VISDIS_PUBLIC", "1")
+    monkeypatch.setenv("VISDIS_ROOTS", str(table.parent))
+    assert not visit("Cache").button
+    assert "finetune" not in visit("Senses", training="finetune").sidebar.code[0].value
+    assert "key" in visit(source="google").error[0].value and not web.log
+    monkeypatch.setenv("VISDIS_ALLOW", "keys,upkeep")
+    assert visit("Cache").button and "calls of your google quota" in words(visit(source="google"))

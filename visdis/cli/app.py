@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from visdis.cli import flags
-from visdis.environment import typed_path
+from visdis.environment import APP_FOLDER, typed_path
 from visdis.errors import VisdisError
 from visdis.params import ALLOWANCES
 
@@ -62,8 +62,10 @@ def execute(args: Namespace) -> None:
     if args.public:
         options += ["--client.showErrorDetails=none", "--server.maxUploadSize=50", "--server.maxMessageSize=50"]
         options += [] if args.host else ["--server.allowedHosts=*"]  # a proxy may pass on any name
+    if args.public and "SPACE_HOST" in os.environ:  # Hugging Face shows the app in a frame, from another site
+        options += ["--server.xsrfCookieSameSite=none", "--server.xsrfCookiePartitioned=true"]
     threading.Thread(target=_warm_up, daemon=True).start()
-    cli.main(["run", str(_script()), *options], prog_name="streamlit")
+    cli.main(["run", str(APP_FOLDER / "streamlit_app.py"), *options], prog_name="streamlit")
 
 
 def _warm_up() -> None:
@@ -74,12 +76,6 @@ def _warm_up() -> None:
     import_module("visdis.pipeline")
     lexicon()
     is_noun("word")
-
-
-def _script() -> Path:
-    package = Path(__file__).parents[1]
-    installed = package / "_app" / "streamlit_app.py"
-    return installed if installed.exists() else package.parent / "streamlit_app.py"
 
 
 def _joined(paths: list[str | Path]) -> str:

@@ -12,11 +12,15 @@ from visdis.errors import VisdisError
 INT8 = "int8"
 
 
+def has_torch() -> bool:
+    return find_spec("torch") is not None
+
+
 def runs_int8() -> bool:
     """Whether the networks will run on an x86 CPU, where int8 is faster than any float."""
     if wants_float() or platform.machine().lower() not in ("x86_64", "amd64"):
         return False
-    if chosen_device() == "cpu" or not (chosen_device() or _may_have_gpu()) or not find_spec("torch"):
+    if chosen_device() == "cpu" or not (chosen_device() or _may_have_gpu()) or not has_torch():
         return True
     from visdis.encoders.device import best_device
 
@@ -24,13 +28,13 @@ def runs_int8() -> bool:
 
 
 def require_torch() -> None:
-    if not find_spec("torch"):
+    if not has_torch():
         raise VisdisError("This needs a model, and this installation has no PyTorch to run one. It shows packs only.")
 
 
 def gpu_warning() -> str:
     """Why the GPU is not used, if there is one."""
-    if not (_may_have_gpu() and find_spec("torch")):
+    if not (_may_have_gpu() and has_torch()):
         return ""
     from visdis.encoders.device import device_warning
 

@@ -5,7 +5,6 @@ import json
 import shutil
 from collections.abc import Sequence
 from dataclasses import asdict
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from visdis.encoders.backbones import Backbone, find_backbone
 from visdis.encoders.hub import MODELS
 from visdis.encoders.pictures import PREPROCESSING, backbone_encoder
 from visdis.encoders.siglip import SiglipText
+from visdis.environment import VERSION
 from visdis.errors import BadPicture, VisdisError
 from visdis.images.decode import compact, decode
 from visdis.params import Params
@@ -39,7 +39,7 @@ def save_classifier(classifier: Classifier, folder: Path) -> None:
     backbone = find_backbone(classifier.params.backbone)
     card = {
         "format": FORMAT,
-        "visdis": version("visdis"),
+        "visdis": VERSION,
         "keyword": classifier.keyword,
         "senses": list(classifier.senses),
         "params": asdict(classifier.params),

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import PurePath
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from PIL import Image
 
+from visdis.environment import VERSION
 from visdis.evaluation.accuracy import ACA, assess
 from visdis.export.pages import impersonal, inline, render
 from visdis.images import palette
@@ -74,7 +74,7 @@ def render_report(pipeline: Pipeline, result: Result, colours: Mapping[str | Non
         corrections=Counter(str(correction.edit) for correction in request.corrections),
         command=request.command(starting_params(pipeline.source(request.source), request.keyword)),
         credits=list(album.credits),
-        version=version("visdis"),
+        version=VERSION,
     )
 
 

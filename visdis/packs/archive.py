@@ -5,12 +5,12 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from visdis.atomic import replacing
+from visdis.environment import VERSION
 from visdis.errors import VisdisError
 
 SUFFIX = ".visdis"
@@ -76,7 +76,7 @@ class Draft:
 
     def __init__(self, archive: ZipFile) -> None:
         self._zip = archive
-        self.card: dict[str, Any] = {"format": FORMAT, "visdis": version("visdis")}
+        self.card: dict[str, Any] = {"format": FORMAT, "visdis": VERSION}
 
     def has(self, name: str) -> bool:
         return name in self._zip.NameToInfo

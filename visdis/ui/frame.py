@@ -7,6 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from visdis.encoders.backbones import BACKBONES
+from visdis.environment import APP_FOLDER
 from visdis.errors import VisdisError
 from visdis.packs.archive import SUFFIX
 from visdis.params import PRESETS, TUNABLES, Params
@@ -17,10 +18,10 @@ from visdis.ui.inspector import inspect_clicks
 from visdis.ui.text import count, plain
 from visdis.ui.view import View
 
-HOME = "streamlit_app.py"
+HOME = APP_FOLDER / "streamlit_app.py"
 _NAVIGATION = {
     "": [
-        (HOME, "Home", "home"),
+        (HOME.name, "Home", "home"),
         ("pages/11_Story.py", "Story", "slideshow"),
         ("pages/12_Tune.py", "Tune", "tune"),
         ("pages/13_Explore.py", "Explore", "photo_library"),
@@ -56,7 +57,9 @@ def page(title: str, sentence: str) -> Iterator[None]:
             if group:
                 st.caption(group)
             for file, label, icon in (link for link in links if link[1] != "Cache" or access.may("upkeep")):
-                st.page_link(file, label=label, icon=f":material/{icon}:", query_params=carried, width="stretch")
+                st.page_link(
+                    APP_FOLDER / file, label=label, icon=f":material/{icon}:", query_params=carried, width="stretch"
+                )
     _mount_script()
     with st.container(gap=None, key="opening"):
         st.title(title, anchor=False)

@@ -42,7 +42,8 @@ def about_selection(analysis: QueryAnalysis, params: Params) -> str:
         )
     else:
         least = -chi(pairs[pairs < params.alpha].max(), params.alpha, params.beta)
-        notes.append(f"At β = {params.beta:g}, the pair just below α has a penalty of {least:,.1f}.")
+        penalty = f"{least:.1f}" if least < 1000 else "over 1,000"
+        notes.append(f"At β = {params.beta:g}, the pair just below α has a penalty of {penalty}.")
         notes.append(
             f"β and λ can sway only the {count(near, 'pair')} near α."
             if near

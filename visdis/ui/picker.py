@@ -5,6 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from visdis.encoders.hardware import has_torch
 from visdis.packs.archive import SUFFIX
 from visdis.params import LAYOUTS, PRESETS
 from visdis.sources.catalogue import SUGGESTED
@@ -42,9 +43,7 @@ _SOURCES = {
 def pick_subject() -> None:
     """Ends the page while the user's own pictures are still to be named."""
     packs = {name: f"Pack: {Path(name).stem}" for name in backend.packs()}
-    offered = packs | {
-        name: label for name, label in _SOURCES.items() if access.may("keys") or not (is_web(name) and needs_key(name))
-    }
+    offered = packs | {name: label for name, label in _SOURCES.items() if not is_web(name) or _may_search(name)}
     spec = url.get("source", first := backend.default_source())
     kind = (
         name if (name := spec.removesuffix(REUSABLE)) in offered else _PACK if spec.lower().endswith(SUFFIX) else _OWN
@@ -86,7 +85,13 @@ def pick_subject() -> None:
         )
 
 
+def _may_search(service: str) -> bool:
+    return has_torch() and (access.may("keys") or not needs_key(service))
+
+
 def suggest_keywords() -> None:
+    if not _may_search("commons"):
+        return
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="suggested"):
         st.caption("Try real photos from Wikimedia Commons:", width="content")
         for keyword in SUGGESTED:

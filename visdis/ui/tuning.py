@@ -6,6 +6,7 @@ from html import escape
 
 import streamlit as st
 
+from visdis.environment import APP_FOLDER
 from visdis.errors import VisdisError
 from visdis.evaluation.accuracy import Accuracy, assess
 from visdis.evaluation.ranges import Stretch, matching_ranges, selection_ranges
@@ -116,7 +117,7 @@ def show_figure(view: View, before: View | None) -> None:
         st.caption("The same as when pinned.")
     if not labelled:
         st.page_link(
-            "pages/5_Accuracy.py",
+            APP_FOLDER / "pages/5_Accuracy.py",
             label="Label pictures for a true accuracy",
             icon=":material/label:",
             query_params={**url.carried(), "labelling": "True"},

@@ -66,7 +66,7 @@ class View(Stages):
         selection = select(self.analysis, self.request)
         if waiting := len(self.request.corrections) - len(selection.applied):
             self.top.info(
-                f"Waiting: {count(waiting, 'correction')} of yours, whose sense these settings do not give.",
+                f"Waiting: {count(waiting, 'correction')} whose sense these settings do not give.",
                 icon=":material/hourglass_empty:",
             )
         return selection

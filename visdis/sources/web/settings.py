@@ -3,17 +3,12 @@
 import logging
 import os
 import re
-from importlib.metadata import PackageNotFoundError, version
 from urllib.parse import quote
 
 import httpx2
 
+from visdis.environment import VERSION
 from visdis.errors import VisdisError
-
-try:
-    _VERSION = version("visdis")
-except PackageNotFoundError:  # run from a checkout
-    _VERSION = "0"
 
 
 def _setting(variable: str) -> str:
@@ -51,7 +46,7 @@ def contact() -> str:
 
 def user_agent() -> str:
     """In the form that Wikimedia's policy asks for."""
-    return f"visdis/{_VERSION} ({contact() or 'no contact given'}) httpx2/{httpx2.__version__}"
+    return f"visdis/{VERSION} ({contact() or 'no contact given'}) httpx2/{httpx2.__version__}"
 
 
 def _hide_keys(record: logging.LogRecord) -> bool:
