@@ -29,12 +29,14 @@ with frame.page("Tune", "Move a slider and watch the senses change. The band und
     before = view.under(pinned) if pinned else None
     with pictures:
         bags = view.selection.bags
-        section(count(len(bags), "sense"), "" if bags else view.selection.explanation)
+        heading, figure = st.columns(2)
+        with heading:
+            section(count(len(bags), "sense"), "" if bags else view.selection.explanation)
         if before:
             tuning.show_beside(before, view)
         else:
             tuning.show_senses(view)
-    with panel:
+    with figure.container(gap=None):
         tuning.show_figure(view, before)
     ranges, stale = tuning.measure_ranges(view)
     for name, place in bands.items() if not view.request.senses else ():

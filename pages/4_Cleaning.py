@@ -2,9 +2,16 @@
 
 import streamlit as st
 
+from visdis.types import Member
 from visdis.ui import controls, figures, frame, gallery
 from visdis.ui.gallery import Tile
 from visdis.ui.text import section
+
+
+def _caption(member: Member) -> str:
+    """The original's file would fill five lines."""
+    return "near duplicate" if member.reason.startswith("duplicate") else f"{member.score:.2f} {member.reason}"
+
 
 with frame.page(
     "Cleaning", "Searches bring wrong pictures too. Each is checked against its sense, and dropped if it does not fit."
@@ -27,7 +34,7 @@ with frame.page(
             f"Dropped: {len(dropped)}",
             "Click a picture to keep it after all." if dropped else "Every picture passes. Try a higher strictness.",
         )
-        gallery.show_paged([Tile(m.picture, f"{m.score:.2f} {m.reason}") for m in dropped], f"dropped.{name}", 80, 12)
+        gallery.show_paged([Tile(m.picture, _caption(m)) for m in dropped], f"dropped.{name}", 80, 12)
 
     left, right = st.columns([3, 2], gap="large")
     with left:

@@ -1,6 +1,7 @@
 """A result at a glance: shares, the funnel, the sorted results and their map."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from html import escape
 
@@ -9,7 +10,7 @@ import streamlit as st
 
 from visdis.method.arrays import Floats
 from visdis.sources.queries.mining import canonical
-from visdis.types import NONE_OF_THESE, QueryAnalysis, Result
+from visdis.types import NONE_OF_THESE, Prediction, QueryAnalysis, Result
 from visdis.ui import backend, gallery
 from visdis.ui.gallery import Tile, name_line
 from visdis.ui.text import count
@@ -31,14 +32,24 @@ def show_shares(result: Result, colour: Colours) -> None:
     st.html(f'<div class="vd-shares">{bar}</div><div class="vd-legend">{legend}</div>')
 
 
+def in_proportion(result: Result) -> list[Prediction]:
+    """The results in their order within each sense, mixed so that the first few show every sense at its share."""
+    sizes, seen = Counter(each.sense for each in result.results), Counter[str | None]()
+    places = []
+    for each in result.results:
+        places.append(seen[each.sense] / sizes[each.sense])
+        seen[each.sense] += 1
+    return [result.results[at] for at in np.argsort(places, kind="stable")]
+
+
 def show_sorting(result: Result, colour: Colours) -> None:
-    """One page of the results as they came, beside the same pictures by sense."""
+    """One page of the results unsorted, beside the same pictures by sense."""
     mixed, ordered = st.columns([2, 3], gap="medium")
     mixed.markdown("**What the search returns**")
     ordered.markdown("**The same pictures, sorted by visdis**")
     above_the_pager = mixed.container()
     with mixed:
-        predictions = gallery.page_of(result.results, "results", 30)
+        predictions = gallery.page_of(in_proportion(result), "results", 30)
     above_the_pager.html(gallery.grid((Tile(prediction.picture) for prediction in predictions), 52))
     groups = {name: [v for v in predictions if v.sense == name] for name in (*result.names, None)}
     with ordered:

@@ -25,7 +25,7 @@ def show_accuracy(view: View, accuracy: Accuracy) -> None:
         st.metric("Senses", accuracy.senses, help="Splitting a meaning into several senses flatters the figure.")
         st.metric("Pictures scored", len(accuracy.answers))
         st.metric(
-            "Called none of these",
+            "None of these",
             f"{accuracy.rejected:.0%}",
             help="They are scored by their nearest sense all the same.",
         )

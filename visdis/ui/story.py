@@ -42,7 +42,7 @@ def search(view: View) -> None:
         f"A search for “{view.request.keyword}” gives {count(len(result.results), 'picture')}, "
         "with nothing to say what each one shows."
     )
-    gallery.show((Tile(each.picture) for each in result.results[:40]), 104, "vd-rows-3")
+    gallery.show((Tile(each.picture) for each in overview.in_proportion(result)[:40]), 104, "vd-rows-3")
 
 
 def senses(view: View) -> None:
@@ -50,15 +50,16 @@ def senses(view: View) -> None:
     names = sorted(result.names, key=lambda name: -result.share(name))
     _say(f"visdis finds {count(len(names), 'meaning')} in them" + (f": {_and(names)}." if len(names) <= 6 else "."))
     overview.show_shares(result, colour)
+    size, least_width = (124, "100%") if len(names) <= 2 else (76, "440px")
     gallery.show_rows(
         (
             name_line(name, colour[name])
             + gallery.grid(
-                [Tile(v.picture, colour=colour[name]) for v in result.results if v.sense == name][:6], 76, "vd-line"
+                [Tile(v.picture, colour=colour[name]) for v in result.results if v.sense == name][:8], size, "vd-line"
             )
             for name in names[:8]
         ),
-        "440px",
+        least_width,
     )
 
 
@@ -70,7 +71,8 @@ def reasons(view: View) -> None:
         f"visdis tried {count(len(analysis.top), 'narrower search', 'narrower searches')}. It joined those that show "
         f"the same thing, and left out {len(left) or 'none'}."
     )
-    taken, failed = st.columns([3, 2], gap="large")
+    taken, failed = st.columns([3, 2], gap="large") if left else (st.container(), st.container())
+    size = 104 if len(selection.bags) <= 2 else 56
     with taken:
         gallery.show_rows(
             (
@@ -80,7 +82,7 @@ def reasons(view: View) -> None:
                     "also as " * bool(bag.queries[1:])
                     + ", ".join(q for q in bag.queries[:4] if q != bag.name and bag.queries[1:]),
                 )
-                + gallery.grid(map(Tile, analysis.typical_first(bag)[:8]), 56, "vd-line")
+                + gallery.grid(map(Tile, analysis.typical_first(bag)[:8]), size, "vd-line")
                 for bag in selection.bags[:5]
             ),
         )
@@ -99,8 +101,8 @@ def dropped(view: View) -> None:
     out = sorted((m for m in members if not m.kept), key=lambda m: (m.reason.startswith("duplicate"), m.score))
     strays = [each for each in result.results if each.sense is None]
     _say(
-        f"It throws out {len(out)} of the {count(len(members), 'picture')} gathered for them, "
-        f"and calls {len(strays)} of the results “{NONE_OF_THESE}”."
+        f"It throws out {len(out)} of the {count(len(members), 'picture')} gathered for them"
+        + (f", and calls {len(strays)} of the results “{NONE_OF_THESE}”." if strays else ".")
     )
     tiles = {m.picture.id: Tile(m.picture, _briefly(m.reason)) for m in out[:12]}
     tiles |= {each.picture.id: Tile(each.picture, NONE_OF_THESE) for each in strays if each.picture.id not in tiles}
@@ -143,7 +145,7 @@ def accuracy(view: View) -> None:
     if found.name == ACA:
         _say(f"Of {len(found.answers)} labelled pictures that it never learned from, it sorts {right} rightly.")
     else:
-        _say(f"{right} of {len(found.answers)} held-out pictures go back to the sense that they were found for.")
+        _say(f"{right} of {len(found.answers)} held-out pictures go back to their own sense.")
     colour = label_colours(found, view.colours)
     figures.show_bars(
         ((name, some / total, f"{some} of {total}", colour[name]) for name, (some, total) in found.counts.items()),
