@@ -1,33 +1,38 @@
 """How quickly the app answers in Chromium, beside a bare Streamlit page with one slider and one heatmap.
 
-python -m benchmarks.app_speed [KEYWORD SOURCE]
+python -m benchmarks.app_speed
+
+The app starts with an empty cache and no model.
 """
 
-import sys
+import os
 import tempfile
 import time
 from pathlib import Path
 from statistics import median
 from typing import Any
-from urllib.parse import urlencode
 
+from benchmarks.machine import processor_name
 from tests.ui.browser import chromium, open_tab, serving, settled, slider
 
 BARE = """
 import numpy as np, plotly.graph_objects as go, streamlit as st
 st.title("Bare")
-alpha = st.slider("α · value", 0.2, 0.8, 0.6, 0.01)
+alpha = st.slider("Value (α)", 0.2, 0.8, 0.6, 0.01)
 st.plotly_chart(go.Figure(go.Heatmap(z=np.random.default_rng(0).random((30, 30)) - alpha)))
 st.text(f"α {alpha:g}")
 """
 # What is drawn last above the fold, on each page.
 PAINTED = {
     "": ".vd-clusters img",
-    "Queries": ".barlayer .point",
+    "Story": ".vd-tile img",
+    "Tune": ".vd-tile img",
+    "Explore": ".vd-tile img",
+    "Queries": ".vd-bars",
     "Senses": ".vd-matrix",
     "Saliency": ".vd-tile img",
     "Cleaning": ".vd-tile img",
-    "Accuracy": ".heatmaplayer image",
+    "Accuracy": ".vd-confusion",
     "Classify": ".vd-bar",
     "Compare": "[data-testid=stMain] :is([data-testid=stAlert], [data-testid=stBaseButton-primary])",
     "Changes": "[data-testid=stMain] [data-testid=stAlert]",
@@ -43,23 +48,24 @@ REDRAW = """() => { window.redrawn = new Promise((done, fail) => {
         const running = app.dataset.testScriptState !== "notRunning";
         // A very quick run never shows as running, but its text changes.
         ran ||= running || changes.some(change => change.target.parentElement?.closest("[data-testid=stText]"));
-        if (running || !ran) return;
+        if (running || !ran || document.querySelector("[data-testid=stProgress]")) return;
         watcher.disconnect();
         requestAnimationFrame(() => requestAnimationFrame(() => done((performance.now() - released) / 1000)));
     });
-    watcher.observe(app, {attributeFilter: ["data-test-script-state"], characterData: true, subtree: true});
+    const attributeFilter = ["data-test-script-state"];
+    watcher.observe(app, {attributeFilter, characterData: true, childList: true, subtree: true});
     setTimeout(() => fail(new Error("the page did not redraw")), 20000);
 }); }"""
 
 
 def redraw(page: Any, symbol: str) -> float:
-    """The median over seven steps, each to a value not seen before."""
+    """The median over four steps, each to a value not seen before."""
     times = []
-    for _ in range(7):
+    for _ in range(4):
         settled(page)
-        page.wait_for_timeout(300)
+        page.wait_for_timeout(2500)  # for the bands, and the figure
         page.evaluate(REDRAW)
-        slider(page, symbol).press("ArrowRight")
+        slider(page, symbol).press("ArrowLeft")
         times.append(page.evaluate("window.redrawn"))
     return median(times)
 
@@ -77,27 +83,54 @@ def paint(page: Any, address: str, selector: str) -> float:
     return median(times[1:])
 
 
-def main(keyword: str = "glass", source: str = "sample") -> None:
+def started(page: Any, selector: str, *command: Any, port_flag: str = "--port") -> float:
+    start = time.perf_counter()
+    with serving(*command, port_flag=port_flag) as address:
+        page.goto(address)
+        page.wait_for_function("selector => document.querySelector(selector)", arg=selector)
+        return time.perf_counter() - start
+
+
+def switch(page: Any, keyword: str) -> float:
+    settled(page)
+    page.get_by_role("combobox", name="Keyword").fill(keyword)
+    page.get_by_role("option", name=keyword, exact=True).wait_for()
+    start = time.perf_counter()
+    page.get_by_role("option", name=keyword, exact=True).click()
+    page.wait_for_function("text => document.body.textContent.includes(text)", arg=f"“{keyword}” has")
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    print(processor_name())
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        os.environ.update(HF_HOME=folder, HF_HUB_CACHE=folder, VISDIS_OFFLINE="1")
         (bare := Path(folder, "bare.py")).write_text(BARE, encoding="utf-8")
-        page = open_tab(browser, "about:blank")
+        page, starts = open_tab(browser, "about:blank"), []
+        for turn in range(3):
+            theirs = started(page, ".heatmaplayer image", "streamlit", "run", bare, port_flag="--server.port")
+            starts.append((theirs, started(page, PAINTED[""], "visdis", "app", "--cache", f"{folder}/{turn}")))
+        theirs, ours = map(median, zip(*starts, strict=True))
+        print(f"start: bare page {theirs:.1f} s, visdis {ours:.1f} s, {ours / theirs:.2f}x (goal 3x)")
         with serving("streamlit", "run", bare, port_flag="--server.port") as address:
             bare_paint, bare_redraw = paint(page, address, ".heatmaplayer image"), redraw(page, "α")
         print(f"bare page: paints in {bare_paint:.2f} s, redraws in {bare_redraw:.2f} s")
 
-        start, query = time.perf_counter(), urlencode({"keyword": keyword, "source": source})
         with serving("visdis", "app", "--cache", Path(folder, "cache")) as address:
-            page.goto(f"{address}/?{query}")
+            page.goto(address)
             page.wait_for_selector(PAINTED[""])
-            print(f"from starting the app to its first result: {time.perf_counter() - start:.1f} s")
+            print(f"switching keyword at once: {switch(page, 'mouse'):.2f} s")
+            page.wait_for_timeout(15_000)
+            times = [switch(page, keyword) for keyword in ("ball", "tree", "card", "wheel", "plane")]
+            print(f"switching after 15 s: {min(times):.2f} to {max(times):.2f} s (goal 1 s)")
             for name, selector in PAINTED.items():
-                seconds = paint(page, f"{address}/{name}?{query}", selector)
+                seconds = paint(page, f"{address}/{name}", selector)
                 print(f"{name or 'Home':9} paints in {seconds:.2f} s, {seconds / bare_paint:.2f}x")
-            paint(page, f"{address}/Senses?{query}", PAINTED["Senses"])
-            for symbol in "αβλγ":
+            paint(page, f"{address}/Tune", PAINTED["Tune"])
+            for symbol in ("α", "β", "N", "I(tq)"):
                 seconds = redraw(page, symbol)
-                print(f"{symbol} redraws in {seconds:.2f} s, {seconds / bare_redraw:.2f}x")
+                print(f"{symbol} redraws in {seconds:.2f} s, {seconds / bare_redraw:.2f}x (goal 1.3x)")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -7,20 +7,19 @@ Every figure comes from a new process, and includes its imports and the loading 
 """
 
 import argparse
-import multiprocessing
+import math
 import os
-import resource
-import sys
 import tempfile
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from itertools import count, product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from benchmarks.machine import processor_name
+from benchmarks.processes import Cost, in_new_process
 from benchmarks.scenes import KINDS, jpeg
 from tests.servers import Picture, Web
 from visdis.params import Params
@@ -33,12 +32,6 @@ KEYWORD = "shape"
 QUERIES = [f"{''.join(word)} {KEYWORD}" for word in product("bdfgk", "aeio", "lmnpr", "k")]
 LATENCY = 0.05
 LABELS_EACH = 25
-
-
-class Cost(NamedTuple):
-    seconds: float
-    memory: int  # bytes at the peak
-    outcome: Any
 
 
 def catalogue(results: int, pictures: int) -> dict[str, list[Picture]]:
@@ -60,9 +53,19 @@ def prepare(folder: Path, sizes: dict[str, Any]) -> tuple["Pipeline", "Request"]
     return pipeline, make_request(pipeline, KEYWORD, "commons", deep=True, queries=QUERIES, labels=labels, **sizes)
 
 
-def run(folder: Path, sizes: dict[str, Any]) -> int:
+def run(folder: Path, sizes: dict[str, Any]) -> float:
+    """Returns when the provisional senses came, by the wall clock."""
     pipeline, request = prepare(folder, sizes)
-    return len(pipeline.run(request).senses)
+    shown: list[float] = []
+    replace(pipeline, preview=lambda preview: shown.extend([time.time()] * bool(preview.senses))).run(request)
+    return shown[0] if shown else math.nan
+
+
+def export(folder: Path, sizes: dict[str, Any]) -> list[int]:
+    """How many pictures each sense would export."""
+    pipeline, request = prepare(folder, sizes)
+    senses = pipeline.completed(pipeline.run(request)).senses
+    return sorted(len(sense.kept) for sense in senses)
 
 
 def sweep(folder: Path, sizes: dict[str, Any]) -> int:
@@ -82,20 +85,6 @@ def embed_alone(folder: Path, sizes: dict[str, Any]) -> int:
     return len(files)
 
 
-def with_memory(environment: dict[str, str], job: Callable[..., Any], *args: Any) -> tuple[Any, int]:
-    os.environ.update(environment)
-    outcome = job(*args)
-    return outcome, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-
-
-def in_new_process(job: Callable[..., Any], *args: Any) -> Cost:
-    start = time.perf_counter()
-    # Not "spawn": on Linux such a child would inherit the peak memory of this process, which holds the pictures.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-        outcome, memory = pool.submit(with_memory, dict(os.environ), job, *args).result()
-    return Cost(time.perf_counter() - start, memory, outcome)
-
-
 def measure(scale: float, folder: Path) -> tuple[int, Cost]:
     """Prints one scale's figures. Returns the number of pictures, and the cost of the cold run."""
     sizes = {"results": round(Params.results * scale), "pictures": round(Params.pictures * scale)}
@@ -104,25 +93,30 @@ def measure(scale: float, folder: Path) -> tuple[int, Cost]:
         (folder / "labels" / kind / f"{number}.jpg").write_bytes(jpeg(kind, number))
     with Web(catalogue(**sizes), latency=LATENCY) as web:
         os.environ.update(web.environment())
-        cold = in_new_process(run, folder, sizes)
+        start, cold = time.time(), in_new_process(run, folder, sizes)
+        needed, first = len(web.requests("pictures")), cold.outcome - start
+        again, swept, ours = (in_new_process(job, folder, sizes) for job in (run, sweep, export))
+        every = in_new_process(export, folder, sizes | {"download": "all"})
     stored = sum(file.stat().st_size for file in (folder / "cache").rglob("*") if file.is_file())
-    again, swept, alone = (in_new_process(job, folder, sizes) for job in (run, sweep, embed_alone))
+    alone, downloads = in_new_process(embed_alone, folder, sizes), len(web.requests("pictures"))
     pictures = alone.outcome
-    print(f"Scale {scale:g}: {pictures:,} pictures, {len(web.log):,} requests, {cold.outcome} senses")
-    print(f"  embedding alone {alone.seconds:7.1f} s")
-    print(f"  cold            {cold.seconds:7.1f} s  {cold.seconds / alone.seconds:.2f}x of that (goal 1.4x)")
-    print(f"  again           {again.seconds:7.1f} s  {again.seconds / cold.seconds:.1%} of cold (goal 5%)")
-    print(
-        f"  {swept.outcome} settings     {swept.seconds:7.1f} s  {swept.seconds / cold.seconds:.1%} of cold (goal 25%)"
-    )
-    print(f"  peak memory     {max(each.memory for each in (cold, again, swept)) / 1e9:7.2f} GB (goal 2)")
-    print(f"  cache           {stored / pictures / 1e3:7.0f} KB a picture (goal 150)", flush=True)
+    print(f"Scale {scale:g}: {pictures:,} pictures")
+    print(f"  embedding all   {alone.seconds:7.1f} s")
+    print(f"  cold            {cold.seconds:7.1f} s  {cold.seconds / alone.seconds:.2f}x of that (goal 0.8x)")
+    print(f"  provisional     {first:7.1f} s  {first / cold.seconds:.1%} of cold (goal 15%)")
+    print(f"  again           {again.seconds:7.1f} s  {again.seconds / cold.seconds:.1%} of cold")
+    print(f"  {swept.outcome} settings     {swept.seconds:7.1f} s  {swept.seconds / cold.seconds:.1%} of cold")
+    print(f"  downloads       {needed:,} of {downloads:,}, {needed / downloads:.0%} (goal half)")
+    print(f"  exported        {ours.outcome} a sense, and {every.outcome} with every download (goal 95%)")
+    print(f"  peak memory     {max(each.memory for each in (cold, again, swept)) / 1e9:7.2f} GB")
+    print(f"  cache           {stored / pictures / 1e3:7.0f} KB a picture", flush=True)
     return pictures, cold
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--scale", type=float, nargs="+", default=[1], help="from 0.1 to 10; two show the growth")
+    print(processor_name())
     costs = []
     for scale in parser.parse_args().scale:
         with tempfile.TemporaryDirectory() as folder:

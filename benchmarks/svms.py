@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.svm import LinearSVC
 
+from benchmarks.machine import processor_name
 from visdis.method.arrays import Floats, Rows
 from visdis.method.distinguish import halves, rho_matrix
 from visdis.method.similarity import unit
@@ -56,6 +57,7 @@ def main() -> None:
         start = time.perf_counter()
         rhos.append(compute(vectors, bags, 0)[pairs])
         seconds.append(time.perf_counter() - start)
+    print(processor_name())
     print(f"{len(pairs[0]):,} pairs of synthetic bags, with rho from {rhos[0].min():.2f} to {rhos[0].max():.2f}")
     print(f"scikit-learn {seconds[0]:.1f} s, visdis {seconds[1]:.2f} s: {seconds[0] / seconds[1]:.1f}x (goal 20x)")
     print(f"mean difference in rho {np.abs(rhos[0] - rhos[1]).mean():.4f} (goal under 0.02)")

@@ -1,0 +1,55 @@
+"""Runs many small keywords on a local Dask cluster, from a local server.
+
+python -m benchmarks.cluster [--keywords 100 1000]
+
+A keyword has 8 pictures of its own in 2 senses. They are seen by ResNet-18 alone, so that the cluster's own cost shows.
+"""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+from benchmarks.machine import processor_name
+from benchmarks.processes import Cost, in_new_process, visdis
+from tests.servers import Picture, Web
+from tests.shapes import png
+
+FLAGS = "--source=flickr", "--allow-private", "--backbone=resnet18", "--meaning=off"
+SLOW, FEW = 1.0, 16  # the seconds of latency and the keywords with which one worker is set against two
+
+
+def batch(count: int, workers: int, latency: float) -> Cost:
+    """Its memory is the driver's, with the scheduler in it."""
+    keywords = [f"shape{number}" for number in range(count)]
+    catalogue = {
+        keyword: [Picture(png(kind, 4 * place + n)) for kind in ("ring", "grid") for n in range(4)]
+        for place, keyword in enumerate(keywords)
+    }
+    with tempfile.TemporaryDirectory() as folder, Web(catalogue, latency=latency) as web:
+        os.environ.update(web.environment())
+        Path(folder, "list.txt").write_text("\n".join(keywords), encoding="utf-8")
+        cost = in_new_process(
+            visdis, "batch", f"{folder}/list.txt", f"--cache={folder}", f"--workers={workers}", *FLAGS
+        )
+    assert not cost.outcome and len(web.requests("pictures")) == 8 * count
+    return cost
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--keywords", type=int, nargs="+", default=[100, 1000])
+    counts = parser.parse_args().keywords
+    print(processor_name())
+    one, two = (batch(FEW, workers, SLOW).seconds for workers in (1, 2))
+    print(
+        f"{FEW} keywords at {SLOW:g} s of latency: one worker {one:.0f} s, two {two:.0f} s, {one / two:.2f}x",
+        flush=True,
+    )
+    for count in counts:
+        cost = batch(count, 2, 0.05)
+        print(f"{count} keywords: {cost.seconds / count:.2f} s each, driver {cost.memory / 1e6:.0f} MB", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""Makes a copy of each kind from photos, hides them among other photos, and counts what is found.
+
+python -m benchmarks.near_duplicates FOLDER [--copied 60] [--others 1000] [--cache DIR]
+
+Precision takes any two files of the folder for different pictures, so it is a lower bound.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.copies import COPIES
+from visdis.images.decode import decode
+from visdis.pipeline.workspace import local_hits, open_pipeline
+from visdis.types import Index, Request
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--copied", type=int, default=60)
+    parser.add_argument("--others", type=int, default=1000)
+    parser.add_argument("--cache")
+    args, rng = parser.parse_args(), np.random.default_rng(1)
+    every = local_hits([args.folder])
+    hits = [every[at] for at in rng.permutation(len(every))[: args.copied + args.others]]
+    made: dict[str, tuple[str, str]] = {}  # by a copy's location, its kind and its original's
+    with tempfile.TemporaryDirectory() as folder:
+        for number, hit in enumerate(hits[: args.copied]):
+            for kind, change in COPIES.items():
+                file = f"{folder}/{number}-{kind}.jpg"
+                change(decode(Path(hit.location).read_bytes()), rng).save(file, quality=90)
+                made[file] = kind, hit.location
+        context = open_pipeline(args.cache or folder).context(Request("copies", str(args.folder)))
+        pictures = context.load([*hits, *local_hits(made)], "", files=True)
+    index = Index.of(pictures, context.loader().vectors)
+    first = {each.hit.location: index.pictures[index.row[each.id]].hit.location for each in pictures}
+    photo = {location: made[location][1] if location in made else location for location in first}
+    right = {location: photo[location] == photo[other] for location, other in first.items() if other != location}
+    print(f"precision {np.mean([*right.values()]):.3f}, of {len(right)} called copies among {len(first):,} pictures")
+    for kind in COPIES:
+        found = [first[file] == first[original] for file, (own, original) in made.items() if own == kind]
+        print(f"recall {np.mean(found):.2f}  {kind}")
+
+
+if __name__ == "__main__":
+    main()
