@@ -11,6 +11,7 @@ from visdis.store import Store
 from visdis.store.searches import Fetch
 
 _SAVE_EVERY = 5.0  # seconds of work that a crash may cost
+_MOST_UNSAVED = 512  # pictures. A GPU embeds thousands in that time, and a write takes ten times their size
 
 
 class FeatureWriter:
@@ -33,7 +34,8 @@ class FeatureWriter:
             self._waiting[id] = image
         if self._waiting and len(self._waiting) >= self._encoder.batch_size:
             self._embed()
-        if time.monotonic() - self._saved > _SAVE_EVERY:
+        unsaved = len(self._unsaved) * self._encoder.batch_size if self._unsaved else 0
+        if time.monotonic() - self._saved > _SAVE_EVERY or unsaved >= _MOST_UNSAVED:
             self.save()
 
     def finish(self) -> None:
