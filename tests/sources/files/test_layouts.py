@@ -119,10 +119,11 @@ def test_every_file_is_used_or_skipped_with_a_reason(pipeline, tmp_path):
     assert {each.file for each in result.skipped} == {"ring shape/99.php", "ring shape/98.jpg"}
 
 
-def test_a_sidecar_gives_the_credit(tmp_path, options):
-    assert {hit.creator for hit in open_local(gallery_dl(tmp_path / "a"), options).search("shape", "shape").hits} == {
-        "ann"
-    }
+def test_a_sidecar_gives_the_credit_and_a_broken_one_is_listed(tmp_path, options):
+    put(gallery_dl(tmp_path / "a") / "90.jpg.json", '{"title": "stock shape",}')
+    source = open_local(tmp_path / "a", options)
+    assert {hit.creator for hit in source.search("shape", "shape").hits} == {"ann"}
+    assert [each.file for each in source.reading("shape").skipped] == ["90.jpg.json"]
 
 
 @pytest.mark.parametrize(

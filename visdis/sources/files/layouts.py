@@ -97,11 +97,12 @@ def _in_folder(root: Path, allowed: AllowedPaths, options: SourceOptions, name: 
             if not files:
                 yield RankedHit("", "", folder.hit(picture), group * named)
                 continue
-            row = standard_row({k: v for f in files for k, v in sidecar_record(f.suffix.lower(), read_text(f)).items()})
+            said = (sidecar_record(folder.hit(file).file, read_text(file), unread) for file in files)
+            row = standard_row({key: value for record in said for key, value in record.items()})
             yield RankedHit("", row["query"], described(folder.hit(picture), row), group * named)
 
-    used = [*folder.pictures, *texts.values(), *records.values()]
-    return Collection(Once(read()), "folders", skipped=lambda: unused(used))
+    used, unread = [*folder.pictures, *texts.values(), *records.values()], list[Skipped]()
+    return Collection(Once(read()), "folders", skipped=lambda: (*unused(used), *unread))
 
 
 def _in_shards(files: dict[Path, str], others: Sequence[Skipped]) -> Collection:

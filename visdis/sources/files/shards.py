@@ -80,7 +80,8 @@ class Shards:
                 for member in members:
                     suffix = PurePosixPath(member.name).suffix.lower()
                     if suffix in SIDECAR_SUFFIXES and member.size <= _LONGEST_SIDECAR:
-                        record |= sidecar_record(suffix, tar.extractfile(member).read())  # type: ignore[union-attr]
+                        data = tar.extractfile(member).read()  # type: ignore[union-attr]
+                        record |= sidecar_record(f"{name}/{shown(member.name)}", data, self.skipped)
                     else:
                         pictures.append(member)
                 named = [member for member in pictures if PurePosixPath(member.name).suffix.lower() in PICTURE_SUFFIXES]
@@ -115,14 +116,16 @@ class Shards:
             yield RankedHit(row["keyword"] * bool(row["query"]), row["query"], hit, row["sense"])
 
 
-def sidecar_record(suffix: str, data: bytes | str) -> dict[str, Any]:
-    """What the file beside a picture says. One that cannot be parsed says nothing."""
+def sidecar_record(file: str, data: bytes | str, skipped: list[Skipped]) -> dict[str, Any]:
+    """What the file beside a picture says. One that cannot be parsed is added to `skipped`."""
+    suffix = PurePosixPath(file).suffix.lower()
     text = data.decode(errors="replace") if isinstance(data, bytes) else data
     if suffix != ".json":
         return {"caption" if suffix == ".txt" else "class": text.strip()}
     try:
         return dict(json.loads(text))
     except (ValueError, TypeError, RecursionError):
+        skipped.append(Skipped(file, "not a JSON object, so its picture has no caption or credit from it"))
         return {}
 
 
