@@ -109,3 +109,10 @@ def test_a_classifier_of_format_1_still_sorts(table):
     files = [table.parent / f"images/{kind}-0.png" for kind in ("ring", "grid", "junk")]
     sorted_into = visdis.load_classifier(Path(__file__).parent / "format-1").classify(*files)
     assert sorted_into.sense.fillna("").tolist() == ["shape", "shape (checker)", ""]
+
+
+def test_a_classifier_of_format_2_still_sorts(table):
+    """It holds the vectors of phrases, and of one noun in twenty, to stay small."""
+    files = [table.parent / f"images/{kind}-0.png" for kind in ("ring", "grid", "junk")]
+    sorted_into = visdis.load_classifier(Path(__file__).parent / "format-2").classify(*files)
+    assert sorted_into.sense.fillna("").tolist() == ["ring shape", "grid shape", ""]

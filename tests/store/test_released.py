@@ -37,9 +37,10 @@ def test_a_store_of_each_released_format_opens_whole(archive, tmp_path, web):
     assert not web.log
 
 
-def test_a_new_store_has_the_tables_of_the_released_one(tmp_path):
+@pytest.mark.parametrize("archive", sorted(FOLDER.glob("format-?.zip")), ids=lambda path: path.stem)
+def test_a_new_store_has_the_tables_of_a_released_one(archive, tmp_path):
     """Fails if a released migration is edited, where another should have been added."""
-    shutil.unpack_archive(FOLDER / "format-1.zip", tmp_path / "old")
+    shutil.unpack_archive(archive, tmp_path / "old")
     columns = []
     for name in ("old", "new"):
         with transaction(open_pipeline(tmp_path / name).store.database) as db:
