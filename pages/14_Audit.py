@@ -6,7 +6,7 @@ import streamlit as st
 
 from visdis.auditing.cleaned import write_cleaned
 from visdis.auditing.examine import examine, open_set
-from visdis.auditing.findings import KEYWORD, TITLES, Issue
+from visdis.auditing.findings import KEYWORD, NO_CLASS, TITLES, Issue
 from visdis.images.palette import colours
 from visdis.pipeline import Pipeline
 from visdis.types import Correction, Edit, Picture
@@ -45,7 +45,9 @@ with frame.page(
         """None keeps each in its own class, and an empty name drops it."""
         rows = (findings.rows[int(number)] for number in numbers)
         history.correct(
-            source, KEYWORD, [Correction(Edit.LABEL, row.hit.file, row.label if home is None else home) for row in rows]
+            source,
+            KEYWORD,
+            [Correction(Edit.LABEL, row.hit.file, (row.label or NO_CLASS) if home is None else home) for row in rows],
         )
 
     numbers = {row.hit: str(number) for number, row in enumerate(findings.rows)}

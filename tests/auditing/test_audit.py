@@ -40,6 +40,20 @@ def test_the_command_finds_each_fault_and_writes_a_cleaned_copy(classes, cache, 
     assert "train/ring/wrong.png: looks like grid" in (tmp_path / "out/report.html").read_text()
 
 
+def test_pictures_without_a_class_and_side_files_are_no_faults(classes, cache, tmp_path):
+    root = shutil.copytree(classes / "train", tmp_path / "set/train").parent
+    (root / "test").mkdir()
+    (root / "test/1.png").write_bytes(png("ring", 21))
+    for name in ("README.md", "train/ring/10.xml"):
+        (root / name).write_text("words")
+    audit = visdis.audit(root, cache=cache)
+    faulty = audit.pictures.dropna(subset="issue")["file"]
+    assert set(faulty) == FAULTS.keys() - {"test/grid/leak.jpg"}
+    assert "such as test/1.png" in audit.warnings[0] and "left aside: 2" in audit.warnings[1]
+    audit.export(tmp_path / "out")
+    assert (tmp_path / "out/images/test/1.png").exists()
+
+
 def test_the_copy_never_lands_among_the_users_files(classes, capsys):
     assert main(["audit", str(classes), f"--out={classes / 'clean'}"]) == 1
     assert "must lie outside" in capsys.readouterr().err

@@ -35,9 +35,9 @@ def write_cleaned(pipeline: Pipeline, findings: Findings, out: Path, *, overwrit
     check_copy(findings.source, out, overwrite=overwrite)
     kept, paths = defaultdict(list), dict[Row, str]()
     for row in findings.rows:
-        if row.home and row.picture:
+        if row.home is not None and row.picture:
             kept[row.hit].append(row)
-    folders = folder_names(("", str(row.home)) for rows in kept.values() for row in rows)
+    folders = folder_names(("", str(row.home)) for rows in kept.values() for row in rows if row.home)
     with staged(out, overwrite=overwrite) as draft, while_waiting(pipeline.progress) as report:
         with closing(Locations(pipeline.options.allow_private).read(list(kept))) as arrivals:
             for done, (hit, data) in enumerate(arrivals):
@@ -47,7 +47,8 @@ def write_cleaned(pipeline: Pipeline, findings: Findings, out: Path, *, overwrit
                 name = PurePosixPath(hit.file)
                 data, suffix = (data, name.suffix) if name.suffix.lower() in _LOADABLE else Copy(data).as_file()
                 for row in kept[hit]:
-                    file = draft / "images" / row.split / folders["", str(row.home)] / (safe_name(name.stem) + suffix)
+                    folder = draft / "images" / row.split / folders.get(("", str(row.home)), "")
+                    file = folder / (safe_name(name.stem) + suffix)
                     file = file.with_stem(f"{file.stem}-{row.picture[:8]}") if file.exists() else file
                     file.parent.mkdir(parents=True, exist_ok=True)
                     file.write_bytes(data)

@@ -1,7 +1,7 @@
 """Joins the audit's arithmetic to the files, the encoders and the store."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,8 +18,8 @@ from visdis.method.duplicates import originals
 from visdis.method.similarity import common_part, unit
 from visdis.pipeline import Pipeline
 from visdis.pipeline.context import RunContext
-from visdis.sources.files.folders import split_of
-from visdis.sources.files.ranked import plain
+from visdis.sources.files.folders import SIDECAR_SUFFIXES, splits_among
+from visdis.sources.files.ranked import RankedHit, plain
 from visdis.sources.locations import Locations
 from visdis.types import Hit, Request, Skipped
 
@@ -47,20 +47,26 @@ def open_set(pipeline: Pipeline, spec: str, labels: Sequence[str] | None = None)
     hits = list(collection.hits)
     if labels is not None and len(labels) != len(hits):
         raise VisdisError(f"There are {len(hits):,} pictures but {len(labels):,} labels. Give one for each.")
-    given = [each.label or each.query for each in hits] if labels is None else labels
+    given = list(map(_class_of, hits)) if labels is None else labels
+    splits = splits_among(name for each in hits for name in each.hit.file.split("/")[:-1])
     spellings: dict[str, str] = {}
     rows = tuple(
-        Row(each.hit, spellings.setdefault(plain(label), label), split=_split(each.hit.file, label))
+        Row(each.hit, spellings.setdefault(plain(label), label), split=_split(each.hit.file, label, splits))
         for each, label in zip(hits, given, strict=True)
     )
     check_size(rows, spec)
     return LabelledSet(source.name, rows, tuple(collection.skipped()))
 
 
-def _split(file: str, label: str) -> str:
+def _class_of(hit: RankedHit) -> str:
+    """By its name, where a shard has both that and a number."""
+    return (hit.query or hit.label) if hit.label.isdigit() else (hit.label or hit.query)
+
+
+def _split(file: str, label: str, splits: Mapping[str, str]) -> str:
     """The folder of the class "train" is no split."""
-    *folders, name = file.split("/")
-    return split_of("/".join([*(folders[:-1] if folders[-1:] == [label] else folders), name]))
+    folders = file.split("/")[:-1]
+    return next(filter(None, map(splits.get, folders[:-1] if folders[-1:] == [label] else folders)), "")
 
 
 def check_size(rows: Sequence[Row], name: str) -> None:
@@ -82,10 +88,17 @@ def examine(pipeline: Pipeline, labelled: LabelledSet, features: Floats | None =
         judged = _judge(context, [rows[at] for at in usable], unit(whole[usable]), thumbnails[usable], warnings)
         for at, row in zip(usable, judged, strict=True):
             rows[at] = row
-    classes = {row.label for row in rows}
+    if loose := [row.hit.file for row in rows if not row.label]:
+        warnings.append(f"Without a class, and so checked for copies only: {len(loose):,}, such as {loose[0]}.")
+    classes, aside = {row.label for row in rows}, []
     for each in labelled.skipped:
         label = next((part for part in each.file.replace("_", " ").split("/")[:-1] if part in classes), "")
-        rows.append(Row(Hit(each.file, ""), label, issue=Issue.UNREADABLE, reason=each.reason))
+        if label and not each.file.lower().endswith((*SIDECAR_SUFFIXES, ".xml")):
+            rows.append(Row(Hit(each.file, ""), label, issue=Issue.UNREADABLE, reason=each.reason))
+        else:
+            aside.append(each)
+    if aside:
+        warnings.append(f"Other files left aside: {len(aside):,}, such as {aside[0].file} ({aside[0].reason}).")
     whole = np.pad(whole, ((0, len(rows) - len(whole)), (0, 0)), constant_values=np.nan)
     warnings += context.missing() if context else ()
     return Findings(labelled.source, tuple(rows), whole, tuple(warnings))
@@ -184,7 +197,7 @@ def _with_verdicts(context: RunContext | None, rows: list[Row], vectors: Floats,
     for at, row in enumerate(rows):
         own, other = senses[verdicts.own[at]], senses[verdicts.other[at]]
         row = replace(row, score=float(verdicts.score[at]), sureness=float(verdicts.sureness[at]))
-        if row.label and row.label not in numbers:
+        if row.label not in numbers:
             judged.append(row)
         elif verdicts.mislabelled[at]:
             judged.append(

@@ -11,6 +11,7 @@ from visdis.method.arrays import Floats
 from visdis.types import Correction, Hit
 
 KEYWORD = "(audit)"  # under which the store keeps an audit's pictures and the user's decisions
+NO_CLASS = "(no class)"  # the decision to keep a picture that has none, as an empty name drops it
 
 
 class Issue(StrEnum):
@@ -44,7 +45,7 @@ class Row:
 
     @property
     def home(self) -> str | None:
-        """Its class in the cleaned copy."""
+        """Its class in the cleaned copy, or None if it is left out."""
         return self.suggested if self.issue == Issue.MISLABELLED else None if self.issue else self.label
 
     def as_json(self) -> dict[str, Any]:
@@ -102,7 +103,7 @@ class Findings:
 
 def _decided(row: Row, home: str) -> Row:
     row = replace(row, suggested=None, original=None, sureness=-1)
-    if home == row.label:
+    if home == (row.label or NO_CLASS):
         return replace(row, issue=None, reason="you kept it")
     if home:
         return replace(row, issue=Issue.MISLABELLED, suggested=home, sense="", reason=f"you moved it to {home}")

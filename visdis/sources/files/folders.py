@@ -3,7 +3,9 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from visdis.errors import VisdisError
@@ -21,24 +23,53 @@ _CLUTTER = frozenset({"__macosx", "@eadir", "thumbs.db", "desktop.ini", "readme"
 # Folders that cameras, dates and data set splits name: "DCIM", "100APPLE", "2024-05 Rome", "train2017".
 _NOT_A_QUERY = re.compile(r"[\W\d_]+|\d{3}.*|(dcim|images?|photos|pictures|train|val|valid|validation|test)[\d_ -]*")
 _SPLIT = re.compile(
-    r"(train|val|valid|validation|dev|eval|test)(?:ing)?(?:[ _-]?(?:set|data|images))?[\d_ -]*", re.IGNORECASE
+    r"(?P<set>.+[ _-])??(?P<kind>train|val|valid|validation|dev|eval|test|pred)(?:ing)?"
+    r"(?:[ _-]?(?:set|data|images))?(?:[\d_ -]*|-0.*)",
+    re.IGNORECASE,
 )
 
+Folders = tuple[str, ...]  # from the top down to a picture
 
-def split_of(file: str) -> str:
-    """Such as train or test, by a picture's folders or its shard's name. Empty if they name none."""
-    parts = (part.partition("-0")[0] for part in file.split("/")[:-1])
-    return next((found[1].lower() for part in parts if (found := _SPLIT.fullmatch(part))), "")
+
+def splits_among(names: Iterable[str]) -> dict[str, str]:
+    """The kind of each name that is a split. "seg_train" is one only beside "seg_test", as "steam train" is none."""
+    found = {name: match for name in set(names) if (match := _SPLIT.fullmatch(name))}
+    kinds = Counter(prefix for prefix, _ in {(match["set"], match["kind"].lower()) for match in found.values()})
+    return {name: match["kind"].lower() for name, match in found.items() if not match["set"] or kinds[match["set"]] > 1}
 
 
 def is_split(name: str) -> bool:
-    return bool(_SPLIT.fullmatch(name)) or name.lower() in ("images", "data")
+    return bool(splits_among([name])) or name.lower() in ("images", "data")
 
 
-def group_of(folders: Sequence[str]) -> str:
-    """The first of a picture's folders that is no split, as words. A last one may be the class "train"."""
-    name = next((name for name in folders if not is_split(name)), folders[-1] if folders else "")
-    return " ".join(unicodedata.normalize("NFC", shown(name)).replace("_", " ").split())
+def groups_of(places: Sequence[Folders], top: int) -> list[str]:
+    """For each picture, the first of its folders that is no split, as words. The first `top` are mere wrappers."""
+    distinct = set(places)
+    splits = splits_among(name for folders in distinct for name in folders[top:])
+    firsts = {
+        folders: next(
+            (at for at in range(top, len(folders)) if not (folders[at] in splits or is_split(folders[at]))), None
+        )
+        for folders in distinct
+    }
+    parents = {folders[:at] for folders, at in firsts.items() if at is not None}
+
+    def group(folders: Folders) -> str:
+        if (at := firsts[folders]) is not None:
+            return " ".join(unicodedata.normalize("NFC", shown(folders[at])).replace("_", " ").split())
+        # Beside "bus", it is the vehicle.
+        return folders[-1] if folders and folders[-1].lower() == "train" and folders[:-1] in parents else ""
+
+    return list(map({folders: group(folders) for folders in distinct}.__getitem__, places))
+
+
+def best_labels(groups: Sequence[str], stated: Sequence[str], *, forced: bool) -> Sequence[str]:
+    """The pictures' folders, or else the classes that their sidecars state. One class for all is a site's name."""
+    if are_queries(groups):
+        return groups
+    if len(set(stated) - {""}) > 1:
+        return stated
+    return groups if forced else [""] * len(groups)
 
 
 def are_queries(groups: Sequence[str]) -> bool:
@@ -100,9 +131,10 @@ class Folder:
     def hit(self, picture: Path, title: str = "") -> Hit:
         return Hit(shown("/".join(picture.parts[len(self.root.parts) :])), str(picture), title)
 
-    def group(self, picture: Path) -> str:
-        """The name of the picture's folder under `top`, as words. Empty for a loose picture."""
-        return group_of(picture.parts[len(self.top.parts) : -1])
+    @cached_property
+    def groups(self) -> list[str]:
+        """For each picture, the name of its folder under `top`, as words. Empty for a loose picture."""
+        return groups_of([picture.parts[:-1] for picture in self.pictures], len(self.top.parts))
 
     def sidecars(self, suffix: str) -> dict[Path, Path]:
         """The file of this kind beside each picture, if at least half of the pictures have one."""

@@ -42,7 +42,11 @@ def _from_folder(root: Path, keyword: str, allowed: AllowedPaths) -> list[Label]
         return [label for table in tables for label in _from_table(table, keyword, allowed)]
     if folder.top != root and all(picture.parent == folder.top for picture in folder.pictures):
         folder.top = folder.top.parent  # the folder of the only sense, not a wrapper
-    return [Label(folder.hit(picture), sense) for picture in folder.pictures if (sense := folder.group(picture))]
+    return [
+        Label(folder.hit(picture), sense)
+        for picture, sense in zip(folder.pictures, folder.groups, strict=True)
+        if sense
+    ]
 
 
 def _from_table(path: Path, keyword: str, allowed: AllowedPaths) -> list[Label]:

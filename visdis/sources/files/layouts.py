@@ -1,8 +1,10 @@
 """Tells apart the ways in which tools save pictures, and reads each into one list."""
 
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -10,7 +12,7 @@ from visdis.errors import VisdisError
 from visdis.sources.base import SourceOptions
 from visdis.sources.files.allowed_paths import AllowedPaths
 from visdis.sources.files.archive import is_archive, unpack
-from visdis.sources.files.folders import Folder, are_queries, is_split
+from visdis.sources.files.folders import Folder, are_queries, best_labels, groups_of, is_split
 from visdis.sources.files.ranked import RankedHit, listed
 from visdis.sources.files.rows import PICTURE_COLUMNS, captioned_hits, described, ranked_results
 from visdis.sources.files.shards import Shards, is_shard, is_tar, sidecar_record
@@ -37,7 +39,7 @@ def read_collection(path: Path, allowed: AllowedPaths, options: SourceOptions) -
     if path.is_dir():
         return _in_folder(path, allowed, options)
     if is_shard(path):
-        return _in_shards({path: path.name}, ())
+        return _in_shards({path: path.name}, (), options)
     if is_archive(path):
         folder = unpack(path, options.unpack_to, options.most_unpacked)
         return replace(_in_folder(folder, AllowedPaths((folder,)), options, str(path)), root=folder)
@@ -68,7 +70,7 @@ def find_tables(folder: Folder, columns: set[str], ignored: Iterable[Path] = ())
 
 
 def _in_folder(root: Path, allowed: AllowedPaths, options: SourceOptions, name: str = "") -> Collection:
-    folder = Folder(root, allowed)
+    folder, forced = Folder(root, allowed), options.layout == "queries"
 
     def unused(used: Iterable[Path]) -> list[Skipped]:
         taken, pictures = set(used), set(folder.pictures)
@@ -80,38 +82,57 @@ def _in_folder(root: Path, allowed: AllowedPaths, options: SourceOptions, name: 
 
     shards = [file for file in folder.files if is_tar(file) or (file.suffix == ".parquet" and is_shard(file))]
     if len(shards) >= max(len(folder.pictures), 1):  # one picture beside them is a card's illustration
-        return _in_shards({file: folder.hit(file).file for file in shards}, unused(shards))
+        return _in_shards({file: folder.hit(file).file for file in shards}, unused(shards), options)
     texts, records = folder.sidecars(".txt"), folder.sidecars(".json")
     if not (texts or (root / INVENTORY).exists()) and options.layout != "pictures":
+        # Labels are for evaluation, unless they are asked for, or are Hugging Face's in the place of folders.
+        asked = forced and not are_queries(folder.groups)
+        logs = (file for file in folder.files if not (asked or file.stem == "metadata"))
         tables = find_tables(folder, {"query", "caption"}, records.values())
-        if tables := tables or [t for t in find_tables(folder, {"sense"}, records.values()) if t.stem == "metadata"]:
+        if tables := tables or find_tables(folder, {"sense"}, chain(records.values(), logs)):
             found = _in_tables(tables, allowed, root)
+            if forced and not asked:
+                found = replace(found, hits=Once(_with_groups(found.hits, folder)))
             return replace(found, skipped=lambda: unused([*tables, *(Path(each.hit.location) for each in found.hits)]))
     if not folder.pictures:
         raise VisdisError(f"{name or root} holds no pictures, and no table of pictures with queries or captions.")
 
+    def with_sidecars(picture: Path) -> RankedHit:
+        if not (files := [each[picture] for each in (records, texts) if picture in each]):
+            return RankedHit("", "", folder.hit(picture))
+        said = (sidecar_record(folder.hit(file).file, read_text(file), unread) for file in files)
+        row = standard_row({key: value for record in said for key, value in record.items()})
+        return RankedHit("", row["query"], described(folder.hit(picture), row), row["sense"])
+
     def read() -> Iterator[RankedHit]:
-        named = are_queries(groups := list(map(folder.group, folder.pictures))) or options.layout == "queries"
-        for picture, group in zip(folder.pictures, groups, strict=True):
-            files = [each[picture] for each in (records, texts) if picture in each]
-            if not files:
-                yield RankedHit("", "", folder.hit(picture), group * named)
-                continue
-            said = (sidecar_record(folder.hit(file).file, read_text(file), unread) for file in files)
-            row = standard_row({key: value for record in said for key, value in record.items()})
-            yield RankedHit("", row["query"], described(folder.hit(picture), row), group * named)
+        yield from _labelled(list(map(with_sidecars, folder.pictures)), folder.groups, forced=forced)
 
     used, unread = [*folder.pictures, *texts.values(), *records.values()], list[Skipped]()
     return Collection(Once(read()), "folders", skipped=lambda: (*unused(used), *unread))
 
 
-def _in_shards(files: dict[Path, str], others: Sequence[Skipped]) -> Collection:
+def _labelled(hits: Sequence[RankedHit], groups: Sequence[str], *, forced: bool) -> list[RankedHit]:
+    labels = best_labels(groups, [each.label for each in hits], forced=forced)
+    return [
+        each if label == each.label else each._replace(label=label) for each, label in zip(hits, labels, strict=True)
+    ]
+
+
+def _with_groups(hits: Iterable[RankedHit], folder: Folder) -> Iterator[RankedHit]:
+    groups = dict(zip(map(str, folder.pictures), folder.groups, strict=True))
+    yield from (each._replace(label=each.label or groups.get(each.hit.location, "")) for each in hits)
+
+
+def _in_shards(files: dict[Path, str], others: Sequence[Skipped], options: SourceOptions) -> Collection:
     shards = Shards()
     for path, name in files.items():
         shards.add(path, name)
     if not shards.hits:
         raise VisdisError(f"{next(iter(files))} holds no pictures.")
-    return Collection(shards.hits, "shards", skipped=lambda: (*others, *shards.skipped))
+    groups = groups_of(shards.folders, len(os.path.commonprefix(shards.folders)))  # noqa: RUF071 (of tuples)
+    hits = _labelled(shards.hits, groups, forced=options.layout == "queries")
+    skipped = (*others, *shards.skipped)
+    return Collection(hits, "shards", skipped=lambda: skipped)
 
 
 def _in_tables(paths: Sequence[Path], allowed: AllowedPaths, root: Path | None = None) -> Collection:
@@ -126,7 +147,6 @@ def _in_tables(paths: Sequence[Path], allowed: AllowedPaths, root: Path | None =
             for each in (ranked_results if ranked else captioned_hits)(path, table, allowed):
                 yield each if folder == "." else each._replace(hit=replace(each.hit, file=f"{folder}/{each.hit.file}"))
 
-    # A table's labels are for evaluation. Only Hugging Face's metadata holds them in the place of folders.
     bare = not ranked and "caption" not in columns and paths[0].stem != "metadata"
     return Collection(Once(read()), "table", "queries" if ranked else "pictures" if bare else "")
 

@@ -1,6 +1,7 @@
 """The rows of a table as pictures."""
 
 import math
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -18,15 +19,26 @@ PICTURE_COLUMNS = ("file", "url")
 def picture_rows(path: Path, table: Table, allowed: AllowedPaths) -> Iterator[tuple[int, dict[str, str], Hit]]:
     """Each row that names a picture, whether or not its file exists, with the row's number."""
     locations: dict[str, str] = {}
+    folder = path.parent
     for number, row in table.rows:
         if not (file := row["file"] or row["url"]):
             continue
+        if not locations:
+            folder = _start(path, file, allowed)
         if file not in locations:
-            locations[file] = allowed.locate(file, path.parent)
+            locations[file] = allowed.locate(file, folder)
         original = row["url"] if row["file"] and row["url"].lower().startswith(("http://", "https://")) else ""
         yield number, row, Hit(file, locations[file], row["caption"], original, **credit(row))
     if not locations:
         raise VisdisError(f"{path} names no pictures. Give each row a file's path or a URL.")
+
+
+def _start(table: Path, file: str, allowed: AllowedPaths) -> Path:
+    """A table's paths start from its own folder, but Kaggle's train.csv names the files in train/ or train_images/."""
+    folders = (table.parent, table.with_suffix(""), table.with_name(f"{table.stem}_images"))
+    return next(
+        (each for each in folders if each.is_dir() and os.path.lexists(allowed.locate(file, each))), table.parent
+    )
 
 
 def credit(row: Mapping[str, str]) -> dict[str, str]:

@@ -16,7 +16,7 @@ from typing import Any
 from visdis.errors import BadPicture, VisdisError
 from visdis.images.decode import MAX_BYTES
 from visdis.sources.files.archive import open_tar
-from visdis.sources.files.folders import PICTURE_SUFFIXES, SIDECAR_SUFFIXES, group_of, is_hidden, shown
+from visdis.sources.files.folders import PICTURE_SUFFIXES, SIDECAR_SUFFIXES, Folders, is_hidden, shown
 from visdis.sources.files.ranked import RankedHit
 from visdis.sources.files.rows import described
 from visdis.sources.files.tables import column_places, standard_row
@@ -59,19 +59,22 @@ class Shards:
     """What some shards hold, apart from the pictures' bytes."""
 
     hits: list[RankedHit] = field(default_factory=list)
+    folders: list[Folders] = field(default_factory=list)  # of each hit
     skipped: list[Skipped] = field(default_factory=list)
 
     def add(self, path: Path, name: str) -> None:
+        above, seen = PurePosixPath(name).parts[:-1], dict[Folders, Folders]()
         with _explained(path):
-            for hit in self._in_tar(path, name) if is_tar(path) else self._in_parquet(path, name):
+            for hit, inner in self._in_tar(path, name) if is_tar(path) else self._in_parquet(path, name):
                 self.hits.append(hit)
+                self.folders.append(seen.setdefault(inner, above + inner))
                 self._check(0)
 
     def _check(self, coming: int) -> None:
         if len(self.hits) + coming > MAX_PICTURES:
             raise VisdisError(f"The shards hold over {MAX_PICTURES:,} pictures. Give a folder with fewer of them.")
 
-    def _in_tar(self, path: Path, name: str) -> Iterator[RankedHit]:
+    def _in_tar(self, path: Path, name: str) -> Iterator[tuple[RankedHit, Folders]]:
         with open_tar(path) as tar:
             files = (m for m in tar if m.isfile() and not any(map(is_hidden, PurePosixPath(m.name).parts)))
             for _, members in groupby(files, _key):
@@ -92,10 +95,11 @@ class Shards:
                         self.skipped.append(Skipped(file, "not a picture"))
                         continue
                     hit = described(Hit(file, f"{path}/::{member.offset_data}:{member.size}"), row)
-                    label = row["sense"] or group_of(PurePosixPath(member.name).parts[:-1])
-                    yield RankedHit(row["keyword"] * bool(row["query"]), row["query"], hit, label)
+                    # A tar of loose pictures alone stands for a folder.
+                    inner = PurePosixPath(member.name).parts[:-1] or (() if record else (path.name.partition(".t")[0],))
+                    yield RankedHit(row["keyword"] * bool(row["query"]), row["query"], hit, row["sense"]), inner
 
-    def _in_parquet(self, path: Path, name: str) -> Iterator[RankedHit]:
+    def _in_parquet(self, path: Path, name: str) -> Iterator[tuple[RankedHit, Folders]]:
         file = _parquet(path)
         self._check(file.metadata.num_rows)
         pictures, schema = _picture_column(file), file.schema_arrow
@@ -113,7 +117,7 @@ class Shards:
             record |= {c: names[record[c]] if record[c] in range(len(names)) else "" for c, names in classes.items()}
             row, inner = standard_row(record), PurePosixPath((record.get(own) or {}).get("path") or "")
             hit = described(Hit(f"{name}/{number}" + f"-{inner.name}" * bool(inner.name), f"{path}/::{number}"), row)
-            yield RankedHit(row["keyword"] * bool(row["query"]), row["query"], hit, row["sense"])
+            yield RankedHit(row["keyword"] * bool(row["query"]), row["query"], hit, row["sense"]), ()
 
 
 def sidecar_record(file: str, data: bytes | str, skipped: list[Skipped]) -> dict[str, Any]:
