@@ -69,6 +69,21 @@ def test_a_pack_names_no_path_of_its_machine(packed, table):
     assert b"images/ring-0.png" in texts and table.parent.name.encode() not in texts
 
 
+@pytest.mark.parametrize("spelled", ["{}", "file://{}"])
+def test_labels_with_whole_paths_and_one_name_stay_apart(pipeline, table, tmp_path, spelled):
+    rows = ["file,sense"]
+    for kind in ("ring", "grid"):
+        (file := tmp_path / f"private-{kind}.d" / "1.png").parent.mkdir()
+        file.write_bytes(png(kind, 1))
+        rows.append(f"{spelled.format(file)},{kind}")
+    (labels := tmp_path / "labels.csv").write_text("\n".join(rows))
+    write_pack(
+        pipeline, [make_request(pipeline, "shape", table, labels=labels)], tmp_path / "a.visdis", whole_range=False
+    )
+    known = run(pipeline, tmp_path / "a.visdis").analysis.labels
+    assert [(picture.hit.file, label) for picture, label in known] == [("1.png", "ring"), ("1.png", "grid")]
+
+
 def test_corrections_travel(cache, table, tmp_path):
     found = visdis.run("shape", table, cache=cache).correct(
         rename={"ring shape": "target"}, drop=["images/grid-10.png"]
@@ -121,6 +136,7 @@ def edited(path, name, edit):
         ("pack.json", lambda _: b"[]", "damaged"),
         ("runs/", lambda data: data.replace(b'"pack:0"', b'"/a/file.png"'), "damaged"),
         ("runs/", lambda data: data.replace(b'"dinov2-small"', b'"../a/model"'), "damaged"),
+        ("runs/", lambda data: data.replace(b'"dinov2-small"', b'"vgg16"'), "damaged"),
         ("runs/", lambda data: data + b" " * 20_000_000, "damaged"),
         ("pictures/", lambda data: data[:-1], "damaged"),
         ("patches/", lambda data: data[:99], "damaged"),

@@ -57,6 +57,11 @@ class PackedRun:
         ]
         return f"This pack holds the pictures for {' and '.join(parts)} only." if parts else ""
 
+    def within(self, params: Params) -> Params:
+        """The nearest settings that it can answer."""
+        spans = {name: span for name in TUNABLES if (span := self.span(name))}
+        return params.but(**{name: min(max(getattr(params, name), low), high) for name, (low, high) in spans.items()})
+
     def check(self, params: Params) -> None:
         for name in TUNABLES:
             if (span := self.span(name)) and not span[0] <= getattr(params, name) <= span[1]:
@@ -111,7 +116,7 @@ def read_run(archive: Archive, keyword: str) -> PackedRun:
 
         # A pack is data, so it may neither name a model's path nor start a training.
         params = Params.of(**record["params"]).but(training="frozen", collect=0)
-        if not re.fullmatch(r"[\w-]+", params.backbone):
+        if not re.fullmatch(r"[\w-]+", params.backbone) or params.backbone != archive.card["models"]["backbone"]:
             raise ValueError
         corrections = tuple(_correction(*each) for each in record["corrections"])
         return PackedRun(

@@ -21,7 +21,7 @@ def given_labels(context: RunContext) -> list[Label]:
 
 def labelled_pictures(context: RunContext, labels: Sequence[Label], results: Sequence[Picture]) -> Labels:
     """The pictures to hold out: those of `labels`, and the results that the user labelled."""
-    sense_of = {label.hit.file: label.sense for label in labels}
+    sense_of = {label.hit.location: label.sense for label in labels}
     pictures = context.load(
         (label.hit for label in labels), "Reading the labelled pictures", files=bool(context.request.labels)
     )
@@ -30,7 +30,7 @@ def labelled_pictures(context: RunContext, labels: Sequence[Label], results: Seq
             f"None of the {len(labels)} labelled pictures could be read, such as {labels[0].hit.file}. A table's paths "
             "start from its own folder, so upload it in one ZIP with its pictures, or give its path instead."
         )
-    known = {picture.id: (picture, sense_of[picture.hit.file]) for picture in pictures}
+    known = {picture.id: (picture, sense_of[picture.hit.location]) for picture in pictures}
     typed = {correction.target: correction.value for correction in context.request.edits(Edit.LABEL)}
     known |= {picture.id: (picture, typed[picture.id]) for picture in results if picture.id in typed}
     spellings: dict[str, str] = {}

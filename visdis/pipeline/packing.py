@@ -1,11 +1,12 @@
 """Writes runs into a pack, and takes a worker's pack into the store."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, replace
 from itertools import chain
-from pathlib import Path, PurePath
+from pathlib import Path, PurePath, PureWindowsPath
 
 import numpy as np
 
@@ -30,6 +31,7 @@ from visdis.types import Correction, Edit, Hit, Label, QueryAnalysis, Request, p
 
 _PICTURE_BYTES, _EMBEDDED_A_MINUTE = 35_000, 500  # about
 _CHUNK = 500  # pictures whose feature maps are in memory at once
+_OUTSIDE = re.compile(r"[/\\~]|\.\.|(file|[a-z]):", re.IGNORECASE)  # a path that tells of the folders around a source
 _RANGES = {name: (int(TUNABLES[name].low or 0), int(TUNABLES[name].high or 0)) for name in ("top_n", "probes")}
 
 
@@ -123,7 +125,7 @@ def _gather(context: RunContext, analysis: QueryAnalysis, *, whole_range: bool) 
 
     def packed(hit: Hit) -> Hit:
         """Without the paths of this machine."""
-        file = PurePath(hit.file).name if PurePath(hit.file).is_absolute() else hit.file
+        file = PureWindowsPath(hit.file).name if _OUTSIDE.match(hit.file) else hit.file
         original = hit.original or hit.location * hit.remote
         return replace(hit, file=file, location=f"{LOCATION}{numbers[hit.location]}", original=original)
 
