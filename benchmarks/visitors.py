@@ -50,7 +50,9 @@ async def draw(socket: ClientConnection, page: str, settings: dict[str, str], er
 
 async def visit(port: int, keyword: str, seed: int, errors: list[str]) -> list[float]:
     rng, times = random.Random(seed), []
-    steps = [(page, {}) for page in PAGES] + [("Tune", {"alpha": f"{rng.uniform(0.2, 0.8):.2f}"}) for _ in range(3)]
+    steps = [(page, dict[str, str]()) for page in PAGES] + [
+        ("Tune", {"alpha": f"{rng.uniform(0.2, 0.8):.2f}"}) for _ in range(3)
+    ]
     cookie = {"Cookie": f"{COOKIE}={secrets.token_hex(16)}"}
     async with connect(
         f"ws://127.0.0.1:{port}/_stcore/stream", additional_headers=cookie, max_size=None, proxy=None

@@ -8,17 +8,26 @@ from visdis.errors import VisdisError
 from visdis.evaluation.changes import Changes, compare
 from visdis.images.palette import GREY
 from visdis.pipeline import Pipeline
-from visdis.types import Snapshot
+from visdis.sources.web import is_web
+from visdis.types import Request, Snapshot
 from visdis.ui import backend, controls, frame, gallery, url, work
 from visdis.ui.text import plain, section
 
 
 def readable(pipeline: Pipeline, snapshot: Snapshot) -> bool:
-    """Not one that lies outside the folders that this app may read."""
+    """Not one that lies outside the folders that this app may read, nor the operator's own search of the web."""
+    if is_web(snapshot.source) and not pipeline.keeps_history:
+        return False
     try:
         return bool(pipeline.source(snapshot.source))
     except VisdisError:
         return False
+
+
+def asked_of(pipeline: Pipeline, snapshot: Snapshot, request: Request) -> Request:
+    run = pipeline.source(snapshot.source).packed(request.keyword)
+    params = run.within(request.params) if run else request.params
+    return pipeline.corrected(replace(request, source=snapshot.source, snapshot=snapshot.id, params=params))
 
 
 with frame.page("Changes", "Search results drift. See which senses arrived, left, grew or shrank."):
@@ -60,8 +69,7 @@ with frame.page("Changes", "Search results drift. See which senses arrived, left
 
     def changed(pipeline: Pipeline) -> tuple[Changes, tuple[str, ...]]:
         pipeline = pipeline.with_gone_sources()
-        requests = (pipeline.corrected(replace(result.request, source=s.source, snapshot=s.id)) for s in (old, new))
-        before, after = map(pipeline.run, requests)
+        before, after = (pipeline.run(asked_of(pipeline, each, result.request)) for each in (old, new))
         return compare(before, after), (*before.missing, *after.missing)
 
     changes, missing = view.compute("changes", changed, old, new, slow=True) or st.stop()

@@ -14,6 +14,7 @@ from tests.packs.released import FOLDER
 from tests.ui.browser import CHROMIUM, chromium, go, open_tab, serving, settled
 from tests.ui.proxy import NGINX, proxying
 from visdis.ui import access
+from visdis.ui.jobs import Jobs
 
 ROOT = Path(__file__).parents[2]
 PACK = FOLDER / "format-1.visdis"
@@ -92,5 +93,9 @@ def test_an_idle_visitors_things_expire(tmp_path):
     for name in ("idle", "busy"):
         (tmp_path / name / "uploads").mkdir(parents=True)
     os.utime(tmp_path / "idle", (0, tmp_path.stat().st_mtime - access.LIFETIME - 1))
-    access.sweep(tmp_path)
+    jobs = Jobs()
+    for name in ("idle", "busy"):
+        jobs.get(("result", tmp_path / name), lambda _: 1).wait()
+    access.sweep(tmp_path, jobs)
+    assert [jobs.has(("result", tmp_path / name)) for name in ("idle", "busy")] == [False, True]
     assert [folder.name for folder in tmp_path.iterdir()] == ["busy"]

@@ -6,10 +6,13 @@ import re
 import pytest
 from streamlit import config
 
+import visdis
+from tests.packs.released import FOLDER
 from tests.servers import Reply, Web
 from tests.shapes import png, searches, write_results
 from tests.ui.conftest import settle
 from visdis.params import TUNABLES
+from visdis.store import Store
 from visdis.types import Edit
 from visdis.ui.text import plain
 
@@ -272,3 +275,18 @@ def test_a_public_app_lets_nobody_clean_fine_tune_or_spend_keys(visit, web, tabl
     assert "key" in visit(source="google").error[0].value and not web.log
     monkeypatch.setenv("VISDIS_ALLOW", "keys,upkeep")
     assert visit("Cache").button and "calls of your google quota" in words(visit(source="google"))
+
+
+def test_a_visitor_sees_the_operators_corrections_but_not_their_web_searches(visit, cache, table, monkeypatch):
+    visdis.run("shape", table, cache=cache).correct(rename={"ring shape": "target"})
+    Store(cache).searches.snapshot("commons", "shape", "")
+    monkeypatch.setenv("VISDIS_PUBLIC", "1")
+    monkeypatch.setenv("VISDIS_ROOTS", str(table.parent))
+    assert "<b>target</b>" in html(visit(queries="round shape"))
+    assert "nothing to compare" in words(visit("Changes"))
+
+
+def test_changes_reads_a_pack_at_the_settings_that_it_holds(visit, cache):
+    visdis.run("shape", FOLDER / "format-1.visdis", cache=cache)
+    app = visit("Changes")
+    assert not app.error and "stripe shape" in html(app)

@@ -8,10 +8,13 @@ import shutil
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import streamlit as st
+
+from visdis.ui.jobs import Jobs
 
 COOKIE = "visdis_visitor"
 LIFETIME = 2 * 3600  # seconds after a visitor's last click, until all that is theirs is deleted
@@ -51,27 +54,33 @@ def token() -> str:
     return str(st.session_state[COOKIE])
 
 
-def visitor_folder(cache: Path) -> Path:
+def visitor_folder(cache: Path, jobs: Jobs) -> Path:
     """Its name shows in links to uploads, and so must not give the token away."""
-    _keep_sweeping(cache / "visitors")
+    _keep_sweeping(cache / "visitors", jobs)
     folder = cache / "visitors" / hashlib.sha256(token().encode()).hexdigest()[:24]
     with suppress(OSError):
         os.utime(folder)
     return folder
 
 
-def sweep(visitors: Path) -> None:
+def sweep(visitors: Path, jobs: Jobs) -> None:
+    """Deletes what idle visitors left, with the finished jobs that show its pictures."""
     for folder in visitors.glob("*"):
         with suppress(OSError):
             if folder.stat().st_mtime < time.time() - LIFETIME:
                 shutil.rmtree(folder)
+                jobs.forget(partial(_is_about, folder))
+
+
+def _is_about(store: Path, key: tuple[object, Path]) -> bool:
+    return key[1] == store
 
 
 @st.cache_resource(show_spinner=False)
-def _keep_sweeping(visitors: Path) -> None:
+def _keep_sweeping(visitors: Path, _jobs: Jobs) -> None:
     def forever() -> None:
         while True:
-            sweep(visitors)
+            sweep(visitors, _jobs)
             time.sleep(LIFETIME / 20)
 
     threading.Thread(target=forever, name="visdis-expiry", daemon=True).start()

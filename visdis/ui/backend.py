@@ -39,7 +39,7 @@ def pipeline(*, own: bool = False) -> Pipeline:
     cache = cache_folder()
     if public and any(cache.is_relative_to(root.resolve()) for root in roots):
         raise VisdisError("The cache lies within a folder that visitors may read. The operator must move it.")
-    visitors = access.visitor_folder(cache) if public else cache
+    visitors = access.visitor_folder(cache, jobs()) if public else cache
     options = SourceOptions(
         visitors / "uploads",
         roots=roots if roots or access.is_shared() else None,
@@ -108,9 +108,10 @@ def own_store() -> Store:
 def corrections(source: str, keyword: str) -> tuple[Correction, ...]:
     """A visitor's come after the operator's, which have no id, as they are not the visitor's to undo."""
     opened = pipeline()
-    stored = _corrections(source, keyword, stamp(opened.store), opened)
-    if opened.keeps_history:
-        return stored
+    if not (access.is_public() and _is_served(source, opened.options)):
+        return _corrections(source, keyword, stamp(opened.store), opened)
+    shared = Store(cache_folder())
+    stored = _corrections(source, keyword, stamp(shared), replace(opened, store=shared))
     own = stamp(store := own_store())
     return (*(replace(each, id=0) for each in stored), *(_visitors(source, keyword, own, store) if own[1] else ()))
 
@@ -144,13 +145,20 @@ def save_upload(upload: UploadedFile) -> Path:
 def _is_operators(options: SourceOptions) -> bool:
     """Whether the URL names nothing that the visitor brought."""
     url, source = st.query_params, st.query_params.get("source", default_source())
-    if is_web(source.lower()) or any(name in url for name in ("queries", "senses", "labels", "layout", "folder")):
+    if any(name in url for name in ("queries", "senses", "labels", "layout", "folder")):
         return False
-    if source == SAMPLE:
-        return url.get("keyword", "") in ("", *Sample(options).keywords())
+    return _is_served(source, options) and (
+        source != SAMPLE or url.get("keyword", "") in ("", *Sample(options).keywords())
+    )
+
+
+def _is_served(source: str, options: SourceOptions) -> bool:
+    """Whether it is the sample, or one of the operator's packs or files."""
+    if is_web(source.lower()):
+        return False
     real = Path(os.path.realpath(source.replace("\0", "")))
     in_roots = any(real.is_relative_to(root.resolve()) for root in options.roots or ())
-    return source in options.own_sources or in_roots
+    return source in (SAMPLE, *options.own_sources) or in_roots
 
 
 @st.cache_resource(show_spinner=False)

@@ -108,6 +108,8 @@ def request(opened: PictureSource) -> Request | None:
     if get("labels"):  # here, as a job's outcome is shared with whoever asks for the same
         admit(typed_path(get("labels")), backend.pipeline().options)
     senses, queries = (tuple(st.query_params.get_all(name)) for name in ("senses", "queries"))
+    if not (access.may("finetune") or params(opened).backbone == Params.backbone or opened.name in backend.packs()):
+        raise VisdisError(f"A visitor may open only packs that were made with {Params.backbone}.")
     if access.is_public() and len(senses) + len(queries) > _MOST_QUERIES:
         raise VisdisError(f"A visitor may give {_MOST_QUERIES} queries at most.")
     asked = Request(
