@@ -84,12 +84,12 @@ class _Int8:
         self._zeros = torch.zeros(len(weight), dtype=torch.long)
         whole = (weight / self._steps[:, None]).round().to(torch.int8).contiguous()
         self._packed = torch.ops.onednn.qlinear_prepack(whole, [512, weight.shape[1]])
-        self._offset = torch.tensor(self.zero + 0.5)
 
     def __call__(self, x: Tensor) -> Tensor:
         high, low = x.amax(dim=1, keepdim=True), x.amin(dim=1, keepdim=True)
         steps = torch.maximum(high / (255 - self.zero), low / -self.zero).clamp_(min=1e-12)
-        whole = torch.addcmul(self._offset, x, 1 / steps).to(torch.uint8)
+        # Torch has no vector code for float to uint8, and is eight times as fast by way of int16.
+        whole = (x * (1 / steps)).add_(self.zero + 0.5).to(torch.int16).to(torch.uint8)
         y = torch.ops.onednn.qlinear_pointwise(
             whole, 1.0, self.zero, self._packed, self._steps, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
         )
