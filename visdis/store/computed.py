@@ -1,5 +1,6 @@
 """Features and the results of steps: all that can be recomputed."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -8,7 +9,7 @@ from safetensors.numpy import load, save
 from visdis.errors import VisdisError
 from visdis.method.arrays import Arrays
 from visdis.method.features import Features, Patches
-from visdis.store.tables import Tables, with_rows
+from visdis.store.tables import Tables, json_rows, with_rows
 
 _CHUNK = 2000  # pictures a transaction, to bound its memory and how long others wait
 _HELD = 400  # steps, of some 50 KB each
@@ -72,11 +73,12 @@ class Computed(Tables):
 
     def _features(self, columns: str, model: str, pictures: Sequence[str]) -> Iterable[tuple]:
         for start in range(0, len(pictures), _CHUNK):
-            with self._open() as db:
-                with_rows(db, ("picture",), [(id,) for id in pictures[start : start + _CHUNK]])
-                sql = f"SELECT picture, {columns} FROM features SEMI JOIN rows USING (picture) WHERE model = ?"
-                rows = db.execute(sql, [model]).fetchall()
-            yield from rows
+            yield from self._execute(
+                f"SELECT picture, {columns} FROM features SEMI JOIN {json_rows('picture')} USING (picture) "
+                "WHERE model = $2",
+                json.dumps([{"picture": id} for id in pictures[start : start + _CHUNK]]),
+                model,
+            )
 
 
 def _blob(arrays: Mapping[str, np.ndarray]) -> bytes:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass
 from datetime import timedelta
 
-from visdis.store.tables import Tables, now, with_rows
+from visdis.store.tables import Tables, json_rows, now, with_rows
 from visdis.types import Candidate, Hit, Page, Snapshot
 
 RETRY_AFTER = timedelta(minutes=10)  # a passing fault stands this long, so that moving a slider asks nobody again
@@ -127,20 +127,20 @@ class Searches(Tables):
         A picture that another snapshot fetched joins this one, so that removing the other keyword leaves it.
         """
         locations = {_storable(location): location for location in stamps}
+        wanted = json.dumps([{"location": key, "wanted": stamps[at]} for key, at in locations.items()])
+        asked = f"fetches JOIN {json_rows('location', 'wanted')} USING (location)"
         with self._open() as db:
-            with_rows(db, ("location", "wanted"), [(key, stamps[at]) for key, at in locations.items()]).execute(
-                """INSERT INTO fetches
-                   SELECT DISTINCT ON (location) $1, location, stamp, picture, reason, passing, time
-                   FROM fetches JOIN rows USING (location)
-                   ANTI JOIN (FROM fetches WHERE snapshot = $1) USING (location)
-                   WHERE picture IS NOT NULL AND stamp = coalesce(wanted::TEXT, stamp) ORDER BY time DESC""",
-                [snapshot],
+            db.execute(
+                f"""INSERT INTO fetches
+                    SELECT DISTINCT ON (location) $2, location, stamp, picture, reason, passing, time FROM {asked}
+                    ANTI JOIN (FROM fetches WHERE snapshot = $2) USING (location)
+                    WHERE picture IS NOT NULL AND stamp = coalesce(wanted, stamp) ORDER BY time DESC""",
+                [wanted, snapshot],
             )
             rows = db.execute(
-                """SELECT location, stamp, picture, reason, passing, passing AND time < $2
-                   FROM fetches JOIN rows USING (location)
-                   WHERE snapshot = $1 AND stamp = coalesce(wanted::TEXT, stamp)""",
-                [snapshot, now() - RETRY_AFTER],
+                f"""SELECT location, stamp, picture, reason, passing, passing AND time < $3 FROM {asked}
+                    WHERE snapshot = $2 AND stamp = coalesce(wanted, stamp)""",
+                [wanted, snapshot, now() - RETRY_AFTER],
             ).fetchall()
         return {locations[key]: (Fetch(locations[key], *rest), due) for key, *rest, due in rows}
 

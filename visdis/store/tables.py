@@ -1,12 +1,11 @@
 """What the groups of tables share."""
 
+import json
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
-
-import pyarrow as pa
 
 from visdis.store.database import Connection, transaction
 
@@ -27,7 +26,14 @@ class Tables:
 
 def with_rows(db: Connection, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> Connection:
     """Make a batch readable as the table `rows`: one statement a row would be a hundred times slower."""
+    import pyarrow as pa
+
     return db.register("rows", pa.table({name: [row[i] for row in rows] for i, name in enumerate(columns)}))
+
+
+def json_rows(*columns: str) -> str:
+    """SQL for a batch of text in the parameter $1. Unlike `with_rows`, it does not make a warm run import pandas."""
+    return f"(SELECT unnest(from_json($1, '{json.dumps([dict.fromkeys(columns, 'TEXT')])}'), recursive := true))"
 
 
 def now() -> datetime:
