@@ -1,3 +1,4 @@
+import pickle
 import shutil
 from hashlib import sha256
 
@@ -6,6 +7,7 @@ import pytest
 
 from tests.servers import Picture, Web
 from tests.shapes import png, searches, write_recorded
+from visdis.atomic import replacing
 from visdis.encoders.pictures import BackboneEncoder
 from visdis.encoders.siglip import SiglipText
 from visdis.method.features import Features
@@ -13,22 +15,30 @@ from visdis.pipeline.workspace import make_request, open_pipeline
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _models_see_each_input_once():
-    """Many tests give the same pictures and phrases to a new cache, and the real models' answers do not change."""
-    seen, see, read = {}, BackboneEncoder.encode, SiglipText.encode
+def _models_see_each_input_once(tmp_path_factory, worker_id):
+    """Many tests give the same pictures and phrases to a new cache, and the real models' answers do not change.
+
+    The answers lie in a folder of this test run, which its processes share.
+    """
+    base = tmp_path_factory.getbasetemp()
+    folder = (base if worker_id == "master" else base.parent) / "answers"
+    see, read = BackboneEncoder.encode, SiglipText.encode
+
+    def once(encode, encoder, inputs, keys):
+        files = [folder / sha256(key).hexdigest() for key in keys]
+        # Two processes that want the same batch start from its two ends.
+        for file, each in list(zip(files, inputs, strict=True))[:: -1 if worker_id == "gw1" else 1]:
+            if not file.exists():
+                with replacing(file) as draft:
+                    draft.write_bytes(pickle.dumps(encode(encoder, [each])))
+        return [pickle.loads(file.read_bytes()) for file in files]
 
     def see_once(encoder, images):
-        keys = [(encoder.key, image.size, sha256(image.tobytes()).digest()) for image in images]
-        if new := {key: image for key, image in zip(keys, images, strict=True) if key not in seen}:
-            got = see(encoder, list(new.values()))
-            for at, key in enumerate(new):
-                seen[key] = Features(got.whole[at : at + 1], got.thumbnail[at : at + 1], got.patches[at : at + 1])
-        return Features.join([seen[key] for key in keys])
+        keys = (f"{encoder.key} {image.size}".encode() + image.tobytes() for image in images)
+        return Features.join(once(see, encoder, images, keys))
 
     def read_once(encoder, phrases):
-        if new := [phrase for phrase in phrases if phrase not in seen]:
-            seen.update(zip(new, read(encoder, new), strict=True))
-        return np.array([seen[phrase] for phrase in phrases])
+        return np.array([row for [row] in once(read, encoder, phrases, map(str.encode, phrases))])
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(BackboneEncoder, "encode", see_once)

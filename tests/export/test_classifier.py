@@ -9,6 +9,7 @@ import pytest
 from torchvision.datasets import ImageFolder
 
 import visdis
+from tests.icons import files_showing
 from tests.shapes import SENSES, draw
 from visdis.encoders.backbones import find_backbone
 from visdis.errors import VisdisError
@@ -113,6 +114,6 @@ def test_a_classifier_of_format_1_still_sorts(table):
 
 def test_a_classifier_of_format_2_still_sorts(table):
     """It holds the vectors of phrases, and of one noun in twenty, to stay small."""
-    files = [table.parent / f"images/{kind}-0.png" for kind in ("ring", "grid", "junk")]
+    files = [*(table.parent / f"images/{kind}-0.png" for kind in ("ring", "grid")), *files_showing("palm tree", 1)]
     sorted_into = visdis.load_classifier(Path(__file__).parent / "format-2").classify(*files)
     assert sorted_into.sense.fillna("").tolist() == ["ring shape", "grid shape", ""]

@@ -27,7 +27,7 @@ class Child:
 
     def __init__(self, function, *args):
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(["visdis.pipeline", "cvxpy", "transformers.models.dinov2.modeling_dinov2"])
+        context.set_forkserver_preload(["visdis.pipeline", "visdis.encoders.towers", "pandas"])
         self._folder = tempfile.TemporaryDirectory()
         self._logs = [Path(self._folder.name, name) for name in ("out", "err")]
         self.process = context.Process(target=_enter, args=(dict(os.environ), self._logs, function, args), daemon=True)

@@ -1,20 +1,13 @@
 """Folders of the sample's pictures with no text, as a scraper saves them, through the real models."""
 
-import csv
 import shutil
 from collections import Counter
 
 import pytest
 
+from tests.icons import files_showing
 from tests.pipeline.results import run
 from visdis.pipeline.workspace import local_hits, open_pipeline
-from visdis.sources.files.sample import FOLDER
-
-CAPTIONS = list(csv.DictReader((FOLDER / "captions.csv").read_text("utf-8-sig").splitlines()))
-
-
-def files_showing(thing, count):
-    return [FOLDER / row["file"] for row in CAPTIONS if set(thing.split()) <= set(row["caption"].split())][:count]
 
 
 @pytest.fixture(scope="module")

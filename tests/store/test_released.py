@@ -22,7 +22,8 @@ def test_a_store_of_each_released_format_opens_whole(archive, tmp_path, web):
         ["grid shape", "ring shape"],
     ]
     with transaction(store.database) as db:
-        [(model, ids)] = db.execute("SELECT model, list(picture) FROM features GROUP BY model").fetchall()
+        sql = "SELECT model, list(picture) FROM features WHERE model LIKE 'dinov2%' GROUP BY model"
+        [(model, ids)] = db.execute(sql).fetchall()
         steps = db.execute("SELECT key FROM steps").fetchall()
     assert len(store.computed.patches(model, ids)) == len(store.computed.vectors(model, ids)) == 18
     assert all(map(store.pictures.get, ids))

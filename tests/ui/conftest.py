@@ -24,6 +24,12 @@ def _own_main(monkeypatch):
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
 
+@pytest.fixture(autouse=True)
+def _no_installed_components(monkeypatch):
+    """AppTest reads every installed package's metadata for each app, and visdis brings its own components."""
+    monkeypatch.setattr("streamlit.components.v2.manifest_scanner.scan_component_manifests", list)
+
+
 @pytest.fixture
 def visit(cache, table, monkeypatch):
     """Opens a page, named as in its URL, on the keyword "shape"."""

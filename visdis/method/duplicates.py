@@ -9,7 +9,6 @@ from itertools import product
 import numpy as np
 
 from visdis.method.arrays import Floats, Rows
-from visdis.method.similarity import unit
 
 _MOST_UNLIKE = 0.001  # (1 - cosine) (1 - correlation). A typical copy has 0.0002, and two products on white 0.0015
 _LEAST_COSINE, _LEAST_CORRELATION = 0.83, 0.5
@@ -60,11 +59,12 @@ def _are_copies(a: Floats, b: Floats, unlike: Floats) -> np.ndarray:
     middle = _patterns(_MIDDLE @ a @ _MIDDLE.T)
     plain, mirrored = ((middle * _patterns(_MIDDLE @ each @ _MIDDLE.T)).sum(axis=1) for each in (b, b[..., ::-1]))
     b, correlation = np.where((mirrored > plain)[:, None, None], b[..., ::-1], b), np.maximum(plain, mirrored)
-    near = np.flatnonzero((unlike * (1 - correlation) < _GAINED * _MOST_UNLIKE) & (correlation > _LEAST_CORRELATION))
+    on_plain, may_gain = _on_plain(a) & _on_plain(b), unlike * (1 - correlation) < _GAINED * _MOST_UNLIKE
+    near = np.flatnonzero(may_gain & (correlation > _LEAST_CORRELATION) & ~on_plain)
     correlation[near] = np.maximum(_aligned(a[near], b[near]), _aligned(b[near], a[near]))
     cell_for_cell = (_patterns(a) * _patterns(b)).sum(axis=1) > _SAME_CELLS
     close = (unlike * (1 - correlation) < _MOST_UNLIKE) & (correlation > _LEAST_CORRELATION)
-    return np.where(_on_plain(a) & _on_plain(b), cell_for_cell, close)
+    return np.where(on_plain, cell_for_cell, close)
 
 
 def _on_plain(grey: Floats) -> np.ndarray:
@@ -87,7 +87,9 @@ def _aligned(a: Floats, b: Floats) -> Floats:
 def _patterns(cells: Floats) -> Floats:
     """Flat, and free of brightness and contrast."""
     flat = cells.reshape(*cells.shape[:-2], cells.shape[-1] ** 2)
-    return unit(flat - flat.mean(axis=-1, keepdims=True)) * (np.ptp(flat, axis=-1, keepdims=True) > 0.5)
+    flat = flat - flat.mean(axis=-1, keepdims=True)
+    lengths = np.sqrt(np.einsum("...c,...c", flat, flat))[..., None]
+    return np.divide(flat, np.where(lengths > 1, lengths, np.inf), out=flat)  # one shade has no pattern
 
 
 def _window(before: float, after: float) -> Floats:
