@@ -48,7 +48,7 @@ REDRAW = """() => { window.redrawn = new Promise((done, fail) => {
         const running = app.dataset.testScriptState !== "notRunning";
         // A very quick run never shows as running, but its text changes.
         ran ||= running || changes.some(change => change.target.parentElement?.closest("[data-testid=stText]"));
-        if (running || !ran || document.querySelector("[data-testid=stProgress]")) return;
+        if (running || !ran || !released || document.querySelector("[data-testid=stProgress]")) return;
         watcher.disconnect();
         requestAnimationFrame(() => requestAnimationFrame(() => done((performance.now() - released) / 1000)));
     });

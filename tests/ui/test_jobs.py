@@ -1,4 +1,5 @@
 import threading
+import time
 
 import pytest
 
@@ -66,3 +67,21 @@ def test_the_queue_is_bounded_and_tells_each_their_place():
     for job in (running, third):
         job.cancel()
         assert job.wait(10)
+
+
+def test_background_work_gives_way_to_a_job_that_a_page_waits_for():
+    jobs, order, reporting = Jobs(), [], threading.Event()
+
+    def foreground(_):
+        reporting.wait()
+        time.sleep(0.05)
+        order.append("page")
+
+    def background(job):
+        reporting.set()
+        job("Preparing", 0, 1)
+        order.append("background")
+
+    jobs.get("page", foreground).awaited = True
+    jobs.get("background", background, lane="idle").wait()
+    assert order == ["page", "background"]

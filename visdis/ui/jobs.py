@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Generic, TypeVar
 
 from visdis.errors import VisdisError
@@ -11,6 +11,7 @@ from visdis.types import Preview, QueryAnalysis, Result
 
 T = TypeVar("T")
 _log = logging.getLogger(__name__)
+_GIVES_WAY = 1.0  # seconds at most, at each report of progress
 
 
 class Cancelled(Exception):
@@ -29,10 +30,15 @@ class Job(Generic[T]):
         self.cancelled = False
         self.watchers: set[Hashable] = set()
         self.queue: Queue | None = None
+        self.awaited = False  # a page waits for it
+        self.others: Callable[[], Iterable[Job[Any]]] = tuple
         self._work: Callable[[Job[T]], T] | None = work
         self._finished = threading.Event()
 
     def __call__(self, step: str, done: int, total: int) -> None:
+        # Python runs one thread at a time. The wait is bounded, as this job may hold a lock that the other needs.
+        for other in () if self.awaited else self.others():
+            other.wait(_GIVES_WAY)
         if self.cancelled:
             raise Cancelled
         self.progress = (step, done, total)
@@ -134,7 +140,9 @@ class Jobs:
                     if not job.watchers and not job.succeeded:
                         self._jobs.pop(other).cancel()
             if (found := self._jobs.get(key)) is None:
-                self._queues[lane].add(found := Job(work))
+                found = Job(work)
+                found.others = self._awaited
+                self._queues[lane].add(found)
                 self._jobs[key] = found
                 self._trim()
             else:
@@ -142,6 +150,15 @@ class Jobs:
             if watcher is not None and not found.succeeded:
                 found.watchers.add(watcher)
             return found
+
+    def _awaited(self) -> list[Job[Any]]:
+        """The quick jobs that pages wait for, to which work in the background gives way."""
+        with self._lock:
+            return [
+                job
+                for job in self._jobs.values()
+                if job.awaited and job.queue is self._queues["quick"] and not job.place
+            ]
 
     def has(self, key: Hashable) -> bool:
         return key in self._jobs

@@ -1,5 +1,6 @@
 """Shows slow work without blocking: a progress bar with Cancel, and the last outcome meanwhile."""
 
+import time
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import replace
@@ -19,6 +20,7 @@ from visdis.ui.text import plain
 T = TypeVar("T")
 
 _PATIENCE = 0.6  # seconds to wait, so that quick work paints without a flash of progress
+_PAINTING = 0.15  # seconds for which an aside leaves the processor to the page
 
 
 class Task(NamedTuple):
@@ -43,6 +45,7 @@ def outcome(
     `slow` work may download or embed.
     """
     job = _job(task, work, "slow" if slow else "quick", pipeline)
+    job.awaited = True
     finished = job.wait(_PATIENCE)
     if job.succeeded:
         st.session_state[f"last.{task.kind}"] = task.subject, job.value
@@ -57,8 +60,14 @@ def outcome(
 
 def quietly(task: Task, work: Callable[[Pipeline], T], lane: str = "quick") -> T | None:
     """For an aside: what `work` returns, or None with no word while it runs. The page redraws when it is done."""
+
+    def after_the_page(pipeline: Pipeline) -> T:
+        time.sleep(_PAINTING)
+        pipeline.progress("Starting", 0, 1)  # which ends it if the slider has moved on
+        return work(pipeline)
+
     with suppress(VisdisError):
-        job = _job(task, work, lane)
+        job = _job(task, after_the_page, lane)
         if job.succeeded:
             st.session_state[f"last.{task.kind}"] = task.subject, job.value
             return job.value
