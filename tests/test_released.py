@@ -1,4 +1,4 @@
-"""All that programs and links can rely on since the first release, as listed in released.json."""
+"""All that programs and links can rely on since it was released, as listed in released.json."""
 
 import inspect
 import json
@@ -25,7 +25,8 @@ def test_flags_and_their_choices():
 
 def test_the_python_api():
     assert set(RELEASED["all"]) <= set(visdis.__all__)
-    assert set(RELEASED["members"]) <= set(vars(visdis.Disambiguation))
+    for name, members in RELEASED["members"].items():
+        assert set(members) <= set(vars(getattr(visdis, name))), name
     for name, arguments in RELEASED["arguments"].items():
         assert [
             each for each in inspect.signature(attrgetter(name)(visdis)).parameters if each in arguments

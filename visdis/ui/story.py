@@ -73,6 +73,7 @@ def reasons(view: View) -> None:
     )
     taken, failed = st.columns([3, 2], gap="large") if left else (st.container(), st.container())
     size = 104 if len(selection.bags) <= 2 else 56
+    kept = {member.picture.id for sense in view.result.senses for member in sense.kept}
     with taken:
         gallery.show_rows(
             (
@@ -82,7 +83,7 @@ def reasons(view: View) -> None:
                     "also as " * bool(bag.queries[1:])
                     + ", ".join(q for q in bag.queries[:4] if q != bag.name and bag.queries[1:]),
                 )
-                + gallery.grid(map(Tile, analysis.typical_first(bag)[:8]), size, "vd-line")
+                + gallery.grid([Tile(p) for p in bag.pictures if p.id in kept][:8], size, "vd-line")
                 for bag in selection.bags[:5]
             ),
         )
