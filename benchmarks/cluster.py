@@ -12,21 +12,24 @@ from pathlib import Path
 
 from benchmarks.machine import processor_name
 from benchmarks.processes import Cost, in_new_process, visdis
-from tests.servers import Picture, Web
+from tests.servers import Picture, Reply, Web
 from tests.shapes import png
 
 FLAGS = "--source=flickr", "--allow-private", "--backbone=resnet18", "--meaning=off"
-SLOW, FEW = 1.0, 16  # the seconds of latency and the keywords with which one worker is set against two
+# One worker is set against two on slow picture hosts. Searches take turns, as a service's limits hold for all workers.
+SLOW, FEW = 4.0, 16  # seconds a download, and keywords
 
 
-def batch(count: int, workers: int, latency: float) -> Cost:
+def batch(count: int, workers: int, download: float) -> Cost:
     """Its memory is the driver's, with the scheduler in it."""
     keywords = [f"shape{number}" for number in range(count)]
     catalogue = {
-        keyword: [Picture(png(kind, 4 * place + n)) for kind in ("ring", "grid") for n in range(4)]
+        keyword: [
+            Picture(Reply(png(kind, 4 * place + n), delay=download)) for kind in ("ring", "grid") for n in range(4)
+        ]
         for place, keyword in enumerate(keywords)
     }
-    with tempfile.TemporaryDirectory() as folder, Web(catalogue, latency=latency) as web:
+    with tempfile.TemporaryDirectory() as folder, Web(catalogue, latency=0.05) as web:
         os.environ.update(web.environment())
         Path(folder, "list.txt").write_text("\n".join(keywords), encoding="utf-8")
         cost = in_new_process(
@@ -38,16 +41,16 @@ def batch(count: int, workers: int, latency: float) -> Cost:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--keywords", type=int, nargs="+", default=[100, 1000])
+    parser.add_argument("--keywords", type=int, nargs="*", default=[100, 1000])
     counts = parser.parse_args().keywords
     print(processor_name())
     one, two = (batch(FEW, workers, SLOW).seconds for workers in (1, 2))
     print(
-        f"{FEW} keywords at {SLOW:g} s of latency: one worker {one:.0f} s, two {two:.0f} s, {one / two:.2f}x",
+        f"{FEW} keywords at {SLOW:g} s a download: one worker {one:.0f} s, two {two:.0f} s, {one / two:.2f}x",
         flush=True,
     )
     for count in counts:
-        cost = batch(count, 2, 0.05)
+        cost = batch(count, 2, 0)
         print(f"{count} keywords: {cost.seconds / count:.2f} s each, driver {cost.memory / 1e6:.0f} MB", flush=True)
 
 
