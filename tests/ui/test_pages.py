@@ -2,6 +2,7 @@
 
 import json
 import re
+from zipfile import ZipFile
 
 import pytest
 from streamlit import config
@@ -290,3 +291,13 @@ def test_changes_reads_a_pack_at_the_settings_that_it_holds(visit, cache):
     visdis.run("shape", FOLDER / "format-1.visdis", cache=cache)
     app = visit("Changes")
     assert not app.error and "stripe shape" in html(app)
+
+
+def test_a_visitor_cannot_open_a_pack_of_another_backbone(visit, tmp_path, monkeypatch):
+    (pack := tmp_path / "packs/a.visdis").parent.mkdir()
+    with ZipFile(FOLDER / "format-1.visdis") as old, ZipFile(pack, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'"dinov2-small"', b'"dinov2-base"'))
+    monkeypatch.setenv("VISDIS_PUBLIC", "1")
+    monkeypatch.setenv("VISDIS_ROOTS", str(pack.parent))
+    assert "only packs that were made with" in words(visit(source=pack))

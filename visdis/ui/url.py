@@ -108,11 +108,12 @@ def request(opened: PictureSource) -> Request | None:
     if get("labels"):  # here, as a job's outcome is shared with whoever asks for the same
         admit(typed_path(get("labels")), backend.pipeline().options)
     senses, queries = (tuple(st.query_params.get_all(name)) for name in ("senses", "queries"))
-    if not (access.may("finetune") or params(opened).backbone == Params.backbone or opened.name in backend.packs()):
+    settings = params(opened)
+    if not (access.may("finetune") or settings.backbone == Params.backbone or opened.name in backend.packs()):
         raise VisdisError(f"A visitor may open only packs that were made with {Params.backbone}.")
     if access.is_public() and len(senses) + len(queries) > _MOST_QUERIES:
         raise VisdisError(f"A visitor may give {_MOST_QUERIES} queries at most.")
     asked = Request(
-        word, opened.name, params(opened), senses or starting_senses(opened, word), queries, get("labels") or None
+        word, opened.name, settings, senses or starting_senses(opened, word), queries, get("labels") or None
     )
     return replace(asked, corrections=backend.corrections(opened.name, asked.keyword))
