@@ -44,6 +44,16 @@ MODELS = {
         47,
         "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
     ),
+    "timm/vgg16.tv_in1k": Model(
+        "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+        553,
+        "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
+    ),
+    "google/owlvit-base-patch32": Model(
+        "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
+        613,
+        "4dbe0399f0b7d7c8dddf1535a98769cc30743bebc877aea681998c8d984ce52b",
+    ),
 }
 
 
