@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from tests.sources.web.services import KEYS, SERVICES, Reply, Result
+from tests.sources.web.wikimedia import WikimediaLimits
 
 __all__ = ["KEYS", "Picture", "Reply", "Request", "Web"]
 
@@ -22,6 +23,7 @@ class Picture:
     title: str = ""
     tags: tuple[str, ...] = ()
     reusable: bool = True
+    small: bool = False  # has no thumbnail, so its original is served
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,11 @@ class Web:
 
     `books` maps tagged n-grams ("sea_NOUN bass_NOUN", "bass_NOUN=>sea_NOUN") to their frequencies, and
     `meanings` maps the title of a disambiguation page to the titles it links to. A picture keeps one URL,
-    however many queries return it.
+    however many queries return it. `limits` turns on Wikimedia's, for its API and for the pictures.
     """
 
-    def __init__(self, catalogue=None, *, books=None, meanings=None, latency=0.0):
+    def __init__(self, catalogue=None, *, books=None, meanings=None, latency=0.0, limits=None):
+        self.limits: WikimediaLimits | None = limits
         self.books, self.meanings, self.latency = books or {}, meanings or {}, latency
         self.log: list[Request] = []
         self.most_at_once = 0
@@ -73,10 +76,10 @@ class Web:
         urls = {f"VISDIS_{service.upper()}_URL": f"{self.url}/{service}" for service in SERVICES}
         return urls | KEYS | {"VISDIS_CONTACT": "tests@example.org", "no_proxy": "127.0.0.1,localhost"}
 
-    def host(self, data: bytes | Reply) -> str:
+    def host(self, data: bytes | Reply, *, thumbnail: bool = False) -> str:
         """Serves one file, and gives its URL."""
         with self._lock:
-            path = f"/pictures/{len(self._files)}.jpg"
+            path = f"/pictures/{'thumb/' * thumbnail}{len(self._files)}.jpg"
             self._files[path] = data if isinstance(data, Reply) else Reply(data)
         return self.url + path
 
@@ -91,7 +94,7 @@ class Web:
         pictures = next((found for known, found in self.catalogue.items() if known.lower() == query.lower()), [])
         for picture in pictures:
             if id(picture) not in self._results:
-                url = self.host(picture.data)
+                url = self.host(picture.data, thumbnail=not picture.small)
                 self._results.setdefault(id(picture), Result(len(self._results) + 1, url, picture))
         return [self._results[id(picture)] for picture in pictures]
 
@@ -99,6 +102,7 @@ class Web:
         with self._lock:
             self.log.append(request)
             fault = self._faults[request.service].popleft() if self._faults[request.service] else None
+            fault = fault or (self.limits and self.limits.refusal(request))
             self._at_once += 1
             self.most_at_once = max(self.most_at_once, self._at_once)
         time.sleep(self.latency)

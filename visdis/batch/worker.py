@@ -20,7 +20,7 @@ from visdis.pipeline.packing import write_pack
 from visdis.sources.base import PictureReader, PictureSource, QuerySource, SourceOptions
 from visdis.sources.files.sample import SAMPLE, Sample
 from visdis.sources.locations import Locations
-from visdis.sources.web.download import limited_host
+from visdis.sources.web.hosts import limited_host
 from visdis.store import Store
 from visdis.types import Candidate, Hit, Label, Page, Reading, Request, Skipped
 

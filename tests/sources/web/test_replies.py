@@ -15,7 +15,7 @@ from tests.servers import Reply
 from visdis.errors import VisdisError
 from visdis.sources.web import open_web
 from visdis.sources.web.fields import from_html
-from visdis.sources.web.pacing import Pace, retry_after
+from visdis.sources.web.pacing import Pace, Rate, retry_after
 
 quick = settings(
     derandomize=True, deadline=None, max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture]
@@ -67,7 +67,8 @@ def test_the_pace_keeps_to_both_limits(pauses):
     pace, now, calls = Pace("a service"), 0, []
     for pause in pauses:
         now += pause
-        now += pace.book(now, per_minute=10, gap=2)
+        while wait := pace.book(now, Rate(10, 60), gap=2):
+            now += wait
         calls.append(now)
     assert all(later - earlier >= 2 for earlier, later in pairwise(calls))
     assert all(later - earlier >= 60 for earlier, later in zip(calls, calls[10:], strict=False))

@@ -14,7 +14,7 @@ from visdis.errors import Unavailable, VisdisError
 from visdis.progress import first_done
 from visdis.sources.web import loop, settings
 from visdis.sources.web.fields import text
-from visdis.sources.web.pacing import Pace, Paused, on_loopback, retry_after, retrying
+from visdis.sources.web.pacing import Pace, Paused, Rate, on_loopback, retry_after, retrying
 
 Arguments = Mapping[str, str | int]
 
@@ -90,18 +90,16 @@ class Api:
 
     async def _call(self, url: httpx2.URL, headers: Mapping[str, str], pace: Pace) -> Any:
         local, asked = on_loopback(url), None
-        async with pace.turn() if local else pace.turn(per_minute=self.calls_per_minute(), gap=self.gap):
+        async with pace.turn() if local else pace.turn(Rate(self.calls_per_minute(), 60), self.gap):
             asked_at = time.monotonic()
             try:
                 response = await self._send(url, headers)
                 asked = retry_after(response)
                 body = self._read(response)
             except Busy:
-                back_off = (0.01 if local else _BACK_OFF) * 2 ** min(pace.refusals, 3)
-                pace.record(asked_at, refused=True)
-                pace.pause(back_off if asked is None else asked)
+                pace.refused(asked_at, (0.01 if local else _BACK_OFF) if asked is None else asked)
                 raise
-            pace.record(asked_at, refused=False)
+            pace.served(asked_at)
             pace.pause(self.rest(response))
             return body
 

@@ -2,13 +2,14 @@
 
 import re
 
+from visdis.sources.web import settings
 from visdis.sources.web.engine import Engine, page_of
 from visdis.sources.web.fields import Json, dig, from_html, lines, link, number, rows, text
 from visdis.sources.web.mediawiki import MediaWiki
 from visdis.types import Hit, Page
 
 _PAGE_SIZE = 50  # the most thumbnails that one reply holds
-_PROBES_PAGE = 10  # most candidates need only their first few, and each thumbnail asked for is rendered
+_PROBES_PAGE = 10  # all that most candidates need. Without a contact, a second call would cost more than a long reply
 _DEPTH = 10_000  # the search refuses offsets past this
 _WIDTH, _LARGE_WIDTH = 330, 1280  # two of the few widths that are served
 _BITMAPS = ("image/jpeg", "image/png", "image/gif", "image/webp", "image/tiff")
@@ -38,7 +39,7 @@ class Commons(Engine):
             "gsrsearch": terms,
             "gsrwhat": "text",
             "gsrnamespace": 6,
-            "gsrlimit": _PAGE_SIZE if cursor or query == keyword else _PROBES_PAGE,
+            "gsrlimit": _PROBES_PAGE if settings.contact() and not cursor and query != keyword else _PAGE_SIZE,
             "gsroffset": cursor or 0,
             "prop": "imageinfo",
             "iiprop": "url|size|mime|extmetadata",

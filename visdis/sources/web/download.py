@@ -1,8 +1,6 @@
 """Downloads pictures in the background while the caller works on those that have arrived."""
 
 import asyncio
-import math
-import re
 import time
 from collections import Counter
 from collections.abc import Generator, Iterable
@@ -16,24 +14,22 @@ from visdis.progress import first_done
 from visdis.sources.web import loop, settings
 from visdis.sources.web.client import tls
 from visdis.sources.web.guard import PublicOnly
-from visdis.sources.web.pacing import Pace, Paused, retry_after, retrying
+from visdis.sources.web.hosts import LIMITS, Limits, limited_host
+from visdis.sources.web.pacing import Pace, Paused, Rate, retry_after, retrying
 
 SECONDS = 30.0  # on the wire for one URL, over all its redirects and tries
 AHEAD = 128  # URLs under way or waiting for the caller
 BUFFER = 256 * 2**20  # bytes waiting for the caller, past which nothing new starts
-_AT_ONCE, _A_HOST = 32, 8  # as browsers do, roughly
-_LIMITS = {  # what these hosts publish or tolerate: downloads at once, and bytes a second for each
-    "wikimedia.org": (2, 25e6 / 8 / 2),
-    "staticflickr.com": (4, math.inf),
-    "openverse.org": (4, math.inf),
-}
+_AT_ONCE = 32
 _REDIRECTS = 5
-_TRIES = 3  # of a URL; and refusals in a row, after which its host is left alone
+_TRIES = 3  # of a URL; and refusals in a row that state no wait, after which the host is left alone
+_PATIENCE = 10  # the same for refusals that do, which outlasts a minute of "Retry-After: 1"
 _UNSTATED_WAIT = 5.0  # seconds; the least that Wikimedia asks for
 _LEFT_ALONE = 300.0  # seconds; Flickr prolongs a block if asked again
 _PASSING = (408, 424)  # a time-out, and Openverse's word for a failure upstream
-_paces: dict[tuple[str, int | None], Pace] = {}
 _TIME_OUTS = 8  # in a row, after which a host's other URLs are not tried
+_paces: dict[tuple[str, int | None, Rate | None], Pace] = {}
+_connections: dict[tuple[str, int | None], asyncio.Semaphore] = {}  # which a host's thumbnails and originals share
 
 Download = tuple[str, bytes | BadPicture]
 
@@ -53,15 +49,12 @@ def download(urls: Iterable[str], *, allow_private: bool, max_bytes: int) -> Gen
         loop.submit(batch.close())
 
 
-def limited_host(location: str) -> str:
-    """The domain of a URL whose host has limits of its own, or else empty."""
-    host = re.match(r"https?://([^/:?#]+)", location, re.IGNORECASE)
-    domain = ".".join(host[1].lower().split(".")[-2:]) if host else ""
-    return domain if domain in _LIMITS else ""
-
-
 class _Again(BadPicture):
     """Worth another try at once, as far as the host allows."""
+
+
+class _Refused(BadPicture):
+    """The host is limiting requests, which says nothing about this URL."""
 
 
 class _Batch:
@@ -117,7 +110,8 @@ class _Batch:
         url, spent = httpx2.URL(address), list[float]()
         for _ in range(_REDIRECTS + 1):
             _check(url)
-            reply: bytes | httpx2.URL = await retrying(_Again, _TRIES)(self._take_turn, url, spent)
+            patiently = retrying(_Refused, _PATIENCE).wraps(self._take_turn)
+            reply: bytes | httpx2.URL = await retrying(_Again, _TRIES)(patiently, url, spent)
             if isinstance(reply, bytes):
                 return reply
             url = reply
@@ -126,16 +120,17 @@ class _Batch:
     async def _take_turn(self, url: httpx2.URL, spent: list[float]) -> bytes | httpx2.URL:
         """`spent` gathers the seconds on the wire, which waiting for a turn does not use up."""
         domain = limited_host(str(url))
-        name, (at_once, speed) = domain or url.host, _LIMITS.get(domain, (_A_HOST, math.inf))
-        host = _paces.setdefault((name, url.port), Pace(name, at_once))
+        name, limits = domain or url.host, LIMITS.get(domain, Limits())
+        rate = limits.rate(url.path)
+        host = _paces.setdefault((name, url.port, rate), Pace(name, limits.at_once))
         self._hosts.add(host)
-        async with host.turn():
+        async with host.turn(rate), _connections.setdefault((name, url.port), asyncio.Semaphore(limits.at_once)):
             began = time.monotonic()
             try:
                 reply = await self._ask(url, host, SECONDS - sum(spent))
             finally:
                 spent.append(time.monotonic() - began)
-            await asyncio.sleep(len(reply) / speed - spent[-1] if isinstance(reply, bytes) else 0)
+            await asyncio.sleep(len(reply) / limits.speed - spent[-1] if isinstance(reply, bytes) else 0)
             return reply
 
     async def _ask(self, url: httpx2.URL, host: Pace, seconds: float) -> bytes | httpx2.URL:
@@ -147,10 +142,10 @@ class _Batch:
             async with asyncio.timeout(seconds), self._client.stream("GET", url) as response:
                 status, wait = response.status_code, retry_after(response)
                 if status == 429 or (status == 503 and wait is not None):
-                    host.record(asked_at, refused=True)
-                    wait = _UNSTATED_WAIT if wait is None else wait
-                    host.pause(max(wait, _LEFT_ALONE) if host.refusals >= _TRIES else wait)
-                    raise _Again(f"HTTP {status}", passing=True)
+                    host.refused(asked_at, _UNSTATED_WAIT if wait is None else wait)
+                    if host.refusals >= (_TRIES if wait is None else _PATIENCE):
+                        host.pause(_LEFT_ALONE)
+                    raise _Refused(f"HTTP {status}", passing=True)
                 data = await self._body(response) if status == 200 else b""
         except (TimeoutError, httpx2.TimeoutException):
             self._time_outs[host] += 1
@@ -164,7 +159,7 @@ class _Batch:
         except (httpx2.RequestError, OSError):
             raise _Again("the download broke off", passing=True) from None
         self._time_outs[host] = 0
-        host.record(asked_at, refused=False)
+        host.served(asked_at)
         if response.next_request:
             return response.next_request.url
         if status != 200:

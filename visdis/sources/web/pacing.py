@@ -8,15 +8,26 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from typing import NamedTuple
 
 import httpx2
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt
 
 LONGEST_WAIT = 120.0  # seconds; a server that asks for more is reported instead, as nobody would sit through it
+_LONGEST_BACK_OFF = 16.0  # seconds, unless the server asks for more
+_SLACK = 1.02  # a server counts a call when it arrives, which is not when it was sent
+_RECOVERY = 0.95  # of the spacing that refusals have taught, kept after each call that is served
 
 
 class Paused(Exception):
     """The server has asked for a pause too long to wait out."""
+
+
+class Rate(NamedTuple):
+    """At most so many calls in any span of so many seconds."""
+
+    calls: int
+    seconds: float
 
 
 class Pace:
@@ -25,28 +36,31 @@ class Pace:
     def __init__(self, name: str, at_once: int = 1) -> None:
         self.name = name
         self.refusals = 0  # in a row
+        self._spacing = 0.0  # seconds between calls, for a server that allows less than it states
         self._resume_at = -math.inf  # the server asked for silence until then
+        self._next_at = -math.inf
         self._calls: deque[float] = deque(maxlen=1000)
         self._slots, self._gate = asyncio.Semaphore(at_once), asyncio.Lock()
 
-    def book(self, now: float, *, per_minute: int, gap: float) -> float:
-        """Books the earliest call that keeps to the limits, and returns the seconds until it."""
-        start = max(now, self._resume_at, self._calls[-1] + gap if self._calls else now)
-        if 0 < per_minute <= len(self._calls):
-            start = max(start, self._calls[-per_minute] + 60)
-        self._calls.append(start)
+    def book(self, now: float, rate: Rate | None = None, gap: float = 0) -> float:
+        """Books a call and returns 0 if the limits allow one now, and else the seconds until they do."""
+        start = max(now, self._resume_at, self._calls[-1] + max(gap, self._spacing) if self._calls else now)
+        if rate and len(self._calls) >= rate.calls:
+            start = max(start, self._calls[-rate.calls] + rate.seconds * _SLACK)
+        if start == now:
+            self._calls.append(now)
+        self._next_at = start
         return start - now
 
     @asynccontextmanager
-    async def turn(self, *, per_minute: int = 0, gap: float = 0) -> AsyncIterator[None]:
+    async def turn(self, rate: Rate | None = None, gap: float = 0) -> AsyncIterator[None]:
         """Waits for a free slot, for the rate limit, and for the end of any pause."""
         async with self._slots:
             async with self._gate:
-                while (pause := self._resume_at - time.monotonic()) > 0:
-                    if pause > LONGEST_WAIT:
-                        raise Paused(f"asks for a wait of {math.ceil(pause / 60)} minutes")
-                    await asyncio.sleep(pause)
-                await asyncio.sleep(self.book(time.monotonic(), per_minute=per_minute, gap=gap))
+                while wait := self.book(time.monotonic(), rate, gap):
+                    if wait > LONGEST_WAIT:
+                        raise Paused(f"asks for a wait of {math.ceil(wait / 60)} minutes")
+                    await asyncio.sleep(wait)
                 if self.refusals:  # after a pause, one request alone finds out whether the server is willing
                     yield
                     return
@@ -55,14 +69,24 @@ class Pace:
     def pause(self, seconds: float) -> None:
         self._resume_at = max(self._resume_at, time.monotonic() + seconds)
 
-    def record(self, asked_at: float, *, refused: bool) -> None:
-        """Requests that were under way together count as one."""
+    def served(self, asked_at: float) -> None:
         if asked_at >= self._resume_at:
-            self.refusals = self.refusals + 1 if refused else 0
+            self.refusals, self._spacing = 0, self._spacing * _RECOVERY
+
+    def refused(self, asked_at: float, wait: float) -> None:
+        """Pauses for longer after each refusal in a row, and goes slower from then on.
+
+        Wikimedia asks for a second however long it will refuse. Requests that were under way together count as one.
+        """
+        if asked_at >= self._resume_at:
+            self.refusals += 1
+            if self.refusals == 1:
+                self._spacing = min(max(2 * self._spacing, min(wait, 1)), _LONGEST_BACK_OFF)
+        self.pause(max(wait, min(wait * 2 ** min(self.refusals - 1, 10), _LONGEST_BACK_OFF)))
 
     def countdown(self) -> str:
         """What to tell the user, if the next call must wait."""
-        seconds = max(self._resume_at, self._calls[-1] if self._calls else -math.inf) - time.monotonic()
+        seconds = self._next_at - time.monotonic()
         return f"Waiting {math.ceil(seconds)} s, as {self.name} asks" if 1 < seconds <= LONGEST_WAIT else ""
 
 
