@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from importlib import import_module
 
 import pytest
 
@@ -10,6 +11,8 @@ from tests.servers import KEYS, Picture, Reply
 from tests.shapes import png
 from visdis.pipeline.workspace import most_calls
 from visdis.sources.web import NAMES
+
+preview = import_module("visdis.pipeline.preview")  # the package has a function of that name
 
 
 def repeated(web):
@@ -112,3 +115,16 @@ def test_a_first_search_shows_its_results_and_then_provisional_senses(online, we
     assert len(last.senses) == 3 and downloads == len(web.catalogue["shape"])
     run(watched, "commons", top_n=5)
     assert len(shown) == previews and not repeated(web)
+
+
+def test_provisional_senses_follow_the_search_and_change_neither_its_cost_nor_its_result(online, web, monkeypatch):
+    monkeypatch.setattr(preview, "_FIRST", 20)
+    monkeypatch.setattr(preview, "_CANDIDATES", (2,))
+    shown = []
+    watched = replace(online, preview=lambda each: each.senses and shown.append((each, len(web.requests("commons")))))
+    result = run(watched, "commons")
+    everything = len(web.catalogue["shape"])
+    assert [(len(each.pictures), calls) for each, calls in shown] == [(20, 1), (everything, 1), (everything, 3)]
+    assert not repeated(web)
+    online.search_again(result.request)
+    assert content(run(online, "commons")) == content(result)

@@ -1,7 +1,7 @@
 """From hits to stored, embedded pictures. Every hit ends as a picture or with a reason."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -37,7 +37,6 @@ class PictureLoader:
         self.vectors: Vectors = {}
         self._store, self._snapshot, self._closed = store, snapshot, closed
         self._stored_only = stored_only
-        self.on_arrival: Callable[[Picture], None] = lambda picture: None
         self._hits: dict[str, Hit] = {}
         self._fetches: dict[str, Fetch] = {}
         self._urls: Counter[str | None] = Counter()
@@ -47,10 +46,7 @@ class PictureLoader:
         new = {hit.location: hit for hit in hits if hit.location not in self._hits}
         if not new:
             return
-        stamps = {location: reader.stamp(hit) for location, hit in new.items()}
-        wanted = {location: None if hit.remote or self._closed else stamps[location] for location, hit in new.items()}
-        known = self._store.searches.fetches(self._snapshot, wanted)
-        self._fetches |= {at: fetch for at, (fetch, due) in known.items() if self._stands(fetch, stamps[at], due=due)}
+        stamps = self._recall(new, reader)
         ids = {self._fetches[at].picture for at in new if at in self._fetches}
         self.vectors |= self._store.computed.vectors(self.encoder.key, filter(None, ids - self.vectors.keys()))
         if todo := [hit for at, hit in new.items() if not self._complete(at)]:
@@ -60,6 +56,23 @@ class PictureLoader:
                 self._work(todo, reader, stamps, report, step)
         self._hits |= new
         self._urls.update(self._fetches[at].picture for at, hit in new.items() if hit.remote)
+
+    def fetch(self, hits: Iterable[Hit], reader: PictureReader, progress: Progress, step: str) -> Generator[Picture]:
+        """Stores pictures for a later `add`, and yields them as they arrive. It needs no model."""
+        wanted = {hit.location: hit for hit in hits}
+        stamps, fetched = self._recall(wanted, reader), []
+        todo = [hit for at, hit in wanted.items() if at not in self._fetches or self._fetches[at].picture]
+        try:
+            with while_waiting(progress) as report, closing(self._decoded(todo, reader, set())) as outcomes:
+                report(step, 0, len(todo))
+                for hit, outcome in outcomes:
+                    fetched.append(fetch := _as_fetch(hit, stamps, outcome))
+                    if fetch.picture:
+                        yield Picture(fetch.picture, hit)
+                    report(step, len(fetched), len(todo))
+        finally:
+            if fetched:
+                self._store.searches.add_fetches(self._snapshot, fetched)
 
     def pictures(self, hits: Iterable[Hit], query: str = "") -> tuple[Picture, ...]:
         """Those of the added hits that are usable."""
@@ -78,6 +91,14 @@ class PictureLoader:
         """The reasons of the hits that a passing fault kept back, and the number of all hits."""
         fetches = (self._fetches[location] for location in self._hits)
         return Counter(str(fetch.reason) for fetch in fetches if fetch.passing), len(self._hits)
+
+    def _recall(self, hits: dict[str, Hit], reader: PictureReader) -> dict[str, str]:
+        """Takes in the stored fetches that still stand, and returns each location's stamp."""
+        stamps = {location: reader.stamp(hit) for location, hit in hits.items()}
+        wanted = {location: None if hit.remote or self._closed else stamps[location] for location, hit in hits.items()}
+        known = self._store.searches.fetches(self._snapshot, wanted)
+        self._fetches |= {at: fetch for at, (fetch, due) in known.items() if self._stands(fetch, stamps[at], due=due)}
+        return stamps
 
     def _fault(self, hit: Hit) -> str | None:
         fetch = self._fetches[hit.location]
@@ -102,12 +123,8 @@ class PictureLoader:
         try:
             with closing(self._decoded(hits, reader, writer.embedded)) as outcomes:
                 for done, (hit, outcome) in enumerate(outcomes, start=1):
-                    location = hit.location
-                    if isinstance(outcome, BadPicture):
-                        fetch = Fetch(location, stamps[location], reason=str(outcome), passing=outcome.passing)
-                    else:
-                        fetch = Fetch(location, stamps[location], outcome[0])
-                        self.on_arrival(Picture(outcome[0], hit))
+                    location, fetch = hit.location, _as_fetch(hit, stamps, outcome)
+                    if not isinstance(outcome, BadPicture):
                         writer.add_picture(*outcome)
                     if fetch != self._fetches.get(location):
                         writer.add_fetch(fetch)
@@ -142,3 +159,9 @@ class PictureLoader:
         except BadPicture as fault:
             return fault
         return self._store.pictures.put(kept), image
+
+
+def _as_fetch(hit: Hit, stamps: dict[str, str], outcome: Decoded) -> Fetch:
+    if isinstance(outcome, BadPicture):
+        return Fetch(hit.location, stamps[hit.location], reason=str(outcome), passing=outcome.passing)
+    return Fetch(hit.location, stamps[hit.location], outcome[0])
