@@ -1,7 +1,5 @@
 """Localise with SGN, the saliency-guided network: a class map for each sense, and a box (the paper's equation 5)."""
 
-from collections.abc import Mapping
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -14,14 +12,12 @@ WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 # These two were chosen on the recorded and COCO sets.
 OBJECT = 1 / 16  # the share of a picture's cells that SGN learns the object from
 SALIENT = 1 / 32  # the share that joins the whole picture in an instance
-# These three were chosen on COCO's boxes, where values near them do about as well.
+# Chosen on COCO's boxes, where values near it do about as well.
 CUT = 0.45  # of a map's peak, below which the default box takes nothing in: Otsu's threshold alone lies too low
-_POINTED = 1 / 128  # the share of a word's map that is trusted to lie on the object
-_UNHINTED = 0.3  # the weight that SGN's own finding keeps beside a hint, as a word points only at the tell-tale part
 _SIDE = 64  # maps are enlarged to this before Otsu, so that a box can end inside a cell
 
 
-def fit(patches: Patches, senses: Rows, *, literal: bool, hints: Mapping[int, Floats] | None = None) -> Floats:
+def fit(patches: Patches, senses: Rows, *, literal: bool) -> Floats:
     """SGN's weights, scaled so that a typical picture of each sense peaks at 1 on that sense's map.
 
     Parameters
@@ -30,40 +26,15 @@ def fit(patches: Patches, senses: Rows, *, literal: bool, hints: Mapping[int, Fl
     senses : integer array of shape (n,)
     literal : bool
         Whether to set the senses against each other, as the paper does, and not against their backgrounds.
-    hints : mapping, optional
-        Weights from `hint`, by sense.
 
     Returns
     -------
     array of shape (senses, d)
     """
     weights = (_against_senses if literal else _against_background)(patches, senses)
-    for sense, hint in (hints or {}).items():
-        weights[sense] = hint + _UNHINTED * weights[sense]
     heights = peaks(patches.maps(weights))
     typical = np.array([np.quantile(heights[senses == sense, sense], TYPICAL) for sense in range(len(weights))])
     return (weights / typical.clip(1e-3)[:, None]).astype(np.float32)
-
-
-def hint(patches: Patches, word_maps: Floats) -> Floats:
-    """Weights that set what a word points at against what it does not.
-
-    Left to itself, SGN finds what all of a sense's pictures share, and with surfboards that is the surfer.
-
-    Parameters
-    ----------
-    patches : Patches of n pictures
-    word_maps : array of shape (n, side, side)
-        Where the image-text model sees the sense's name, on a grid of any size. They are too noisy to box by.
-
-    Returns
-    -------
-    array of shape (d,)
-    """
-    maps = np.stack([cv2.resize(each.astype(np.float32), (patches.side,) * 2).ravel() for each in word_maps])
-    return unit(patches.pool(hottest(maps, _POINTED)).mean(axis=0)) - unit(
-        patches.pool(hottest(-maps, 0.5)).mean(axis=0)
-    )
 
 
 def instances(vectors: Floats, patches: Patches, maps: Floats, kind: str) -> Floats:

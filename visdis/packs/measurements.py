@@ -22,10 +22,10 @@ class Kind(StrEnum):
     THUMBNAIL = "thumbnail"  # by picture, the tiny grey copy
     MEANING = "meaning"  # by picture, the image-text model's vector
     PHRASE = "phrase"  # by text
-    WORD_MAP = "word-map"  # by "picture keyword", where in the picture that model sees the keyword
+    WORD_MAP = "word-map"  # left empty, but format 1 has this table
 
 
-_WIDTHS = {Kind.THUMBNAIL: 256, Kind.MEANING: 768, Kind.PHRASE: 768, Kind.WORD_MAP: 196}
+_WIDTHS = {Kind.THUMBNAIL: 256, Kind.MEANING: 768, Kind.PHRASE: 768}
 
 
 @dataclass(frozen=True)

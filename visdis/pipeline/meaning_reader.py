@@ -9,7 +9,7 @@ import numpy as np
 from visdis.method.arrays import Arrays, Floats
 from visdis.packs.measurements import Kind
 from visdis.progress import while_waiting
-from visdis.sources.queries.vocabulary import PERSON, phrases_for, shipped_vectors
+from visdis.sources.queries.vocabulary import shipped_vectors
 
 if TYPE_CHECKING:
     from visdis.pipeline.context import RunContext
@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 _PHRASES_AT_ONCE = 16  # about a second on a laptop, which is how soon Cancel is noticed
 
 
-def store_key(kind: Kind, encoder: str, keyword: str = "") -> str:
+def store_key(kind: Kind, encoder: str) -> str:
     """What vectors of a kind are stored under, given the key of their encoder."""
-    return {Kind.PHRASE: encoder, Kind.MEANING: f"{encoder}|vector", Kind.WORD_MAP: f"{encoder}|map|{keyword}"}[kind]
+    return encoder if kind == Kind.PHRASE else f"{encoder}|vector"
 
 
 @dataclass(frozen=True)
@@ -51,27 +51,13 @@ class MeaningReader:
                 known |= self._known(Kind.PHRASE, batch, lambda new: dict(zip(new, encoder.encode(new), strict=True)))
         return np.array([known[text] for text in texts], dtype=np.float32)
 
-    def word_maps(self, ids: Sequence[str]) -> Arrays:
-        """Where in each picture the model sees the best of the keyword's phrases rather than a person."""
-        context, text = self.context, self.context.encoders.text
-
-        def locate(lacking: list[str]) -> Arrays:
-            phrases = phrases_for(context.request.keyword)
-            words = self.phrases([PERSON, *(phrases.texts[at] for at in phrases.related)])
-            whole, patches = context.features(lacking, text.pictures)
-            pointers = text.in_patches(words[1:][(whole @ words[1:].T).argmax(axis=1)] - words[0])
-            return {id: patches[at : at + 1].maps(pointers[at : at + 1]).ravel() for at, id in enumerate(lacking)}
-
-        return self._known(Kind.WORD_MAP, ids, locate)
-
     def _known(self, kind: Kind, names: Sequence[str], compute: Callable[[list[str]], Arrays]) -> Arrays:
         context, text, known = self.context, self.context.encoders.text, {}
         if context.measured and context.measured.models.phrases == text.key:
-            table, suffix = context.measured.table(kind), f" {context.request.keyword}" * (kind == Kind.WORD_MAP)
-            known = {name: table[name + suffix] for name in names if name + suffix in table}
+            known = context.measured.vectors(kind, names)
         if lacking := [name for name in dict.fromkeys(names) if name not in known]:
             encoder = text.key if kind == Kind.PHRASE else context.encoder(text.pictures).key
-            key = store_key(kind, encoder, context.request.keyword)
+            key = store_key(kind, encoder)
             known |= {name: whole for name, (whole, _) in context.store.computed.vectors(key, lacking).items()}
             if (lacking := [name for name in lacking if name not in known]) and (computed := compute(lacking)):
                 context.store.computed.add_vectors(key, computed)

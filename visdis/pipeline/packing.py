@@ -82,7 +82,7 @@ def write_pack(
 def take_in(store: Store, snapshot: int, file: Path) -> Models:
     """Stores the pictures and measurements of a pack of one keyword that was written `for_store`."""
     archive = Archive(file)
-    measured, [keyword] = Measurements(archive), archive.card["keywords"]
+    measured = Measurements(archive)
     models, whole, thumbnails = measured.models, measured.table(Kind.WHOLE), measured.table(Kind.THUMBNAIL)
     for ids in _chunks(list(whole)):
         for id in ids:
@@ -91,11 +91,10 @@ def take_in(store: Store, snapshot: int, file: Path) -> Models:
         store.computed.add_features(
             models.features, ids, Features(vectors, greys, Patches.join([*map(measured.patches, ids)]))
         )
-    for kind in (Kind.PHRASE, Kind.MEANING, Kind.WORD_MAP):
-        key = store_key(kind, models.phrases if kind == Kind.PHRASE else models.meanings, keyword)
-        suffix = f" {keyword}" * (kind == Kind.WORD_MAP)
+    for kind in (Kind.PHRASE, Kind.MEANING):
+        key = store_key(kind, models.phrases if kind == Kind.PHRASE else models.meanings)
         if table := measured.table(kind):
-            store.computed.add_vectors(key, {name.removesuffix(suffix): row for name, row in table.items()})
+            store.computed.add_vectors(key, dict(table))
     if fetches := [Fetch(*row) for row in archive.card["fetches"]]:
         store.searches.add_fetches(snapshot, fetches)
     return models
@@ -185,14 +184,11 @@ def _add_meanings(
 ) -> None:
     if not (meanings := analysis.meanings):
         return
-    keyword, nouns = context.request.keyword, shipped_vectors(context.encoders.text.key)
+    nouns = shipped_vectors(context.encoders.text.key)
     queries = (query.text for query in analysis.queries if query.group is None and (query.pictures or not query.scarce))
     texts = [text for text in dict.fromkeys((*meanings.phrases.texts, *queries)) if text not in nouns]
     tables[Kind.PHRASE].update(zip(texts, context.meaning.phrases(texts), strict=True))
     tables[Kind.MEANING] |= {ids[id]: vector for id, vector in meanings.pictures.items() if id in ids}
-    if not (context.measured and meanings.phrases.drawn):
-        maps = context.meaning.word_maps(analysis.index.ids(meanings.results))
-        tables[Kind.WORD_MAP] |= {f"{ids[id]} {keyword}": cells for id, cells in maps.items()}
 
 
 def _renumbered(correction: Correction, ids: Mapping[str, str]) -> Correction:
