@@ -132,6 +132,11 @@ class Params:
     strictness: float = _number(
         0.5, (0, 0.9, 0.05), "Strictness", "The least score to keep a picture, where 1 is typical of its sense."
     )
+    boxes: str = _choice(
+        ("auto", "saliency", "detector"),
+        "Boxes",
+        "Who boxes the pictures that are exported or classified. Auto is the detector for YOLO, COCO and crops.",
+    )
     collect: int = _number(
         0, (0, 5000, 50), "Collect", "Page on through each sense's queries until it keeps this many pictures."
     )

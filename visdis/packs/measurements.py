@@ -22,10 +22,11 @@ class Kind(StrEnum):
     THUMBNAIL = "thumbnail"  # by picture, the tiny grey copy
     MEANING = "meaning"  # by picture, the image-text model's vector
     PHRASE = "phrase"  # by text
+    BOXES = "boxes"  # by "picture name", what the detector found. Not every pack has this table
     WORD_MAP = "word-map"  # left empty, but format 1 has this table
 
 
-_WIDTHS = {Kind.THUMBNAIL: 256, Kind.MEANING: 768, Kind.PHRASE: 768}
+_WIDTHS = {Kind.THUMBNAIL: 256, Kind.MEANING: 768, Kind.PHRASE: 768, Kind.BOXES: 500}
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ class Measurements:
             return patches
 
     def _table(self, kind: Kind) -> Arrays:
+        if kind == Kind.BOXES and not self._archive.card.get("boxes"):
+            return {}
         names = json.loads(self._archive.read(f"vectors/{kind}.json"))
         rows = load(self._archive.read(f"vectors/{kind}.safetensors"))["rows"]
         if names and not (rows.shape[1:] == (_WIDTHS.get(kind, rows.shape[1]),) and np.isfinite(rows).all()):
@@ -91,7 +94,7 @@ def add_patches(draft: Draft, id: str, patches: Patches) -> None:
 
 
 def add_vectors(draft: Draft, models: Models, tables: Mapping[Kind, Arrays]) -> None:
-    draft.card["models"] = asdict(models)
+    draft.card |= {"models": asdict(models), "boxes": bool(tables.get(Kind.BOXES))}
     for kind in Kind:
         table = tables.get(kind, {})
         rows = np.array(list(table.values()), np.uint8 if kind == Kind.THUMBNAIL else np.float16)

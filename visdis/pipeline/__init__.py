@@ -20,6 +20,7 @@ from visdis.method.clean import fit_centres
 from visdis.params import Params
 from visdis.pipeline import clean, collect, discover, distinguish, evaluate, finetune, localise, match, meaning, select
 from visdis.pipeline.context import RunContext
+from visdis.pipeline.detect import Detector
 from visdis.pipeline.examples import Examples
 from visdis.pipeline.moves import GoneSource, follow_move, is_gone
 from visdis.pipeline.preview import preview
@@ -175,7 +176,13 @@ class Pipeline:
         context = self.context(replace(result.request, snapshot=None))  # an old snapshot would not notice a change
         pictures = context.load(hits, "Reading the pictures to classify", files=True)
         predicted = clean.predict(context, result.analysis, result.classifier, pictures, new=True)
-        return [replace(predicted[p.id], picture=p) for p in pictures], context.skipped()
+        predictions = [replace(predicted[p.id], picture=p) for p in pictures]
+        if result.request.params.boxes == "detector":
+            predictions = self.detector(result.request.source).boxed(predictions)
+        return predictions, context.skipped()
+
+    def detector(self, source: str) -> Detector:
+        return Detector(self.store, self.progress, self.source(source).measurements())
 
     def saliency(self, result: Result, pictures: Sequence[Picture]) -> Floats:
         """The class maps (pictures, senses, side, side) of stored pictures, for a result that has senses."""

@@ -68,6 +68,9 @@ def write_pack(
             pictures = [fetch.picture for fetch in (*fetches, *stored) if fetch.picture]
             ids = _add_pictures(draft, context, pictures, tables, for_store)
             _add_meanings(context, analysis, ids, tables)
+            if request.params.boxes == "detector" and not for_store:
+                kept = [(m.picture.id, sense.name) for sense in pipeline.run(request).senses for m in sense.kept]
+                tables[Kind.BOXES] |= pipeline.detector(request.source).table(kept, ids)
             files = [PackedFile(fetch.picture and ids[fetch.picture], fetch.reason) for fetch in fetches]
             corrections = tuple(_renumbered(correction, ids) for correction in request.corrections)
             add_run(draft, replace(run, files=files, request=replace(run.request, corrections=corrections)))

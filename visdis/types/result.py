@@ -1,5 +1,6 @@
 """A finished run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,7 @@ from visdis.types.analysis import QueryAnalysis
 from visdis.types.classifier import Classifier
 from visdis.types.picture import Skipped
 from visdis.types.request import Request
-from visdis.types.sense import Member, Prediction, Selection, Sense
+from visdis.types.sense import Detection, Member, Prediction, Selection, Sense
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,13 @@ def prediction_json(prediction: Prediction) -> dict[str, Any]:
         "nearest": prediction.nearest,
         "score": prediction.score,
         "box": box,
-    }
+    } | boxes_json(prediction.boxes)
+
+
+def boxes_json(boxes: Sequence[Detection]) -> dict[str, Any]:
+    """Empty where the detector has not run."""
+    listed = [{"box": list(each.box), "confidence": each.confidence} for each in boxes]
+    return {"box": listed[0]["box"], "boxes": listed} if listed else {}
 
 
 def _member_json(member: Member) -> dict[str, Any]:

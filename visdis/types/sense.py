@@ -34,6 +34,14 @@ class Bag:
 
 
 @dataclass(frozen=True)
+class Detection:
+    """One instance of a sense, as the detector sees it."""
+
+    box: Box
+    confidence: float
+
+
+@dataclass(frozen=True)
 class Prediction:
     """What the classifier makes of a picture. `nearest` and `box` are None only when there is no sense."""
 
@@ -45,6 +53,7 @@ class Prediction:
     probabilities: tuple[float, ...] = ()  # DMIL's, one a sense
     scores: tuple[float, ...] = ()
     shows: str = ""  # the noun that fits it best, where the image-text model saw it
+    boxes: tuple[Detection, ...] = ()  # if the detector has run: the surest first, which is then `box`
 
 
 @dataclass(frozen=True)

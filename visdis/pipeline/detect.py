@@ -1,0 +1,66 @@
+"""Detect: box every instance of a sense in the pictures that leave visdis. Nothing else depends on these boxes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from visdis.encoders import owlvit
+from visdis.images.decode import decode
+from visdis.method.arrays import Arrays, Floats
+from visdis.packs.measurements import Kind, Measurements
+from visdis.progress import Progress, while_waiting
+from visdis.store import Store
+from visdis.types import Detection, Prediction
+
+Wanted = tuple[str, str]  # a stored picture's id, and the name of what to find in it
+
+_RIVAL = 0.5  # of the surest box's confidence, from which another box counts as one more instance
+
+
+@dataclass(frozen=True)
+class Detector:
+    """Its boxes come from a pack if that brings them, else from the store, else from the model."""
+
+    store: Store
+    progress: Progress
+    measured: Measurements | None = None
+
+    def find(self, wanted: Iterable[Wanted]) -> dict[Wanted, tuple[Detection, ...]]:
+        return {each: instances(rows) for each, rows in self._measure(wanted).items()}
+
+    def boxed(self, predictions: Sequence[Prediction]) -> list[Prediction]:
+        """With the boxes of each one's nearest sense."""
+        found = self.find((each.picture.id, each.nearest) for each in predictions if each.nearest)
+        return [with_boxes(each, found.get((each.picture.id, each.nearest or ""), ())) for each in predictions]
+
+    def table(self, wanted: Iterable[Wanted], new_ids: Mapping[str, str]) -> Arrays:
+        """For a pack, whose pictures have ids of their own."""
+        return {f"{new_ids[id]} {name}": rows for (id, name), rows in self._measure(wanted).items()}
+
+    def _measure(self, wanted: Iterable[Wanted]) -> dict[Wanted, Floats]:
+        wanted, computed = set(wanted), self.store.computed
+        known = {}
+        for name in {name for _, name in wanted}:
+            stored = computed.vectors(f"{owlvit.KEY}|{name}", [id for id, its in wanted if its == name])
+            known |= {(id, name): rows for id, (rows, _) in stored.items()}
+        packed = self.measured.table(Kind.BOXES) if self.measured else {}
+        known |= {each: packed[" ".join(each)] for each in wanted if " ".join(each) in packed}
+        lacking = sorted(wanted - known.keys())
+        with while_waiting(self.progress) as report:
+            for done, (id, name) in enumerate(lacking):
+                report("Detecting the boxes", done, len(lacking))
+                known[id, name] = owlvit.find_boxes(decode(self.store.pictures.get(id)), name).ravel()
+                computed.add_vectors(f"{owlvit.KEY}|{name}", {id: known[id, name]})
+        return known
+
+
+def instances(rows: Floats) -> tuple[Detection, ...]:
+    """The surest box and its rivals. How sure OWL-ViT gets depends on the name, so no fixed threshold would do."""
+    rows = rows.astype(float).reshape(-1, 5).clip(0, 1).round(4)
+    rows = rows[np.all(rows[:, :2] < rows[:, 2:4], axis=1)]
+    return tuple(Detection(tuple(row[:4]), row[4]) for row in rows.tolist() if row[4] >= _RIVAL * rows[0, 4])
+
+
+def with_boxes(prediction: Prediction, boxes: tuple[Detection, ...]) -> Prediction:
+    return replace(prediction, box=boxes[0].box, boxes=boxes) if boxes else prediction
