@@ -3,8 +3,9 @@ FROM python:3.11-slim
 
 WORKDIR /app
 COPY requirements.lock .
-RUN pip install --no-cache-dir --constraint requirements.lock torch torchvision \
-    --index-url https://download.pytorch.org/whl/cpu
+# That index lacks the locked versions of torch's dependencies, which the next install takes from the usual one.
+ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+RUN pip install --no-cache-dir --constraint requirements.lock --no-deps torch torchvision --index-url $TORCH_INDEX
 COPY . .
 RUN pip install --no-cache-dir --constraint requirements.lock .
 

@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test live lint install lock
+.PHONY: run test live lint install wheels lock
 
-run: install
+run: .venv/installed
 	$(BIN)/visdis app
 
 # Two test processes, each with one torch thread, so that they do not stall each other.
@@ -22,19 +22,27 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-install: .venv/installed
+install: .venv/developing
+
+# CPU=1 takes torch's CPU build even beside a GPU, and CUDA=1 the usual build even without one.
+INSTALL = $(PYTHON) scripts/install.py $(if $(CPU),--torch cpu) $(if $(CUDA),--torch usual)
 
 .venv/installed: requirements.lock pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet "pip>=25.1"
-ifdef CPU
-	$(BIN)/pip install --constraint requirements.lock torch torchvision --index-url https://download.pytorch.org/whl/cpu
-endif
-	$(BIN)/pip install --constraint requirements.lock --editable ".[all]" --group dev
+	$(INSTALL)
 	touch $@
+
+.venv/developing: requirements.lock pyproject.toml
+	$(INSTALL) --dev
+	touch .venv/installed $@
+
+# Fails if a locked version has no wheel for one of the other systems. macOS 14 is the oldest that torch serves.
+wheels: install
+	for system in windows macos aarch64-manylinux_2_28; do \
+		MACOSX_DEPLOYMENT_TARGET=14.0 $(BIN)/uv pip compile --quiet --no-deps --only-binary :all: \
+			--python-version 3.11 --python-platform $$system requirements.lock >/dev/null || exit; \
+	done
 
 # Pins every library for all systems. `make lock RENEW=--upgrade` moves to the latest versions.
 lock:
-	$(BIN)/pip install --quiet uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate $(RENEW) \
 		pyproject.toml --extra all --group dev --output-file requirements.lock

@@ -1,0 +1,80 @@
+"""Installs visdis into .venv, with the locked versions. It needs nothing but Python.
+
+It is written so that Python 3.7 can still run it as far as saying that it is too old.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+SCRIPTS = Path(".venv", "Scripts" if os.name == "nt" else "bin")
+CPU_INDEX = os.environ.get("VISDIS_TORCH_INDEX") or "https://download.pytorch.org/whl/cpu"
+
+
+def obstacle(python: tuple[int, int], build: str, release: str) -> str:
+    """Why visdis cannot be installed, or empty. `build` is Python's own, and `release` that of macOS or glibc."""
+    version = tuple(int(part) for part in release.split(".")[:2] if part)
+    if python < (3, 11):
+        return f"visdis needs Python 3.11 or later, and this is {python[0]}.{python[1]}. Run this with a newer one."
+    if build == "macos-x86_64":
+        return "PyTorch has no build for Intel Macs. On Apple silicon, use an arm64 Python instead of this Intel one."
+    if build == "macos-arm64":
+        return f"PyTorch needs macOS 14 or later, and this is {release}." if version < (14,) else ""
+    if build in ("linux-x86_64", "linux-aarch64"):
+        return "PyTorch needs a Linux with glibc 2.28 or later." if version < (2, 28) else ""
+    return "" if build == "win-amd64" else f"PyTorch has no build for this Python's platform, {build}."
+
+
+def this_system() -> tuple[str, str]:
+    if sys.platform == "darwin":
+        return f"macos-{platform.machine()}", platform.mac_ver()[0]
+    return sysconfig.get_platform(), platform.libc_ver()[1]
+
+
+def has_nvidia_card() -> bool:
+    return bool(shutil.which("nvidia-smi")) or Path("/dev/nvidiactl").exists()
+
+
+def pip_install(*words: str) -> int:
+    return subprocess.call([ROOT / SCRIPTS / "python", "-m", "pip", "install", *words], cwd=ROOT)
+
+
+def install_cpu_torch() -> None:
+    """The usual Linux build brings several GB of CUDA. The CPU index lacks the locked versions of all but torch."""
+    impatient = "--retries", "0", "--timeout", "8"
+    if pip_install("-c", "requirements.lock", "--no-deps", "torch", "torchvision", "-i", CPU_INDEX, *impatient):
+        print(f"No CPU build of PyTorch came from {CPU_INDEX}. Going on with the usual, larger one.", flush=True)
+
+
+def main() -> int | str:
+    parser = argparse.ArgumentParser(description="Install visdis into .venv.")
+    parser.add_argument("--torch", choices=("cpu", "usual"), help="on Linux (default: cpu, without an NVIDIA card)")
+    parser.add_argument("--dev", action="store_true", help="also what the tests need")
+    args = parser.parse_args()
+    reason = obstacle(sys.version_info[:2], *this_system())
+    if reason:
+        return reason
+    if not shutil.which("pip", path=str(ROOT / SCRIPTS)) and subprocess.call(
+        [sys.executable, "-m", "venv", ROOT / ".venv"]
+    ):
+        return 1
+    if args.dev and pip_install("--quiet", "pip>=25.1"):  # which knows dependency groups
+        return 1
+    if sys.platform == "linux" and (args.torch == "cpu" or not (args.torch or has_nvidia_card())):
+        install_cpu_torch()
+    if pip_install("-c", "requirements.lock", "--editable", ".[all]", *["--group", "dev"] * args.dev):
+        return 1
+    print(f"Installed. To open the app: {SCRIPTS / 'visdis'} app")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
