@@ -1,11 +1,14 @@
 """The ZIP of a pack. Members are read by name and never unpacked, so no name can lead outside it."""
 
 import hashlib
+import io
 import json
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
@@ -22,18 +25,44 @@ _SWELLING = 3  # times its size that a pack may unpack to. Pictures and features
 _SLACK = 10_000_000  # bytes, for a small pack that is mostly text
 
 
+class _ClosedBetweenReads(io.RawIOBase):
+    """A file that is open only while it is read, as Windows can neither replace nor delete an open one."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._status, self._at = path, _status(path), 0
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        if (at := offset + (0, self._at, self._status[0])[whence]) < 0:
+            raise OSError("before the start of the file")
+        self._at = at
+        return at
+
+    def readinto(self, buffer: Any) -> int:
+        if not self._path.exists() or _status(self._path) != self._status:
+            raise VisdisError(f"{self._path.name} was replaced or removed while it was in use. Open it again.")
+        with self._path.open("rb") as file:
+            file.seek(self._at)
+            self._at += (count := file.readinto(buffer))
+        return count
+
+
 class Archive:
     def __init__(self, path: Path) -> None:
         self.path = path
         with self.explained():
             size = path.stat().st_size
             self._check(size <= MAX_BYTES)
-            self._zip = ZipFile(path)
+            self._zip = ZipFile(_ClosedBetweenReads(path))
             members = self._zip.infolist()
             self._check(len(members) <= 2 * MAX_PICTURES + 100)
             if sum(member.file_size for member in members) > _SWELLING * size + _SLACK:
                 raise ValueError
-            self.card: dict[str, Any] = json.loads(self._zip.read(_CARD))
+            if {member.compress_type for member in members} - {ZIP_STORED, ZIP_DEFLATED}:  # others inflate unbounded
+                raise ValueError
+            self.card: dict[str, Any] = json.loads(self.read(_CARD))
             if self.card["format"] > FORMAT:
                 raise VisdisError(
                     f"{path.name} was packed by a newer visdis (format {self.card['format']}; this one reads up to "
@@ -42,8 +71,9 @@ class Archive:
         self.digest = hashlib.sha256(repr([(m.filename, m.CRC) for m in members]).encode()).hexdigest()[:16]
 
     def read(self, name: str) -> bytes:
-        with self.explained():
-            return self._zip.read(name)
+        """No more is inflated than the member claims to hold."""
+        with self.explained(), self._zip.open(name) as member:
+            return member.read(self._zip.getinfo(name).file_size)
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -62,8 +92,12 @@ class Archive:
 
 def open_archive(path: Path) -> Archive:
     """The same one until the file changes."""
+    return _opened(path, *_status(path))
+
+
+def _status(path: Path) -> tuple[int, int]:
     status = path.stat()
-    return _opened(path, status.st_size, status.st_mtime_ns)
+    return status.st_size, status.st_mtime_ns
 
 
 @lru_cache(maxsize=16)
@@ -88,14 +122,17 @@ class Draft:
 
 @contextmanager
 def new_archive(path: Path) -> Iterator[Draft]:
-    """The file appears whole or not at all."""
+    """The file appears whole or not at all. It grows in one that the system removes even if visdis is killed."""
     try:
-        with replacing(path) as file:
-            with ZipFile(file, "w") as archive:
+        with replacing(path) as file, TemporaryFile(dir=path.parent) as growing:
+            with ZipFile(growing, "w") as archive:
                 yield (draft := Draft(archive))
                 draft.add(_CARD, json.dumps(draft.card).encode())
-            if file.stat().st_size > MAX_BYTES or len(archive.infolist()) > 2 * MAX_PICTURES:
+            if growing.tell() > MAX_BYTES or len(archive.infolist()) > 2 * MAX_PICTURES:
                 raise VisdisError(too_large(path))
+            growing.seek(0)
+            with file.open("wb") as whole:
+                shutil.copyfileobj(growing, whole)
     except OSError as error:
         raise VisdisError(f"{path} cannot be written ({error.strerror}). Make room, or name another file.") from error
 

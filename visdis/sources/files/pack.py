@@ -46,10 +46,12 @@ class Pack(PictureSource, PictureReader):
         for hit in hits:
             if (file := self._file(hit)).picture is None:
                 yield hit, BadPicture(str(file.reason))
-            elif picture_id(data := self._archive.read(f"pictures/{file.picture}")) in measured.table(Kind.WHOLE):
-                yield hit, data
-            else:
-                raise VisdisError(f"{self._archive.path.name} is damaged: a picture has no features. Get a new copy.")
+                continue
+            data = self._archive.read(f"pictures/{file.picture}")
+            if picture_id(data) != file.picture or file.picture not in measured.table(Kind.WHOLE):
+                name = self._archive.path.name
+                raise VisdisError(f"{name} is damaged: a picture is not the one that was packed. Get a new copy.")
+            yield hit, data
 
     def _file(self, hit: Hit) -> PackedFile:
         number, _, keyword = hit.location.removeprefix(LOCATION).partition(":")
