@@ -89,11 +89,19 @@ def test_any_caption_survives_any_separator(tmp_path_factory, captions, separato
         "```\nbass\nhot dog\n```",
         "```csv\nkeyword,n\nbass,1\nhot dog,2\n```",
         "Keyword\n- bass\n- hot dog",
+        "1. bass\n2.hot dog",
+        "(9) bass\n10) hot dog",
+        "1 - bass\n2:  hot dog",
     ],
 )
 def test_batch_files(tmp_path, text):
     (tmp_path / "batch.txt").write_text(text)
     assert read_keywords(tmp_path / "batch.txt") == (["bass", "hot dog"], [])
+
+
+def test_a_keywords_own_number_stays(tmp_path):
+    (tmp_path / "batch.txt").write_text("8 ball\n3.5 inch disk\n1:24 model\n4. 747")
+    assert read_keywords(tmp_path / "batch.txt")[0] == ["8 ball", "3.5 inch disk", "1:24 model", "747"]
 
 
 def test_a_closing_total_is_no_keyword_and_is_reported(tmp_path):

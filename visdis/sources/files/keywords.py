@@ -7,6 +7,7 @@ from visdis.errors import VisdisError
 from visdis.sources.files.tables import NoHeader, read_rows, read_table
 
 _TOTAL = re.compile(r"(grand )?totals?\b[\W\d]*", re.IGNORECASE)
+_LIST_MARK = re.compile(r"^([-*+•]\s|\(?\d+[.):](?=\D)|\d+ [-–] )")  # as in "1. bike", and not "8 ball" or "3.5 inch"
 
 
 def read_keywords(path: Path) -> tuple[list[str], list[str]]:
@@ -38,4 +39,4 @@ def _below_heading(path: Path, lines: list[str]) -> list[str]:
             f'{path} has the line "keyword" below "{lines[0]}", which may be a title or a keyword. '
             'Remove the line "keyword", or what stands above it.'
         )
-    return [re.sub(r"^[-*•] ", "", line) for line, heading in zip(lines, headings, strict=True) if not heading]
+    return [_LIST_MARK.sub("", line).strip() for line, heading in zip(lines, headings, strict=True) if not heading]
