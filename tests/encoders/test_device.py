@@ -24,3 +24,12 @@ def test_one_that_the_user_chose_is_an_error(monkeypatch):
     monkeypatch.setenv("VISDIS_DEVICE", "cuda")
     with pytest.raises(VisdisError, match="--device cpu"):
         device.best_device()
+
+
+def test_a_cpu_build_beside_an_nvidia_card_is_said(monkeypatch):
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: None)
+    monkeypatch.setattr(torch.version, "cuda", None)
+    monkeypatch.setattr(device.shutil, "which", lambda tool: tool)
+    assert "CPU only" in device.device_warning()
+    monkeypatch.setenv("VISDIS_DEVICE", "cpu")
+    assert not device.device_warning()

@@ -6,12 +6,14 @@ import torch
 from transformers import AutoTokenizer, SiglipTextModel
 
 from tests.shapes import draw
+from visdis.encoders import layers
 from visdis.encoders.backbones import find_backbone
 from visdis.encoders.hardware import runs_int8
 from visdis.encoders.hub import from_hub
 from visdis.encoders.networks import load_network, to_pixels
 from visdis.encoders.pictures import BackboneEncoder, backbone_encoder
 from visdis.encoders.siglip import SiglipText
+from visdis.encoders.towers import int8_network
 from visdis.method.similarity import unit
 
 IMAGES = [draw("ring", 0)[0], draw("junk", 1)[0], draw("grid", 0)[0].resize((300, 90))]
@@ -29,10 +31,19 @@ def test_int8_gives_nearly_the_floats_features(name):
     assert (ours.patches.pool(np.ones(ours.patches.mix.shape[:2], bool)) * pooled).sum(axis=1).min() > 0.98
 
 
+@torch.no_grad()
+def test_without_the_int8_operators_the_layers_run_in_float(monkeypatch):
+    monkeypatch.setattr(torch.ops, "onednn", object(), raising=False)
+    backbone, pixels = find_backbone("dinov2-small"), to_pixels(IMAGES[:1])
+    ours, theirs = load_network(backbone, int8_network)(pixels)[0], load_network(backbone)(pixels)[0]
+    np.testing.assert_allclose(ours, theirs, atol=1e-3)
+
+
 @on_int8
 def test_int8_features_are_keyed_apart_and_can_be_turned_off(monkeypatch):
     key = BackboneEncoder("dinov2-small").key
     monkeypatch.setenv("VISDIS_PRECISION", "float")
+    assert layers._has_int8()
     assert "|int8|" in key and "|torch." in BackboneEncoder("dinov2-small").key
 
 

@@ -177,3 +177,10 @@ def test_a_database_that_another_program_holds_is_one_message(store):
     with duckdb.connect(store.database):
         ended = Child(read_while_held, store.folder).wait()
     assert ended.code == 0, ended.err
+
+
+@pytest.mark.parametrize("holder", ["", "\nFile is already open in \nC:\\duckdb.exe (PID 7)"])
+def test_a_lock_on_windows_is_not_called_damage_in_any_language(store, holder):
+    with pytest.raises(VisdisError, match="program") as error, transaction(store.database):
+        raise duckdb.IOException(f'IO Error: Cannot open file "visdis.duckdb": Der Prozess kann nicht…{holder}')
+    assert "damaged" not in str(error.value)

@@ -36,6 +36,3 @@ class TextEncoder(Protocol):
 
     def encode(self, phrases: Sequence[str]) -> Floats:
         """Shape (phrases, d). Times a picture's vector: the log odds that it shows the phrase, plus a constant."""
-
-    def in_patches(self, vectors: Floats) -> Floats:
-        """The same vectors as weights on that encoder's feature maps, which then show where the phrase is seen."""

@@ -1,5 +1,6 @@
 """Where the networks run, and at what precision."""
 
+import shutil
 import threading
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
@@ -46,4 +47,7 @@ def _usable(chosen: str) -> tuple[torch.device, str]:
         if chosen:
             raise VisdisError(f"{fault} Try --device cpu.") from error
         return torch.device("cpu"), f"{fault} The networks run on the CPU instead."
+    if not chosen and name == "cpu" and torch.version.cuda is None and shutil.which("nvidia-smi"):
+        advice = "To use the card, install the build that pytorch.org/get-started gives for CUDA."
+        return torch.device(name), f"This machine has NVIDIA's driver, but this PyTorch runs on the CPU only. {advice}"
     return torch.device(name), ""

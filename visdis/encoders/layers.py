@@ -38,6 +38,7 @@ class Blocks:
 
     def __init__(self, blocks: Iterable[Block], heads: int, width: int, *, gelu: str, int8: bool) -> None:
         self._heads, self._gelu = heads, gelu
+        int8 = int8 and _has_int8()
         self._rotation = _rotation(width) if int8 else None
 
         def reading(layer: Affine, norm: Affine) -> Affine:
@@ -107,6 +108,15 @@ class _AfterGelu(_Int8):
     def __call__(self, x: Tensor) -> Tensor:
         exact = x.index_select(1, self._channels)
         return super().__call__(x.index_fill_(1, self._channels, 0)).addmm_(exact, self._exact)
+
+
+def _has_int8() -> bool:
+    """The operators are private to torch, so a build may lack them, and a release may change them."""
+    try:
+        _Int8(torch.eye(2), torch.zeros(2))(torch.ones(1, 2))
+    except (AttributeError, RuntimeError):
+        return False
+    return True
 
 
 def _linear(layer: Affine) -> Layer:

@@ -5,9 +5,6 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-import numpy as np
-from safetensors import safe_open
-
 from visdis.encoders.hardware import require_torch
 from visdis.encoders.hub import MODELS, from_hub
 from visdis.method.arrays import Floats
@@ -31,19 +28,6 @@ class SiglipText:
         tokens = [(pieces.encode(prompt)[: tower.length - 1] + padding)[: tower.length] for prompt in prompts]
         return tower.scale * unit(tower(tokens).numpy())
 
-    def in_patches(self, vectors: Floats) -> Floats:
-        return vectors @ _value_projection()
-
-
-@cache
-def _value_projection() -> Floats:
-    """What the pooling head's attention makes of a patch on its way to the picture's vector."""
-    with safe_open(from_hub(_REPOSITORY, *_FILES) / "model.safetensors", "numpy") as file:
-        inward, outward = (
-            file.get_tensor(f"vision_model.head.attention.{name}") for name in ("in_proj_weight", "out_proj.weight")
-        )
-    return outward @ np.split(inward, 3)[2]
-
 
 @cache
 def _load() -> tuple[Any, Any]:
@@ -53,4 +37,5 @@ def _load() -> tuple[Any, Any]:
     from visdis.encoders.towers import SiglipTextTower
 
     folder = from_hub(_REPOSITORY, *_FILES)
-    return SentencePieceProcessor(str(folder / "spiece.model")), SiglipTextTower(folder)
+    # As bytes, since on Windows SentencePiece opens no path that has an accent.
+    return SentencePieceProcessor(model_proto=(folder / "spiece.model").read_bytes()), SiglipTextTower(folder)

@@ -133,8 +133,10 @@ def _explain(path: Path, fault: str) -> str:
             return _unwritable(path.parent, cause)
     if "Out of Memory" in fault:
         return f"The database {path} ran out of memory. What it holds is safe. Close other programs and run again."
-    if "Could not set lock" in fault or "used by another process" in fault:
+    if "Could not set lock" in fault or "File is already open in" in fault:  # the second on Windows
         return f"Another program holds {path} open. Close it and try again."
+    if "Cannot open file" in fault:  # the system's reason follows, in the user's language
+        return f"{path} cannot be opened. Close any program that holds it. DuckDB says: {fault.splitlines()[0]}"
     return (
         f"The database {path} is damaged, and has been left as it is. Put a backup in its place, or move it away "
         f"to start afresh. DuckDB says: {fault.splitlines()[0]}"
