@@ -8,8 +8,9 @@ import pandas as pd
 
 from visdis.api.inputs import path_of, with_source
 from visdis.auditing.cleaned import sections, write_cleaned
-from visdis.auditing.examine import LabelledSet, as_reviewed, check_size, examine, open_set
+from visdis.auditing.examine import as_reviewed, check_size, examine, open_set
 from visdis.auditing.findings import Findings, Row
+from visdis.auditing.sets import LabelledSet
 from visdis.environment import typed_path
 from visdis.errors import VisdisError
 from visdis.export.pages import render
@@ -62,6 +63,8 @@ def audit(
     features: Any = None,
     cache: StrPath | None = None,
     allow_private: bool = False,
+    classes_from: str = "",
+    picture_folder: StrPath = "",
 ) -> Audit:
     """Find the wrong, stray, repeated and unreadable pictures of a labelled set, and the classes that hide two senses.
 
@@ -78,6 +81,10 @@ def audit(
         The cache folder.
     allow_private : bool
         Download from private and loopback addresses too.
+    classes_from : str, optional
+        The column that holds the classes, or "folders" or "names", where that is in doubt.
+    picture_folder : path, optional
+        Where a table's pictures are, from the table's folder.
 
     Returns
     -------
@@ -90,11 +97,11 @@ def audit(
     """
     pipeline = open_pipeline(cache, allow_private=allow_private)
     if isinstance(labels, str):
-        raise VisdisError("Give `labels` as a list with one for each picture.")
+        raise VisdisError("Give `labels` as a list with one for each picture, or name a column in `classes_from`.")
     names = None if labels is None else list(map(_text, labels))
     if pictures is not None:
         pipeline, source = with_source(pipeline, pictures)
-        labelled = open_set(pipeline, source, names)
+        labelled = open_set(pipeline, source, names, classes_from, str(picture_folder))
     elif names is None or features is None:
         raise VisdisError("Give the pictures to audit, or their `features` and `labels`.")
     else:

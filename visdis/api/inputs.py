@@ -27,7 +27,7 @@ def with_source(pipeline: Pipeline, data: Any) -> tuple[Pipeline, str]:
 def hits_of(pictures: tuple[Any, ...], folder: Path) -> list[Hit]:
     if all(is_path(each) and "://" not in str(each) for each in pictures):
         return local_hits(pictures)
-    return [each.hit for each in hits_in_memory(pictures, folder)]
+    return [each.hit for each in hits_in_memory(pictures, folder)[0]]
 
 
 def path_of(store: Store | None, picture: Picture) -> str | None:

@@ -1,15 +1,12 @@
 """The cleaned copy of a labelled set, and the audit's report. The user's files are only read."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing
-from pathlib import Path, PurePath, PurePosixPath
+from pathlib import Path, PurePath
 
 from visdis.auditing.findings import TITLES, Findings, Issue, Row
-from visdis.errors import BadPicture, VisdisError
-from visdis.export.copies import Copy
+from visdis.auditing.forms import as_it_came, in_folders
+from visdis.errors import VisdisError
 from visdis.export.manifest import add_rows
-from visdis.export.names import folder_names, safe_name
 from visdis.export.pages import inline_stored, render
 from visdis.export.staging import check_destination, staged
 from visdis.pipeline import Pipeline
@@ -18,7 +15,6 @@ from visdis.sources.locations import Locations
 from visdis.store import Store
 
 _COLUMNS = ("file", "label", "split", "issue", "suggested", "sense", "score", "reason", "path")
-_LOADABLE = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")  # the suffixes that ImageFolder takes
 
 Section = tuple[str, str, list[tuple[str, str]]]  # a title, a note, and each picture's data and caption
 
@@ -33,28 +29,14 @@ def check_copy(source: str, out: Path, *, overwrite: bool) -> None:
 def write_cleaned(pipeline: Pipeline, findings: Findings, out: Path, *, overwrite: bool = False) -> int:
     """A picture in the wrong class moves, and one with any other issue stays behind. Returns the number written."""
     check_copy(findings.source, out, overwrite=overwrite)
-    kept, paths = defaultdict(list), dict[Row, str]()
-    for row in findings.rows:
-        if row.home is not None and row.picture:
-            kept[row.hit].append(row)
-    folders = folder_names(("", str(row.home)) for rows in kept.values() for row in rows if row.home)
     with staged(out, overwrite=overwrite) as draft, while_waiting(pipeline.progress) as report:
-        with closing(Locations(pipeline.options.allow_private).read(list(kept))) as arrivals:
-            for done, (hit, data) in enumerate(arrivals):
-                report("Writing the cleaned copy", done, len(kept))
-                if isinstance(data, BadPicture):
-                    raise VisdisError(f"{hit.file} can no longer be read ({data}). Audit the set again.")
-                name = PurePosixPath(hit.file)
-                data, suffix = (data, name.suffix) if name.suffix.lower() in _LOADABLE else Copy(data).as_file()
-                for row in kept[hit]:
-                    folder = draft / "images" / row.split / folders.get(("", str(row.home)), "")
-                    file = folder / (safe_name(name.stem) + suffix)
-                    file = file.with_stem(f"{file.stem}-{row.picture[:8]}") if file.exists() else file
-                    file.parent.mkdir(parents=True, exist_ok=True)
-                    file.write_bytes(data)
-                    paths[row] = file.relative_to(draft).as_posix()
+        if findings.form:
+            paths = as_it_came(findings.rows, findings.form, draft / "images", report)
+        else:
+            paths = in_folders(findings.rows, Locations(pipeline.options.allow_private), draft / "images", report)
+        written = {row: path.relative_to(draft).as_posix() for row, path in paths.items()}
         table = (
-            (r.hit.file, r.label, r.split, r.issue, r.suggested, r.sense, round(r.score, 4), r.reason, paths.get(r))
+            (r.hit.file, r.label, r.split, r.issue, r.suggested, r.sense, round(r.score, 4), r.reason, written.get(r))
             for r in findings.rows
         )
         add_rows(draft / "audit.csv", _COLUMNS, table)
@@ -65,7 +47,7 @@ def write_cleaned(pipeline: Pipeline, findings: Findings, out: Path, *, overwrit
             sections=list(sections(pipeline.store, findings, 96)),
         )
         (draft / "report.html").write_text(page, encoding="utf-8")
-    return len(paths)
+    return sum(row.home is not None for row in findings.rows)
 
 
 def sections(store: Store, findings: Findings, most: int) -> Iterator[Section]:

@@ -1,13 +1,14 @@
 """Joins the audit's arithmetic to the files, the encoders and the store."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from visdis.auditing.findings import KEYWORD, Findings, Issue, Row
+from visdis.auditing.sets import LabelledSet, read_set
 from visdis.auditing.verdicts import judge_classes
 from visdis.encoders.pictures import thumbnail
 from visdis.errors import BadPicture, VisdisError
@@ -17,55 +18,21 @@ from visdis.method.duplicates import originals
 from visdis.method.similarity import unit
 from visdis.pipeline import Pipeline
 from visdis.pipeline.context import RunContext
-from visdis.sources.files.folders import SIDECAR_SUFFIXES, splits_among
-from visdis.sources.files.ranked import RankedHit, plain
+from visdis.sources.files.folders import SIDECAR_SUFFIXES
 from visdis.sources.locations import Locations
-from visdis.types import Hit, Request, Skipped
+from visdis.types import Hit, Request
 
 MAX_PICTURES, MAX_CLASSES = 200_000, 2000
 
 
-@dataclass(frozen=True)
-class LabelledSet:
-    source: str
-    rows: tuple[Row, ...]  # with no findings yet
-    skipped: tuple[Skipped, ...] = ()
-
-    @property
-    def summary(self) -> str:
-        classes, splits = ({getattr(row, name) for row in self.rows} - {""} for name in ("label", "split"))
-        counted = f"{len(self.rows):,} files, in {len(classes)} class{'es' * (len(classes) != 1)}"
-        return counted + (f" and the splits {', '.join(sorted(splits))}" if splits else "")
-
-
-def open_set(pipeline: Pipeline, spec: str, labels: Sequence[str] | None = None) -> LabelledSet:
-    """Any layout that has classes: folders, or labels in a table or in shards. `labels` take the place of those."""
-    source = replace(pipeline, options=replace(pipeline.options, layout="queries")).source(spec)
-    if (collection := getattr(source, "collection", None)) is None:
-        raise VisdisError(f"{spec} is not a labelled set. Give a folder with a folder for each class.")
-    hits = list(collection.hits)
-    if labels is not None and len(labels) != len(hits):
-        raise VisdisError(f"There are {len(hits):,} pictures but {len(labels):,} labels. Give one for each.")
-    given = list(map(_class_of, hits)) if labels is None else labels
-    splits = splits_among(name for each in hits for name in each.hit.file.split("/")[:-1])
-    spellings: dict[str, str] = {}
-    rows = tuple(
-        Row(each.hit, spellings.setdefault(plain(label), label), split=_split(each.hit.file, label, splits))
-        for each, label in zip(hits, given, strict=True)
-    )
-    check_size(rows, spec)
-    return LabelledSet(source.name, rows, tuple(collection.skipped()))
-
-
-def _class_of(hit: RankedHit) -> str:
-    """By its name, where a shard has both that and a number."""
-    return (hit.query or hit.label) if hit.label.isdigit() else (hit.label or hit.query)
-
-
-def _split(file: str, label: str, splits: Mapping[str, str]) -> str:
-    """The folder of the class "train" is no split."""
-    folders = file.split("/")[:-1]
-    return next(filter(None, map(splits.get, folders[:-1] if folders[-1:] == [label] else folders)), "")
+def open_set(
+    pipeline: Pipeline, spec: str, labels: Sequence[str] | None = None, classes_from: str = "", picture_folder: str = ""
+) -> LabelledSet:
+    """Any layout that has classes. `labels` take their place, and the other two choose where it is in doubt."""
+    options = replace(pipeline.options, layout="queries")
+    labelled = read_set(replace(pipeline, options=options).source(spec), options, labels, classes_from, picture_folder)
+    check_size(labelled.rows, spec)
+    return labelled
 
 
 def check_size(rows: Sequence[Row], name: str) -> None:
@@ -80,9 +47,9 @@ def examine(pipeline: Pipeline, labelled: LabelledSet, features: Floats | None =
     context = pipeline.context(Request(KEYWORD, labelled.source)) if features is None else None
     rows, whole, thumbnails = _embed(context, labelled.rows) if context else _look(pipeline, labelled.rows, features)
     usable = np.flatnonzero([row.issue is None for row in rows])
-    warnings = (
-        [] if context else ["With your own features no model reads the pictures, so no class is checked for senses."]
-    )
+    warnings = list(labelled.warnings)
+    if not context:
+        warnings.append("With your own features no model reads the pictures, so no class is checked for senses.")
     if len(usable):
         judged = _judge(context, [rows[at] for at in usable], unit(whole[usable]), thumbnails[usable], warnings)
         for at, row in zip(usable, judged, strict=True):
@@ -91,7 +58,7 @@ def examine(pipeline: Pipeline, labelled: LabelledSet, features: Floats | None =
         warnings.append(f"Without a class, and so checked for copies only: {len(loose):,}, such as {loose[0]}.")
     classes, aside = {row.label for row in rows}, []
     for each in labelled.skipped:
-        label = next((part for part in each.file.replace("_", " ").split("/")[:-1] if part in classes), "")
+        label = next((part for part in each.file.split("/")[:-1] if part in classes), "")
         if label and not each.file.lower().endswith((*SIDECAR_SUFFIXES, ".xml")):
             rows.append(Row(Hit(each.file, ""), label, issue=Issue.UNREADABLE, reason=each.reason))
         else:
@@ -100,7 +67,7 @@ def examine(pipeline: Pipeline, labelled: LabelledSet, features: Floats | None =
         warnings.append(f"Other files left aside: {len(aside):,}, such as {aside[0].file} ({aside[0].reason}).")
     whole = np.pad(whole, ((0, len(rows) - len(whole)), (0, 0)), constant_values=np.nan)
     warnings += context.missing() if context else ()
-    return Findings(labelled.source, tuple(rows), whole, tuple(warnings))
+    return Findings(labelled.source, tuple(rows), whole, tuple(warnings), labelled.form)
 
 
 def as_reviewed(pipeline: Pipeline, findings: Findings) -> Findings:

@@ -1,13 +1,17 @@
 """What an audit says about each file."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from visdis.auditing.columns import class_key
 from visdis.method.arrays import Floats
+from visdis.sources.files.ranked import listed
+from visdis.sources.files.tables import Table
 from visdis.types import Correction, Hit
 
 KEYWORD = "(audit)"  # under which the store keeps an audit's pictures and the user's decisions
@@ -29,6 +33,26 @@ TITLES = {
 }
 
 
+class Line(NamedTuple):
+    """A row of one of the set's tables, or the file beside a picture."""
+
+    table: Path
+    number: int
+    cells: Mapping[str, str]  # by heading, less those that name its picture and its split
+    file: str = ""  # what it calls its picture
+
+
+@dataclass(frozen=True)
+class Form:
+    """How a set lies on disk, which its cleaned copy repeats."""
+
+    root: Path
+    files: tuple[Path, ...]
+    tables: Mapping[Path, Table] = field(default_factory=dict)
+    whole: bool = False  # the set is all of the root, and no mere table in it
+    holders: tuple[str, ...] = ()  # the columns, folders or names that hold the classes
+
+
 @dataclass(frozen=True)
 class Row:
     hit: Hit
@@ -42,6 +66,9 @@ class Row:
     sense: str = ""  # of its class
     split: str = ""
     original: str | None = None  # the file that it is a copy of
+    lines: tuple[Line, ...] = field(default=(), compare=False)
+    depth: int | None = None  # which of its folders below the root is its class's
+    decided: bool = False  # by the user
 
     @property
     def home(self) -> str | None:
@@ -59,7 +86,21 @@ class Findings:
     source: str
     rows: tuple[Row, ...]
     features: Floats  # (rows, d), with NaN for a file that could not be read
-    warnings: tuple[str, ...]
+    notes: tuple[str, ...]  # the warnings that no decision changes
+    form: Form | None = None
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        before = {(row.split, row.label): row.depth for row in self.rows if row.label and row.hit.location}
+        emptied = before.keys() - {(row.split, row.home) for row in self.rows}
+        if not emptied:
+            return self.notes
+        names = listed(sorted(f"{label} in {split}" if split else label for split, label in emptied))
+        folders = (
+            " An empty folder stays, so that the classes keep their numbers. torchvision's ImageFolder then needs"
+            " allow_empty=True."
+        ) * (not self.form or any(before[each] is not None for each in emptied))
+        return (*self.notes, f"The cleaned copy has no picture left of {names}.{folders}")
 
     @cached_property
     def senses(self) -> dict[str, dict[str, list[Row]]]:
@@ -84,11 +125,13 @@ class Findings:
 
     def reviewed(self, decisions: Iterable[Correction]) -> "Findings":
         """With the user's word on files: the class to keep each in, or none."""
-        homes = {decision.target: decision.value for decision in decisions}
+        # Earlier releases stored a folder's name with spaces for its underscores.
+        spelt = {class_key(label): label for label in self.senses} | {label: label for label in self.senses}
+        homes = {each.target: spelt.get(each.value, spelt.get(class_key(each.value), each.value)) for each in decisions}
         rows = tuple(
             _decided(row, homes[row.hit.file]) if row.picture and row.hit.file in homes else row for row in self.rows
         )
-        return replace(self, rows=rows) if homes else self
+        return replace(self, rows=_with_their_copies(self.rows, rows)) if homes else self
 
     def as_json(self) -> dict[str, Any]:
         classes = [
@@ -101,8 +144,18 @@ class Findings:
         return {"pictures": [row.as_json() for row in self.rows], "classes": classes, "warnings": list(self.warnings)}
 
 
+def _with_their_copies(before: tuple[Row, ...], after: tuple[Row, ...]) -> tuple[Row, ...]:
+    """The copies of a picture that the user dropped go with it, and say so."""
+    dropped = {
+        new.hit.file for old, new in zip(before, after, strict=True) if old.home is not None and new.home is None
+    }
+    return tuple(
+        replace(row, reason=f"{row.reason}, which you dropped") if row.original in dropped else row for row in after
+    )
+
+
 def _decided(row: Row, home: str) -> Row:
-    row = replace(row, suggested=None, original=None, sureness=-1)
+    row = replace(row, suggested=None, original=None, sureness=-1, decided=True)
     if home == (row.label or NO_CLASS):
         return replace(row, issue=None, reason="you kept it")
     if home:

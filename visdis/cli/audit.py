@@ -17,6 +17,12 @@ def declare(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--out", metavar="DIR", type=typed_path, help="a new folder for a cleaned copy and a report")
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier cleaned copy in that folder")
+    parser.add_argument(
+        "--classes-from", metavar="NAME", default="", help='a column, "folders" or "names", where that is in doubt'
+    )
+    parser.add_argument(
+        "--picture-folder", metavar="DIR", default="", help="where a table's pictures are, from its folder"
+    )
     parser.add_argument("--allow-private", action="store_true", help="download from private and loopback addresses too")
     flags.declare_cache(parser)
     flags.declare_machine(parser)
@@ -30,7 +36,7 @@ def execute(args: Namespace) -> None:
 
     with progress_bar() as progress:
         pipeline = flags.pipeline_from(args, progress)
-        labelled = open_set(pipeline, args.folder)
+        labelled = open_set(pipeline, args.folder, None, args.classes_from, args.picture_folder)
         if args.out:
             check_copy(labelled.source, args.out, overwrite=args.overwrite)
         say(f"Read as {labelled.summary}.")

@@ -17,7 +17,8 @@ from visdis.errors import VisdisError
 from visdis.sources.base import SourceOptions
 from visdis.sources.files.allowed_paths import AllowedPaths
 from visdis.sources.files.collection import Collected
-from visdis.sources.files.folders import Folder, shown
+from visdis.sources.files.folders import Folder, shown, splits_among
+from visdis.sources.files.grids import PICTURE_NAME
 from visdis.sources.files.layouts import Collection
 from visdis.sources.files.ranked import RankedHit
 from visdis.sources.files.rows import described
@@ -35,22 +36,23 @@ def is_path(data: Any) -> bool:
 
 def source_in_memory(data: Any, options: SourceOptions) -> Collected:
     """Named by its content, so that its searches and corrections are found again."""
-    hits = hits_in_memory(data, options.unpack_to)
+    hits, records = hits_in_memory(data, options.unpack_to)
     if not hits:
         raise VisdisError(f"There are no pictures in that {type(data).__name__}.")
     digest = hashlib.sha256(repr((hits, options.layout)).encode(errors="replace")).hexdigest()[:16]
-    return Collected(PREFIX + digest, Collection(hits, "columns"), options)
+    return Collected(PREFIX + digest, Collection(hits, "columns", records=records), options)
 
 
-def hits_in_memory(data: Any, folder: Path) -> list[RankedHit]:
-    """A picture that has no file gets one under `folder`, and is called by its position."""
-    hits: list[RankedHit] = []
+def hits_in_memory(data: Any, folder: Path) -> tuple[list[RankedHit], list[Mapping[str, Any]]]:
+    """With their columns. A picture that has no file gets one under `folder`, and is called by its position."""
+    hits, records = list[RankedHit](), []
     for picture, about, prefix in _entries(data):
         row = standard_row(about)
         for hit in _hits(picture, str(len(hits)), folder):
             hit = described(replace(hit, file=prefix + hit.file), row)
             hits.append(RankedHit(row["keyword"] * bool(row["query"]), row["query"], hit, row["sense"]))
-    return hits
+            records.append(about)
+    return hits, records
 
 
 def _entries(
@@ -68,8 +70,9 @@ def _entries(
     elif hasattr(data, "features") and hasattr(data, "cast_column"):
         yield from _in_table(_dataset_rows(data), tuple(data.column_names or ()), prefix)
     elif isinstance(data, Mapping):
+        splits = splits_among(map(str, data))
         for name, some in data.items():
-            split = hasattr(some, "cast_column")  # of a DatasetDict
+            split = hasattr(some, "cast_column") or (name in splits and len(splits) == len(data))
             yield from _entries(some, about, f"{name}/") if split else _entries(some, {"label": str(name)}, prefix)
     elif isinstance(data, Iterable):
         for each in data:
@@ -88,6 +91,9 @@ def _in_table(
     named.sort(key=lambda column: column != "path")  # in visdis's own results, `file` is only a name
     for row in rows:
         held = [column for column in columns if _is_picture(row[column]) and not is_path(row[column])]
+        named = named or [
+            column for column in columns if is_path(row[column]) and PICTURE_NAME.fullmatch(str(row[column]))
+        ]
         if not (held or named):
             raise VisdisError(
                 f'No column holds pictures. Name one "image", "file" or "url". It has: {", ".join(map(str, columns))}.'

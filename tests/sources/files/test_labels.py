@@ -40,3 +40,8 @@ def test_a_table_alone_or_in_its_folder(tmp_path):
 def test_faults_are_explained(tmp_path, text, keyword, message):
     with pytest.raises(VisdisError, match=message):
         labels(write(tmp_path, {"labels.csv": text}) / "labels.csv", keyword)
+
+
+def test_of_two_columns_the_one_that_names_no_files_holds_the_labels(tmp_path):
+    folder = write(tmp_path / "set", {"labels.csv": "id,breed\na1,fish", "train/a1.jpg": ""})
+    assert labels(folder / "labels.csv") == [("a1", "fish")]

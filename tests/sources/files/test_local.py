@@ -151,3 +151,22 @@ def test_roots_confine_the_source_and_its_links(tmp_path, options):
     for name in ["shared", "shared-not", "shared/more", "gone"]:
         with pytest.raises(VisdisError, match="outside"):
             found(open_local(tmp_path / name, replace(options, roots=(tmp_path / "shared",))), "bass")
+
+
+@pytest.mark.parametrize("name", ["urls.txt", "urls.csv"])
+def test_a_list_of_urls_is_one_search_in_its_order(tmp_path, options, name):
+    urls = [f"https://example.org/w_30,h_20/{end}" for end in ("b.jpg", "a?size=1,2", "photo")]
+    source = open_local(write(tmp_path, {name: "\n{}\n\n{}\r\n {}\n\n".format(*urls)}) / name, options)
+    assert found(source, "bass") == urls
+
+
+def test_a_keyword_is_no_part_of_a_longer_word(tmp_path, options):
+    files = {"vacation/a.jpg": "", "vacation/a.txt": "a cat", "home/b.jpg": "", "home/b.txt": "a dog"}
+    assert found(open_local(write(tmp_path / "photos", files), options), "cat") == ["vacation/a.jpg"]
+
+
+def test_gallery_dls_number_for_a_licence_is_spelt_out(tmp_path, options):
+    record = {"category": "flickr", "subcategory": "search", "extension": "jpg", "title": "bass", "license": "4"}
+    source = open_local(write(tmp_path / "saved", {"1.jpg": "", "1.jpg.json": json.dumps(record)}), options)
+    [hit] = source.search("bass", "bass").hits
+    assert (hit.licence, hit.licence_url) == ("CC BY 2.0", "https://creativecommons.org/licenses/by/2.0/")

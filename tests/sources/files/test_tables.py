@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from visdis.errors import VisdisError
-from visdis.sources.files import tables
+from visdis.sources.files import grids
 from visdis.sources.files.keywords import read_keywords
 from visdis.sources.files.tables import read_table
 
@@ -65,7 +65,7 @@ def test_faults_are_explained(tmp_path, name, text, message):
 
 
 def test_a_table_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_TABLE_BYTES", 10)
+    monkeypatch.setattr(grids, "MAX_TABLE_BYTES", 10)
     (tmp_path / "t.csv").write_bytes(CLEAN.encode())
     with pytest.raises(VisdisError, match="Split it"):
         rows(tmp_path / "t.csv")

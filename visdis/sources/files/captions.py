@@ -1,6 +1,7 @@
 """Keyword search in a collection of captioned pictures."""
 
 import re
+import unicodedata
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -84,6 +85,13 @@ class _Index:
 
     def _using(self, words: Iterable[str]) -> set[int]:
         return {picture for word in words for picture in self._users.get(word, ())}
+
+
+def mentions(text: str, keyword: str) -> bool:
+    """As words, so "cat" is in "black cats" and "wildcat" but not in "vacation"."""
+    if any(unicodedata.east_asian_width(letter) == "W" for letter in keyword):  # written without spaces
+        return keyword in text
+    return bool(_Index([Hit("", "", text)]).rank(canonical(keyword)))
 
 
 def _turned(query: str) -> str:

@@ -10,12 +10,13 @@ def coco_records(document: Any, path: Path) -> list[dict[str, Any]]:
     """A record for each picture of the document at `path`. Empty when it is not in COCO's format."""
     if not isinstance(document, dict) or not document.get("images") or "annotations" not in document:
         return []
-    captions = defaultdict(list)
+    names = {category.get("id"): category.get("name") for category in document.get("categories") or ()}
+    captions, things = defaultdict(list), defaultdict(set)
     for annotation in document["annotations"]:
+        things[str(annotation.get("image_id"))].add(names.get(annotation.get("category_id")))
         if annotation.get("caption"):
             captions[str(annotation["image_id"])].append(" ".join(annotation["caption"].split()))
-    names = {category.get("id"): category.get("name") for category in document.get("categories") or ()}
-    labels = {str(each.get("image_id")): names.get(each.get("category_id")) for each in document["annotations"]}
+    labels = {image: some.pop() for image, some in things.items() if len(some) == 1}
     licences = {licence.get("id"): licence for licence in document.get("licenses") or ()}
     folder = _picture_folder(path, [image["file_name"] for image in document["images"][:100]])
     return [

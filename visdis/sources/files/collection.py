@@ -9,7 +9,7 @@ from functools import cached_property
 
 from visdis.errors import VisdisError
 from visdis.sources.base import PictureSource, QuerySource, SourceOptions
-from visdis.sources.files.captions import Captioned
+from visdis.sources.files.captions import Captioned, mentions
 from visdis.sources.files.layouts import Collection
 from visdis.sources.files.paging import page_of
 from visdis.sources.files.ranked import Ranked, RankedHit, plain
@@ -72,7 +72,7 @@ class Collected(PictureSource):
         if self.collection.layout == "queries" or self._tally.with_query:
             return "query"
         # Folders may also be named after uploaders, so captions come first unless a folder names the keyword.
-        about_keyword = keyword and any(keyword in label for label in self._tally.labels)
+        about_keyword = keyword and self._tally.with_caption and mentions("\n".join(self._tally.labels), keyword)
         if self._tally.labels and (layout or about_keyword or not self._tally.with_caption):
             return (
                 "label" if layout or self.collection.origin != "table" or not self._tally.with_caption else "captions"
@@ -145,7 +145,7 @@ def _are_queries(captions: Counter[str], keyword: str) -> bool:
     if _REPEATED * len(captions) > captions.total():
         return False
     return 2 * sum(
-        keyword in caption and len(caption.split()) <= len(keyword.split()) + 2 for caption in captions
+        len(caption.split()) <= len(keyword.split()) + 2 and mentions(caption, keyword) for caption in captions
     ) > len(captions)
 
 

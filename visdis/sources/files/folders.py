@@ -11,7 +11,7 @@ from pathlib import Path
 from visdis.errors import VisdisError
 from visdis.images.decode import is_picture
 from visdis.sources.files.allowed_paths import AllowedPaths
-from visdis.sources.files.tables import read_text
+from visdis.sources.files.grids import read_text
 from visdis.types import Hit
 
 # A file with one of these is taken for a picture until it is read. Any other is judged by its first bytes.
@@ -22,9 +22,10 @@ SIDECAR_SUFFIXES = (".txt", ".json", ".cls")
 _CLUTTER = frozenset({"__macosx", "@eadir", "thumbs.db", "desktop.ini", "readme", "license", "licence"})
 # Folders that cameras, dates and data set splits name: "DCIM", "100APPLE", "2024-05 Rome", "train2017".
 _NOT_A_QUERY = re.compile(r"[\W\d_]+|\d{3}.*|(dcim|images?|photos|pictures|train|val|valid|validation|test)[\d_ -]*")
+_KINDS = "train|val|valid|validation|dev|eval|test|pred"
 _SPLIT = re.compile(
-    r"(?P<set>.+[ _-])??(?P<kind>train|val|valid|validation|dev|eval|test|pred)(?:ing)?"
-    r"(?:[ _-]?(?:set|data|images))?(?:[\d_ -]*|-0.*)",
+    rf"(?P<set>.+[ _-])??(?P<kind>{_KINDS})(?:ing)?"
+    r"(?:[ _-]?(?:set|data|images?|imgs?|jpe?g|png))?(?:[\d_ -]*|-0.*)",
     re.IGNORECASE,
 )
 
@@ -38,29 +39,39 @@ def splits_among(names: Iterable[str]) -> dict[str, str]:
     return {name: match["kind"].lower() for name, match in found.items() if not match["set"] or kinds[match["set"]] > 1}
 
 
+def split_in(name: str) -> str:
+    """The one kind of split among the words of a name such as "trainLabels", if there is one."""
+    kinds = set(re.findall(rf"(?<![a-z])({_KINDS})(?:ing)?(?![a-z])", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    return kinds.pop() if len(kinds) == 1 else ""
+
+
 def is_split(name: str) -> bool:
     return bool(splits_among([name])) or name.lower() in ("images", "data")
 
 
-def groups_of(places: Sequence[Folders], top: int) -> list[str]:
-    """For each picture, the first of its folders that is no split, as words. The first `top` are mere wrappers."""
+def group_depths(places: Sequence[Folders], top: int) -> dict[Folders, int]:
+    """Where the first folder that is no split is, in each place that has one. The first `top` are mere wrappers."""
     distinct = set(places)
     splits = splits_among(name for folders in distinct for name in folders[top:])
-    firsts = {
-        folders: next(
-            (at for at in range(top, len(folders)) if not (folders[at] in splits or is_split(folders[at]))), None
-        )
+    depths = {
+        folders: at
         for folders in distinct
+        for at in reversed(range(top, len(folders)))
+        if not (folders[at] in splits or is_split(folders[at]))
     }
-    parents = {folders[:at] for folders, at in firsts.items() if at is not None}
+    parents = {folders[:at] for folders, at in depths.items()}
+    # Beside "bus", it is the vehicle.
+    return {f: len(f) - 1 for f in distinct if f and f[-1].lower() == "train" and f[:-1] in parents} | depths
 
-    def group(folders: Folders) -> str:
-        if (at := firsts[folders]) is not None:
-            return " ".join(unicodedata.normalize("NFC", shown(folders[at])).replace("_", " ").split())
-        # Beside "bus", it is the vehicle.
-        return folders[-1] if folders and folders[-1].lower() == "train" and folders[:-1] in parents else ""
 
-    return list(map({folders: group(folders) for folders in distinct}.__getitem__, places))
+def groups_of(places: Sequence[Folders], top: int) -> list[str]:
+    """For each picture, the first of its folders that is no split, as words."""
+    names = {folders: as_words(shown(folders[at])) for folders, at in group_depths(places, top).items()}
+    return [names.get(folders, "") for folders in places]
+
+
+def as_words(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).replace("_", " ").split())
 
 
 def best_labels(groups: Sequence[str], stated: Sequence[str], *, forced: bool) -> Sequence[str]:
@@ -88,10 +99,10 @@ def shown(name: str) -> str:
 
 def list_files(folder: Path, allowed: AllowedPaths) -> list[Path]:
     """Every visible file below `folder`, with "2.jpg" before "10.jpg", as crawlers number pictures by rank."""
-    return list(_walk(folder, allowed, ()))
+    return list(walk(folder, allowed))
 
 
-def _walk(folder: Path, allowed: AllowedPaths, above: tuple[Path, ...]) -> Iterator[Path]:
+def walk(folder: Path, allowed: AllowedPaths, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     if (real := folder.resolve()) in above:  # a link back up
         return
     try:
@@ -105,7 +116,7 @@ def _walk(folder: Path, allowed: AllowedPaths, above: tuple[Path, ...]) -> Itera
         if entry.is_symlink():
             allowed.check(path)
         if path.is_dir() if entry.is_symlink() else entry.is_dir():
-            yield from _walk(path, allowed, (*above, real))
+            yield from walk(path, allowed, (*above, real))
         else:
             yield path
 
@@ -123,7 +134,7 @@ class Folder:
     """The files below `root`. `top` is the first folder that holds more than one folder, as ZIPs are often wrapped."""
 
     def __init__(self, root: Path, allowed: AllowedPaths) -> None:
-        self.root = root
+        self.root, self.allowed = root, allowed
         self.files = list_files(root, allowed)
         self.pictures = list(filter(_may_be_picture, self.files))
         self.top = Path(os.path.commonpath([file.parent for file in self.pictures])) if self.pictures else root
@@ -136,13 +147,13 @@ class Folder:
         """For each picture, the name of its folder under `top`, as words. Empty for a loose picture."""
         return groups_of([picture.parts[:-1] for picture in self.pictures], len(self.top.parts))
 
-    def sidecars(self, suffix: str) -> dict[Path, Path]:
+    def sidecars(self, suffix: str, *, words: bool = True) -> dict[Path, Path]:
         """The file of this kind beside each picture, if at least half of the pictures have one."""
         texts = {file.with_suffix(""): file for file in self.files if file.suffix.lower() == suffix}
         found = (
             {p: text for p in self.pictures if (text := texts.get(p) or texts.get(p.with_suffix("")))} if texts else {}
         )
-        if 2 * len(found) < len(self.pictures) or not _hold_words(list(found.values())[:20]):
+        if 2 * len(found) < len(self.pictures) or (words and not _hold_words(list(found.values())[:20])):
             return {}
         return found
 

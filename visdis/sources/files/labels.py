@@ -6,11 +6,11 @@ from visdis.errors import VisdisError
 from visdis.sources.base import SourceOptions
 from visdis.sources.files.allowed_paths import AllowedPaths, admit
 from visdis.sources.files.archive import is_archive, unpack
+from visdis.sources.files.finder import Finder
 from visdis.sources.files.folders import Folder
 from visdis.sources.files.layouts import find_tables
 from visdis.sources.files.ranked import listed, plain
-from visdis.sources.files.rows import PICTURE_COLUMNS, picture_rows
-from visdis.sources.files.tables import read_table
+from visdis.sources.files.rows import picture_rows
 from visdis.types import Label
 
 
@@ -20,7 +20,11 @@ def read_labels(path: Path, keyword: str, options: SourceOptions) -> list[Label]
     if is_archive(real):
         real = unpack(real, options.unpack_to, options.most_unpacked)
         allowed = AllowedPaths((real,))
-    labels = _from_folder(real, keyword, allowed) if real.is_dir() else _from_table(real, keyword, allowed)
+    labels = (
+        _from_folder(real, keyword, allowed)
+        if real.is_dir()
+        else _from_table(real, keyword, Finder(real.parent, allowed))
+    )
     if not labels:
         raise VisdisError(
             f"{path} holds no labelled pictures. Give a folder with a folder for each sense, "
@@ -39,7 +43,9 @@ def read_labels(path: Path, keyword: str, options: SourceOptions) -> list[Label]
 def _from_folder(root: Path, keyword: str, allowed: AllowedPaths) -> list[Label]:
     folder = Folder(root, allowed)
     if tables := find_tables(folder, {"sense"}):
-        return [label for table in tables for label in _from_table(table, keyword, allowed)]
+        return [
+            label for table in tables for label in _from_table(table, keyword, Finder(root, allowed, folder.pictures))
+        ]
     if folder.top != root and all(picture.parent == folder.top for picture in folder.pictures):
         folder.top = folder.top.parent  # the folder of the only sense, not a wrapper
     return [
@@ -49,11 +55,13 @@ def _from_folder(root: Path, keyword: str, allowed: AllowedPaths) -> list[Label]
     ]
 
 
-def _from_table(path: Path, keyword: str, allowed: AllowedPaths) -> list[Label]:
-    table = read_table(path, PICTURE_COLUMNS)
+def _from_table(path: Path, keyword: str, finder: Finder) -> list[Label]:
+    table = finder.read(path)
+    if len(table.header) == 2 and len(table.columns) == 1:  # of two columns, the one that names no files
+        table.columns["sense"] = [1 - at for [at] in table.columns.values()]
     if "sense" not in table.columns:
         raise VisdisError(f'{path} has no column "sense". Add one that gives the sense of each picture.')
-    rows = [(plain(row["keyword"]), Label(hit, row["sense"])) for _, row, hit in picture_rows(path, table, allowed)]
+    rows = [(plain(row["keyword"]), Label(hit, row["sense"])) for _, row, hit in picture_rows(table, finder)]
     labelled = [(of, label) for of, label in rows if label.sense]
     labels = [label for of, label in labelled if of in ("", plain(keyword))]
     if labelled and not labels:

@@ -2,21 +2,23 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from visdis.errors import VisdisError
 from visdis.sources.base import SourceOptions
 from visdis.sources.files.allowed_paths import AllowedPaths
 from visdis.sources.files.archive import is_archive, unpack
+from visdis.sources.files.finder import Finder
 from visdis.sources.files.folders import Folder, are_queries, best_labels, groups_of, is_split
+from visdis.sources.files.grids import read_text
 from visdis.sources.files.ranked import RankedHit, listed
-from visdis.sources.files.rows import PICTURE_COLUMNS, captioned_hits, described, ranked_results
+from visdis.sources.files.rows import captioned_hits, described, ranked_results
 from visdis.sources.files.shards import Shards, is_shard, is_tar, sidecar_record
-from visdis.sources.files.tables import TABLE_SUFFIXES, NoHeader, read_table, read_text, standard_row
+from visdis.sources.files.tables import LIST_SUFFIXES, TABLE_SUFFIXES, NoHeader, standard_row
 from visdis.types import Skipped
 
 T = TypeVar("T")
@@ -33,6 +35,7 @@ class Collection:
     layout: str = ""  # one of LAYOUTS, where the files leave no doubt
     skipped: Callable[[], Iterable[Skipped]] = tuple
     root: Path = Path()  # the folder that an archive was unpacked to
+    records: Sequence[Mapping[Any, Any]] = ()  # all the columns of each hit, for pictures in memory
 
 
 def read_collection(path: Path, allowed: AllowedPaths, options: SourceOptions) -> Collection:
@@ -43,18 +46,23 @@ def read_collection(path: Path, allowed: AllowedPaths, options: SourceOptions) -
     if is_archive(path):
         folder = unpack(path, options.unpack_to, options.most_unpacked)
         return replace(_in_folder(folder, AllowedPaths((folder,)), options, str(path)), root=folder)
-    if path.suffix.lower() not in (*TABLE_SUFFIXES, ".txt", ".tab"):
+    if path.suffix.lower() not in (*TABLE_SUFFIXES, *LIST_SUFFIXES):
         kinds = ", ".join(TABLE_SUFFIXES)
         raise VisdisError(f"{path} is not a source. Give a folder, a .zip, a .tar, a pack or a table ({kinds}).")
-    return _in_tables([path], allowed)
+    return _in_tables([path], Finder(path.parent, allowed))
 
 
 def find_tables(folder: Folder, columns: set[str], ignored: Iterable[Path] = ()) -> list[Path]:
     """The folder's table of pictures that has any of `columns`, or one for each split."""
     found, faults, ignored = {}, [], set(ignored)
-    for file in (file for file in folder.files if file not in ignored and _may_describe(folder, file)):
+    finder = Finder(folder.root, folder.allowed, folder.pictures)
+    for file in (
+        file
+        for file in folder.files
+        if file.suffix.lower() in TABLE_SUFFIXES and file not in ignored and may_describe(folder, file)
+    ):
         try:
-            if (own := read_table(file, PICTURE_COLUMNS).columns) & columns:
+            if (own := frozenset(finder.read(file).columns)) & columns:
                 found[file] = own
         except NoHeader:
             continue
@@ -69,6 +77,11 @@ def find_tables(folder: Folder, columns: set[str], ignored: Iterable[Path] = ())
     return list(found)
 
 
+def shards_in(folder: Folder) -> list[Path]:
+    shards = [file for file in folder.files if is_tar(file) or (file.suffix == ".parquet" and is_shard(file))]
+    return shards if len(shards) >= len(folder.pictures) else []  # one picture beside them is a card's illustration
+
+
 def _in_folder(root: Path, allowed: AllowedPaths, options: SourceOptions, name: str = "") -> Collection:
     folder, forced = Folder(root, allowed), options.layout == "queries"
 
@@ -80,8 +93,7 @@ def _in_folder(root: Path, allowed: AllowedPaths, options: SourceOptions, name: 
             if file not in taken
         ]
 
-    shards = [file for file in folder.files if is_tar(file) or (file.suffix == ".parquet" and is_shard(file))]
-    if len(shards) >= max(len(folder.pictures), 1):  # one picture beside them is a card's illustration
+    if shards := shards_in(folder):
         return _in_shards({file: folder.hit(file).file for file in shards}, unused(shards), options)
     texts, records = folder.sidecars(".txt"), folder.sidecars(".json")
     if not (texts or (root / INVENTORY).exists()) and options.layout != "pictures":
@@ -90,7 +102,7 @@ def _in_folder(root: Path, allowed: AllowedPaths, options: SourceOptions, name: 
         logs = (file for file in folder.files if not (asked or file.stem == "metadata"))
         tables = find_tables(folder, {"query", "caption"}, records.values())
         if tables := tables or find_tables(folder, {"sense"}, chain(records.values(), logs)):
-            found = _in_tables(tables, allowed, root)
+            found = _in_tables(tables, Finder(root, allowed, folder.pictures))
             if forced and not asked:
                 found = replace(found, hits=Once(_with_groups(found.hits, folder)))
             return replace(found, skipped=lambda: unused([*tables, *(Path(each.hit.location) for each in found.hits)]))
@@ -135,26 +147,24 @@ def _in_shards(files: dict[Path, str], others: Sequence[Skipped], options: Sourc
     return Collection(hits, "shards", skipped=lambda: skipped)
 
 
-def _in_tables(paths: Sequence[Path], allowed: AllowedPaths, root: Path | None = None) -> Collection:
-    tables = [read_table(path, PICTURE_COLUMNS) for path in paths]
+def _in_tables(paths: Sequence[Path], finder: Finder) -> Collection:
+    tables = list(map(finder.read, paths))
     columns = tables[0].columns
     ranked = "query" in columns or ("keyword" in columns and "caption" not in columns)
 
     def read() -> Iterator[RankedHit]:
-        for path, table in zip(paths, tables, strict=True):
+        for table in tables:
             # Each split's table may name a 1.jpg of its own.
-            folder = path.parent.relative_to(root).as_posix() if root and len(paths) > 1 else "."
-            for each in (ranked_results if ranked else captioned_hits)(path, table, allowed):
+            folder = table.path.parent.relative_to(finder.root).as_posix() if len(paths) > 1 else "."
+            for each in (ranked_results if ranked else captioned_hits)(table, finder):
                 yield each if folder == "." else each._replace(hit=replace(each.hit, file=f"{folder}/{each.hit.file}"))
 
     bare = not ranked and "caption" not in columns and paths[0].stem != "metadata"
     return Collection(Once(read()), "table", "queries" if ranked else "pictures" if bare else "")
 
 
-def _may_describe(folder: Folder, file: Path) -> bool:
+def may_describe(folder: Folder, file: Path) -> bool:
     """A table beside or above the pictures or a split, or COCO's captions. One in a query's folder is a log."""
-    if file.suffix.lower() not in TABLE_SUFFIXES:
-        return False
     if file.parent.name == "annotations":
         return file.name.startswith("captions")
     above = file.parent.parent if is_split(file.parent.name) else file.parent

@@ -1,44 +1,23 @@
 """The rows of a table as pictures."""
 
 import math
-import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from visdis.errors import VisdisError
-from visdis.sources.files.allowed_paths import AllowedPaths
+from visdis.sources.files.finder import Finder
 from visdis.sources.files.ranked import RankedHit
-from visdis.sources.files.tables import Table
+from visdis.sources.files.tables import Table, could_name_file
 from visdis.types import Hit
 
-PICTURE_COLUMNS = ("file", "url")
 
-
-def picture_rows(path: Path, table: Table, allowed: AllowedPaths) -> Iterator[tuple[int, dict[str, str], Hit]]:
+def picture_rows(table: Table, finder: Finder) -> Iterator[tuple[int, dict[str, str], Hit]]:
     """Each row that names a picture, whether or not its file exists, with the row's number."""
-    locations: dict[str, str] = {}
-    folder = path.parent
-    for number, row in table.rows:
-        if not (file := row["file"] or row["url"]):
-            continue
-        if not locations:
-            folder = _start(path, file, allowed)
-        if file not in locations:
-            locations[file] = allowed.locate(file, folder)
+    for number, _, row, location in finder.located(table):
         original = row["url"] if row["file"] and row["url"].lower().startswith(("http://", "https://")) else ""
-        yield number, row, Hit(file, locations[file], row["caption"], original, **credit(row))
-    if not locations:
-        raise VisdisError(f"{path} names no pictures. Give each row a file's path or a URL.")
-
-
-def _start(table: Path, file: str, allowed: AllowedPaths) -> Path:
-    """A table's paths start from its own folder, but Kaggle's train.csv names the files in train/ or train_images/."""
-    folders = (table.parent, table.with_suffix(""), table.with_name(f"{table.stem}_images"))
-    return next(
-        (each for each in folders if each.is_dir() and os.path.lexists(allowed.locate(file, each))), table.parent
-    )
+        yield number, row, Hit(row["file"] or row["url"], location, row["caption"], original, **credit(row))
 
 
 def credit(row: Mapping[str, str]) -> dict[str, str]:
@@ -51,9 +30,9 @@ def described(hit: Hit, row: Mapping[str, str]) -> Hit:
     return replace(hit, title=row["caption"], original=original, **credit(row))
 
 
-def ranked_results(path: Path, table: Table, allowed: AllowedPaths) -> Iterator[RankedHit]:
+def ranked_results(table: Table, finder: Finder) -> Iterator[RankedHit]:
     """In order of rank. Rows without one follow in the table's order."""
-    rows = list(picture_rows(path, table, allowed))
+    rows, path = list(picture_rows(table, finder)), table.path
     filled = [column for column in ("keyword", "query") if any(row[column] for _, row, _ in rows)] or ["query"]
     ranked = []
     for number, row, hit in rows:
@@ -61,16 +40,16 @@ def ranked_results(path: Path, table: Table, allowed: AllowedPaths) -> Iterator[
             ranked.append(
                 (_rank(row["rank"], number, path), RankedHit(row["keyword"], row["query"], hit, row["sense"]))
             )
-        elif re.search(r"\.\w|/", hit.file):  # else a note or a total below the table
+        elif could_name_file(hit.file):
             raise VisdisError(f"Row {number} of {path} has no {gaps[0]} for {hit.file}. Fill it in on every row.")
     yield from (result for _, result in sorted(ranked, key=lambda pair: pair[0]))
 
 
-def captioned_hits(path: Path, table: Table, allowed: AllowedPaths) -> Iterator[RankedHit]:
+def captioned_hits(table: Table, finder: Finder) -> Iterator[RankedHit]:
     """One for each picture, with the captions of all its rows."""
     pictures: dict[str, RankedHit] = {}
     more: dict[str, list[str]] = {}
-    for _, row, hit in picture_rows(path, table, allowed):
+    for _, row, hit in picture_rows(table, finder):
         if pictures.setdefault(hit.location, RankedHit("", "", hit, row["sense"])).hit is not hit:
             more.setdefault(hit.location, []).append(hit.title)
     for location, first in pictures.items():

@@ -17,9 +17,11 @@ from visdis.errors import BadPicture, VisdisError
 from visdis.images.decode import MAX_BYTES
 from visdis.sources.files.archive import open_tar
 from visdis.sources.files.folders import PICTURE_SUFFIXES, SIDECAR_SUFFIXES, Folders, is_hidden, shown
+from visdis.sources.files.grids import parquet_grid
 from visdis.sources.files.ranked import RankedHit
 from visdis.sources.files.rows import described
-from visdis.sources.files.tables import column_places, standard_row
+from visdis.sources.files.tables import standard_row
+from visdis.sources.web.flickr import LICENCES
 from visdis.types import Hit, Skipped
 
 MAX_PICTURES = 2_000_000  # in all the shards of a source, whose names and captions are held in memory
@@ -102,19 +104,10 @@ class Shards:
     def _in_parquet(self, path: Path, name: str) -> Iterator[tuple[RankedHit, Folders]]:
         file = _parquet(path)
         self._check(file.metadata.num_rows)
-        pictures, schema = _picture_column(file), file.schema_arrow
-        assert pictures
-        own = pictures.removesuffix(".bytes")
-        columns = [column for column in schema.names if column != own and column_places((column,))]
-        features = json.loads((schema.metadata or {}).get(b"huggingface", b"{}")).get("info", {}).get("features", {})
-        classes = {
-            column: about["names"] for column, about in features.items() if "names" in about and column in columns
-        }
-        columns += [f"{own}.path"] if f"{own}.path" in (column.path for column in file.schema) else []
-        records = (row for batch in file.iter_batches(1024, columns=columns) for row in batch.to_pylist())
+        own, rows = str(_picture_column(file)).removesuffix(".bytes"), parquet_grid(file)
+        header = next(rows)
         for number in range(file.metadata.num_rows):
-            record: dict[str, Any] = next(records, {})
-            record |= {c: names[record[c]] if record[c] in range(len(names)) else "" for c, names in classes.items()}
+            record = dict(zip(header, next(rows, ()), strict=False))
             row, inner = standard_row(record), PurePosixPath((record.get(own) or {}).get("path") or "")
             hit = described(Hit(f"{name}/{number}" + f"-{inner.name}" * bool(inner.name), f"{path}/::{number}"), row)
             yield RankedHit(row["keyword"] * bool(row["query"]), row["query"], hit, row["sense"]), ()
@@ -127,10 +120,16 @@ def sidecar_record(file: str, data: bytes | str, skipped: list[Skipped]) -> dict
     if suffix != ".json":
         return {"caption" if suffix == ".txt" else "class": text.strip()}
     try:
-        return dict(json.loads(text))
+        record = dict(json.loads(text))
     except (ValueError, TypeError, RecursionError):
         skipped.append(Skipped(file, "not a JSON object, so its picture has no caption or credit from it"))
         return {}
+    if {"category", "subcategory"} <= record.keys() and record.keys() & {"extension", "filename"}:
+        # gallery-dl's category is the site, and its label the name of a size.
+        site, _ = record.pop("category"), record.pop("label", None)
+        if site == "flickr" and (licence := LICENCES.get(str(record.get("license")))):
+            record["license"], record["license_url"] = licence
+    return record
 
 
 def read_shards(hits: Sequence[Hit]) -> Iterator[tuple[Hit, bytes | BadPicture]]:

@@ -1,22 +1,19 @@
-"""Tables in the formats people keep them in, read as rows of text under standard column names."""
+"""Tables as rows of text under standard column names."""
 
-import csv
-import io
-import json
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
-from zipfile import ZipFile
 
-from visdis.errors import VisdisError, needs_extra
-from visdis.sources.files.coco import coco_records
+from visdis.errors import VisdisError
+from visdis.sources.files.grids import KEYED, PICTURE_NAME, TOP, Cells, explained, read_grids
 
-MAX_TABLE_BYTES = 1_000_000_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".json", ".xlsx")
+LIST_SUFFIXES = (".txt", ".tab", ".lst")  # which are tables at times
 
 # The headings that each column goes by, best first. Case, spaces and punctuation do not count.
 _HEADINGS = {
@@ -32,80 +29,127 @@ _HEADINGS = {
     "licence_url": "licenceurl licenseurl",
     "page": "page pageurl landingurl foreignlandingurl",
 }
-_HEADER_WITHIN = 50  # rows, as a title and notes may come first
-_SEPARATORS = ",;\t|"
-_KEYED = (".parquet", ".jsonl", ".ndjson", ".json")  # their header is no row of the file
-_ROW_IN_CELL = re.compile(r"\n.*\.(?:jpe?g|png|webp|gif)(?:[,;\t|]|$)", re.IGNORECASE | re.MULTILINE)
 
-Cells = Sequence[Any]
+Numbered = tuple[int, Cells]  # a row, with its number in the file
+Places = dict[str, list[int]]  # where each standard column is
 
 
 @dataclass(frozen=True)
 class Table:
-    columns: frozenset[str]  # the standard names found
-    rows: Iterator[tuple[int, dict[str, str]]]  # each with its number in the file; absent columns are empty
+    path: Path
+    sheet: int
+    header: list[str]  # as it is written, with "column 2" where it says nothing
+    columns: Places
+    body: Iterator[Numbered]  # parsed as it is asked for
+
+    @property
+    def rows(self) -> Iterator[tuple[int, dict[str, str]]]:
+        return ((number, self.standard(cells)) for number, cells in self.body)
+
+    def standard(self, cells: Cells) -> dict[str, str]:
+        """Absent columns are empty."""
+        row = dict.fromkeys(_HEADINGS, "")
+        for column, found in self.columns.items():
+            row[column] = cell_text([cells[at] for at in found if at < len(cells)])
+        return row
 
 
 class NoHeader(VisdisError):
     """The file has none of the columns asked for."""
 
 
-def read_table(path: Path, needs: Collection[str]) -> Table:
-    """Finds the header, which names one of the columns in `needs`. The rows are parsed as they are asked for."""
-    best: tuple[dict[str, list[int]], Iterator[tuple[int, Cells]]] | None = None
-    for sheet in _explained(path, _sheets(path)):
-        rows = enumerate(_explained(path, sheet), start=0 if path.suffix.lower() in _KEYED else 1)
-        top = list(islice(rows, _HEADER_WITHIN))
-        for at, (_, cells) in enumerate(top):
-            places = _places(cells)
-            # A title may be a heading by chance ("Photo"), so the row with the most headings wins.
-            if places.keys() & needs and (best is None or len(places) > len(best[0])):
-                best = places, chain(top[at + 1 :], rows)
-    if best is None:
-        names = ", ".join(needs)
-        raise NoHeader(f"{path} has no header row with one of these columns: {names}. Add one, or rename the column.")
-    return Table(frozenset(best[0]), _explained(path, _records(*best)))
+def read_table(path: Path, needs: Collection[str], names_file: Callable[[str], object] | None = None) -> Table:
+    """By a header that names one of the columns in `needs`, or else by the column whose cells `names_file` accepts."""
+    sheets = []
+    for grid in read_grids(path, count_headings):
+        rows = enumerate(grid, start=0 if path.suffix.lower() in KEYED else 1)
+        sheets.append((list(islice(rows, TOP)), rows))
+    # A title may be a heading by chance ("Photo"), so the row with the most headings wins.
+    found = [
+        (len(places), sheet, at, places)
+        for sheet, (top, _) in enumerate(sheets)
+        for at, (_, cells) in enumerate(top)
+        if (places := _places(cells)).keys() & needs and not any(PICTURE_NAME.fullmatch(str(c)) for c in cells)
+    ]
+    if names_file and not found:
+        found = [
+            (n, sheet, at, places)
+            for sheet, (top, _) in enumerate(sheets)
+            for n, at, places in _by_cells(top, names_file)
+        ]
+    if not found:
+        lack = ", and no column names the pictures in or below its folder" * bool(names_file)
+        raise NoHeader(
+            f"{path} has no header row with one of these columns: {', '.join(needs)}{lack}. Add or rename one."
+        )
+    _, sheet, at, places = max(found, key=lambda each: each[0])
+    top, rest = sheets[sheet]
+    given = dict(enumerate(map(cell_text, top[at][1] if at >= 0 else ())))
+    width = max(len(cells) for _, cells in top[max(at, 0) :])
+    header = [given.get(place) or f"column {place + 1}" for place in range(width)]
+    return Table(path, sheet, header, places, explained(path, _filled(chain(top[at + 1 :], rest), header, places)))
+
+
+def _by_cells(top: list[Numbered], names_file: Callable[[str], object]) -> Iterator[tuple[int, int, Places]]:
+    """For each column that names files: how many, the place of its header or -1, and the columns."""
+    named: dict[int, dict[str, int]] = defaultdict(dict)
+    for at, (_, cells) in enumerate(top):
+        for place, text in enumerate(map(cell_text, cells)):
+            if text and names_file(text):
+                named[place].setdefault(text, at)
+    for place, files in named.items():
+        above = [(at, cell_text(cells[place : place + 1])) for at, (_, cells) in enumerate(top[: min(files.values())])]
+        at = max((at for at, text in above if text and not could_name_file(text)), default=-1)
+        others = {
+            column: found for column, found in _places(top[at][1] if at >= 0 else ()).items() if place not in found
+        }
+        # Row numbers, which have no heading, name 1.jpg and 2.jpg by chance.
+        yield len(files) * (1 + (at >= 0)), at, others | {"file": [place]}
+
+
+def could_name_file(text: str) -> bool:
+    """As a heading, a note or a total could not."""
+    return bool(PICTURE_NAME.fullmatch(text) or re.fullmatch(r"\S*(?:[\d/\\]|\.\w)\S*", text))
+
+
+def _filled(rows: Iterable[Numbered], header: list[str], places: Places) -> Iterator[Numbered]:
+    """Less the empty rows, and the header where it is repeated."""
+    names = {found[0]: _column_name(header[found[0]]) for found in places.values()}
+    for number, cells in rows:
+        if any(map(cell_text, cells)) and not all(
+            _column_name(cells[at]) == name for at, name in names.items() if at < len(cells)
+        ):
+            yield number, cells
 
 
 def standard_row(record: Mapping[Any, Any]) -> dict[str, str]:
     """One record, such as a picture's JSON file, under the standard column names."""
     cells = list(record.values())
     return dict.fromkeys(_HEADINGS, "") | {
-        column: _text([cells[at] for at in found]) for column, found in column_places(tuple(record)).items()
+        column: cell_text([cells[at] for at in found]) for column, found in column_places(tuple(record)).items()
     }
 
 
 @lru_cache(maxsize=256)
-def column_places(header: tuple[Any, ...]) -> dict[str, list[int]]:
+def column_places(header: tuple[Any, ...]) -> Places:
     return _places(header)
 
 
-def read_text(path: Path) -> str:
-    """A text file in Unicode, or wholly in Windows-1252."""
-    _check_size(path)
-    try:
-        data = path.read_bytes()
-        return data.decode(json.detect_encoding(data))
-    except OSError as error:
-        raise VisdisError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError as error:
-        if data.decode(errors="ignore").isascii():  # so it has no UTF-8 accent to garble
-            return data.decode("windows-1252", errors="replace")
-        line = len(error.object[: error.start + 1].splitlines())
-        raise VisdisError(f"Line {line} of {path} has a byte that is not UTF-8. Retype it, or save as UTF-8.") from None
+def count_headings(cells: Cells) -> int:
+    return len(_places(cells))
 
 
 def read_rows(path: Path) -> list[list[str]]:
     """The filled cells of each row that has any, with no header assumed."""
-    rows = _explained(path, ([text for cell in row if (text := _text(cell))] for row in next(_sheets(path))))
-    return list(filter(None, rows))
+    rows = ([text for cell in row if (text := cell_text(cell))] for row in next(read_grids(path, count_headings)))
+    return list(filter(None, explained(path, rows)))
 
 
 def _column_name(cell: Any) -> str:
     return re.sub(r"[\W_]", "", cell.lower()) if isinstance(cell, str) else ""
 
 
-def _places(header: Cells) -> dict[str, list[int]]:
+def _places(header: Cells) -> Places:
     """Where each standard column is. Captions may fill several ("title", "caption 2"); the others take the best."""
     names = [_column_name(cell) for cell in header]
     places = {}
@@ -116,112 +160,13 @@ def _places(header: Cells) -> dict[str, list[int]]:
     return places
 
 
-def _records(places: dict[str, list[int]], rows: Iterable[tuple[int, Cells]]) -> Iterator[tuple[int, dict[str, str]]]:
-    for number, cells in rows:
-        row = dict.fromkeys(_HEADINGS, "")
-        for column, found in places.items():
-            row[column] = _text([cells[at] for at in found if at < len(cells)])
-        repeats_header = all(_column_name(row[c].partition("\n")[0]) in _HEADINGS[c].split() for c in places)
-        if any(row.values()) and not repeats_header:
-            yield number, row
-
-
-def _text(cell: Any) -> str:
+def cell_text(cell: Any) -> str:
     if isinstance(cell, str):
         return cell.strip()
-    if isinstance(cell, list):
-        return "\n".join(filter(None, map(_text, cell)))
+    if isinstance(cell, list | tuple):
+        return "\n".join(filter(None, map(cell_text, cell)))
     if isinstance(cell, dict):  # Hugging Face's image column, or a service's record of a person or a tag
-        return _text(next(filter(None, map(cell.get, ("path", "realname", "username", "name", "_content"))), None))
+        return cell_text(next(filter(None, map(cell.get, ("path", "realname", "username", "name", "_content"))), None))
     if cell is None or cell != cell or isinstance(cell, bytes):
         return ""
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-
-
-def _explained(path: Path, items: Iterator[Any]) -> Iterator[Any]:
-    """Turns whatever a parser raises on a damaged file into a message."""
-    try:
-        yield from items
-    except VisdisError:
-        raise
-    except ImportError as error:
-        raise VisdisError(f"{path} {needs_extra('xlsx')}. Or save it as CSV.") from error
-    except Exception as error:
-        raise VisdisError(f"Cannot read {path} as a table ({error}). Mend it or save it again.") from error
-
-
-def _check_size(path: Path, size: int | None = None) -> None:
-    if not path.is_file():
-        raise VisdisError(f"There is no file {path}.")
-    if (size or path.stat().st_size) > MAX_TABLE_BYTES:
-        raise VisdisError(f"{path} holds over {MAX_TABLE_BYTES // 10**6} MB. Split it, or leave rows out.")
-
-
-def _sheets(path: Path) -> Iterator[Iterator[Cells]]:
-    """Each grid that may be the table: a workbook may have several."""
-    _check_size(path)
-    readers: dict[str, Callable[[Path], Iterator[Iterator[Cells]]]] = {
-        ".parquet": _parquet,
-        ".xlsx": _workbook,
-        ".json": _json,
-        ".jsonl": _json_lines,
-        ".ndjson": _json_lines,
-    }
-    yield from readers.get(path.suffix.lower(), _delimited)(path)
-
-
-def _delimited(path: Path) -> Iterator[Iterator[Cells]]:
-    lines = io.StringIO(read_text(path), newline=None)
-    splits = [(line.split(mark), mark) for line in islice(lines, _HEADER_WITHIN) for mark in _SEPARATORS]
-    headers = [(len(places), len(cells), mark) for cells, mark in splits if (places := _places(cells))]
-    separator = max(headers, key=lambda header: header[:2])[2] if headers else ","
-    lines.seek(0)
-    yield _with_closed_quotes(path, csv.reader(lines, delimiter=separator, skipinitialspace=True), separator)
-
-
-def _with_closed_quotes(path: Path, rows: Iterator[list[str]], separator: str) -> Iterator[Cells]:
-    """An open quote swallows the rows after it, and the csv module says nothing."""
-    for number, cells in enumerate(rows, start=1):
-        if any(separator in cell and _ROW_IN_CELL.search(cell) for cell in cells):
-            raise VisdisError(f"Row {number} of {path} opens a quote that it does not close. Close or remove it.")
-        yield cells
-
-
-def _parquet(path: Path) -> Iterator[Iterator[Cells]]:
-    from pyarrow.parquet import ParquetFile
-
-    file = ParquetFile(path)
-    names = [name for name in file.schema_arrow.names if _places([name])]
-    batches = file.iter_batches(batch_size=1024, columns=names)
-    yield chain([names], (list(row.values()) for batch in batches for row in batch.to_pylist()))
-
-
-def _workbook(path: Path) -> Iterator[Iterator[Cells]]:
-    from openpyxl import load_workbook
-
-    with ZipFile(path) as archive:
-        _check_size(path, sum(member.file_size for member in archive.infolist()))
-    for sheet in load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True).worksheets:
-        sheet.reset_dimensions()  # some programs state them wrongly
-        yield sheet.iter_rows(values_only=True)
-
-
-def _json(path: Path) -> Iterator[Iterator[Cells]]:
-    document = json.loads(read_text(path))
-    yield _grid(document if isinstance(document, list) else coco_records(document, path))
-
-
-def _json_lines(path: Path) -> Iterator[Iterator[Cells]]:
-    records = []
-    for number, line in enumerate(io.StringIO(read_text(path), newline=None), start=1):
-        try:
-            records += [json.loads(line)] if line.strip() else []
-        except json.JSONDecodeError as error:
-            raise VisdisError(f"Line {number} of {path} is not JSON ({error.msg}). Put one object a line.") from None
-    yield _grid(records)
-
-
-def _grid(records: list[Any]) -> Iterator[Cells]:
-    named = [{_column_name(key): value for key, value in r.items()} for r in records if isinstance(r, dict)]
-    names = [name for name in dict.fromkeys(name for record in named for name in record) if _places([name])]
-    return chain([names], ([record.get(name) for name in names] for record in named))

@@ -27,7 +27,7 @@ _REUSABLE = {
     "10": ("Public Domain Mark 1.0", "https://creativecommons.org/publicdomain/mark/1.0/"),
     **{str(n): _cc(t, "4.0") for n, t in enumerate(("by", "by-sa", "by-nd", "by-nc", "by-nc-sa", "by-nc-nd"), 11)},
 }
-_LICENCES = {"0": ("All rights reserved", ""), **_REUSABLE}
+LICENCES = {"0": ("All rights reserved", ""), **_REUSABLE}
 
 
 class _FlickrApi(Api):
@@ -85,7 +85,7 @@ class Flickr(Engine):
 def _hit(photo: Json) -> Hit:
     largest = link(*(photo.get(f"url_{size}") for size in "lzmn"))
     owner, identifier = (quote(text(photo.get(name)), safe="@") for name in ("owner", "id"))
-    licence, licence_url = _LICENCES.get(text(photo.get("license")), ("", ""))
+    licence, licence_url = LICENCES.get(text(photo.get("license")), ("", ""))
     return Hit(
         file=largest,
         location=link(*(photo.get(f"url_{size}") for size in "mznl")),
