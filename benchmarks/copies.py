@@ -36,7 +36,14 @@ def _next_frame(image: Image.Image, rng: Rng) -> Image.Image:
     return ImageEnhance.Brightness(_cropped(_cropped(turned, rng, 0.03), rng, 0.03)).enhance(rng.uniform(0.9, 1.1))
 
 
-COPIES: dict[str, Callable[[Image.Image, Rng], Image.Image]] = {
+def _tilted(image: Image.Image, rng: Rng) -> Image.Image:
+    """With black corners, in the same frame or a larger one."""
+    return image.rotate(rng.choice([-15, 15]), Image.Resampling.BICUBIC, expand=rng.random() < 0.5)
+
+
+Change = Callable[[Image.Image, Rng], Image.Image]
+
+COPIES: dict[str, Change] = {
     "resized": lambda image, rng: ImageOps.scale(image, rng.uniform(0.4, 0.7)),
     "recompressed": _recompressed,
     "grey": lambda image, rng: image.convert("L").convert("RGB"),
@@ -44,4 +51,10 @@ COPIES: dict[str, Callable[[Image.Image, Rng], Image.Image]] = {
     "cropped": lambda image, rng: _cropped(image, rng, 0.1),
     "watermarked": _watermarked,
     "burst": _next_frame,
+}
+# What augmentation leaves behind. Only the audit looks for these.
+AUGMENTED: dict[str, Change] = {
+    "turned": lambda image, rng: image.rotate(rng.choice([90, 180, 270]), expand=True),
+    "tilted": _tilted,
+    "zoomed": lambda image, rng: _cropped(image, rng, 0.25),
 }

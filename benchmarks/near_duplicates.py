@@ -11,10 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.copies import COPIES
+from benchmarks.copies import AUGMENTED, COPIES
+from visdis.auditing.copies import copies_among
 from visdis.images.decode import decode
+from visdis.method.duplicates import originals
+from visdis.method.similarity import unit
 from visdis.pipeline.workspace import local_hits, open_pipeline
-from visdis.types import Index, Request
+from visdis.types import Request
 
 
 def main() -> None:
@@ -29,18 +32,29 @@ def main() -> None:
     made: dict[str, tuple[str, str]] = {}  # by a copy's location, its kind and its original's
     with tempfile.TemporaryDirectory() as folder:
         for number, hit in enumerate(hits[: args.copied]):
-            for kind, change in COPIES.items():
+            for kind, change in (COPIES | AUGMENTED).items():
                 file = f"{folder}/{number}-{kind}.jpg"
                 change(decode(Path(hit.location).read_bytes()), rng).save(file, quality=90)
                 made[file] = kind, hit.location
         context = open_pipeline(args.cache or folder).context(Request("copies", str(args.folder)))
         pictures = context.load([*hits, *local_hits(made)], "", files=True)
-    index = Index.of(pictures, context.loader().vectors)
-    first = {each.hit.location: index.pictures[index.row[each.id]].hit.location for each in pictures}
+        ids, vectors = [each.id for each in pictures], context.loader().vectors
+        whole, thumbnails = (np.array([vectors[id][part] for id in ids], np.float32) for part in (0, 1))
+        ways = {
+            "a run": originals(unit(whole), thumbnails),
+            "the audit": copies_among(ids, unit(whole), thumbnails, context.store.pictures, context.progress),
+        }
+    locations = [each.hit.location for each in pictures]
+    for way, firsts in ways.items():
+        print(f"In {way}:")
+        report({location: locations[at] for location, at in zip(locations, firsts, strict=True)}, made)
+
+
+def report(first: dict[str, str], made: dict[str, tuple[str, str]]) -> None:
     photo = {location: made[location][1] if location in made else location for location in first}
-    right = {location: photo[location] == photo[other] for location, other in first.items() if other != location}
-    print(f"precision {np.mean([*right.values()]):.3f}, of {len(right)} called copies among {len(first):,} pictures")
-    for kind in COPIES:
+    right = [photo[location] == photo[other] for location, other in first.items() if other != location]
+    print(f"precision {np.mean(right):.3f}, of {len(right)} called copies among {len(first):,} pictures")
+    for kind in COPIES | AUGMENTED:
         found = [first[file] == first[original] for file, (own, original) in made.items() if own == kind]
         print(f"recall {np.mean(found):.2f}  {kind}")
 

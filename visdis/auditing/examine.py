@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from visdis.auditing.copies import copies_among
 from visdis.auditing.findings import KEYWORD, Findings, Issue, Row
+from visdis.auditing.keeping import with_duplicates
 from visdis.auditing.sets import LabelledSet, read_set
 from visdis.auditing.verdicts import judge_classes
 from visdis.encoders.pictures import thumbnail
 from visdis.errors import BadPicture, VisdisError
 from visdis.images.decode import compact, decode
-from visdis.method.arrays import Floats, Rows
-from visdis.method.duplicates import originals
+from visdis.method.arrays import Floats
 from visdis.method.similarity import unit
 from visdis.pipeline import Pipeline
 from visdis.pipeline.context import RunContext
@@ -51,7 +52,8 @@ def examine(pipeline: Pipeline, labelled: LabelledSet, features: Floats | None =
     if not context:
         warnings.append("With your own features no model reads the pictures, so no class is checked for senses.")
     if len(usable):
-        judged = _judge(context, [rows[at] for at in usable], unit(whole[usable]), thumbnails[usable], warnings)
+        judged, said = _judge(pipeline, context, [rows[at] for at in usable], unit(whole[usable]), thumbnails[usable])
+        warnings += said
         for at, row in zip(usable, judged, strict=True):
             rows[at] = row
     if loose := [row.hit.file for row in rows if not row.label]:
@@ -123,38 +125,13 @@ def _look(pipeline: Pipeline, given: Sequence[Row], features: Floats | None) -> 
 
 
 def _judge(
-    context: RunContext | None, rows: list[Row], whole: Floats, thumbnails: Floats, warnings: list[str]
-) -> list[Row]:
+    pipeline: Pipeline, context: RunContext | None, rows: list[Row], whole: Floats, thumbnails: Floats
+) -> tuple[list[Row], list[str]]:
+    files = pipeline.store.pictures
     if rows[0].picture:
-        first = originals(whole, thumbnails)
+        first = copies_among([row.picture for row in rows], whole, thumbnails, files, pipeline.progress)
     else:  # features of an unknown scale, and no pictures
         _, firsts, same = np.unique(whole, axis=0, return_index=True, return_inverse=True)
         first = firsts[same]
-    rows, said = judge_classes(context, rows, whole, first)
-    warnings += said
-    return _with_duplicates(rows, first, whole)
-
-
-def _with_duplicates(rows: list[Row], first: Rows, whole: Floats) -> list[Row]:
-    """Of each picture's copies, one stays: in the right class if any is, and for training rather than for a test."""
-    copies = defaultdict(list)
-    for at, original in enumerate(first):
-        copies[original].append(at)
-    for some in (some for some in copies.values() if len(some) > 1):
-        kept, *others = sorted(
-            some, key=lambda at: (bool(rows[at].issue), rows[at].split not in ("", "train"), -round(rows[at].score, 1))
-        )
-        original = rows[kept]
-        for at in others:
-            row = rows[at]
-            across = [
-                what
-                for what, name in (("classes", "label"), ("splits", "split"))
-                if getattr(row, name) != getattr(original, name)
-            ]
-            reason = f"copy of {original.hit.file}" + (f", across {' and '.join(across)}" if across else "")
-            sureness = len(across) + float(whole[at] @ whole[kept])
-            rows[at] = replace(
-                row, issue=Issue.DUPLICATE, suggested=None, original=original.hit.file, reason=reason, sureness=sureness
-            )
-    return rows
+    rows, warnings = judge_classes(context, rows, whole, first)
+    return with_duplicates(rows, first, whole, files), warnings

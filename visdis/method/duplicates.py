@@ -59,15 +59,15 @@ def _are_copies(a: Floats, b: Floats, unlike: Floats) -> np.ndarray:
     middle = _patterns(_MIDDLE @ a @ _MIDDLE.T)
     plain, mirrored = ((middle * _patterns(_MIDDLE @ each @ _MIDDLE.T)).sum(axis=1) for each in (b, b[..., ::-1]))
     b, correlation = np.where((mirrored > plain)[:, None, None], b[..., ::-1], b), np.maximum(plain, mirrored)
-    on_plain, may_gain = _on_plain(a) & _on_plain(b), unlike * (1 - correlation) < _GAINED * _MOST_UNLIKE
-    near = np.flatnonzero(may_gain & (correlation > _LEAST_CORRELATION) & ~on_plain)
+    plain_ground, may_gain = on_plain(a) & on_plain(b), unlike * (1 - correlation) < _GAINED * _MOST_UNLIKE
+    near = np.flatnonzero(may_gain & (correlation > _LEAST_CORRELATION) & ~plain_ground)
     correlation[near] = np.maximum(_aligned(a[near], b[near]), _aligned(b[near], a[near]))
     cell_for_cell = (_patterns(a) * _patterns(b)).sum(axis=1) > _SAME_CELLS
     close = (unlike * (1 - correlation) < _MOST_UNLIKE) & (correlation > _LEAST_CORRELATION)
-    return np.where(on_plain, cell_for_cell, close)
+    return np.where(plain_ground, cell_for_cell, close)
 
 
-def _on_plain(grey: Floats) -> np.ndarray:
+def on_plain(grey: Floats) -> np.ndarray:
     """Whether most of the border has one shade. Any two icons or products on white pass for crops of each other."""
     border = np.concatenate([grey[:, 0], grey[:, -1], grey[:, 1:-1, 0], grey[:, 1:-1, -1]], axis=1)
     return (np.abs(border - np.median(border, axis=1, keepdims=True)) <= 4).mean(axis=1) > 0.5
