@@ -111,6 +111,12 @@ def test_a_table_follows_a_picture_into_its_new_folder(tmp_path):
     assert (after["train.txt"], after["images/cat/1-2.jpg"]) == ("cat/1.jpg 0\ncat/1-2.jpg 0\ndog/2.jpg 1\n", "dog/1")
 
 
+def test_a_flat_split_beside_folders_stays_flat(tmp_path):
+    files = dict.fromkeys(("train/a/1.jpg", "train/b/2.jpg", "val/3.jpg"), "") | {"val/t.txt": "3.jpg\ta\n"}
+    cleaned(write(tmp_path / "set", files), tmp_path / "out", {0: "b"})
+    assert texts(tmp_path / "out/images") == files | {"val/t.txt": "3.jpg\tb\n"}
+
+
 def test_a_class_in_a_files_name_or_its_sidecar_is_changed_there(tmp_path):
     cleaned(write(tmp_path / "a", ["cat.1.jpg", "cat.2.jpg", "dog.3.jpg", "dog.4.jpg"]), tmp_path / "a2", {0: "dog"})
     assert sorted(texts(tmp_path / "a2/images")) == ["cat.2.jpg", "dog.1.jpg", "dog.3.jpg", "dog.4.jpg"]

@@ -92,6 +92,7 @@ def test_splits_are_told_from_classes(tmp_path, files, expected):
         ("train.txt", "train/1.jpg cat\ntrain/2.jpg dog"),
         ("labels.csv", "filepaths,kind\n/kaggle/input/pets/train/1.jpg,cat\nC:\\pets\\train\\2.jpg,dog"),
         ("labels.csv", "id,cat,dog\n1,1.0,0.0\n2,0.0,1.0"),
+        ("labels.csv", "id,cat,dog\n1,1E+00,0E+00\n2,0E+00,1E+00"),
         ("labels.csv", "id,label,name\n1,7,cat\n2,8,dog"),
         ("labels.json", '{"1.jpg": "cat", "2.jpg": "dog"}'),
         ("labels.jsonl", '{"id": 1, "breed": "cat"}\n{"id": 2, "breed": "dog"}'),
@@ -119,6 +120,18 @@ def test_columns_are_told_by_what_they_hold(tmp_path, name, text):
 def test_a_tables_splits_are_kept_apart(tmp_path, tables):
     root = write(tmp_path / "set", empty("part_1/1.jpg", "part_1/2.jpg", "part_2/3.jpg") | tables)
     assert list(by_file(root, root).values()) == ["train cat", "train dog", "val cat"]
+
+
+def test_a_table_gives_a_flat_split_the_classes_of_the_folders(tmp_path):
+    files = empty("train/n1/1.jpg", "train/n2/2.jpg", "val/images/3.jpg", "val/images/4.jpg")
+    root = write(tmp_path / "set", files | {"val/val_annotations.txt": "3.jpg\tn2\t0\t9\n4.jpg\tn1\t5\t7"})
+    assert by_file(root, root) == dict(zip(files, ("train n1", "train n2", "val n2", "val n1"), strict=True))
+
+
+def test_a_small_table_from_another_machine(tmp_path):
+    rows = "".join(f"/upload/7/{n}.jpg,{label},64{n}\n" for n, label in enumerate(("1", "1.0", "2", "2", "3")))
+    root = write(tmp_path / "set", empty(*(f"img/{n}.jpg" for n in range(5))) | {"t.csv": f"at,kind,width\n{rows}"})
+    assert list(by_file(root, root).values()) == list("11223")
 
 
 def test_a_dataframe_is_read_as_a_table_is():

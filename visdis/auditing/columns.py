@@ -12,7 +12,8 @@ from visdis.sources.files.tables import column_places
 
 FOLDERS, NAMES = "folders", "names"  # the readings that are no columns
 _MARKED = "marks"  # a column for each class
-_YES, _NO = {"1", "1.0", "true", "yes"}, {"0", "0.0", "false", "no", ""}
+_YES = re.compile(r"1([.,]0*)?(e\+0+)?|true|yes", re.IGNORECASE).fullmatch
+_NO = re.compile(r"0([.,]0*)?(e\+0+)?|false|no|", re.IGNORECASE).fullmatch
 
 Values = Sequence[str]  # one for each picture, or empty
 Columns = Mapping[str, Values]
@@ -36,6 +37,7 @@ class Classes:
 
 def class_key(label: str) -> str:
     """Equal for spellings of one name."""
+    label = re.sub(r"^(-?\d+)\.0+$", r"\1", label.replace("\N{MINUS SIGN}", "-"))
     return plain(as_words(label)) if len(label) > 1 else label  # "A" and "a" are two letters
 
 
@@ -44,7 +46,7 @@ def split_column(columns: Columns) -> tuple[str, Values] | None:
     for name, values in columns.items():
         distinct = set(values) - {""}
         kinds = splits_among(distinct) | {value: kind for value in list(distinct)[:9] if (kind := split_in(value))}
-        if name.lower() == "split" or (
+        if name.lower() in ("split", "partition") or (
             distinct
             and all(map(kinds.get, distinct))
             and _kind(name) != "sense"
@@ -53,7 +55,7 @@ def split_column(columns: Columns) -> tuple[str, Values] | None:
             return name, [kinds.get(value, value) for value in values]
         if (kind := split_in(name)) and name.lower() not in (kind, "train") and _is_yes_or_no(values):
             other = "test" if kind == "train" else "train"
-            return name, [kind if value.lower() in _YES else other for value in values]
+            return name, [kind if _YES(value) else other for value in values]
     return None
 
 
@@ -68,11 +70,9 @@ def find_classes(columns: Columns, folders: Values, files: Values, *, chosen: st
         name for name in columns if name in readings and name not in sure and _kind(name) in ("", "caption", "keyword")
     ]
     free = [name for name in free if not _counts_rows(name, columns[name])] or free
-    few = [
-        name
-        for name in free
-        if _has_few(readings[name], alone=len(free) == 1) and not (_MARKED in sure and name in marks)
-    ]
+    unmarked = [name for name in free if not (_MARKED in sure and name in marks)]
+    few = [name for name in unmarked if _has_few(readings[name], 0.5)]
+    few = few or [name for name in unmarked if _has_few(readings[name], 0.9, 10 * (len(free) == 1))]
     rest = [name for name in (FOLDERS, NAMES) if name in readings]
     if chosen and chosen not in readings:
         raise TwoReadings(
@@ -102,7 +102,24 @@ def find_classes(columns: Columns, folders: Values, files: Values, *, chosen: st
         ]
         best = next((name for name in whole if any(map(str.isalpha, "".join(set(readings[name]))))), best)
     holders = tuple(each for name in same for each in (marks if name == _MARKED else [name]))
-    return Classes(readings[best], _origin(best, marks), holders, tuple(doubts[:1]))
+    found = Classes(readings[best], _origin(best, marks), holders, tuple(doubts[:1]))
+    return _completed(found, {name: columns[name] for name in (*stated, *free)}) if best == FOLDERS else found
+
+
+def _completed(found: Classes, columns: Columns) -> Classes:
+    """Beside the classes' folders a flat val/ may have a table, one column of which holds the folders' names."""
+    classes = set(found.labels)
+    fitting = [
+        name
+        for name, values in columns.items()
+        if (pairs := {(label, value) for label, value in zip(found.labels, values, strict=True) if value})
+        and all(value in classes and label in ("", value) for label, value in pairs)
+        and not all(label for label, _ in pairs)
+    ]
+    if len(fitting) != 1:
+        return found
+    labels = [label or value for label, value in zip(found.labels, columns[fitting[0]], strict=True)]
+    return Classes(labels, f"{found.origin} and {_origin(fitting[0], ())}", (*found.holders, *fitting), found.warnings)
 
 
 def are_classes(folders: Iterable[str]) -> bool:
@@ -136,16 +153,16 @@ def _headed(columns: Columns, kind: str) -> list[str]:
 
 
 def _is_yes_or_no(values: Values) -> bool:
-    return any(values) and {value.lower() for value in set(values)} <= _YES | _NO
+    return any(values) and all(_YES(value) or _NO(value) for value in set(values))
 
 
 def _marked(columns: Columns, marks: Sequence[str]) -> Values:
     """Where most pictures have a 1 in just one of the columns."""
     rows = [row for row in zip(*map(columns.__getitem__, marks), strict=True) if any(row)]
-    if len(marks) < 2 or 2 * sum(sum(cell.lower() in _YES for cell in row) == 1 for row in rows) <= len(rows):
+    if len(marks) < 2 or 2 * sum(sum(bool(_YES(cell)) for cell in row) == 1 for row in rows) <= len(rows):
         return ()
     marked = (
-        [name for name, cell in zip(marks, row, strict=True) if cell.lower() in _YES]
+        [name for name, cell in zip(marks, row, strict=True) if _YES(cell)]
         for row in zip(*map(columns.__getitem__, marks), strict=True)
     )
     return [names[0] if len(names) == 1 else "" for names in marked]
@@ -156,13 +173,13 @@ def _counts_rows(name: str, values: Values) -> bool:
     return bool(re.fullmatch(r"column 1|Unnamed: 0|index", name)) and len(set(filled)) == len(filled)
 
 
-def _has_few(values: Values, *, alone: bool) -> bool:
-    """Few values, and no measurements. A table's only other column may have many, as long as it is no free text."""
+def _has_few(values: Values, share: float, handful: int = 0) -> bool:
+    """Whether they are no measurements, and the distinct ones are at most this share, or a handful."""
     filled = list(filter(None, values))
     distinct = set(filled)
     if any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", value) for value in distinct):
         return False
-    return 1 < len(distinct) <= (max(0.9 * len(filled), 10) if alone else len(filled) / 2)
+    return 1 < len(distinct) <= max(share * len(filled), handful)
 
 
 def _in_names(files: Values) -> Values:

@@ -77,7 +77,7 @@ def _fates(rows: Sequence[Row], form: Form) -> dict[Path, Path | None]:
     for row, file in own:
         if row.home and file in fates:
             *parts, name = file.relative_to(form.root).parts
-            if FOLDERS in form.holders:
+            if FOLDERS in form.holders and (row.depth is not None or not row.label):
                 at = len(parts) if row.depth is None else row.depth
                 parts[at : at + 1] = [
                     folders.get((row.split, row.home)) or folders.get(("", row.home)) or _safe(row.home)
@@ -113,7 +113,7 @@ def _changes(
     for row in (row for row in rows if row.home != row.label):
         old = Path(row.hit.location)
         for line in row.lines:
-            new = dict(cells.get(str(row.home)) or dict.fromkeys(form.holders[:1], str(row.home)))
+            new = dict(cells.get(str(row.home)) or dict.fromkeys(line.cells.keys() & form.holders, str(row.home)))
             if (place := fates.get(old)) and line.file not in ("", row.hit.location):
                 table = form.tables[line.table]
                 new[table.header[(table.columns.get("file") or table.columns["url"])[0]]] = _renamed(

@@ -1,12 +1,14 @@
 """Finds the pictures that a table names by a path from anywhere, or by a name without its folder or suffix."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
+from operator import eq
 from pathlib import Path
 
 from visdis.errors import VisdisError
@@ -89,11 +91,11 @@ class Finder:
     def _matches(self, name: str) -> list[tuple[Folders, Path]]:
         """Each picture whose path ends as `name` does, or the other way round, with the folders that `name` omits."""
         *folders, last = name.replace("\\", "/").removeprefix("./").split("/")
-        return [
-            (parts[: -1 - len(folders)], self.root.joinpath(*parts))
-            for parts in self._index.get(last.casefold(), ())
-            if all(ours == theirs for ours, theirs in zip(parts[-2::-1], folders[::-1], strict=False))
-        ]
+        named = self._index.get(last.casefold(), [])
+        found = [parts for parts in named if all(map(eq, parts[-2::-1], folders[::-1]))]
+        if not found and len(named) == 1 and re.match(r"/|\w:", name):  # a path on another machine
+            found = named
+        return [(parts[: -1 - len(folders)], self.root.joinpath(*parts)) for parts in found]
 
     @cached_property
     def _index(self) -> dict[str, list[tuple[str, ...]]]:

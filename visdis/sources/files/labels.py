@@ -57,7 +57,8 @@ def _from_folder(root: Path, keyword: str, allowed: AllowedPaths) -> list[Label]
 
 def _from_table(path: Path, keyword: str, finder: Finder) -> list[Label]:
     table = finder.read(path)
-    if len(table.header) == 2 and len(table.columns) == 1:  # of two columns, the one that names no files
+    if set(table.header[2:]) <= {"column 3"} and list(table.columns.values()) in ([[0]], [[1]]):
+        # Of two columns, the one that names no files. A separator may end each row.
         table.columns["sense"] = [1 - at for [at] in table.columns.values()]
     if "sense" not in table.columns:
         raise VisdisError(f'{path} has no column "sense". Add one that gives the sense of each picture.')
