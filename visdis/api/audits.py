@@ -32,7 +32,7 @@ class Audit:
 
     @property
     def pictures(self) -> pd.DataFrame:
-        """A row a file: file, label, issue, suggested, score, reason, duplicate_of, split, sense, path."""
+        """A row a file: file, label, issue, suggested, score, reason, duplicate_of, split, group, sense, path."""
         store = self._pipeline.store
         return pd.DataFrame(
             row.as_json() | {"sense": row.sense or None, "path": path_of(store, Picture(row.picture, row.hit))}

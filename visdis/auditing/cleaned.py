@@ -14,7 +14,7 @@ from visdis.progress import while_waiting
 from visdis.sources.locations import Locations
 from visdis.store import Store
 
-_COLUMNS = ("file", "label", "split", "issue", "suggested", "sense", "score", "reason", "path")
+_COLUMNS = ("file", "label", "split", "issue", "suggested", "sense", "score", "reason", "path", "group")
 
 Section = tuple[str, str, list[tuple[str, str]]]  # a title, a note, and each picture's data and caption
 
@@ -36,7 +36,18 @@ def write_cleaned(pipeline: Pipeline, findings: Findings, out: Path, *, overwrit
             paths = in_folders(findings.rows, Locations(pipeline.options.allow_private), draft / "images", report)
         written = {row: path.relative_to(draft).as_posix() for row, path in paths.items()}
         table = (
-            (r.hit.file, r.label, r.split, r.issue, r.suggested, r.sense, round(r.score, 4), r.reason, written.get(r))
+            (
+                r.hit.file,
+                r.label,
+                r.split,
+                r.issue,
+                r.suggested,
+                r.sense,
+                round(r.score, 4),
+                r.reason,
+                written.get(r),
+                r.group,
+            )
             for r in findings.rows
         )
         add_rows(draft / "audit.csv", _COLUMNS, table)
@@ -63,8 +74,14 @@ def sections(store: Store, findings: Findings, most: int) -> Iterator[Section]:
     for label, senses in findings.senses.items():
         for name, rows in senses.items() if len(senses) > 1 else ():
             yield name, f"One of {len(senses)} senses in the class {label}: {len(rows):,} pictures.", tiles(rows[:8])
+    for title, rows in findings.groups.items():
+        yield (
+            title,
+            "They are left out." if rows[0].home is None else f"They move to {rows[0].home}.",
+            tiles(rows[:most]),
+        )
     for issue in Issue:
-        if rows := findings.surest(issue):
+        if rows := [row for row in findings.surest(issue) if not row.group]:
             yield (
                 f"{TITLES[issue]}: {len(rows):,}",
                 f"The surest {most}." if len(rows) > most else "The surest first.",

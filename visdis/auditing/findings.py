@@ -1,6 +1,6 @@
 """What an audit says about each file."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -64,6 +64,7 @@ class Row:
     sureness: float = 0.0  # of the issue, for ordering
     reason: str = ""
     sense: str = ""  # of its class
+    group: str = ""  # names the wrong pictures of its class that show one thing: "juice"
     split: str = ""
     original: str | None = None  # the file that it is a copy of
     lines: tuple[Line, ...] = field(default=(), compare=False)
@@ -78,6 +79,7 @@ class Row:
     def as_json(self) -> dict[str, Any]:
         found = {"issue": self.issue and str(self.issue), "suggested": self.suggested, "score": round(self.score, 4)}
         more = {"reason": self.reason or None, "duplicate_of": self.original, "split": self.split or None}
+        more["group"] = self.group or None
         return {"file": self.hit.file, "label": self.label, **found, **more}
 
 
@@ -120,6 +122,19 @@ class Findings:
         hidden = f" {split} {'class hides' if split == 1 else 'classes hide'} more than one sense." if split else ""
         return f"Of {len(self.rows):,} files in {classes}: {', '.join(parts) or 'no fault found'}.{hidden}"
 
+    @property
+    def groups(self) -> dict[str, list[Row]]:
+        """The wrong pictures that show one thing, under a title such as "12 in orange seem to show juice"."""
+        groups = defaultdict(list)
+        for row in self.rows:
+            if row.group and row.issue in (Issue.MISLABELLED, Issue.OUTLIER):
+                groups[row.label, row.group].append(row)
+        ranked = sorted(groups.items(), key=lambda each: -len(each[1]))
+        return {
+            f"{len(rows):,} in {label} seem{'s' * (len(rows) == 1)} to show {name}": rows
+            for (label, name), rows in ranked
+        }
+
     def surest(self, issue: Issue) -> list[Row]:
         return sorted((row for row in self.rows if row.issue == issue), key=lambda row: -row.sureness)
 
@@ -155,7 +170,7 @@ def _with_their_copies(before: tuple[Row, ...], after: tuple[Row, ...]) -> tuple
 
 
 def _decided(row: Row, home: str) -> Row:
-    row = replace(row, suggested=None, original=None, sureness=-1, decided=True)
+    row = replace(row, suggested=None, original=None, group="", sureness=-1, decided=True)
     if home == (row.label or NO_CLASS):
         return replace(row, issue=None, reason="you kept it")
     if home:

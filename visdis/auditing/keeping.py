@@ -46,5 +46,11 @@ def _as_copy(row: Row, original: Row, likeness: float) -> Row:
     reason = f"copy of {original.hit.file}" + (f", across {' and '.join(across)}" if across else "")
     sureness = len(across) + likeness
     return replace(
-        row, issue=Issue.DUPLICATE, suggested=None, original=original.hit.file, reason=reason, sureness=sureness
+        row,
+        issue=Issue.DUPLICATE,
+        suggested=None,
+        group="",
+        original=original.hit.file,
+        reason=reason,
+        sureness=sureness,
     )

@@ -71,3 +71,5 @@ def _show(findings: "Findings") -> None:
     ]
     show(findings.summary)
     show_table(("Class", "Files", *(issue.capitalize() for issue in Issue), "Hidden senses"), rows)
+    for title in findings.groups:
+        show(f"{title}.")
