@@ -2,11 +2,13 @@ import shutil
 
 import numpy as np
 import pytest
+import timm
 import torch
 from PIL import Image
+from safetensors.torch import load_file
 from torchvision.models import get_model
 
-from tests.shapes import draw
+from tests.shapes import SENSES, draw
 from visdis.encoders.backbones import find_backbone
 from visdis.encoders.networks import load_network, to_pixels
 from visdis.encoders.pictures import BackboneEncoder
@@ -16,34 +18,34 @@ from visdis.finetune.streams import Sgn, Streams, crops
 IMAGES = [draw("ring", 0)[0], draw("grid", 0)[0].resize((300, 90))]
 
 
-@pytest.fixture(scope="module")
-def classic(tmp_path_factory):
-    """Makes `vgg16=FILE` or `alexnet=FILE` with random weights, and returns it with torchvision's own model."""
-    folder = tmp_path_factory.mktemp("weights")
-
-    def make(name):
-        torch.manual_seed(0)
-        model = get_model(name, **({"init_weights": False} if name == "vgg16" else {})).eval()
-        torch.save(model.state_dict(), folder / f"{name}.pth")
-        return f"{name}={folder / name}.pth", model
-
-    yield make
-    shutil.rmtree(folder)  # VGG-16 is half a gigabyte
-
-
-@pytest.mark.parametrize(("name", "channels", "side"), [("vgg16", 512, 14), ("alexnet", 256, 13)])
 @torch.no_grad()
-def test_the_papers_backbones_are_torchvisions_without_the_last_layer(classic, name, channels, side):
-    spec, model = classic(name)
-    network, x = load_network(find_backbone(spec)), torch.randn(1, 3, 224, 224)
-    vector, cells = network.see(x)
-    assert (vector.shape, cells.shape) == ((1, 4096), (1, channels, side, side))
+def test_alexnet_is_torchvisions_without_the_last_layer(tmp_path):
+    model, x = get_model("alexnet").eval(), torch.randn(1, 3, 224, 224)
+    torch.save(model.state_dict(), tmp_path / "alexnet.pth")
+    vector, cells = load_network(find_backbone(f"alexnet={tmp_path / 'alexnet.pth'}")).see(x)
+    assert (vector.shape, cells.shape) == ((1, 4096), (1, 256, 13, 13))
     torch.testing.assert_close(model.classifier[-1](vector), model(x))
 
+
+@torch.no_grad()
+def test_vgg16_has_the_hubs_weights_in_torchvisions_model():
+    backbone, x = find_backbone("vgg16"), torch.randn(1, 3, 224, 224)
+    with torch.device("meta"):
+        theirs = timm.create_model("vgg16").eval()
+    theirs.load_state_dict(load_file(backbone.weights / "model.safetensors"), assign=True)
+    vector, cells = (network := load_network(backbone)).see(x)
+    assert cells.shape == (1, 512, 14, 14)
+    torch.testing.assert_close(vector, theirs.forward_head(theirs.forward_features(x), True), atol=1e-3, rtol=1e-3)
+
     sgn = Sgn(network, senses=3, seed=0)
-    assert sgn.convolution.weight.shape == (1024, channels, 3, 3)
-    assert sgn.maps(to_pixels(IMAGES[:1])[:, None]).shape == (1, 3, side, side)
+    assert sgn.convolution.weight.shape == (1024, 512, 3, 3)
+    assert sgn.maps(to_pixels(IMAGES[:1])[:, None]).shape == (1, 3, 14, 14)
     assert not any(isinstance(layer, torch.nn.Linear) for layer in sgn.modules())
+
+
+def test_vgg16_tells_the_shapes_apart():
+    vectors = BackboneEncoder("vgg16").encode([draw(kind, n)[0] for kind in SENSES for n in (0, 1)]).whole.astype(float)
+    assert (vectors @ vectors.T - np.eye(6)).argmax(axis=1).tolist() == [1, 0, 3, 2, 5, 4]
 
 
 @torch.no_grad()

@@ -7,18 +7,19 @@ from pathlib import Path
 from visdis.encoders.hub import MODELS, from_hub
 from visdis.errors import VisdisError
 
-# Each name's architecture, and its repository on the Hugging Face hub. torchvision fetches its own weights.
+# Each name's architecture, and its repository on the Hugging Face hub. torchvision fetches AlexNet's weights.
 BACKBONES = {
     "dinov2-small": ("dinov2", "facebook/dinov2-small"),
     "dinov2-base": ("dinov2", "facebook/dinov2-base"),
     "siglip": ("siglip", "google/siglip-base-patch16-224"),
     "resnet50": ("resnet50", "timm/resnet50.a1_in1k"),
     "resnet18": ("resnet18", "timm/resnet18.a1_in1k"),
-    "vgg16": ("vgg16", None),
+    "vgg16": ("vgg16", "timm/vgg16.tv_in1k"),
     "alexnet": ("alexnet", None),
 }
 _INT8 = ("dinov2", "siglip")
-_ARCHITECTURES = {architecture for architecture, _ in BACKBONES.values()}
+_TORCHVISION = ("vgg16", "alexnet")
+_ARCHITECTURES = {architecture for architecture, repository in BACKBONES.values() if repository}
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def find_backbone(spec: str) -> Backbone:
             return Backbone(
                 architecture, f"{repository}@{MODELS[repository].revision}", None, repository, architecture in _INT8
             )
-        if repository is None and spec.startswith(f"{name}="):
+        if name in _TORCHVISION and spec.startswith(f"{name}="):
             file = Path(spec.partition("=")[2]).expanduser()
             return Backbone(architecture, _stamp(file), file)
     folder = Path(spec).expanduser()
@@ -69,7 +70,7 @@ def _architecture(config: Path) -> tuple[str, bool]:
     except (ValueError, AttributeError):
         architecture = None
     if architecture not in _ARCHITECTURES:
-        raise VisdisError(f"{config} does not describe a DINOv2, SigLIP or timm ResNet model.")
+        raise VisdisError(f"{config} does not describe a DINOv2, SigLIP, timm ResNet or timm VGG-16 model.")
     return str(architecture), bool(settings.get("use_swiglu_ffn"))
 
 

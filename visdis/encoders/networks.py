@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from PIL import Image
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from visdis.encoders.backbones import Backbone
@@ -93,14 +94,15 @@ class _Classic(Network):
         from torchvision.models import get_model
 
         super().__init__()
-        stored = Path(torch.hub.get_dir(), "checkpoints").glob(f"{backbone.architecture}-*.pth")
-        if offline() and not backbone.weights and not any(stored):
-            raise VisdisError(f"The {backbone.architecture} weights are not here, and --offline allows no download.")
-        model = get_model(
-            backbone.architecture, weights=None if backbone.weights else backbone.revision, progress=False
-        )
-        if backbone.weights:
-            model.load_state_dict(torch.load(backbone.weights, map_location="cpu", weights_only=True))
+        if weights := backbone.weights:
+            with torch.device("meta"):  # drawing random weights first would take seconds
+                model = get_model(backbone.architecture)
+            model.load_state_dict(_state(weights), assign=True)
+        else:
+            stored = Path(torch.hub.get_dir(), "checkpoints").glob(f"{backbone.architecture}-*.pth")
+            if offline() and not any(stored):
+                raise VisdisError(f"{backbone.architecture} is not on this machine, and --offline allows no download.")
+            model = get_model(backbone.architecture, weights=backbone.revision, progress=False)
         self.convolutions = model.features[:-1]
         self.dense = nn.Sequential(model.features[-1], model.avgpool, nn.Flatten(), *model.classifier[:-1])
 
@@ -111,6 +113,17 @@ class _Classic(Network):
     def trunk(self) -> Network:
         self.dense = nn.Sequential(nn.Flatten())
         return self
+
+
+def _state(weights: Path) -> dict[str, Tensor]:
+    """torchvision's own file, or timm's folder of VGG-16, which has the fc layers as convolutions with other names."""
+    if not weights.is_dir():
+        return {name: each.float() for name, each in torch.load(weights, "cpu", weights_only=True).items()}
+    state = load_file(weights / "model.safetensors")
+    for theirs, ours in (("pre_logits.fc1", 0), ("pre_logits.fc2", 3), ("head.fc", 6)):
+        state[f"classifier.{ours}.weight"] = state.pop(f"{theirs}.weight").flatten(1)
+        state[f"classifier.{ours}.bias"] = state.pop(f"{theirs}.bias")
+    return state
 
 
 _NETWORKS: dict[str, type[Network]] = {
@@ -125,14 +138,15 @@ _NETWORKS: dict[str, type[Network]] = {
 
 def load_network(backbone: Backbone, kind: Callable[[Backbone], Network] | None = None) -> Network:
     """A fresh copy of the pretrained network, on the CPU and in evaluation mode."""
+    weights = backbone.weights  # a failed download explains itself
     try:
         return (kind or _NETWORKS[backbone.architecture])(backbone).eval()
     except ImportError as error:
         raise VisdisError(f"The backbone {backbone.architecture} {needs_extra('resnet')}.") from error
     except Exception as error:  # three libraries, each with its own errors for bad or missing weights
-        if isinstance(error, VisdisError) and not backbone.weights:
+        if isinstance(error, VisdisError) and not weights:
             raise
-        where = f"read from {backbone.weights}" if backbone.weights else "downloaded"
+        where = f"read from {weights}" if weights else "downloaded"
         raise VisdisError(
             f"The {backbone.architecture} weights could not be {where} ({type(error).__name__}). "
             "Fetch them again, or name a local copy with --backbone."
