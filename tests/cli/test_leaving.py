@@ -28,7 +28,8 @@ def test_export_writes_all_three_and_asks_before_replacing_them(visdis, table, t
     assert {"images", "manifest.csv", "classifier", "report.html"} < {p.name for p in (tmp_path / "out").iterdir()}
     code, _, message = visdis(*command)
     assert code == 1 and "--overwrite" in message
-    export = json.loads(visdis(*command, "--overwrite", "--crop", "--test-share", 0.2, "--json")[1])["export"]
+    cropped = "--crop", "--boxes", "saliency"
+    export = json.loads(visdis(*command, "--overwrite", *cropped, "--test-share", 0.2, "--json")[1])["export"]
     assert export["tests"] == len(ImageFolder(tmp_path / "out/images/test"))
 
 

@@ -133,7 +133,7 @@ def test_a_crop_is_cut_from_the_full_upright_picture(pipeline, result, out, tmp_
     data = saved(draw("ring", 0)[0].resize((1600, 1200)), "JPEG", exif=exif)
     (tmp_path / "a.jpg").write_bytes(data)
     found = only(pipeline, result, (Hit("a.jpg", str(tmp_path / "a.jpg")), data))
-    write_dataset(pipeline, [found], out, DatasetOptions(crop=True))
+    write_dataset(pipeline, [found], out, DatasetOptions(crop=True, boxes="saliency"))
     assert ImageFolder(out / "images")[0][0].size == (600, 400)
 
 

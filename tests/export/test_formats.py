@@ -32,7 +32,7 @@ def box(row):
 def test_coco(found, out):
     from pycocotools.coco import COCO
 
-    found.export(out, format="coco", test_share=0.25)
+    found.export(out, format="coco", test_share=0.25, boxes="saliency")
     for split in ("train", "test"):
         coco, rows = COCO(out / f"annotations/instances_{split}.json"), {r["path"]: r for r in kept(out, split)}
         assert "weak" in coco.dataset["info"]["description"] and len(coco.anns) == len(rows) > 0
@@ -46,7 +46,7 @@ def test_coco(found, out):
 def test_yolo(found, out):
     import yaml
 
-    found.export(out, format="yolo", test_share=0.25)
+    found.export(out, format="yolo", test_share=0.25, boxes="saliency")
     about = yaml.safe_load((out / "data.yaml").read_text())
     assert (out / about["train"]).is_dir() and (out / about["val"]).is_dir()
     for row in kept(out):
@@ -85,7 +85,7 @@ def test_webdataset(found, out):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_every_format_reads_back(found, out, pipeline, format):
-    found.export(out, format=format, test_share=0.25)
+    found.export(out, format=format, test_share=0.25, boxes="saliency")
     source = pipeline.source(str(out))
     sizes = {sense: len(source.search("shape", sense).hits) for sense in SHAPES}
     assert sizes == Counter(row["sense"] for row in kept(out))

@@ -9,6 +9,7 @@ import pandas as pd
 from visdis.api.inputs import hits_of, prediction_frame
 from visdis.environment import typed_path
 from visdis.export import classifier as saved
+from visdis.export.boxes import detect_in_files
 from visdis.pipeline.workspace import StrPath
 from visdis.types import Classifier
 
@@ -16,8 +17,9 @@ from visdis.types import Classifier
 class SenseClassifier:
     """An exported classifier. It needs no cache."""
 
-    def __init__(self, classifier: Classifier) -> None:
+    def __init__(self, classifier: Classifier, boxes: str | None = None) -> None:
         self._classifier = classifier
+        self._boxes = classifier.params.but(boxes=boxes or classifier.params.boxes).boxes
         self.keyword, self.senses = classifier.keyword, list(classifier.senses)
 
     def __repr__(self) -> str:
@@ -35,13 +37,16 @@ class SenseClassifier:
         -------
         DataFrame
             A row a picture: file, sense (missing for "none of these"), nearest, score, box, skipped (why) and path.
+            With the detector also boxes, which lists every instance with its confidence.
         """
         with TemporaryDirectory() as folder:
-            answers = saved.classify_files(self._classifier, hits_of(pictures, Path(folder)))
-        return prediction_frame(None, *answers)
+            predictions, skipped = saved.classify_files(self._classifier, hits_of(pictures, Path(folder)))
+            if self._boxes == "detector":
+                predictions = detect_in_files(predictions)
+        return prediction_frame(None, predictions, skipped)
 
 
-def load_classifier(folder: StrPath, *, backbone: str | None = None) -> SenseClassifier:
+def load_classifier(folder: StrPath, *, backbone: str | None = None, boxes: str | None = None) -> SenseClassifier:
     """Load the classifier that `Disambiguation.export` wrote.
 
     Parameters
@@ -50,6 +55,8 @@ def load_classifier(folder: StrPath, *, backbone: str | None = None) -> SenseCla
         The export, or its classifier folder.
     backbone : str, optional
         Where the backbone's weights are now, if they have moved.
+    boxes : {"saliency", "detector"}, optional
+        Who boxes the pictures, if not as in the exported run.
 
     Returns
     -------
@@ -62,4 +69,4 @@ def load_classifier(folder: StrPath, *, backbone: str | None = None) -> SenseCla
     >>> sorted(visdis.load_classifier("bow-set").senses)
     ['bow arrow', 'bow tie']
     """
-    return SenseClassifier(saved.load_classifier(typed_path(folder).expanduser(), backbone))
+    return SenseClassifier(saved.load_classifier(typed_path(folder).expanduser(), backbone), boxes)

@@ -43,4 +43,5 @@ def prediction_frame(
 ) -> pd.DataFrame:
     rows = [prediction_json(each) | {"path": path_of(store, each.picture)} for each in predictions]
     rows += ({"file": each.file, "skipped": each.reason} for each in skipped)
-    return pd.DataFrame(rows, columns=["file", "sense", "nearest", "score", "box", "skipped", "path"])
+    detected = ["boxes"] if any("boxes" in row for row in rows) else []
+    return pd.DataFrame(rows, columns=["file", "sense", "nearest", "score", "box", "skipped", "path", *detected])

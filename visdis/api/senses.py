@@ -96,6 +96,7 @@ class Disambiguation:
         -------
         DataFrame
             A row a picture: file, sense (missing for "none of these"), nearest, score, box, skipped (why) and path.
+            With the detector also boxes, which lists every instance with its confidence.
         """
         store = self._pipeline.store
         return prediction_frame(store, *self._pipeline.classify(self._result, hits_of(pictures, store.uploads)))
@@ -181,6 +182,8 @@ class Disambiguation:
         overwrite: bool = False,
         format: str = "folders",
         only: Iterable[str] = (),
+        boxes: str = "auto",
+        min_confidence: float = 0.0,
     ) -> Written:
         """Write the data set, the classifier and the report.
 
@@ -199,13 +202,18 @@ class Disambiguation:
         format : {"folders", "coco", "yolo", "parquet", "webdataset"}
         only : iterable of str
             The senses to write, if not all.
+        boxes : {"auto", "saliency", "detector"}
+            Auto is the run's choice, or else the detector for YOLO, COCO and crops.
+        min_confidence : float
+            Keep only the detector's boxes that are this sure, and only the pictures that have one.
 
         Returns
         -------
         Written
             What was written, and any warnings.
         """
-        options = DatasetOptions(crop, originals, test_share, format, (only,) if isinstance(only, str) else tuple(only))
+        only = (only,) if isinstance(only, str) else tuple(only)
+        options = DatasetOptions(crop, originals, test_share, format, only, boxes, min_confidence)
         return write_export(self._pipeline, self._result, typed_path(out), options, overwrite=overwrite)
 
 

@@ -5,12 +5,16 @@ from argparse import ArgumentParser, Namespace
 from visdis.cli import flags
 from visdis.environment import typed_path
 from visdis.errors import VisdisError
+from visdis.params import TUNABLES
 
 
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument("folder", metavar="FOLDER", type=typed_path, help="an export, or its classifier folder")
     parser.add_argument("pictures", metavar="PICTURES", nargs="+", help="files and folders to sort")
     parser.add_argument("--backbone", metavar="NAME", help="where the backbone's weights are now, if they have moved")
+    parser.add_argument(
+        "--boxes", choices=TUNABLES["boxes"].choices, help="who boxes the pictures (default: as in the exported run)"
+    )
     flags.declare_machine(parser)
     flags.declare_json(parser)
 
@@ -18,6 +22,7 @@ def declare(parser: ArgumentParser) -> None:
 def execute(args: Namespace) -> int:
     from visdis.cli.console import progress_bar, show_json
     from visdis.cli.run import show_predictions
+    from visdis.export.boxes import detect_in_files
     from visdis.export.classifier import classify_files, load_classifier
     from visdis.pipeline.workspace import local_hits
     from visdis.types import prediction_json
@@ -27,6 +32,8 @@ def execute(args: Namespace) -> int:
     classifier = load_classifier(args.folder, args.backbone)
     with progress_bar() as progress:
         predictions, skipped = classify_files(classifier, hits, progress)
+        if (args.boxes or classifier.params.boxes) == "detector":
+            predictions = detect_in_files(predictions, progress)
     if args.json:
         answers = {"classified": list(map(prediction_json, predictions)), "skipped": list(map(vars, skipped))}
         show_json({"keyword": classifier.keyword, "senses": classifier.senses, **answers})

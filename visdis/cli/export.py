@@ -1,7 +1,7 @@
 """Write a keyword's data set, classifier and report into a folder."""
 
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from visdis.cli import flags
 from visdis.environment import typed_path
@@ -9,6 +9,8 @@ from visdis.params import FORMATS
 
 if TYPE_CHECKING:
     from visdis.export.dataset import DatasetOptions, Written
+    from visdis.pipeline import Pipeline
+    from visdis.types import Result
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -35,7 +37,19 @@ def execute(args: Namespace) -> None:
         written = write_export(pipeline, result, args.out, options, overwrite=args.overwrite)
     announce(written, args)
     if args.json:
-        show_json(result.as_json() | {"export": {"out": str(args.out), **vars(written)}})
+        report = result.as_json()
+        if options.wants_detector:
+            _add_boxes(report, pipeline, result)
+        show_json(report | {"export": {"out": str(args.out), **vars(written)}})
+
+
+def _add_boxes(report: dict[str, Any], pipeline: "Pipeline", result: "Result") -> None:
+    from visdis.types import boxes_json
+
+    wanted = [(member.picture.id, sense.name) for sense in result.senses for member in sense.members]
+    found = pipeline.detector(result.request.source).known(wanted)
+    for each, image in zip(wanted, (image for sense in report["senses"] for image in sense["images"]), strict=True):
+        image |= boxes_json(found.get(each, ()))
 
 
 def declare_dataset(parser: ArgumentParser, *, required: bool) -> None:
@@ -47,6 +61,9 @@ def declare_dataset(parser: ArgumentParser, *, required: bool) -> None:
     group.add_argument("--format", choices=FORMATS, default="folders", help="what a trainer is to read")
     group.add_argument("--only", metavar="SENSE", action="append", default=[], help="write only the senses named so")
     group.add_argument("--crop", action="store_true", help="crop each picture to its box")
+    group.add_argument(
+        "--min-confidence", metavar="C", type=float, default=0.0, help="keep only boxes this sure, and their pictures"
+    )
     group.add_argument("--originals", action="store_true", help="download web pictures at full size")
     group.add_argument(
         "--test-share", metavar="SHARE", type=float, default=0.0, help="split off a test set, such as 0.2"
@@ -60,7 +77,8 @@ def options_from(args: Namespace) -> "DatasetOptions":
 
     if args.out:
         check_destination(args.out, overwrite=args.overwrite)
-    return DatasetOptions(args.crop, args.originals, args.test_share, args.format, tuple(args.only))
+    chosen = args.crop, args.originals, args.test_share, args.format, tuple(args.only)
+    return DatasetOptions(*chosen, args.boxes or "auto", args.min_confidence)
 
 
 def announce(written: "Written", args: Namespace) -> None:

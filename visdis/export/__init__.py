@@ -20,6 +20,8 @@ def write_export(
         result = pipeline.completed(result)
         named = {alias.casefold(): s.name for s in result.senses for alias in (s.id, *s.aliases, s.name)}
         options = replace(options, only=tuple(named.get(name.strip().casefold(), name) for name in options.only))
+        if options.boxes == "auto":
+            options = replace(options, boxes=result.request.params.boxes)
         written = fill_dataset(pipeline, [entries_of(result)], draft, options)
         written = replace(written, warnings=(*written.warnings, *(() if result.complete else result.warnings[:1])))
         assert result.classifier  # there were pictures to export, so there are senses

@@ -8,6 +8,7 @@ import tarfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
 
 from PIL import Image
 
@@ -30,26 +31,21 @@ def write_coco(kept: Sequence[Entry], folder: Path, cropped: bool) -> None:
         for number, entry in enumerate(entries, start=1):
             with Image.open(folder / entry.path) as image:
                 width, height = image.size
-            hit, (x0, y0, x1, y1) = entry.picture.hit, _box(entry, cropped)
-            box = [round(value, 2) for value in (x0 * width, y0 * height, (x1 - x0) * width, (y1 - y0) * height)]
+            hit, (category, name) = entry.picture.hit, classes[entry.label]
             images.append(
-                {"id": number, "file_name": entry.path, "width": width, "height": height, "query": _name(entry)}
+                {"id": number, "file_name": entry.path, "width": width, "height": height, "query": name}
                 | {"license": licences[hit.licence, hit.licence_url], "creator": hit.creator, "coco_url": entry.url}
             )
-            annotations.append(
-                {"id": number, "image_id": number, "category_id": classes[_name(entry)] + 1, "bbox": box}
-                | {
-                    "area": round(box[2] * box[3], 2),
-                    "iscrowd": 0,
-                    "segmentation": [],
-                    "weak": True,
-                    "score": entry.score,
-                }
-            )
+            for box, confidence in _instances(entry, cropped):
+                annotations.append(
+                    {"id": len(annotations) + 1, "image_id": number, "category_id": category + 1}
+                    | _outline(box, width, height)
+                    | {"iscrowd": 0, "weak": True, "score": entry.score, "confidence": confidence}
+                )
         document = {
             "info": {"description": WEAK},
             "licenses": [{"id": number, "name": name, "url": url} for (name, url), number in licences.items()],
-            "categories": [{"id": number + 1, "name": name} for name, number in classes.items()],
+            "categories": [{"id": number + 1, "name": name} for number, name in classes.values()],
             "images": images,
             "annotations": annotations,
         }
@@ -59,16 +55,18 @@ def write_coco(kept: Sequence[Entry], folder: Path, cropped: bool) -> None:
 def write_yolo(kept: Sequence[Entry], folder: Path, cropped: bool) -> None:
     classes = _classes(kept)
     for entry in kept:
-        x0, y0, x1, y1 = _box(entry, cropped)
         file = folder / "labels" / PurePosixPath(entry.path).relative_to("images").with_suffix(".txt")
         file.parent.mkdir(parents=True, exist_ok=True)
-        box = " ".join(f"{value:.6f}" for value in ((x0 + x1) / 2, (y0 + y1) / 2, x1 - x0, y1 - y0))
-        file.write_text(f"{classes[_name(entry)]} {box}\n", encoding="utf-8")
+        lines = (
+            f"{classes[entry.label].number} {(x0 + x1) / 2:.6f} {(y0 + y1) / 2:.6f} {x1 - x0:.6f} {y1 - y0:.6f}\n"
+            for (x0, y0, x1, y1), _ in _instances(entry, cropped)
+        )
+        file.write_text("".join(lines), encoding="utf-8")
     split = any(entry.split for entry in kept)
     places = (
         "train: images/train\nval: images/test" if split else "# There is no test split.\ntrain: images\nval: images"
     )
-    names = "".join(f"  {number}: {json.dumps(name, ensure_ascii=False)}\n" for name, number in classes.items())
+    names = "".join(f"  {number}: {json.dumps(name, ensure_ascii=False)}\n" for number, name in classes.values())
     (folder / "data.yaml").write_text(f"# {WEAK}\n{places}\nnames:\n{names}", encoding="utf-8")
 
 
@@ -77,10 +75,12 @@ def write_parquet(kept: Sequence[Entry], folder: Path, cropped: bool) -> None:
     from pyarrow.parquet import ParquetWriter
 
     classes, texts = _classes(kept), list(_credit(kept[0]))
-    features = {"image": {"_type": "Image"}, "label": {"_type": "ClassLabel", "names": list(classes)}}
+    names = [name for _, name in classes.values()]
+    features = {"image": {"_type": "Image"}, "label": {"_type": "ClassLabel", "names": names}}
     columns = [("image", pa.struct({"bytes": pa.binary(), "path": pa.string()})), ("label", pa.int64())]
     columns += [("weak_box", pa.list_(pa.float64())), ("score", pa.float64()), *((name, pa.string()) for name in texts)]
     schema = pa.schema(columns, {"huggingface": json.dumps({"info": {"features": features}})})
+    (folder / "README.md").write_text(_card(kept), encoding="utf-8")
     (folder / "data").mkdir()
     for split, shards in _shards(kept, folder).items():
         for number, entries in enumerate(shards):
@@ -89,13 +89,17 @@ def write_parquet(kept: Sequence[Entry], folder: Path, cropped: bool) -> None:
                 for start in range(0, len(entries), _ROW_GROUP):
                     rows = [
                         {"image": {"bytes": (folder / e.path).read_bytes(), "path": PurePosixPath(e.path).name}}
-                        | {"label": classes[_name(e)], "weak_box": _box(e, cropped), "score": e.score, **_credit(e)}
+                        | {
+                            "label": classes[e.label].number,
+                            "weak_box": _box(e, cropped),
+                            "score": e.score,
+                            **_credit(e),
+                        }
                         for e in entries[start : start + _ROW_GROUP]
                     ]
                     writer.write_table(pa.Table.from_pylist(rows, schema))
             for row, entry in enumerate(entries):
                 entry.path = f"{name}#{row}"
-    (folder / "README.md").write_text(_card(kept, list(classes)), encoding="utf-8")
     shutil.rmtree(folder / "images")
 
 
@@ -106,22 +110,18 @@ def write_webdataset(kept: Sequence[Entry], folder: Path, cropped: bool) -> None
         for number, entries in enumerate(shards):
             with tarfile.open(folder / (name := f"data/{split}-{number:06}.tar"), "w") as tar:
                 for place, entry in enumerate(entries):
-                    about = {
-                        "query": _name(entry),
-                        "weak_box": _box(entry, cropped),
-                        "score": entry.score,
-                        **_credit(entry),
-                    }
+                    label, sense = classes[entry.label]
+                    about = {"query": sense, "weak_box": _box(entry, cropped), "score": entry.score, **_credit(entry)}
                     # A loader asks for one suffix, so a PNG becomes a JPEG.
-                    parts = {"jpg": _jpeg(folder / entry.path), "txt": _name(entry).encode()}
-                    parts |= {"cls": b"%d" % classes[_name(entry)], "json": json.dumps(about).encode()}
+                    parts = {"jpg": _jpeg(folder / entry.path), "txt": sense.encode()}
+                    parts |= {"cls": b"%d" % label, "json": json.dumps(about).encode()}
                     key = f"{split}{number:06}{place:07}"
                     for suffix, data in parts.items():
                         member = tarfile.TarInfo(f"{key}.{suffix}")
                         member.size = len(data)
                         tar.addfile(member, io.BytesIO(data))
                     entry.path = f"{name}#{key}"
-    (folder / "classes.txt").write_text("".join(f"{name}\n" for name in classes), encoding="utf-8")
+    (folder / "classes.txt").write_text("".join(f"{name}\n" for _, name in classes.values()), encoding="utf-8")
     shutil.rmtree(folder / "images")
 
 
@@ -135,14 +135,39 @@ CONVERTERS: dict[str, Callable[[Sequence[Entry], Path, bool], None]] = {
 }
 
 
-def _name(entry: Entry) -> str:
-    """Its folder's, which is safe anywhere and tells two keywords' senses apart."""
-    return PurePosixPath(entry.path).parent.name
+class _Class(NamedTuple):
+    number: int
+    name: str
 
 
-def _classes(kept: Sequence[Entry]) -> dict[str, int]:
-    """Numbered as ImageFolder numbers them."""
-    return {name: number for number, name in enumerate(sorted(set(map(_name, kept))))}
+def _folders(kept: Sequence[Entry]) -> dict[tuple[str, str], str]:
+    return {entry.label: PurePosixPath(entry.path).parent.name for entry in kept}
+
+
+def _classes(kept: Sequence[Entry]) -> dict[tuple[str, str], _Class]:
+    """Numbered as ImageFolder numbers their folders. The keyword is added to a name that two keywords have."""
+    folders = _folders(kept)
+    uses = Counter(sense for _, sense in folders)
+    return {
+        (keyword, sense): _Class(number, sense if uses[sense] == 1 else f"{sense} ({keyword})")
+        for number, (keyword, sense) in enumerate(sorted(folders, key=folders.__getitem__))
+    }
+
+
+def _instances(entry: Entry, cropped: bool) -> list[tuple[Box, float | None]]:
+    """With the detector's confidence in each. A crop is filled by the surest."""
+    first = _box(entry, cropped), entry.boxes[0].confidence if entry.boxes else None
+    return [first, *((each.box, each.confidence) for each in entry.boxes[1:] if not cropped)]
+
+
+def _outline(box: Box, width: int, height: int) -> dict[str, Any]:
+    """In pixels. COCO's readers want a polygon too, which is the box's own."""
+    x0, y0, x1, y1 = (round(edge * side, 2) for edge, side in zip(box, (width, height) * 2, strict=True))
+    return {
+        "bbox": [x0, y0, round(x1 - x0, 2), round(y1 - y0, 2)],
+        "area": round((x1 - x0) * (y1 - y0), 2),
+        "segmentation": [[x0, y0, x1, y0, x1, y1, x0, y1]],
+    }
 
 
 def _box(entry: Entry, cropped: bool) -> Box:
@@ -184,8 +209,9 @@ def _jpeg(file: Path) -> bytes:
     return buffer.getvalue()
 
 
-def _card(kept: Sequence[Entry], classes: Sequence[str]) -> str:
-    """Hugging Face's data-set card."""
+def _card(kept: Sequence[Entry]) -> str:
+    """Hugging Face's data-set card. It is Markdown, so the classes go by their folders' harmless names."""
+    classes = sorted(_folders(kept).values())
     splits = "".join(f"  - split: {split}\n    path: data/{split}-*\n" for split in sorted(_splits(kept), reverse=True))
     licences = Counter(" ".join(re.findall(r"[\w.-]+", entry.picture.hit.licence)) or "not stated" for entry in kept)
     return (

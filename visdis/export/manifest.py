@@ -1,17 +1,19 @@
 """The manifest: a row for every picture, exported or not."""
 
 import csv
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from visdis.method.arrays import Box
-from visdis.types import NONE_OF_THESE, Hit, Picture, Result
+from visdis.types import NONE_OF_THESE, Detection, Hit, Picture, Result
 
 COLUMNS = (
     *("keyword", "sense", "split", "path", "kept", "reason", "score", "x0", "y0", "x1", "y1"),
     *("query", "file", "url", "page", "title", "creator", "licence", "licence_url", "note", "complete"),
+    *("confidence", "boxes"),
 )
 _URL_COLUMNS = (
     "url",
@@ -32,7 +34,7 @@ _URL_COLUMNS = (
 
 @dataclass
 class Entry:
-    """One row. `split`, `path` and `note` are filled in as the data set is written."""
+    """One row. `split`, `path`, `note` and `boxes` are filled in as the data set is written."""
 
     source: str
     keyword: str
@@ -47,6 +49,7 @@ class Entry:
     split: str = ""
     path: str = ""
     note: str = ""
+    boxes: tuple[Detection, ...] = ()  # the detector's, the surest first, which is then `box`
 
     @property
     def label(self) -> tuple[str, str]:
@@ -115,6 +118,8 @@ def _row(entry: Entry) -> list[str | float | None]:
         *(entry.box or (None,) * 4),
         *(entry.picture.query, hit.file, entry.url, hit.page, " | ".join(hit.title.splitlines())),
         *(hit.creator, hit.licence, hit.licence_url, entry.note, str(entry.complete).lower()),
+        entry.boxes[0].confidence if entry.boxes else None,
+        json.dumps([[*each.box, each.confidence] for each in entry.boxes]) if entry.boxes else None,
     ]
 
 

@@ -29,6 +29,10 @@ class Detector:
     def find(self, wanted: Iterable[Wanted]) -> dict[Wanted, tuple[Detection, ...]]:
         return {each: instances(rows) for each, rows in self._measure(wanted).items()}
 
+    def known(self, wanted: Iterable[Wanted]) -> dict[Wanted, tuple[Detection, ...]]:
+        """Those that need no model."""
+        return {each: instances(rows) for each, rows in self._read(set(wanted)).items()}
+
     def boxed(self, predictions: Sequence[Prediction]) -> list[Prediction]:
         """With the boxes of each one's nearest sense."""
         found = self.find((each.picture.id, each.nearest) for each in predictions if each.nearest)
@@ -38,20 +42,22 @@ class Detector:
         """For a pack, whose pictures have ids of their own."""
         return {f"{new_ids[id]} {name}": rows for (id, name), rows in self._measure(wanted).items()}
 
-    def _measure(self, wanted: Iterable[Wanted]) -> dict[Wanted, Floats]:
-        wanted, computed = set(wanted), self.store.computed
+    def _read(self, wanted: set[Wanted]) -> dict[Wanted, Floats]:
         known = {}
         for name in {name for _, name in wanted}:
-            stored = computed.vectors(f"{owlvit.KEY}|{name}", [id for id, its in wanted if its == name])
+            stored = self.store.computed.vectors(f"{owlvit.KEY}|{name}", [id for id, its in wanted if its == name])
             known |= {(id, name): rows for id, (rows, _) in stored.items()}
         packed = self.measured.table(Kind.BOXES) if self.measured else {}
-        known |= {each: packed[" ".join(each)] for each in wanted if " ".join(each) in packed}
+        return known | {each: packed[" ".join(each)] for each in wanted if " ".join(each) in packed}
+
+    def _measure(self, wanted: Iterable[Wanted]) -> dict[Wanted, Floats]:
+        known = self._read(wanted := set(wanted))
         lacking = sorted(wanted - known.keys())
         with while_waiting(self.progress) as report:
             for done, (id, name) in enumerate(lacking):
                 report("Detecting the boxes", done, len(lacking))
                 known[id, name] = owlvit.find_boxes(decode(self.store.pictures.get(id)), name).ravel()
-                computed.add_vectors(f"{owlvit.KEY}|{name}", {id: known[id, name]})
+                self.store.computed.add_vectors(f"{owlvit.KEY}|{name}", {id: known[id, name]})
         return known
 
 
