@@ -3,14 +3,15 @@
 import streamlit as st
 
 from visdis.params import PRESETS
-from visdis.ui import frame, overview, picker, url
+from visdis.ui import backend, frame, overview, picker, url
 from visdis.ui.text import count, plain, section
 
 
 def show_run() -> None:
     picker.pick_subject()
     picker.suggest_keywords()
-    view = frame.current_view(at_home=True)
+    picker.ask_for_keyword()
+    view = frame.current_view()
     depth = dict.fromkeys(PRESETS["quick"])
     if view.source.live and not url.is_quick(view.source):
         st.button(
@@ -22,9 +23,9 @@ def show_run() -> None:
         )
     result = view.result
 
-    st.header(plain(result.selection.explanation), anchor=False)
+    st.header(plain(result.selection.explanation if result.senses else view.why_no_senses), anchor=False)
     for warning in result.notes:
-        st.warning(plain(warning), icon=":material/warning:")
+        st.warning(plain(backend.discreet(warning)), icon=":material/warning:")
     for sentence in overview.own_queries(result):
         st.info(plain(sentence), icon=":material/manage_search:")
     if result.analysis.reading:

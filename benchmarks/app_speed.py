@@ -27,17 +27,12 @@ PAINTED = {
     "": ".vd-clusters img",
     "Story": ".vd-tile img",
     "Tune": ".vd-tile img",
-    "Explore": ".vd-tile img",
-    "Queries": ".vd-bars",
-    "Senses": ".vd-matrix",
+    "Senses": ".vd-tile img",
     "Saliency": ".vd-tile img",
-    "Cleaning": ".vd-tile img",
     "Accuracy": ".vd-confusion",
-    "Classify": ".vd-bar",
-    "Compare": "[data-testid=stMain] :is([data-testid=stAlert], [data-testid=stBaseButton-primary])",
-    "Changes": "[data-testid=stMain] [data-testid=stAlert]",
-    "Export": ".vd-tile img",
-    "Cache": "[data-testid=stDataFrame]",
+    "Use": ".vd-bar",
+    "Audit": "[data-testid=stMain] [data-testid=stAlert]",
+    "Library": "[data-testid=stMain] [data-testid=stAlert]",
 }
 # From the key's release until the script has run, and the browser has drawn two frames since.
 REDRAW = """() => { window.redrawn = new Promise((done, fail) => {
@@ -127,9 +122,9 @@ def main() -> None:
                 seconds = paint(page, f"{address}/{name}", selector)
                 print(f"{name or 'Home':9} paints in {seconds:.2f} s, {seconds / bare_paint:.2f}x")
             paint(page, f"{address}/Tune", PAINTED["Tune"])
-            for symbol in ("α", "β", "N", "I(tq)"):
+            for symbol, goal in {"α": 1.3, "β": 1.3, "N": 2, "I(tq)": 2}.items():
                 seconds = redraw(page, symbol)
-                print(f"{symbol} redraws in {seconds:.2f} s, {seconds / bare_redraw:.2f}x (goal 1.3x)")
+                print(f"{symbol} redraws in {seconds:.2f} s, {seconds / bare_redraw:.2f}x (goal {goal}x)")
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ from visdis.sources.files.pack import Pack
 from visdis.ui.access import COOKIE
 
 VISITORS = 20
-PAGES = ("", "Story", "Cleaning", "Explore", "Tune")
+PAGES = ("", "Story", "Senses", "Saliency", "Tune")
 
 
 async def draw(socket: ClientConnection, page: str, settings: dict[str, str], errors: list[str]) -> float:

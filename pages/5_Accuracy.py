@@ -3,15 +3,18 @@
 import streamlit as st
 
 from visdis.evaluation.accuracy import AGREEMENT, assess
-from visdis.ui import controls, frame, labelling, picker, scoring, url
+from visdis.ui import controls, experiments, frame, labelling, scoring, uploads, url
 from visdis.ui.text import plain, section
 
 with frame.page("Accuracy", "How often pictures that took no part in training are sorted rightly."):
     view = frame.current_view()
+    if controls.part({"run": "This run", "experiments": "Against other methods"}) == "experiments":
+        experiments.show(view)
+        st.stop()
     with st.expander(
         "Labels to use", icon=":material/label:", expanded=bool(url.get("labels") or url.get("labelling"))
     ):
-        picker.pick_path("A folder for each sense, or a table with file and sense", "labels", url.get("labels"))
+        uploads.ask_for_path("A folder for each sense, or a table with file and sense", "labels")
         if controls.switch("Label some of the results myself", "labelling"):
             labelling.label_results(view)
     result = view.require_senses()

@@ -34,7 +34,7 @@ def test_the_python_api():
 
 
 def test_pages_manifest_and_stored_corrections():
-    assert set(RELEASED["pages"]) <= {page.stem.partition("_")[2] for page in ROOT.glob("pages/*.py")}
+    assert set(RELEASED["pages"]) <= {page.stem.rpartition("_")[2] for page in ROOT.glob("pages/*.py")}
     assert list(COLUMNS)[: len(RELEASED["manifest"])] == RELEASED["manifest"]
     assert set(RELEASED["edits"]) <= set(Edit)
 

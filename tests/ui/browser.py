@@ -79,8 +79,17 @@ def go(page, name):
     expect(page.get_by_role("heading", level=1)).to_have_text(name.replace("Home", "visdis"))
 
 
+def show(page, part):
+    settled(page)
+    page.get_by_test_id("stButtonGroup").get_by_text(part, exact=True).click()
+
+
 def slider(page, symbol):
-    return page.get_by_test_id("stSlider").filter(has_text=f"({symbol})").get_by_role("slider")
+    return (
+        page.get_by_test_id("stSlider")
+        .filter(has_text=f"({symbol})" if len(symbol) < 6 else symbol)
+        .get_by_role("slider")
+    )
 
 
 def slide(page, symbol, key):

@@ -38,7 +38,7 @@ def visit(cache, table, monkeypatch):
     def open_page(name="", **settings):
         app = AppTest.from_file(ROOT / "streamlit_app.py", default_timeout=120)
         if name:
-            app.switch_page(f"pages/{next(ROOT.glob(f'pages/*_{name}.py')).name}")
+            app.switch_page(f"pages/{next(ROOT.glob(f'pages/*{name}.py')).name}")
         app.query_params.update({"source": str(table), "keyword": "shape"} | {k: str(v) for k, v in settings.items()})
         return settle(app)
 

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 from tests.auditing.classes import write_classes
 from tests.shapes import searches, write_results
-from tests.ui.browser import CHROMIUM, chromium, go, open_tab, serving, settled, slide, slider
+from tests.ui.browser import CHROMIUM, chromium, go, open_tab, serving, settled, show, slide, slider
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH, or its path in CHROMIUM")
 
@@ -37,51 +37,41 @@ def test_from_a_cold_start_through_every_page(browser, address):
     page, hosts = open_tab(browser, "about:blank"), set()
     page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
     page.goto(address)
-    expect(page.get_by_text(re.compile(r"“glass” has \d visual senses"))).to_be_visible()
-    expect(page.locator(".vd-legend")).to_contain_text(re.compile("wine glass.*magnifying glass"))
+    expect(page.get_by_text(re.compile(r"“\w+” has \d visual senses"))).to_be_visible()
+    expect(page.get_by_test_id("stSidebar").get_by_role("link")).to_have_count(9)
 
-    go(page, "Queries")
+    go(page, "Tune")
+    slide(page, "α", "Home")
+    expect(page.get_by_text("At α = 0.2,")).to_be_visible()
+    slide(page, "β", "Home")
+    expect(page.get_by_text("β = 10 sets the penalty")).to_be_visible()
+    show(page, "D matrix")
+    page.locator(".vd-matrix [data-part]").nth(3).click()
+    expect(page).to_have_url(re.compile("pair=.*pair="))
+    show(page, "Queries")
     slide(page, "I(tq)", "Home")
     expect(page.get_by_text("Each candidate's top 1 picture ")).to_be_visible()
-    slide(page, "N", "Home")
-    expect(page.get_by_text("N = 30 cuts none")).to_have_count(0)
-    page.get_by_role("button", name="Reset settings").click()
-    expect(page.get_by_text("N = 30 cuts none")).to_be_visible()
-
-    go(page, "Senses")
-    hint, pair = page.get_by_text("pairs are synonyms"), page.get_by_text("An SVM tells these two")
-    synonyms, told = re.search(r", \d+ of", hint.inner_text())[0], pair.inner_text()
-    page.locator(".vd-matrix [data-part]").nth(3).click()
-    expect(pair).not_to_have_text(told)
-    slide(page, "α", "Home")
-    expect(hint).not_to_contain_text(synonyms)
-    slide(page, "β", "Home")
-    expect(page.get_by_text("At β = 10, the pair just")).to_be_visible()
-    folds = {"More settings": "Pool synonyms", "Force": "Query that was left out", "Model": "Backbone"}
-    for fold, inside in folds.items():
-        settled(page)
-        page.get_by_text(fold, exact=True).locator("visible=true").click()
-        expect(page.get_by_text(inside, exact=True)).to_be_visible()
+    settled(page)
+    page.get_by_role("button", name="Advanced").click()
+    expect(page.get_by_text("Backbone", exact=True)).to_be_visible()
     page.keyboard.press("Escape")
 
-    for name, sign in {
-        "Story": "1 of 7",
-        "Tune": "Pin this setting",
-        "Explore": "Select all",
-        "Audit": "Name or upload",
-        "Saliency": "4. The instance",
-        "Cleaning": "Bag loss",
-        "Accuracy": "Pictures scored",
-        "Classify": re.compile(r"score \d"),
-        "Compare": "Run it",
-        "Changes": "searched once",
-        "Export": "Prepare the ZIP",
-        "Cache": "Make room",
+    for name, signs in {
+        "Story": {"": "1 of 7"},
+        "Senses": {"": "Select all", "Scores": "Bag loss"},
+        "Saliency": {"": "4. The instance"},
+        "Accuracy": {"": "Pictures scored", "Against other methods": "Run it"},
+        "Use": {"": "For example", "Export": "Prepare the ZIP"},
+        "Audit": {"": "Name or upload"},
+        "Library": {"": "searched once", "Cache": "Make room"},
     }.items():
         go(page, name)
-        expect(page.get_by_text(sign).first).to_be_visible()
-    go(page, "Senses")
-    expect(page).to_have_url(re.compile(r"/Senses\?.*alpha=0\.2"))
+        for part, sign in signs.items():
+            if part:
+                show(page, part)
+            expect(page.get_by_text(sign).first).to_be_visible()
+    go(page, "Tune")
+    expect(page).to_have_url(re.compile(r"/Tune\?.*alpha=0\.2"))
     expect(slider(open_tab(browser, page.url), "β")).to_have_value("10")
     assert hosts - {None} == {"127.0.0.1"}
 
@@ -93,12 +83,13 @@ def test_a_correction_survives_a_reload_and_reaches_the_export(browser, address,
     best = page.locator("button.vd-tile").first
     file = best.get_attribute("title")
     best.click()
-    page.get_by_role("button", name="Drop it").click()
+    page.get_by_role("button", name="Drop", exact=True).click()
     expect(page.get_by_text("you dropped it")).to_be_visible()
     page.reload()
     expect(page.get_by_text("you dropped it")).to_be_visible()
 
-    go(page, "Export")
+    go(page, "Use")
+    show(page, "Export")
     page.get_by_role("button", name="Prepare the ZIP").click()
     with page.expect_download() as download:
         page.get_by_role("button", name=re.compile(r"Download \d+ pictures")).click()
@@ -114,7 +105,7 @@ def test_eight_sessions_never_see_each_others(browser, address, tmp_path):
         found = {query.replace("shape", keyword): pictures for query, pictures in searches().items()}
         settings = {"source": write_results(tmp_path / f"{keyword}.csv", found), "keyword": keyword, "alpha": alpha}
         settings["meaning"] = "off"
-        pages[keyword, alpha] = open_tab(browser, f"{address}/Senses?{urlencode(settings)}")
+        pages[keyword, alpha] = open_tab(browser, f"{address}/Tune?{urlencode(settings)}")
     for (keyword, alpha), page in pages.items():
         expect(page.get_by_text(f"At α = {alpha},")).to_be_visible()
         settled(page)
@@ -134,7 +125,7 @@ def test_the_host_header_is_checked(address, host, status):
 
 
 def test_one_action_is_one_step_back(browser, address, table):
-    page = open_tab(browser, f"{address}/Senses?{urlencode({'source': table, 'keyword': 'shape'})}")
+    page = open_tab(browser, f"{address}/Tune?{urlencode({'source': table, 'keyword': 'shape'})}")
     expect(page.get_by_text("At α = 0.6,")).to_be_visible()
     slide(page, "α", "End")
     expect(page.get_by_text("At α = 0.8,")).to_be_visible()
@@ -145,6 +136,18 @@ def test_one_action_is_one_step_back(browser, address, table):
         settled(page)
         page.go_back()
         expect(page.get_by_text(f"At α = {alpha},")).to_be_visible()
+        expect(slider(page, "α")).to_have_value(alpha)
+
+
+def test_on_a_phone_the_sidebar_gives_way_and_the_senses_stay_in_sight(browser, address):
+    page = open_tab(browser, f"{address}/Story", viewport={"width": 390, "height": 760})
+    settled(page)
+    page.get_by_test_id("stExpandSidebarButton").click()
+    go(page, "Tune")
+    expect(page.get_by_test_id("stSidebar")).to_have_attribute("data-collapsed", "true")
+    expect(page.locator(".vd-tile").first).to_be_visible()
+    page.get_by_role("button", name="Pin this setting").scroll_into_view_if_needed()
+    expect(page.locator(".vd-tile").first).to_be_in_viewport()
 
 
 def test_forgetting_closes_its_dialog_and_leaves_the_other_keywords(browser, address, tmp_path):
@@ -152,7 +155,8 @@ def test_forgetting_closes_its_dialog_and_leaves_the_other_keywords(browser, add
         source = write_results(tmp_path / f"{keyword}.csv", {keyword: searches()["shape"]})
         page = open_tab(browser, f"{address}/?{urlencode({'source': source, 'keyword': keyword, 'meaning': 'off'})}")
         expect(page.get_by_text("No query was found")).to_be_visible()
-    go(page, "Cache")
+    go(page, "Library")
+    show(page, "Cache")
     settled(page)
     heading = page.get_by_text(re.compile(r"MB for \d+ keywords"))
     before = int(heading.inner_text().split()[-2])
@@ -167,7 +171,7 @@ def test_forgetting_closes_its_dialog_and_leaves_the_other_keywords(browser, add
 
 def test_many_pictures_are_selected_and_become_a_sense(browser, address, table):
     source = shutil.copy(table, table.with_name("explored.csv"))
-    page = open_tab(browser, f"{address}/Explore?{urlencode({'source': source, 'keyword': 'shape'})}")
+    page = open_tab(browser, f"{address}/Senses?{urlencode({'source': source, 'keyword': 'shape'})}")
     tiles = page.locator(".vd-pickable", has_text="none of these").locator("[data-pick]")
     expect(tiles.first).to_be_visible()
     settled(page)
@@ -179,7 +183,8 @@ def test_many_pictures_are_selected_and_become_a_sense(browser, address, table):
     page.get_by_role("combobox", name="Where to").fill("noise")
     page.get_by_role("option", name="noise").click()
     page.get_by_role("button", name="Make it a sense").click()
-    expect(page.locator(".vd-pickable", has_text="noise").locator("[data-pick]")).to_have_count(3)
+    expect(page.locator(".vd-sense", has_text="noise")).to_be_visible()
+    expect(page.get_by_text("Kept: 3", exact=True)).to_be_visible()
 
 
 def test_an_audit_is_reviewed_in_bulk(browser, address, tmp_path):
@@ -189,5 +194,14 @@ def test_an_audit_is_reviewed_in_bulk(browser, address, tmp_path):
     page.locator(".vd-pickable", has_text="In no class").get_by_role("button", name="Select all").click()
     page.get_by_role("button", name="Keep as it is").click()
     expect(page.get_by_text("1 in the wrong class, 1 near duplicate")).to_be_visible()
+    settled(page)
+    page.locator("div.vd-tile", has_text="Its original. Stays in").wait_for()
+    page.locator(".vd-pickable", has_text="In the wrong class").get_by_role("button", name="Select all").click()
+    page.get_by_role("button", name="Drop", exact=True).click()
+    expect(page.get_by_role("button", name="Undo")).to_have_count(2)
+    settled(page)
+    page.get_by_role("button", name="Undo").last.click()
+    expect(page.get_by_role("button", name="Undo")).to_have_count(1)
+    expect(page.get_by_text("Left out", exact=True)).to_be_visible()
     page.get_by_role("button", name="Prepare the ZIP").click()
-    expect(page.get_by_role("button", name="Download 38 pictures")).to_be_visible()
+    expect(page.get_by_role("button", name="Download 36 pictures")).to_be_visible()

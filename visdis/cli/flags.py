@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from visdis.pipeline import Pipeline
     from visdis.types import Preview, Request, Result
 
+MAIN_PARAMETERS = ("alpha", "beta", "top_n", "probes", "strictness")
+
 
 def declare_cache(parser: ArgumentParser) -> None:
     parser.add_argument("--cache", metavar="DIR", help="the cache folder (default: $VISDIS_CACHE, or the usual one)")
@@ -63,8 +65,10 @@ def declare_request(parser: ArgumentParser) -> None:
         "--deep", action="store_true", help="search a web source at the paper's scale, not in a quick pass"
     )
     declare_access(parser)
-    group = parser.add_argument_group("parameters")
+    main = parser.add_argument_group("parameters")
+    advanced = parser.add_argument_group("advanced", "The sizes of a run, and the switches that the experiments use.")
     for name, tunable in TUNABLES.items():
+        group = main if name in MAIN_PARAMETERS else advanced
         default = getattr(Params, name)
         span = f"{tunable.low:g} to {tunable.high:g}; " if tunable.high else ""
         group.add_argument(

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
 from visdis.types import Bag
 
 
@@ -15,26 +18,32 @@ class Relation:
     def kind(self) -> str:
         if not (self.old and self.new):
             return "went" if self.old else "came"
-        if len(self.old) == len(self.new):
-            return "same" if len(self.old) == 1 else "regrouped"
-        return "merged" if len(self.old) > len(self.new) else "split"
+        if len(self.old) != len(self.new):
+            return "merged" if len(self.old) > len(self.new) else "split"
+        if len(self.old) > 1:
+            return "regrouped"
+        return "same" if self.old[0].name == self.new[0].name else "renamed"
 
 
 def relate(old: Sequence[Bag], new: Sequence[Bag]) -> list[Relation]:
-    """Every bag is in one relation. Those that changed come first."""
-    relations = [Relation((bag,), ()) for bag in old]
-    for bag in new:
-        linked = [each for each in relations if any(shared(bag, other) > 0.5 for other in each.old)]
-        relations = [each for each in relations if not any(each is other for other in linked)]
-        relations.append(
-            Relation(sum((each.old for each in linked), ()), (*sum((each.new for each in linked), ()), bag))
+    """Every bag is in one relation. Those that changed come first.
+
+    Senses of one setting may share pictures, so each is tied only to its closest on the other side.
+    """
+    ids = [{picture.id for picture in bag.pictures} for bag in (*old, *new)]
+    olds, news = range(len(old)), range(len(old), len(ids))
+    ties = np.zeros((len(ids), len(ids)), bool)
+    for place, own in enumerate(ids):
+        likeness = {at: len(own & ids[at]) / len(own | ids[at]) for at in (news if place in olds else olds)}
+        near = [at for at in likeness if 2 * len(own & ids[at]) > min(len(own), len(ids[at]))]
+        if near:
+            ties[place, max(near, key=likeness.__getitem__)] = True
+    count, group = connected_components(ties, directed=False)
+    relations = (
+        Relation(
+            tuple(old[at] for at in olds if group[at] == number),
+            tuple(new[at - len(old)] for at in news if group[at] == number),
         )
+        for number in range(count)
+    )
     return sorted(relations, key=lambda each: each.kind == "same")
-
-
-def shared(first: Bag, second: Bag) -> float:
-    """The share of the smaller bag's pictures that is in the other, or 1 if they have a searched query in common."""
-    if set(first.searched) & set(second.searched):
-        return 1.0
-    ids = [{picture.id for picture in bag.pictures} for bag in (first, second)]
-    return len(ids[0] & ids[1]) / max(min(map(len, ids)), 1)

@@ -15,6 +15,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from visdis.atomic import replacing
 from visdis.errors import VisdisError
+from visdis.evaluation.ranges import Analyses
 from visdis.export.names import safe_name
 from visdis.method.arrays import Arrays
 from visdis.packs.archive import SUFFIX
@@ -31,6 +32,7 @@ from visdis.ui import access
 from visdis.ui.jobs import Jobs
 
 _CONTACT = "contact.txt"
+_UPLOAD = "upload:"  # in a link, for the folder of this user's uploads
 
 
 def pipeline(*, own: bool = False) -> Pipeline:
@@ -97,6 +99,12 @@ def jobs() -> Jobs:
     return _jobs(cache_folder(), access.is_public())
 
 
+@st.cache_resource(max_entries=6, show_spinner=False)
+def analyses(store: Path, subject: tuple[str, str], version: str) -> Analyses:
+    """Those that the sliders' bands were worked out from, which then make the sliders quick."""
+    return {}
+
+
 def session_id() -> str:
     return str(st.session_state.setdefault("session_id", uuid.uuid4().hex))
 
@@ -142,6 +150,25 @@ def save_upload(upload: UploadedFile) -> Path:
     return path
 
 
+def linked(path: str) -> str:
+    """How a link names a path. An upload goes by its name, which tells nothing of the server."""
+    return path.replace(f"{pipeline().options.unpack_to}{os.sep}", _UPLOAD)
+
+
+def located(name: str) -> str:
+    """The inverse of `linked`."""
+    return str(pipeline().options.unpack_to / name.removeprefix(_UPLOAD)) if name.startswith(_UPLOAD) else name
+
+
+def discreet(text: str) -> str:
+    """Without the server's own folders, where others may read it."""
+    if not access.is_shared():
+        return text
+    with suppress(VisdisError):  # the fault that is being reported may be the pipeline's own
+        text = linked(text)
+    return text.replace(str(cache_folder()), "the cache")
+
+
 def _is_operators(options: SourceOptions) -> bool:
     """Whether the URL names nothing that the visitor brought."""
     url, source = st.query_params, st.query_params.get("source", default_source())
@@ -154,7 +181,7 @@ def _is_operators(options: SourceOptions) -> bool:
 
 def _is_served(source: str, options: SourceOptions) -> bool:
     """Whether it is the sample, or one of the operator's packs or files."""
-    if is_web(source.lower()):
+    if is_web(source.lower()) or source.startswith(_UPLOAD):
         return False
     real = Path(os.path.realpath(source.replace("\0", "")))
     in_roots = any(real.is_relative_to(root.resolve()) for root in options.roots or ())

@@ -11,19 +11,17 @@ from visdis.method.arrays import Floats
 from visdis.pipeline import Pipeline
 from visdis.store import Store
 from visdis.types import NONE_OF_THESE, Hit, Prediction, Skipped
-from visdis.ui import backend, frame, gallery, overlays, work
+from visdis.ui import backend, gallery, overlays, uploads, work
 from visdis.ui.text import plain
 from visdis.ui.view import View
 
 
 def ask_for_pictures(view: View) -> tuple[Hit, ...]:
-    most = frame.most_uploaded() or MAX_BYTES // 10**6
-    uploads = st.file_uploader(
-        "Pictures", accept_multiple_files=True, max_upload_size=most, label_visibility="collapsed"
-    )
+    most = uploads.most_megabytes() or MAX_BYTES // 10**6
+    files = st.file_uploader("Pictures", accept_multiple_files=True, max_upload_size=most, label_visibility="collapsed")
     if not view.needs_model:
-        st.caption("Only new pictures need the models here. They are downloaded on first use (900 MB).")
-    return tuple(Hit(upload.name, str(backend.save_upload(upload))) for upload in uploads)
+        st.caption("The first picture of your own starts a download of 900 MB, unless this computer has it already.")
+    return tuple(Hit(upload.name, str(backend.save_upload(upload))) for upload in files)
 
 
 def show_examples(view: View, most: int) -> None:
@@ -74,15 +72,15 @@ def _show_cards(view: View, predictions: Sequence[Prediction], maps: Floats, sto
             gallery.Tile(prediction.picture, Path(prediction.picture.hit.file).name),
             overlays.overlaid(prediction.picture, own, peak, 0.55, colour, result.classifier.cut, store=store),
         ]
-        ranked = sorted(zip(prediction.probabilities, result.names, strict=True), reverse=True)[:3]
+        ranked = sorted(zip(prediction.scores, result.names, strict=True), reverse=True)[:3]
         bars = "".join(
             f'<div class="vd-bar" style="--colour:{colours[name]};--part:{chance:.0%}">'
             f"<span>{escape(name)}</span><span>{chance:.0%}</span></div>"
-            for chance, name in ranked
+            for score, name in ranked
+            for chance in [min(max(score, 0), 1)]
         )
-        note = f"score {prediction.score:.2f}" + (
-            "" if prediction.sense else f" for {prediction.nearest}, below the cut"
-        )
+        cut = result.request.params.strictness
+        note = "" if prediction.sense else f"no sense reaches the strictness of {cut:.0%}"
         name = gallery.name_line(prediction.sense or NONE_OF_THESE, colour, note)
         cards.append(name + gallery.grid(tiles, 110, "vd-whole vd-fill", store.folder) + bars)
     gallery.show_rows(cards, "280px")

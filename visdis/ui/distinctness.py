@@ -3,7 +3,7 @@
 They follow every step of a slider. Streamlit builds a changed Plotly chart anew, which took half of each redraw.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from html import escape
 from itertools import permutations
 
@@ -55,11 +55,12 @@ def show_matrix(analysis: QueryAnalysis, params: Params, colours: Mapping[str, s
             )
     parts.append(f'<g transform="translate({edge + 14:.0f} 20)">{_colour_bar(min(240, edge - 28))}</g>')
 
-    clicked = _show("matrix", "The D matrix", (-margin, -2, margin + edge + 58, edge + 0.8 * margin + 8), parts)
+    box = -margin, -2, margin + edge + 58, edge + 0.8 * margin + 8
+    clicked = show_clickable("matrix", _svg("matrix", "The D matrix", box, parts))
     return next(((m, n) for m, n in permutations(order, 2) if clicked == f"{m} {n}"), None)
 
 
-def show_curve(rho: Floats, params: Params) -> None:
+def curve(rho: Floats, params: Params) -> str:
     """chi, with a dot for each pair of queries."""
     width, height, least = 290, 180, 0.15
 
@@ -93,7 +94,17 @@ def show_curve(rho: Floats, params: Params) -> None:
         f'<circle cx="{x}" cy="{y}" r="3.5" fill="{ORANGE if value < params.alpha else BLUE}" opacity="0.6"/>'
         for value, (x, y) in zip(pairs, places(pairs), strict=True)
     )
-    _show("curve", "The penalty for synonyms", (-38, -26, width + 46, height + 70), parts)
+    return _svg("curve", "The penalty for synonyms", (-38, -26, width + 46, height + 70), parts)
+
+
+def margins(pairs: Iterable[tuple[str, float, float]]) -> str:
+    """A table of pairs, each with its name, its ρ less α, and its D."""
+    rows = "".join(
+        f'<tr><td title="{escape(name)}">{escape(name)}</td><td style="color:{ORANGE if margin < 0 else BLUE}">'
+        f"{margin:+.3f}</td><td>{d:,.{0 if d < -100 else 2}f}</td></tr>"
+        for name, margin, d in pairs
+    )
+    return f'<table class="vd-margins"><tr><th>The pairs nearest to α</th><th>ρ − α</th><th>D</th></tr>{rows}</table>'
 
 
 def _colour_bar(height: float) -> str:
@@ -109,10 +120,9 @@ def _colour_bar(height: float) -> str:
     )
 
 
-def _show(name: str, label: str, box: tuple[float, float, float, float], parts: list[str]) -> str | None:
+def _svg(name: str, label: str, box: tuple[float, float, float, float], parts: list[str]) -> str:
     """The parts go into the page as they are, so any text in them must be escaped."""
-    svg = (
+    return (
         f'<svg class="vd-chart vd-{name}" role="img" aria-label="{label}" style="max-width:{1.2 * box[2]:.0f}px" '
         f'viewBox="{" ".join(f"{number:.0f}" for number in box)}">{"".join(parts)}</svg>'
     )
-    return show_clickable(name, svg)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from visdis.pipeline.corrections import anchored
+from visdis.pipeline.corrections import placing
 from visdis.types import Correction, Edit, Picture, QueryAnalysis, Result
 from visdis.ui import editing, gallery, work
 from visdis.ui.gallery import Tile
@@ -62,9 +62,11 @@ def _offer_corrections(view: View, picture: Picture, result: Result) -> None:
     name = st.selectbox("Sense", result.names, result.names.index(current))
     with st.container(horizontal=True):
         if st.button("Keep it there", type="primary", icon=":material/check:"):
-            editing.correct(view, anchored(result.analysis, result.selection, Correction(Edit.PLACE, picture.id, name)))
+            editing.save(view, placing(result.analysis, result.selection, [picture.id], name))
+            st.rerun()
         if st.button("Drop it", icon=":material/close:"):
-            editing.correct(view, Correction(Edit.DROP_PICTURE, picture.id))
+            editing.save(view, [Correction(Edit.DROP_PICTURE, picture.id)])
+            st.rerun()
 
 
 def _credit(picture: Picture) -> str:

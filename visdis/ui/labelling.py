@@ -1,63 +1,57 @@
-"""Labelling the keyword's results: a grid with a suggested sense for each, saved as the user goes."""
+"""Labelling the keyword's results. Only a press on a button writes a label, and only one on Unlabel removes any."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import streamlit as st
 
-from visdis.types import LONGEST_TEXT, Correction, Edit, Prediction, tidy
-from visdis.ui import backend, gallery
+from visdis.images.palette import GREY
+from visdis.types import Correction, Edit, tidy
+from visdis.ui import backend, editing, gallery, picking
 from visdis.ui.gallery import Tile
 from visdis.ui.text import count
 from visdis.ui.view import View
 
-_PAGE = 25
+_PAGE = 30
 
 
 def label_results(view: View) -> None:
-    labels = {correction.target: correction.value for correction in view.request.edits(Edit.LABEL)}
-    options = list(dict.fromkeys([*view.result.names, *labels.values()]))
-    distinct = list({prediction.picture.id: prediction for prediction in view.result.results}.values())
+    result, given = view.result, view.request.edits(Edit.LABEL)
+    labels = {correction.target: correction.value for correction in given}
+    distinct = {prediction.picture.id: prediction for prediction in result.results}
+
+    def save(chosen: Mapping[str, str]) -> None:
+        editing.save(view, [Correction(Edit.LABEL, id, label) for id, label in chosen.items() if label])
+
+    def remove(ids: Sequence[str]) -> None:
+        backend.own_store().history.undo(*(correction for correction in given if correction.target in ids))
+
+    picking.action_bar(
+        f"labels {view.subject}",
+        distinct,
+        list(dict.fromkeys([*result.names, *labels.values()])),
+        lambda ids, label: save(dict.fromkeys(ids, tidy(label))),
+        {"Unlabel": remove},
+        new_homes=True,
+        verb="Label",
+    )
+    above_the_pager = st.container()
+    shown = gallery.page_of(list(distinct.items()), f"labelling.{view.subject}", _PAGE)
+    tiles = (
+        Tile(each.picture, labels[id], view.colours.get(labels[id], GREY), pick=id)
+        if id in labels
+        else Tile(each.picture, f"{each.sense or 'unknown'}?", pick=id)
+        for id, each in shown
+    )
+    with above_the_pager:
+        picking.show_group(f"Labelled: {len(labels)}", "A name with a question mark is a suggestion.", tiles, 96)
+    suggested = {id: each.sense for id, each in shown if each.sense and id not in labels}
     with st.container(horizontal=True, vertical_alignment="center"):
-        shown = gallery.page_of(distinct, f"labelling.{view.subject}", _PAGE)
-        suggested = {p.picture.id: p.sense for p in shown if p.sense and p.picture.id not in labels}
         st.button(
             f"Accept {count(len(suggested), 'suggestion')}",
+            f"accept.{hash(tuple(suggested.items()))}",  # so that a late press never accepts others than were shown
             icon=":material/done_all:",
             disabled=not suggested,
-            on_click=_save,
-            args=(view, suggested),
+            on_click=save,
+            args=(suggested,),
         )
-        st.caption(
-            f"{len(labels)} labelled. Correct the wrong suggestions first: accepting them unseen measures nothing."
-        )
-    with st.grid(5, min_column_width=150):
-        for prediction in shown:
-            with st.container(gap="xsmall"):
-                _show_picture(view, prediction, labels.get(prediction.picture.id), options)
-
-
-def _show_picture(view: View, prediction: Prediction, label: str | None, options: list[str]) -> None:
-    id = prediction.picture.id
-    key = f"label.{view.subject}.{id}"
-    if st.session_state.get(key) != label:
-        st.session_state[key] = label
-    gallery.show([Tile(prediction.picture, clickable=False)], 110, "vd-whole vd-fill vd-low")
-    st.selectbox(
-        "True sense",
-        options,
-        index=None,
-        key=key,
-        placeholder=f"{prediction.sense}?" if prediction.sense else "No suggestion",
-        accept_new_options=True,
-        label_visibility="collapsed",
-        on_change=lambda: _save(view, {id: tidy((st.session_state[key] or "")[:LONGEST_TEXT])}),
-    )
-
-
-def _save(view: View, labels: Mapping[str, str]) -> None:
-    """An empty label clears the picture's."""
-    history = backend.own_store().history
-    history.undo(
-        *(old for old in history.corrections(*view.subject) if old.edit == Edit.LABEL and old.target in labels)
-    )
-    history.correct(*view.subject, [Correction(Edit.LABEL, id, label) for id, label in labels.items() if label])
+        st.caption("Label the wrong ones first: accepting suggestions unseen measures nothing.")

@@ -1,6 +1,7 @@
 """Tiles that show what SGN sees."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,8 +9,10 @@ from visdis.images import overlay
 from visdis.method.arrays import Floats
 from visdis.method.localise import box_of
 from visdis.store import Store
-from visdis.types import Picture
+from visdis.types import Detection, Picture
 from visdis.ui.gallery import Tile, stored_image
+
+DETECTOR_COST = "The detector is a download of 613 MB, and takes about a second a picture."
 
 
 def peak_of(maps: Floats) -> float:
@@ -29,6 +32,16 @@ def overlaid(
 ) -> Tile:
     image = overlay.with_map(stored_image(picture, 288, store), saliency, peak, opacity)
     return Tile(picture, caption, image=overlay.with_box(image, box_of(saliency, cut), colour))
+
+
+def with_detections(tile: Tile, detections: Sequence[Detection]) -> Tile:
+    """The detector's boxes in black, with its confidence in the surest."""
+    assert tile.image
+    image = tile.image
+    for each in detections:
+        image = overlay.with_box(image, each.box, "black")
+    said = f"detector {detections[0].confidence:.0%} sure" if detections else "nothing detected"
+    return replace(tile, image=image, caption=", ".join(filter(None, (tile.caption, said))))
 
 
 def stages(picture: Picture, saliency: Floats, peak: float, opacity: float, colour: str, cut: float) -> Sequence[Tile]:

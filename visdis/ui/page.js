@@ -1,4 +1,4 @@
-// What every page needs of the browser: the visitor's cookie, a pack dropped anywhere, and links that lead to the top.
+// What every page needs of the browser: the visitor's cookie, a pack dropped anywhere, and links that show their page.
 export default function ({ data }) {
   if (data.cookie) {
     // Spaces and Community Cloud show the app in a frame, where only a partitioned cookie is kept.
@@ -19,6 +19,9 @@ export default function ({ data }) {
   });
   on("click", (event) => {
     if (event.target.closest(".st-key-runs a")) document.querySelector("[data-testid=stMain]").scrollTo(0, 0);
+    if (innerWidth <= 768 && event.target.closest("[data-testid=stSidebar] a")) {
+      setTimeout(() => document.querySelector("[data-testid=stSidebarCollapseButton] button")?.click());
+    }
   });
   return () => listening.abort();
 }

@@ -1,33 +1,35 @@
 """Choosing a source, a keyword and one's own queries, or an earlier run."""
 
 import os
+import re
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
 from visdis.encoders.hardware import has_torch
 from visdis.packs.archive import SUFFIX
-from visdis.params import LAYOUTS, PRESETS
+from visdis.params import LAYOUTS, PRESETS, Params
 from visdis.sources.catalogue import SUGGESTED
-from visdis.sources.files.archive import ARCHIVE_SUFFIXES
 from visdis.sources.files.pack import Pack
 from visdis.sources.files.sample import SAMPLE
-from visdis.sources.files.tables import TABLE_SUFFIXES
 from visdis.sources.memory import PREFIX as IN_MEMORY
 from visdis.sources.web import is_web, needs_key, settings
 from visdis.sources.web.engine import REUSABLE
 from visdis.store import Store
 from visdis.store.history import Run
-from visdis.ui import access, backend, controls, url
-from visdis.ui.frame import HOME, most_uploaded, open_upload, source_label
+from visdis.types import tidy
+from visdis.ui import access, backend, controls, uploads, url
+from visdis.ui.frame import PAGES
 from visdis.ui.gallery import page_of
+from visdis.ui.sidebar import source_label
 from visdis.ui.text import count, plain, section
 
 _OWN, _PACK = "own", "pack"
 _LAYOUTS = dict(
     zip(LAYOUTS, ("visdis decides", "Results for queries", "Pictures with captions", "Pictures alone"), strict=True)
 )
-_OF_ONE_KEYWORD = ("queries", "senses", "collect", "labels")
+_OF_ONE_KEYWORD = ("queries", "senses", "collect", "labels", "pinned")
 _SOURCES = {
     SAMPLE: "Sample of icons (offline)",
     "commons": "Wikimedia Commons (no key)",
@@ -44,7 +46,7 @@ def pick_subject() -> None:
     """Ends the page while the user's own pictures are still to be named."""
     packs = {name: f"Pack: {Path(name).stem}" for name in backend.packs()}
     offered = packs | {name: label for name, label in _SOURCES.items() if not is_web(name) or _may_search(name)}
-    spec = url.get("source", first := backend.default_source())
+    spec = url.path("source", first := backend.default_source())
     kind = (
         name if (name := spec.removesuffix(REUSABLE)) in offered else _PACK if spec.lower().endswith(SUFFIX) else _OWN
     )
@@ -52,19 +54,12 @@ def pick_subject() -> None:
     bound = controls.bound(
         "source", kind, first, clears=("keyword", "layout", "preset", *PRESETS["quick"], *_OF_ONE_KEYWORD)
     )
-    source.selectbox("Source", list(offered), format_func=offered.__getitem__, **bound)
+    source.selectbox("Source", list(offered), list(offered).index(kind), format_func=offered.__getitem__, **bound)
     if spec == _PACK:
-        st.file_uploader(
-            "A .visdis file",
-            [SUFFIX],
-            key="pack",
-            on_change=open_upload,
-            args=("pack",),
-            max_upload_size=most_uploaded(),
-        )
+        uploads.ask("A .visdis file", [SUFFIX], "pack")
         st.stop()
     if kind == _OWN:
-        pick_path("Folder, table or archive", "source", "" if spec == _OWN else spec, unset=_OWN)
+        uploads.ask_for_path("Folder, table or archive", "source", unset=_OWN, clears=url.SUBJECT)
         if spec == _OWN:
             st.info("Name or upload a folder for each query, a table of files with queries or captions, or any folder.")
             st.stop()
@@ -81,8 +76,18 @@ def pick_subject() -> None:
         own = st.query_params.get_all("queries")
         bound = controls.bound("queries", own)
         queries.multiselect(
-            "Your own queries", own, accept_new_options=True, placeholder="Add one to the candidates", **bound
+            "Your own queries", own, own, accept_new_options=True, placeholder="Add one to the candidates", **bound
         )
+
+
+def ask_for_keyword() -> None:
+    """Ends the page until there is one. The user's own pictures may be named after it."""
+    if url.keyword(source := url.source()):
+        return
+    st.info("Type a keyword to begin." if source.live else "Which keyword are these pictures the results of?")
+    if not source.live and (name := tidy(re.sub(r"[_-]", " ", source_label(source.name).partition(".")[0])[:60])):
+        st.button(plain(f"Use “{name}”"), type="primary", on_click=url.update, kwargs={"keyword": name})
+    st.stop()
 
 
 def _may_search(service: str) -> bool:
@@ -97,25 +102,6 @@ def suggest_keywords() -> None:
         for keyword in SUGGESTED:
             fresh = dict.fromkeys((*url.SUBJECT, *url.SETTINGS)) | {"source": "commons", "keyword": keyword}
             st.button(keyword, on_click=url.update, kwargs=fresh)
-
-
-def pick_path(label: str, name: str, value: str, unset: str = "") -> None:
-    """A path typed in, or a file uploaded, into the URL."""
-    typed, uploaded = st.columns([6, 2], vertical_alignment="bottom")
-    bound = controls.bound(name, value, prefix="path")
-    typed.text_input(
-        label, key=bound["key"], on_change=lambda: url.update(**{name: st.session_state[bound["key"]].strip() or unset})
-    )
-    with uploaded.popover("Upload", icon=":material/upload:", width="stretch"):
-        key, kinds = f"upload.{name}", [*ARCHIVE_SUFFIXES, *TABLE_SUFFIXES, SUFFIX]
-        st.file_uploader(
-            "An archive, or a table of URLs",
-            kinds,
-            key=key,
-            on_change=open_upload,
-            args=(key, name),
-            max_upload_size=most_uploaded(),
-        )
 
 
 def show_earlier_runs() -> None:
@@ -134,8 +120,16 @@ def show_earlier_runs() -> None:
     for run in page_of(runs, "runs", 12):
         source, keyword = run.snapshot.source, run.snapshot.keyword
         about = f"{source_label(source)}, {count(len(run.senses), 'sense')}, {run.time:%d %b %H:%M} UTC"
-        link = {"source": source, "keyword": keyword, "preset": "default", **run.settings}
-        links.page_link(HOME, label=f"**{plain(keyword)}** · {plain(about)}", query_params=link)
+        links.page_link(PAGES["Home"], label=f"**{plain(keyword)}** · {plain(about)}", query_params=_link(run))
+
+
+def _link(run: Run) -> dict[str, Any]:
+    """A web search that was never deepened stays a quick pass with changes, so that Reset fetches no more."""
+    link = {"source": run.snapshot.source, "keyword": run.snapshot.keyword, **run.settings}
+    if is_web(run.snapshot.source):
+        quick = run.settings.get("results", Params.results) < Params.results
+        link = (Params().pick(*PRESETS["quick"]) if quick else {"preset": "default"}) | link
+    return link | {name: backend.linked(link[name]) for name in ("source", "labels") if name in link}
 
 
 def _pick_contact() -> None:
@@ -161,18 +155,14 @@ def _pick_keyword(spec: str) -> None:
     clears = (*_OF_ONE_KEYWORD, *url.depth(url.source()))
     if not known:
         st.text_input(
-            "Keyword", placeholder="jaguar", **controls.bound("keyword", keyword, clears=clears, prefix="typed")
+            "Keyword", keyword, placeholder="jaguar", **controls.bound("keyword", keyword, clears=clears, kind="typed")
         )
         return
     keyword = url.keyword(url.source())
     bound = controls.bound("keyword", keyword or None, clears=clears)
-    st.selectbox(
-        "Keyword",
-        list(dict.fromkeys(filter(None, [*known, keyword]))),
-        None,
-        accept_new_options=not isinstance(url.source(), Pack),
-        **bound,
-    )
+    options = list(dict.fromkeys(filter(None, [*known, keyword])))
+    at = options.index(keyword) if keyword else None
+    st.selectbox("Keyword", options, at, accept_new_options=not isinstance(url.source(), Pack), **bound)
 
 
 @st.cache_data(max_entries=32, show_spinner="Reading the source")

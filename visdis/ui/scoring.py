@@ -1,4 +1,4 @@
-"""The parts of the Accuracy page: the figure, the mistakes, the sweeps and labelling."""
+"""The parts of the Accuracy page: the figure, the mistakes and the sweeps."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -61,7 +61,7 @@ def show_sweeps(view: View) -> None:
         if url.span(view.source, name) in (None, (TUNABLES[name].low, TUNABLES[name].high))
     ]
     chosen = [name for name in st.query_params.get_all("sweeps") if name in offered]
-    st.pills("Sweeps to run", offered, selection_mode="multi", **controls.bound("sweeps", chosen))
+    st.pills("Sweeps to run", offered, selection_mode="multi", default=chosen, **controls.bound("sweeps", chosen))
     if {"N", "I(tq)"} & set(chosen):
         view.confirm_cost(
             most_calls(view.source, view.request.but(top_n=max(GRIDS["top_n"]), probes=max(GRIDS["probes"])))

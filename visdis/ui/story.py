@@ -6,13 +6,13 @@ from itertools import chain, zip_longest
 
 import streamlit as st
 
-from visdis.evaluation.accuracy import ACA, assess
+from visdis.evaluation.accuracy import ACA, Accuracy, assess
 from visdis.method.select import QueryStatus
 from visdis.types import NONE_OF_THESE
 from visdis.ui import classifying, figures, gallery, overlays, overview
 from visdis.ui.gallery import Tile, name_line
 from visdis.ui.scoring import label_colours
-from visdis.ui.text import count
+from visdis.ui.text import count, listed
 from visdis.ui.view import View
 
 _LEFT_OUT = {
@@ -26,10 +26,6 @@ _LEFT_OUT = {
 
 def _say(sentence: str) -> None:
     st.html(f'<p class="vd-say">{escape(sentence)}</p>')
-
-
-def _and(names: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def _briefly(reason: str) -> str:
@@ -48,7 +44,7 @@ def search(view: View) -> None:
 def senses(view: View) -> None:
     result, colour = view.result, view.colours
     names = sorted(result.names, key=lambda name: -result.share(name))
-    _say(f"visdis finds {count(len(names), 'meaning')} in them" + (f": {_and(names)}." if len(names) <= 6 else "."))
+    _say(f"visdis finds {count(len(names), 'meaning')} in them" + (f": {listed(names)}." if len(names) <= 6 else "."))
     overview.show_shares(result, colour)
     size, least_width = (124, "100%") if len(names) <= 2 else (76, "440px")
     gallery.show_rows(
@@ -67,22 +63,18 @@ def reasons(view: View) -> None:
     analysis, selection, colour = view.result.analysis, view.result.selection, view.colours
     homes = {query for bag in selection.bags for query in bag.queries}
     left = [(q, d) for q, d in zip(analysis.top, selection.decisions, strict=True) if q.text not in homes]
-    _say(
-        f"visdis tried {count(len(analysis.top), 'narrower search', 'narrower searches')}. It joined those that show "
-        f"the same thing, and left out {len(left) or 'none'}."
-    )
+    groups = sum(query.group is not None for query in analysis.top)
+    searches = len(analysis.top) - groups
+    compared = [count(searches, "narrower search", "narrower searches")] * bool(searches)
+    compared += [count(groups, "group") + " of look-alike results"] * bool(groups)
+    _say(f"It compared {listed(compared)}, joined those that show the same thing, and left out {len(left) or 'none'}.")
     taken, failed = st.columns([3, 2], gap="large") if left else (st.container(), st.container())
     size = 104 if len(selection.bags) <= 2 else 56
     kept = {member.picture.id for sense in view.result.senses for member in sense.kept}
     with taken:
         gallery.show_rows(
             (
-                name_line(
-                    bag.name,
-                    colour[bag.name],
-                    "also as " * bool(bag.queries[1:])
-                    + ", ".join(q for q in bag.queries[:4] if q != bag.name and bag.queries[1:]),
-                )
+                name_line(bag.name, colour[bag.name], "also as " * bool(bag.aliases) + ", ".join(bag.aliases[:3]))
                 + gallery.grid([Tile(p) for p in bag.pictures if p.id in kept][:8], size, "vd-line")
                 for bag in selection.bags[:5]
             ),
@@ -102,8 +94,8 @@ def dropped(view: View) -> None:
     out = sorted((m for m in members if not m.kept), key=lambda m: (m.reason.startswith("duplicate"), m.score))
     strays = [each for each in result.results if each.sense is None]
     _say(
-        f"It throws out {len(out)} of the {count(len(members), 'picture')} gathered for them"
-        + (f", and calls {len(strays)} of the results “{NONE_OF_THESE}”." if strays else ".")
+        f"It throws out {len(out)} of the {count(len(members), 'picture')} that it collected for these meanings"
+        + (f", and finds that {len(strays)} of the results show {NONE_OF_THESE}." if strays else ".")
     )
     tiles = {m.picture.id: Tile(m.picture, _briefly(m.reason)) for m in out[:12]}
     tiles |= {each.picture.id: Tile(each.picture, NONE_OF_THESE) for each in strays if each.picture.id not in tiles}
@@ -140,24 +132,31 @@ def accuracy(view: View) -> None:
     ):
         return
     if (found := scored[0]) is None:
-        _say("With one sense and no labelled pictures, there is nothing to measure yet.")
+        _say("With one meaning and no answers to check against, there is nothing to measure yet.")
         return
     right, (low, high) = sum(right for right, _ in found.counts.values()), found.interval
     if found.name == ACA:
-        _say(f"Of {len(found.answers)} labelled pictures that it never learned from, it sorts {right} rightly.")
+        _say(f"Tested on {len(found.answers)} pictures that it never learned from, it sorts {right} rightly.")
     else:
-        _say(f"{right} of {len(found.answers)} held-out pictures go back to their own sense.")
+        _say(f"Of {len(found.answers)} pictures that were set aside, it sorts {right} back to where they came from.")
     colour = label_colours(found, view.colours)
     figures.show_bars(
-        ((name, some / total, f"{some} of {total}", colour[name]) for name, (some, total) in found.counts.items()),
+        (
+            (_as_shown(label, found), some / total, f"{some} of {total}", colour[label])
+            for label, (some, total) in found.counts.items()
+        ),
         "vd-large",
     )
-    what = (
-        "The average over the senses"
-        if found.name == ACA
-        else "Without labels this is agreement, not accuracy. Its average"
+    st.caption(
+        f"That is {found.value:.0%} on average, and likely between {low:.0%} and {high:.0%} on other pictures."
+        + " Nobody has checked these answers, so it is no true accuracy." * (found.name != ACA)
     )
-    st.caption(f"{what} is {found.value:.0%}, and may lie between {low:.0%} and {high:.0%}.")
+
+
+def _as_shown(label: str, found: Accuracy) -> str:
+    """The audience knows the senses' names, and has never seen the labels."""
+    senses = (str(each.prediction.nearest) for each in found.answers if each.truth == each.given == label)
+    return listed(list(dict.fromkeys(senses))) or f"{label} (missed)"
 
 
 def your_own(view: View) -> None:
@@ -170,7 +169,7 @@ def your_own(view: View) -> None:
 
 STEPS: dict[str, Callable[[View], None]] = {
     "The search": search,
-    "The senses": senses,
+    "The meanings": senses,
     "Why these": reasons,
     "Thrown out": dropped,
     "Where it is": boxes,

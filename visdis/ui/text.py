@@ -1,6 +1,7 @@
 """Keeps users' and the web's text as text, and words the app's own."""
 
 import re
+from collections.abc import Sequence
 from html import escape
 
 import streamlit as st
@@ -21,6 +22,10 @@ def for_chart(text: str) -> str:
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def section(title: str, sentence: str = "", formula: str = "", note: str = "") -> None:

@@ -1,33 +1,35 @@
 """The parts of the Tune page: the sliders' bands, the senses, and a pinned setting beside the present one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from html import escape
 
 import streamlit as st
 
-from visdis.environment import APP_FOLDER
 from visdis.errors import VisdisError
 from visdis.evaluation.accuracy import Accuracy, assess
-from visdis.evaluation.ranges import Stretch, matching_ranges, selection_ranges
-from visdis.evaluation.settings import relate
+from visdis.evaluation.ranges import Stretch, stretches
+from visdis.evaluation.settings import Relation, relate
 from visdis.params import TUNABLES, Params
 from visdis.pipeline import training_inputs
 from visdis.types import Bag, Request
 from visdis.ui import gallery, url, work
 from visdis.ui.colouring import colours_of
 from visdis.ui.gallery import Tile, name_line
-from visdis.ui.text import count
+from visdis.ui.text import count, listed
 from visdis.ui.view import View
 
 SLIDERS = ("alpha", "beta", "top_n", "probes")
-_KINDS = {
-    "came": "Came",
-    "went": "Went",
-    "merged": "Merged",
-    "split": "Split",
-    "regrouped": "Regrouped",
-    "same": "The same",
+_MOVES = {"alpha": "D", "beta": "D", "top_n": "the queries", "probes": "the matches"}
+_SENTENCES = {
+    "came": "{new} is new",
+    "went": "{old} is gone",
+    "merged": "{old} merged into {new}",
+    "split": "{old} split into {new}",
+    "regrouped": "{old} became {new}",
+    "renamed": "{old} is now called {new}",
+    "same": "The same senses",
 }
 
 
@@ -47,35 +49,30 @@ def pinned(view: View) -> Request | None:
     return None
 
 
-def measure_ranges(view: View) -> tuple[dict[str, list[Stretch]], set[str]]:
-    """Each slider's stretches, and the sliders for which they are still those of the setting before."""
-    analysis, request, ranges, stale = view.analysis, view.request, dict[str, list[Stretch]](), set[str]()
-    jobs = {
-        "selection ranges": (lambda _: selection_ranges(analysis, request), "quick"),
-        "matching ranges": (lambda pipeline: matching_ranges(pipeline, request), "idle"),
-    }
-    for kind, (job, lane) in jobs.items() if not request.senses else ():
-        found = work.quietly(work.Task(kind, view.subject, (request, analysis.snapshot)), job, lane)
-        ranges |= (shown := found or work.last(kind, view.subject) or {})
-        stale |= set() if found else set(shown)
-    return ranges, stale
+def band(view: View, name: str) -> str:
+    """Under a slider: a part for each stretch, with its number of senses. It is right for this setting, or empty."""
+    found = _measured(view, name) if view.is_current else None
+    if not found:
+        return '<div class="vd-band"><span class="vd-unknown" style="flex:1"></span></div>'
+    now, parts = getattr(view.request.params, name), []
+    for place, stretch in enumerate(found):
+        width = len(stretch.values) - (place == 0) / 2 - (place == len(found) - 1) / 2  # the ends are half steps
+        kind = "vd-unknown" if stretch.names is None else "vd-now" if now in stretch.values else ""
+        text = about = "not fetched" if stretch.names is None else count(len(stretch.names), "sense")
+        if len(found) == 1:
+            text = f"{about} throughout; it moves {_MOVES[name]}"
+        elif width < 0.3 * sum(len(each.values) for each in found):
+            text = "" if stretch.names is None else str(len(stretch.names))
+        title = f"{stretch.values[0]:g} to {stretch.values[-1]:g}: {', '.join(stretch.names or ()) or about}"
+        parts.append(f'<span class="{kind}" style="flex:{width or 1}" title="{escape(title)}">{text}</span>')
+    return f'<div class="vd-band">{"".join(parts)}</div>'
 
 
-def band(stretches: Sequence[Stretch] | None, now: float, *, stale: bool) -> str:
-    """Under a slider: a part for each stretch, with its number of senses."""
-    if not stretches:
-        return '<div class="vd-band"><span class="vd-unknown" style="flex:1">measuring</span></div>'
-    parts = []
-    for place, stretch in enumerate(stretches):
-        width = len(stretch.values) - (place == 0) / 2 - (place == len(stretches) - 1) / 2  # the ends are half steps
-        kind = "vd-unknown" if stretch.senses is None else "vd-now" if now in stretch.values else ""
-        about = "not fetched" if stretch.senses is None else count(stretch.senses, "sense")
-        text = about if width > 0.3 * sum(len(each.values) for each in stretches) else stretch.senses or ""
-        parts.append(
-            f'<span class="{kind}" style="flex:{width or 1}" '
-            f'title="{stretch.values[0]:g} to {stretch.values[-1]:g}: {about}">{text}</span>'
-        )
-    return f'<div class="vd-band{" vd-stale" * stale}">{"".join(parts)}</div>'
+def _measured(view: View, name: str) -> list[Stretch] | None:
+    # Without the slider's own value, so that its band stays while it moves.
+    inputs = view.request.but(**Params().pick(name)), view.analysis.snapshot, view.analysis.missing
+    measure = partial(stretches, analysis=view.analysis, request=view.request, name=name, held=view.analyses)
+    return work.quietly(work.Task(f"band {name}", view.subject, inputs), measure, "idle")
 
 
 def show_senses(view: View) -> None:
@@ -85,43 +82,28 @@ def show_senses(view: View) -> None:
 
 def show_beside(before: View, view: View) -> None:
     old, new = (colours_of(view.subject, each.selection.bags) for each in (before, view))
-    rows = [
-        f"<b>Pinned</b><small>{wording(before.request.params)}</small>",
-        f"<b>Now</b><small>{wording(view.request.params)}</small>",
+    cells = [
+        f'<div class="vd-column"><b>{title}</b><small>{wording(side.request.params)}</small></div>'
+        for title, side in (("Pinned", before), ("Now", view))
     ]
-    cells = "".join(f'<div class="vd-column">{each}</div>' for each in rows)
-    kind = ""
-    for relation in relate(before.selection.bags, view.selection.bags)[:12]:
-        if relation.kind != kind:
-            kind = relation.kind
-            cells += f'<div class="vd-kind vd-{kind}">{escape(_KINDS[kind])}</div>'
-        for side, bags, colour in ((before, relation.old, old), (view, relation.new, new)):
-            cells += f"<div>{''.join(_strip(side, bag, colour, 6) for bag in bags)}</div>"
-    st.html(f'<div class="vd-beside">{cells}</div>')
+    for relation in relate(before.selection.bags, view.selection.bags):
+        if (heading := f'<div class="vd-kind vd-{relation.kind}">{escape(_sentence(relation))}</div>') not in cells:
+            cells.append(heading)
+        for side, bags, colour, kind in ((before, relation.old, old, "pinned"), (view, relation.new, new, "present")):
+            cells.append(f'<div class="vd-{kind}">{"".join(_strip(side, bag, colour, 6) for bag in bags)}</div>')
+    st.html(f'<div class="vd-beside">{"".join(cells)}</div>')
 
 
-def show_figure(view: View, before: View | None) -> None:
-    """The accuracy now, with its change from the pinned setting."""
-    now, then = (each and _accuracy(each) for each in (view, before))
-    labelled = bool(view.analysis.scored_labels)
-    change = f"{100 * (now.value - then.value):+.1f} points" if now and then and now.value != then.value else None
-    st.metric(
-        "Accuracy (ACA)" if labelled else "Held-out agreement",
-        f"{now.value:.1%}" if now else "–",
-        change,
-        help="Splitting one meaning into several senses flatters it."
-        if labelled
-        else "How often a held-out picture goes back to its own sense. Merging senses flatters it.",
-    )
-    if now and then and not change:
-        st.caption("The same as when pinned.")
-    if not labelled:
-        st.page_link(
-            APP_FOLDER / "pages/5_Accuracy.py",
-            label="Label pictures for a true accuracy",
-            icon=":material/label:",
-            query_params={**url.carried(), "labelling": "True"},
-        )
+def _sentence(relation: Relation) -> str:
+    old, new = (listed([f"“{bag.name}”" for bag in bags]) for bags in (relation.old, relation.new))
+    return _SENTENCES[relation.kind].format(old=old, new=new)
+
+
+def figure(view: View, before: View | None) -> str:
+    """The accuracy now, beside that of the pinned setting."""
+    now, then = (_accuracy(each) if each and each.is_current else None for each in (view, before))
+    name = "Accuracy (ACA)" if view.analysis.scored_labels else "Held-out agreement"
+    return f"{name}: **{f'{now.value:.1%}' if now else '–'}**" + (f", pinned {then.value:.1%}" if then else "")
 
 
 def _accuracy(view: View) -> Accuracy | None:

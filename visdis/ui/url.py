@@ -1,5 +1,6 @@
 """The settings live in the URL and nowhere else, so a link or a reload restores the view on any page."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -16,10 +17,10 @@ from visdis.sources.files.allowed_paths import admit
 from visdis.types import Request
 from visdis.ui import access, backend
 
-SUBJECT = ("source", "keyword", "queries", "senses", "labels", "layout")
+SUBJECT = ("source", "keyword", "queries", "senses", "labels", "layout", "pinned")
 SETTINGS = ("preset", *TUNABLES)
 _MOST_FOR_VISITORS = {"results": 500, "candidates": 100, "pictures": 100, "collect": 500}  # the paper's scale
-_LIMITED = (*FIXED, "top_n", "probes", "meaning", "training")
+_LIMITED = (*FIXED, "top_n", "probes", "meaning", "training", "boxes")
 _MOST_QUERIES = 20
 
 
@@ -27,9 +28,18 @@ def get(name: str, default: str = "") -> str:
     return st.query_params.get(name, default)
 
 
+def path(name: str, default: str = "") -> str:
+    """A source, or a place on this machine."""
+    return backend.located(get(name, default))
+
+
+def everything() -> dict[str, Any]:
+    return {name: st.query_params.get_all(name) for name in st.query_params}
+
+
 def update(**values: Any) -> None:
     """Every write is an entry in the browser's history, so one action makes one call. None removes a setting."""
-    before = {name: st.query_params.get_all(name) for name in st.query_params}
+    before = everything()
     lists = {name: value if isinstance(value, list) else [value] for name, value in (before | values).items()}
     after = {name: texts for name, some in lists.items() if (texts := [str(v) for v in some if v not in (None, "")])}
     if after != before:
@@ -60,7 +70,7 @@ def carried() -> dict[str, list[str]]:
 
 
 def source() -> PictureSource:
-    return backend.pipeline().source(get("source", backend.default_source()))
+    return backend.pipeline().source(path("source", backend.default_source()))
 
 
 def base_params(opened: PictureSource) -> Params:
@@ -80,23 +90,23 @@ def span(opened: PictureSource, name: str) -> tuple[Any, Any] | None:
             return limited
     elif name == "backbone" and not access.may("finetune"):
         return Params.backbone, Params.backbone
-    if name == "training" and not access.may("finetune"):
-        return Params.training, Params.training
+    if name in ("training", "boxes") and not access.may("finetune"):
+        return getattr(Params, name), getattr(Params, name)
     return (TUNABLES[name].low, _MOST_FOR_VISITORS[name]) if name in _MOST_FOR_VISITORS and access.is_public() else None
 
 
+def given() -> dict[str, Any]:
+    """The parameters in the URL, with None for a value that a hand-edited link gets wrong."""
+    values: dict[str, Any] = {name: None for name in TUNABLES if name in st.query_params}
+    for name in values:
+        with suppress(ValueError, VisdisError):
+            if name != "backbone" or get(name) in BACKBONES or not access.is_shared():  # which reads no model folders
+                values[name] = getattr(Params(**{name: type(getattr(Params, name))(get(name))}), name)
+    return values
+
+
 def params(opened: PictureSource) -> Params:
-    """A value that a hand-edited link gets wrong is ignored, with a word of warning."""
-    found = base_params(opened)
-    for name in filter(st.query_params.__contains__, TUNABLES):
-        try:
-            if name == "backbone" and access.is_shared() and get(name) not in BACKBONES:
-                raise VisdisError("A shared app reads no model folders.")
-            found = found.but(**{name: type(getattr(found, name))(get(name))})
-        except (ValueError, VisdisError):
-            if (name, get(name)) not in (warned := st.session_state.setdefault("warned", set())):
-                warned.add((name, get(name)))
-                st.toast(f"The link's value for {name} is not valid, so the default applies.")
+    found = base_params(opened).but(**{name: value for name, value in given().items() if value is not None})
     spans = {name: limited for name in _LIMITED if (limited := span(opened, name))}
     return found.but(**{name: min(max(getattr(found, name), low), high) for name, (low, high) in spans.items()})
 
@@ -106,7 +116,7 @@ def request(opened: PictureSource) -> Request | None:
     if not (word := keyword(opened)):
         return None
     if get("labels"):  # here, as a job's outcome is shared with whoever asks for the same
-        admit(typed_path(get("labels")), backend.pipeline().options)
+        admit(typed_path(path("labels")), backend.pipeline().options)
     senses, queries = (tuple(st.query_params.get_all(name)) for name in ("senses", "queries"))
     settings = params(opened)
     if not (access.may("finetune") or settings.backbone == Params.backbone or opened.name in backend.packs()):
@@ -114,6 +124,6 @@ def request(opened: PictureSource) -> Request | None:
     if access.is_public() and len(senses) + len(queries) > _MOST_QUERIES:
         raise VisdisError(f"A visitor may give {_MOST_QUERIES} queries at most.")
     asked = Request(
-        word, opened.name, settings, senses or starting_senses(opened, word), queries, get("labels") or None
+        word, opened.name, settings, senses or starting_senses(opened, word), queries, path("labels") or None
     )
     return replace(asked, corrections=backend.corrections(opened.name, asked.keyword))

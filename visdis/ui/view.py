@@ -3,18 +3,19 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from visdis.evaluation.ranges import Analyses
 from visdis.pipeline import Pipeline, Stages, analysis_inputs, training_inputs
 from visdis.pipeline.select import select
 from visdis.pipeline.workspace import cost_notice, make_request, most_calls, starting_params
 from visdis.progress import Progress
 from visdis.sources.base import PictureSource
 from visdis.sources.files.collection import time_to_see
-from visdis.types import QueryAnalysis, Request, Result, Selection
+from visdis.types import Edit, QueryAnalysis, Request, Result, Selection
 from visdis.ui import backend, work
 from visdis.ui.colouring import colours_of
 from visdis.ui.text import count, plain
@@ -30,6 +31,7 @@ class View(Stages):
     top: DeltaGenerator  # the place for notices about the whole page
     role: str = ""
     _shown: set[str] = field(default_factory=set)
+    _outdated: bool = field(default=False, init=False)
 
     @property
     def subject(self) -> tuple[str, str]:
@@ -40,6 +42,16 @@ class View(Stages):
         measured = self.source.measurements()
         return not measured or measured.models.backbone != self.request.params.backbone
 
+    @property
+    def is_current(self) -> bool:
+        """Whether what it has given so far is for these settings, and no earlier outcome stands in."""
+        return bool(self.analysis) and not self._outdated
+
+    @property
+    def analyses(self) -> Analyses:
+        version = backend.source_version(self.request.source)
+        return backend.analyses(self.pipeline.store.folder, self.subject, version)
+
     def perform(self, stage: str, inputs: Hashable, job: Callable[[Pipeline], T]) -> T:
         task = work.Task(self.role + stage, self.subject, (inputs, backend.source_version(self.request.source)))
         if not work.started(task) and (stage == "analysis" or self.request.params.collect):
@@ -47,8 +59,10 @@ class View(Stages):
             self._confirm_time()
         params = self.request.params
         slow = self.needs_model if stage == "analysis" else params.training == "finetune" or params.collect > 0
+        held: Any = self.analyses.get(analysis_inputs(self.request)) if stage == "analysis" else None
         with self.top:
-            outcome = work.outcome(task, job, stale_ok=True, slow=slow) or st.stop()
+            outcome = work.outcome(task, (lambda _: held) if held else job, stale_ok=True, slow=slow) or st.stop()
+            self._outdated |= not work.is_done(task)
             if missing := [sentence for sentence in getattr(outcome, "missing", ()) if sentence not in self._shown]:
                 self._shown.update(missing)
                 st.warning(f"**This result is incomplete.** {plain(' '.join(missing))}", icon=":material/cloud_off:")
@@ -71,10 +85,16 @@ class View(Stages):
             )
         return selection
 
+    @property
+    def why_no_senses(self) -> str:
+        if any(self.request.corrections[place].edit == Edit.DROP_SENSE for place in self.selection.applied):
+            return "You have dropped every sense. Undo that under the corrections, in the sidebar."
+        return self.selection.explanation
+
     def require_senses(self) -> Result:
         """The result, if it has a sense to show."""
         if not self.result.senses:
-            st.info(plain(self.result.selection.explanation), icon=":material/search_off:")
+            st.info(plain(self.why_no_senses), icon=":material/search_off:")
             st.stop()
         return self.result
 

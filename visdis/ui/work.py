@@ -48,7 +48,7 @@ def outcome(
     job.awaited = True
     finished = job.wait(_PATIENCE)
     if job.succeeded:
-        st.session_state[f"last.{task.kind}"] = task.subject, job.value
+        st.session_state[f"last.{task.kind}"] = task, job.value
         return job.value
     stale = last(task.kind, task.subject) if stale_ok else None
     if finished:
@@ -59,7 +59,7 @@ def outcome(
 
 
 def quietly(task: Task, work: Callable[[Pipeline], T], lane: str = "quick") -> T | None:
-    """For an aside: what `work` returns, or None with no word while it runs. The page redraws when it is done."""
+    """For an aside: what `work` returns, or None with no word while it runs. See `redraw_after_asides`."""
 
     def after_the_page(pipeline: Pipeline) -> T:
         time.sleep(_PAINTING)
@@ -69,11 +69,16 @@ def quietly(task: Task, work: Callable[[Pipeline], T], lane: str = "quick") -> T
     with suppress(VisdisError):
         job = _job(task, after_the_page, lane)
         if job.succeeded:
-            st.session_state[f"last.{task.kind}"] = task.subject, job.value
             return job.value
         if not job.wait(0):
-            _redraw_when_done(job)
+            st.session_state.setdefault("asides", []).append(job)
     return None
+
+
+def redraw_after_asides() -> None:
+    """For the end of a page that has any."""
+    if jobs := st.session_state.pop("asides", None):
+        _redraw_when_done(jobs)
 
 
 def in_background(task: Task, work: Callable[[Pipeline], object]) -> None:
@@ -91,15 +96,20 @@ def _job(task: Task, work: Callable[[Pipeline], T], lane: str, pipeline: Pipelin
 
 
 @st.fragment(run_every=0.4)
-def _redraw_when_done(job: Job[Any]) -> None:
-    if job.wait(0):
+def _redraw_when_done(jobs: list[Job[Any]]) -> None:
+    if any(job.wait(0) for job in jobs):
         st.rerun()
+
+
+def is_done(task: Task) -> bool:
+    """Whether this session's latest outcome of its kind is this task's own."""
+    return bool(st.session_state.get(f"last.{task.kind}", [None])[0] == task)
 
 
 def last(kind: str, subject: tuple[str, str]) -> Any:
     """This session's latest outcome of a kind, if it was about this subject."""
-    about, value = st.session_state.get(f"last.{kind}", (None, None))
-    return value if about == subject else None
+    task, value = st.session_state.get(f"last.{kind}", (None, None))
+    return value if task and task.subject == subject else None
 
 
 def started(task: Task) -> bool:
@@ -121,6 +131,7 @@ def start_afresh(subject: tuple[str, str]) -> None:
 
 def _forget(doomed: Callable[[Task], bool]) -> None:
     store = backend.pipeline().store
+    backend.analyses.clear()
     backend.jobs().forget(lambda key: key[1] == store.folder and doomed(key[0]))
 
 
@@ -160,7 +171,7 @@ def _show_preview(preview: Preview) -> None:
 def _show_failure(task: Task, job: Job[Any], *, stale: bool) -> None:
     shown = " **What you see is the last result, not the one you asked for.**" if stale else ""
     if job.fault:
-        st.error(plain(job.fault) + shown, icon=":material/error:")
+        st.error(plain(backend.discreet(job.fault)) + shown, icon=":material/error:")
     else:
         st.info("Cancelled. What was done so far is stored." + shown, icon=":material/pause_circle:")
 

@@ -3,21 +3,20 @@
 import numpy as np
 import streamlit as st
 
-from visdis.method.match import matches
-from visdis.ui import controls, figures, frame, gallery, hints
+from visdis.method.match import FEWEST, matches
+from visdis.params import Params
+from visdis.types import QueryAnalysis
+from visdis.ui import controls, figures, gallery
 from visdis.ui.gallery import Tile
 from visdis.ui.text import count, plain, section
+from visdis.ui.view import View
 
-with frame.page(
-    "Queries",
-    "visdis tries longer searches that may name a meaning, and keeps those whose pictures turn up in the results.",
-):
-    view = frame.current_view()
-    controls.tunables("top_n", "probes", "results", "match", more=["candidates", "pictures"])
+
+def show(view: View) -> None:
     analysis, params = view.analysis, view.request.params
     if not analysis.queries:
         st.info("No candidate query was found. Add your own on the Home page, or try another keyword.")
-        st.stop()
+        return
 
     section(
         "How well each candidate matches",
@@ -27,7 +26,7 @@ with frame.page(
         f"θ is 0 if the top pictures are unlike each other. Here τ = {analysis.evidence.threshold:.2f}.",
     )
     figures.show_theta(analysis)
-    if hint := hints.about_matching(analysis, params):
+    if hint := _hint(analysis, params):
         st.info(plain(hint), icon=":material/lightbulb:")
 
     section("One query up close", "Its top pictures, and the results that they match.")
@@ -62,3 +61,21 @@ with frame.page(
         ],
         placeholder="",
     )
+
+
+def _hint(analysis: QueryAnalysis, params: Params) -> str:
+    """Why a slider may seem to do nothing."""
+    queries = [query for query in analysis.queries if not query.scarce]
+    tried, matching = len(queries), sum(query.theta > 0 for query in queries)
+    notes = []
+    if tried <= params.top_n:
+        notes.append(
+            f"Only {count(tried, 'candidate')} with {FEWEST} or more pictures, so N = {params.top_n} cuts none."
+        )
+    elif matching <= params.top_n:
+        notes.append(f"Only {matching} candidates match any result, so a larger N adds none that do.")
+    if short := sum(len(query.probes) < params.probes for query in queries):
+        notes.append(f"{short} of {tried} candidates have fewer than I(tq) = {params.probes} pictures to probe with.")
+    if len(analysis.results) < params.results:
+        notes.append(f"There are {count(len(analysis.results), 'usable result')}, fewer than K = {params.results}.")
+    return " ".join(notes)

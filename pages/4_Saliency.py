@@ -2,16 +2,18 @@
 
 import streamlit as st
 
-from visdis.ui import controls, frame, gallery, overlays
+from visdis.ui import controls, frame, gallery, overlays, url
 from visdis.ui.text import section
 
 with frame.page("Saliency", "visdis shows where in each picture it sees the thing, and draws a box around it."):
     view = frame.current_view()
     result = view.require_senses()
-    with st.container(border=True), st.grid(3, gap="medium"):
+    with st.container(border=True), st.grid(3, gap="medium", vertical_alignment="center"):
         name = controls.choice("Sense", "sense", result.names)
         opacity = controls.share("Opacity", "opacity", 0.55)
-        controls.tunable("saliency")
+        detect = not url.span(view.source, "boxes") and controls.switch(
+            "Add the detector's boxes, in black", "detect", help=overlays.DETECTOR_COST
+        )
     place, colour = result.names.index(name), view.colours[name]
     assert result.classifier
     cut = result.classifier.cut
@@ -33,10 +35,15 @@ with frame.page("Saliency", "visdis shows where in each picture it sees the thin
         if every is None:
             st.stop()
         maps, peak = every[: len(shown), place], overlays.peak_of(every[len(shown) :, place])
-        tiles = (
+        tiles = [
             overlays.overlaid(member.picture, saliency, peak, opacity, colour, cut, "" if member.kept else "dropped")
             for member, saliency in zip(shown, maps, strict=True)
-        )
+        ]
+        wanted = [(member.picture.id, name) for member in shown]
+        if detect and (
+            found := view.compute("boxes", lambda p: p.detector(view.request.source).find(wanted), *wanted, slow=True)
+        ):
+            tiles = [overlays.with_detections(tile, found[each]) for tile, each in zip(tiles, wanted, strict=True)]
         gallery.show(tiles, 140, "vd-whole")
 
     section(

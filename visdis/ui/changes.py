@@ -10,8 +10,9 @@ from visdis.images.palette import GREY
 from visdis.pipeline import Pipeline
 from visdis.sources.web import is_web
 from visdis.types import Request, Snapshot
-from visdis.ui import backend, controls, frame, gallery, url, work
+from visdis.ui import backend, controls, gallery, sidebar, url, work
 from visdis.ui.text import plain, section
+from visdis.ui.view import View
 
 
 def readable(pipeline: Pipeline, snapshot: Snapshot) -> bool:
@@ -30,8 +31,7 @@ def asked_of(pipeline: Pipeline, snapshot: Snapshot, request: Request) -> Reques
     return pipeline.corrected(replace(request, source=snapshot.source, snapshot=snapshot.id, params=params))
 
 
-with frame.page("Changes", "Search results drift. See which senses arrived, left, grew or shrank."):
-    view = frame.current_view()
+def show(view: View) -> None:
     result = view.result
     mine = view.pipeline.keeps_history and not view.source.packed(view.request.keyword)
     if mine and st.button(
@@ -56,7 +56,7 @@ with frame.page("Changes", "Search results drift. See which senses arrived, left
         st.stop()
 
     def describe(number: str) -> str:
-        return f"{frame.source_label(stored[number].source)}, {stored[number].time:%d %b %Y %H:%M:%S} UTC"
+        return f"{sidebar.source_label(stored[number].source)}, {stored[number].time:%d %b %Y %H:%M:%S} UTC"
 
     # From the search before this one. Where this is the oldest, from it to the next.
     numbers = sorted(stored, key=int)
@@ -67,12 +67,13 @@ with frame.page("Changes", "Search results drift. See which senses arrived, left
         ]
         new = stored[controls.choice("To", "new", list(dict.fromkeys([numbers[at], *numbers])), format_func=describe)]
 
+    asked = [asked_of(history, each, result.request) for each in (old, new)]
+
     def changed(pipeline: Pipeline) -> tuple[Changes, tuple[str, ...]]:
-        pipeline = pipeline.with_gone_sources()
-        before, after = (pipeline.run(asked_of(pipeline, each, result.request)) for each in (old, new))
+        before, after = map(pipeline.with_gone_sources().run, asked)
         return compare(before, after), (*before.missing, *after.missing)
 
-    changes, missing = view.compute("changes", changed, old, new, slow=True) or st.stop()
+    changes, missing = view.compute("changes", changed, *asked, slow=True) or st.stop()
     if missing:
         st.warning(f"**This comparison is incomplete.** {plain(' '.join(missing))}", icon=":material/cloud_off:")
     if not changes.all:

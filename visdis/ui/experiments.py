@@ -5,13 +5,14 @@ import streamlit as st
 from visdis.encoders.backbones import BACKBONES
 from visdis.evaluation.experiments import EXPERIMENTS, run_experiment
 from visdis.pipeline.workspace import most_calls
-from visdis.ui import accuracy_figures, backend, controls, figures, frame, url, work
+from visdis.ui import accuracy_figures, backend, controls, figures, url, work
 from visdis.ui.text import section
+from visdis.ui.view import View
 
-with frame.page("Compare", "See whether visdis does better than simpler methods, and than variants of itself."):
-    view = frame.current_view()
+
+def show(view: View) -> None:
     if not view.require_senses().analysis.scored_labels:
-        st.info("Comparing needs labelled pictures. Add some on the Accuracy page, or choose the sample.")
+        st.info("Comparing needs labelled pictures. Add some under This run, or choose the sample.")
         st.stop()
 
     left, right = st.columns(2)
@@ -22,9 +23,9 @@ with frame.page("Compare", "See whether visdis does better than simpler methods,
     against, backbones = url.get("against"), [b for b in st.query_params.get_all("backbones") if b in BACKBONES]
     backbones = backbones or ["dinov2-small", "resnet18"]
     if name == "sources":
-        right.text_input("Another source: a name or a path", **controls.bound("against", against))
+        right.text_input("Another source: a name or a path", against, **controls.bound("against", against))
     elif name == "backbone":
-        right.multiselect("Backbones", list(BACKBONES), **controls.bound("backbones", backbones))
+        right.multiselect("Backbones", list(BACKBONES), backbones, **controls.bound("backbones", backbones))
 
     experiment = EXPERIMENTS[name]
     section(experiment.title, experiment.summary)

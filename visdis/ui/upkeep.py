@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from visdis.ui import access, backend, frame, work
+from visdis.ui import backend, frame, work
 from visdis.ui.text import count, plain, section
 
 
@@ -16,10 +16,7 @@ def confirm_forgetting(keyword: str) -> None:
             st.rerun()
 
 
-with frame.page("Cache", "Searches, pictures and features are stored, so that nothing is fetched or computed twice."):
-    if not access.may("upkeep"):
-        st.info("Only the operator of this app can see or clean its cache.")
-        st.stop()
+def show() -> None:
     store = backend.pipeline().store
     if not (usages := {usage.keyword: usage for usage in store.upkeep.usage()}):
         st.info("The cache is empty. Run a keyword on the Home page.")

@@ -1,5 +1,6 @@
 """Leave with the data set, the classifier and the report."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import streamlit as st
@@ -13,16 +14,29 @@ from visdis.params import FORMATS, TUNABLES
 from visdis.pipeline import Pipeline
 from visdis.pipeline.packing import cost_of_range, write_pack
 from visdis.sources.files.pack import Pack
-from visdis.ui import backend, controls, downloads, frame, overview, url
+from visdis.ui import backend, controls, downloads, overlays, overview, url
 from visdis.ui.text import count, plain, section
+from visdis.ui.view import View
 
 FORMAT_NAMES = dict(
     zip(FORMATS, ("A folder for each sense", "COCO JSON", "YOLO", "Hugging Face Parquet", "WebDataset"), strict=True)
 )
 
-with frame.page("Export", "Take the cleaned pictures, the classifier and a report with you."):
-    view = frame.current_view()
 
+def show(view: View) -> None:
+    _offer_more(view)
+    result = view.require_senses()
+    if notes := [
+        note for note in result.notes if note not in (*result.analysis.warnings, *result.analysis.label_warnings)
+    ]:
+        st.info("  \n".join(map(plain, notes)), icon=":material/water_drop:")
+    overview.show_senses(result, view.colours)
+    _offer_set(view)
+    _offer_pack(view)
+    _offer_report(view)
+
+
+def _offer_more(view: View) -> None:
     if most := int((url.span(view.source, "collect") or (0, TUNABLES["collect"].high or 0))[1]):
         section(
             "Collect more", "visdis pages further through each sense's queries, and keeps what the classifier accepts."
@@ -34,13 +48,9 @@ with frame.page("Export", "Take the cleaned pictures, the classifier and a repor
                 "Get them", icon=":material/library_add:", on_click=lambda: url.update(collect=st.session_state["goal"])
             )
 
-    result = view.require_senses()
-    if notes := [
-        note for note in result.notes if note not in (*result.analysis.warnings, *result.analysis.label_warnings)
-    ]:
-        st.info("  \n".join(map(plain, notes)), icon=":material/water_drop:")
-    overview.show_senses(result, view.colours)
 
+def _offer_set(view: View) -> None:
+    result = view.result
     section(
         "The data set and the classifier",
         "A ZIP with the pictures, a manifest with credits, the classifier and the report.",
@@ -52,9 +62,28 @@ with frame.page("Export", "Take the cleaned pictures, the classifier and a repor
             "Test split", "test_share", 0.0, 0.5, format="percent", help="No near duplicate lies on both sides."
         )
         kind = controls.choice("Format", "format", FORMATS, format_func=FORMAT_NAMES.__getitem__)
-        only = [name for name in st.query_params.get_all("only") if name in result.names]
-        st.multiselect("Senses", result.names, placeholder="All", **controls.bound("only", only))
-    options = DatasetOptions(crop, originals, test_share, kind, tuple(only))
+        # A link names a sense by its id, which outlasts a new name. Released links give the name.
+        names, asked = {sense.id: sense.name for sense in result.senses}, st.query_params.get_all("only")
+        only = [id for id, name in names.items() if id in asked or name in asked]
+        st.multiselect(
+            "Senses", names, only, format_func=names.__getitem__, placeholder="All", **controls.bound("only", only)
+        )
+        if url.span(view.source, "boxes"):
+            boxes = "saliency"
+        else:
+            controls.tunable("boxes", view.request.params)
+            boxes = view.request.params.boxes
+        options = DatasetOptions(crop, originals, test_share, kind, tuple(names[id] for id in only), boxes)
+        if options.wants_detector:
+            about = "A picture in which the detector is less sure of its box is left out."
+            least = controls.share("Least confidence", "min_confidence", 0.0, 0.5, help=about)
+            options = replace(options, min_confidence=least)
+    if options.wants_detector:
+        st.caption(overlays.DETECTOR_COST)
+    if gone := len({*asked} - {*names, *names.values()}):
+        st.warning(f"The link names {count(gone, 'sense')} that this run no longer has.", icon=":material/link_off:")
+        st.button("Go on with " + ("the others" if only else "all senses"), on_click=url.update, kwargs={"only": only})
+        return
 
     def export(pipeline: Pipeline, folder: Path) -> downloads.Made:
         written = write_export(pipeline, result, folder, options)
@@ -62,6 +91,8 @@ with frame.page("Export", "Take the cleaned pictures, the classifier and a repor
 
     downloads.offer(view.task("export", options, view.request.params), "Prepare the ZIP", "visdis-export.zip", export)
 
+
+def _offer_pack(view: View) -> None:
     section(
         "The whole run, as a pack",
         "One file that gives a colleague every page and slider, with no model and no network.",
@@ -80,11 +111,13 @@ with frame.page("Export", "Take the cleaned pictures, the classifier and a repor
     name = safe_name(view.request.keyword) + SUFFIX
     downloads.offer(view.task("pack", whole, view.request), "Make a pack", name, pack, primary=False)
 
+
+def _offer_report(view: View) -> None:
     section(
         "The report alone",
         "One page for stakeholders that opens offline: senses, overlays, accuracy, settings and credits.",
     )
-    pipeline, colours = backend.pipeline(), view.colours
+    pipeline, result, colours = backend.pipeline(), view.result, view.colours
     st.download_button(
         "Download the report",
         lambda: render_report(pipeline, result, colours),

@@ -1,0 +1,33 @@
+"""Every picture by sense or on a map, and the one place to correct them."""
+
+import streamlit as st
+
+from visdis.ui import controls, editing, frame, overview, sorting, work
+from visdis.ui.text import count, plain
+
+with frame.page("Senses", "What each sense keeps and drops. Select pictures to move or drop them, or edit a sense."):
+    view = frame.current_view()
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        heading = st.container(width="stretch")
+        shown = controls.part({"gallery": "By sense", "map": "Map", "scores": "Scores"}, "view")
+        with st.container(width=260):
+            controls.tunable("strictness", view.request.params)
+    result = view.result
+    heading.subheader(f"{count(len(result.senses), 'sense')} selected", anchor=False)
+
+    if shown == "scores":
+        sorting.show_scores(view)
+        st.stop()
+    if not result.senses:
+        st.info(plain(view.why_no_senses), icon=":material/search_off:")
+    if result.results:
+        sorting.show_actions(view)
+    if shown == "gallery":
+        sorting.show_senses(view)
+        editing.add_sense(view, result)
+    elif result.results:
+        overview.show_shares(result, view.colours)
+        st.caption("The first results. Those that look alike lie together.")
+        task = work.Task("map", view.subject, result.analysis)
+        if cells := work.outcome(task, lambda _: overview.lay_out(result.analysis)):
+            overview.show_map(result, view.colours, cells)

@@ -1,0 +1,104 @@
+"""The parts of the Senses page: each sense's pictures, those of no sense, and the scores behind them."""
+
+from collections.abc import Iterable, Sequence
+
+import streamlit as st
+
+from visdis.pipeline.corrections import placing
+from visdis.types import NONE_OF_THESE, Correction, Edit, Member, Picture, Result
+from visdis.ui import controls, editing, figures, gallery, picking
+from visdis.ui.gallery import Tile, name_line
+from visdis.ui.text import count, section
+from visdis.ui.view import View
+
+_HELD_OUT = "labelled, and so held out of every sense to score them"
+
+
+def show_actions(view: View) -> None:
+    result = view.result
+    picking.action_bar(
+        str(view.subject),
+        {picture.id for picture in _pictures(result)},
+        result.names,
+        lambda ids, name: editing.save(view, placing(result.analysis, result.selection, ids, name)),
+        {"Drop": lambda ids: editing.save(view, [Correction(Edit.DROP_PICTURE, id) for id in ids])},
+        new_homes=True,
+        barred=dict.fromkeys(_held_out(result), _HELD_OUT),
+    )
+
+
+def show_senses(view: View) -> None:
+    """Kept is what an export holds, and every other picture that is shown with a sense says why it is not."""
+    result, colour, held_out = view.result, view.colours, _held_out(view.result)
+    for sense, bag in gallery.page_of(list(zip(result.senses, result.selection.bags, strict=True)), "senses", 8):
+        members = {result.analysis.index.row.get(member.picture.id) for member in sense.members}
+        others = [
+            Tile(each.picture, "labelled" * (each.picture.id in held_out), pick=each.picture.id)
+            for each in result.results
+            if each.sense == sense.name and result.analysis.index.row[each.picture.id] not in members
+        ]
+        dropped = sorted((member for member in sense.members if not member.kept), key=_is_copy)
+        with st.container(border=True, gap="xsmall"):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                share = f"{result.percentages[sense.name]}% of the results"
+                st.html(f'<div class="vd-sense">{name_line(sense.name, colour[sense.name], share)}</div>')
+                menu = st.popover(
+                    "Edit", icon=":material/edit:", key=f"edit.{result.names}{bag.name}", on_change="rerun"
+                )
+                if menu.open:
+                    with menu:
+                        editing.edit_sense(view, result, bag)
+            kept = [Tile(member.picture, pick=member.picture.id) for member in sense.kept]
+            picking.show_paged(f"Kept: {len(kept)}", "These are exported.", kept, sense.name, 60, 26)
+            tiles = [Tile(member.picture, _why(member), pick=member.picture.id) for member in dropped]
+            picking.show_paged(f"Dropped: {len(tiles)}", "", tiles, sense.name, 84, 10)
+            note = "Results that are sorted here, but were not gathered. Move one here to export it."
+            picking.show_paged(f"Recognised: {len(others)}", note, others, sense.name, 60, 13)
+    strays = [Tile(each.picture, pick=each.picture.id) for each in result.results if each.sense is None]
+    if strays:
+        with st.container(border=True):
+            title = f"{NONE_OF_THESE.capitalize()}: {len(strays)}"
+            picking.show_paged(title, "Results that fit no sense.", strays, "", 60, 39)
+
+
+def show_scores(view: View) -> None:
+    result = view.require_senses()
+    name = controls.choice("Sense", "sense", result.names, width=320)
+    sense = result.senses[result.names.index(name)]
+    left, right = st.columns([3, 2], gap="large")
+    with left:
+        section(
+            f"{count(len(sense.kept), 'picture')} kept, of {len(sense.members)}",
+            "A picture goes if it scores below the cut, if it looks more like another sense, or if it is a copy.",
+        )
+        figures.show(figures.score_histogram(sense, result.request.params.strictness, view.colours[name]), "scores")
+    with right:
+        section(
+            "Training",
+            "Deep multiple-instance learning (DMIL) learns from small bags, so a wrong picture misleads it little.",
+            r"L = -\sum_i t_i \log \operatorname{softmax}_i f_j(h_{ij})",
+            "h are the instances' logits. The pooling f is their max, their mean, or log(1 + Σ exp).",
+        )
+        assert result.classifier
+        figures.show(figures.training_curve(result.classifier.weights["curve"]), "curve")
+
+
+def _pictures(result: Result) -> Iterable[Picture]:
+    return (each.picture for some in (result.results, *(sense.members for sense in result.senses)) for each in some)
+
+
+def _held_out(result: Result) -> Sequence[str]:
+    """The labelled pictures that are in no sense's bag, and their near duplicates."""
+    row = result.analysis.index.row
+    rows = {row[picture.id] for picture in result.analysis.tests}
+    rows -= {row[picture.id] for bag in result.selection.bags for picture in bag.pictures}
+    return [id for id, at in row.items() if at in rows]
+
+
+def _is_copy(member: Member) -> bool:
+    return member.reason.startswith("duplicate")
+
+
+def _why(member: Member) -> str:
+    """The original's file would fill five lines."""
+    return "a copy" if _is_copy(member) else member.reason
