@@ -8,7 +8,8 @@ run: .venv/installed
 
 # Two test processes, each with one torch thread, so that they do not stall each other.
 test: install
-	$(BIN)/python -c "from visdis.encoders.backbones import find_backbone; [find_backbone(name).weights for name in ('dinov2-small', 'siglip')]"
+	$(BIN)/python -c "from visdis.encoders.backbones import find_backbone; [find_backbone(name).weights for name in ('dinov2-small', 'siglip', 'vgg16')]"
+	$(BIN)/python -c "from visdis.encoders import hub, owlvit; hub.from_hub(owlvit.REPOSITORY, *owlvit.FILES)"
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The services' tests against the real ones. SOURCES may also name flickr, google and bing, which need keys.

@@ -15,7 +15,7 @@ from visdis.method.arrays import Floats
 REPOSITORY = "google/owlvit-base-patch32"
 KEY = f"owlvit|{MODELS[REPOSITORY].revision}|1"  # boxes are stored under it: change it with anything below
 MOST_BOXES = 100  # in a picture, as in COCO's evaluation
-_FILES = (
+FILES = (
     *("config.json", "preprocessor_config.json", "tokenizer_config.json", "special_tokens_map.json"),
     *("vocab.json", "merges.txt", "model.safetensors"),
 )
@@ -26,7 +26,7 @@ _busy = threading.Lock()  # one picture at a time uses every core already
 def find_boxes(image: Image.Image, name: str) -> Floats:
     """Shape (MOST_BOXES, 5): x0, y0, x1, y1 as fractions and the confidence, the surest first, then rows of zeros."""
     require_torch()
-    folder = from_hub(REPOSITORY, *_FILES)  # a download must not hold the lock
+    folder = from_hub(REPOSITORY, *FILES)  # a download must not hold the lock
     import torch
     from torchvision.ops import box_convert, nms
 
