@@ -12,8 +12,11 @@ import pytest
 from tests.export.exports import contents
 from tests.servers import KEYS, Picture, Reply, Web
 from tests.shapes import png
+from visdis.batch import cluster
 from visdis.batch.cluster import connect
+from visdis.batch.outcome import Outcome, Row
 from visdis.cli import main
+from visdis.sources.web import hosts
 
 KEYWORDS = ["alpha", "beta", "gamma"]
 
@@ -81,8 +84,25 @@ def test_a_killed_worker_costs_a_retry_and_the_outcome_is_that_of_one_process(ba
     assert batch(cluster=False) == spread and not web.log
 
 
-def test_a_failed_keyword_is_listed_first_and_a_second_run_repeats_no_other(batch, web, tmp_path):
+def test_the_driver_fetches_from_limited_hosts_and_its_contact_ends_with_it(batch, client, web, monkeypatch, tmp_path):
+    monkeypatch.setenv("VISDIS_CONTACT", "first@example.org")
+    web.catalogue["alpha"].append(Picture(Reply(b"", 500)))
+    client.run(lambda: hosts.LIMITS.update({"127.0.0.1": None}))  # no worker could use these
+    try:
+        row = batch(keywords=["alpha"])[1]["alpha"]
+    finally:
+        client.run(lambda: hosts.LIMITS.pop("127.0.0.1"))
+    assert len(row["senses"]) == 2 and not row["complete"]
+
+    monkeypatch.delenv("VISDIS_CONTACT")
+    web.log.clear()
+    batch("--cache", tmp_path / "other", keywords=["alpha", "beta"])
+    assert {"first@" in request.headers["User-Agent"] for request in web.requests("pictures")} == {False}
+
+
+def test_a_failed_keyword_is_listed_first_and_a_second_run_repeats_no_other(batch, web, tmp_path, caplog):
     assert batch(keywords=["alpha"])[0] == 0
+    assert not [record for record in caplog.records if record.exc_info]
     web.log.clear()
     web.fail("flickr", Reply(b"", 403))
     code, rows = batch("--out", tmp_path / "out", keywords=["alpha", "beta"])
@@ -90,6 +110,19 @@ def test_a_failed_keyword_is_listed_first_and_a_second_run_repeats_no_other(batc
     assert [request.params["text"] for request in web.log if request.service != "ngrams"] == ["beta"]
     report = (tmp_path / "out/report.html").read_text()
     assert report.index("beta") < report.index("ring alpha")
+
+
+def test_a_keyword_that_kills_its_worker_fails_alone(batch, client, monkeypatch):
+    def fatal(job):
+        if job.request.keyword == "beta":
+            os._exit(1)
+        return Outcome(Row(job.request.keyword)), b""
+
+    monkeypatch.setattr(cluster, "run_job", fatal)
+    code, rows = batch(keywords=["beta", "alpha", "gamma", "delta"])
+    assert code == 1 and [keyword for keyword, row in rows.items() if row["error"]] == ["beta"]
+    assert len(rows) == 4 and "worker died" in rows["beta"]["error"]
+    client.wait_for_workers(2)
 
 
 def test_the_sample_needs_no_model_on_a_worker(batch, tmp_path):

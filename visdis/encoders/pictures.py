@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from visdis.encoders.backbones import find_backbone
 from visdis.encoders.hardware import INT8, gpu_warning, require_torch, runs_int8
+from visdis.environment import wants_float
 from visdis.method.features import Features, Patches
 from visdis.method.similarity import unit
 
@@ -136,4 +137,11 @@ def thumbnail(image: Image.Image) -> np.ndarray:
     return np.asarray(image.convert("L").resize((16, 16), Image.Resampling.BOX)).ravel()
 
 
-backbone_encoder = lru_cache(maxsize=3)(BackboneEncoder)
+def backbone_encoder(spec: str) -> BackboneEncoder:
+    """The same one, unless the precision has changed, as it may between the jobs of a cluster's worker."""
+    return _shared(spec, wants_float())
+
+
+@lru_cache(maxsize=3)
+def _shared(spec: str, _in_float: bool) -> BackboneEncoder:
+    return BackboneEncoder(spec)
