@@ -118,7 +118,7 @@ def test_a_model_that_cannot_be_downloaded_is_one_message(web, table, tmp_path):
     ended = subprocess.run(words, env=os.environ | hub | {"HF_HUB_OFFLINE": "0"}, capture_output=True, text=True)
     assert web.requests("hub")
     assert (ended.returncode, ended.stdout, "Traceback" in ended.stderr) == (1, "", False)
-    assert "could not be downloaded" in ended.stderr and "--backbone" in ended.stderr
+    assert "could not be downloaded" in ended.stderr and "Check the connection" in ended.stderr
 
 
 def black_png(side):

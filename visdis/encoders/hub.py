@@ -2,7 +2,6 @@
 
 import io
 import threading
-from collections.abc import Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -57,45 +56,67 @@ MODELS = {
 }
 
 
+class _Download:
+    """One file on its way. The hub's client goes on from what an interrupted one has left."""
+
+    def __init__(self, repository: str, file: str) -> None:
+        self.path: Future[Path] = Future()
+        self.bars: list[Any] = []
+        threading.Thread(target=self._fetch, args=(repository, file), daemon=True).start()
+
+    def _fetch(self, repository: str, file: str) -> None:
+        from huggingface_hub import hf_hub_download
+        from tqdm import tqdm
+
+        bars = self.bars
+
+        class Counting(tqdm):
+            def __init__(self, **options: Any) -> None:
+                super().__init__(initial=options.get("initial", 0), file=io.StringIO())
+                bars.append(self)
+
+        try:
+            path = hf_hub_download(repository, file, revision=MODELS[repository].revision, tqdm_class=Counting)
+            self.path.set_result(Path(path))
+        except Exception as error:  # the hub's client has no one base class for its failures
+            self.path.set_exception(
+                VisdisError(
+                    f"The model {repository} could not be downloaded from Hugging Face ({type(error).__name__}). "
+                    "Check the connection, or copy Hugging Face's cache folder from a machine that has the model."
+                )
+            )
+
+
+_downloads: dict[tuple[str, str], _Download] = {}
+_starting = threading.Lock()
+
+
+def prefetch(repository: str, *files: str) -> list[_Download]:
+    """Starts to download what is missing, and does not wait. Returns the downloads that are under way."""
+    missing = [file for file in files if not (offline() or _stored(repository, file))]
+    with _starting:
+        for file in missing:
+            if (repository, file) not in _downloads or _downloads[repository, file].path.done():
+                _downloads[repository, file] = _Download(repository, file)
+        return [_downloads[repository, file] for file in missing]
+
+
 def from_hub(repository: str, *files: str) -> Path:
     """The local folder that holds these files of a hub repository, downloaded on first use."""
+    model, downloads = f"{repository} ({MODELS[repository].megabytes} MB)", prefetch(repository, *files)
+
+    def note() -> str:
+        return f"Downloading {model}: {sum(bar.n for each in downloads for bar in each.bars) / 1e6:.0f} MB so far"
+
+    for download in downloads:
+        first_done([download.path], note).result()
+    if not all(paths := [_stored(repository, file) for file in files]):
+        raise VisdisError(f"The model {model} is not on this machine, and --offline allows no download.")
+    return Path(paths[0]).parent
+
+
+def _stored(repository: str, file: str) -> str:
     from huggingface_hub import try_to_load_from_cache
 
-    revision, size, _ = MODELS[repository]
-    paths = [try_to_load_from_cache(repository, file, revision=revision) for file in files]
-    if all(isinstance(path, str) for path in paths):
-        return Path(str(paths[-1])).parent
-    if offline():
-        raise VisdisError(
-            f"The model {repository} ({size} MB) is not on this machine, and --offline allows no download."
-        )
-    bars: list[Any] = []
-    folder: Future[Path] = Future()
-    threading.Thread(target=_download, args=(repository, files, bars, folder), daemon=True).start()
-    return first_done(
-        [folder], lambda: f"Downloading {repository} ({size} MB): {sum(bar.n for bar in bars) / 1e6:.0f} MB so far"
-    ).result()
-
-
-def _download(repository: str, files: Sequence[str], bars: list[Any], folder: Future[Path]) -> None:
-    from huggingface_hub import hf_hub_download
-    from tqdm import tqdm
-
-    class Counting(tqdm):
-        def __init__(self, **options: Any) -> None:
-            super().__init__(initial=options.get("initial", 0), file=io.StringIO())
-            bars.append(self)
-
-    try:
-        paths = [
-            hf_hub_download(repository, file, revision=MODELS[repository].revision, tqdm_class=Counting)
-            for file in files
-        ]
-        folder.set_result(Path(paths[-1]).parent)
-    except Exception as error:  # the hub's client has no one base class for its failures
-        folder.set_exception(
-            VisdisError(
-                f"The model {repository} could not be downloaded from Hugging Face ({type(error).__name__}). "
-                "Check the connection, or copy the model to a folder and name that with --backbone."
-            )
-        )
+    path = try_to_load_from_cache(repository, file, revision=MODELS[repository].revision)
+    return path if isinstance(path, str) else ""

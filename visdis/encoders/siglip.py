@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from visdis.encoders.hardware import require_torch
-from visdis.encoders.hub import MODELS, from_hub
+from visdis.encoders.hub import MODELS, from_hub, prefetch
 from visdis.method.arrays import Floats
 from visdis.method.similarity import unit
 
@@ -19,6 +19,9 @@ class SiglipText:
     pictures = "siglip"
     revision = f"{_REPOSITORY}@{MODELS[_REPOSITORY].revision}"
     key = f"siglip|{MODELS[_REPOSITORY].revision}|a photo of"
+
+    def prefetch(self) -> None:
+        prefetch(_REPOSITORY, *_FILES)
 
     def encode(self, phrases: Sequence[str]) -> Floats:
         pieces, tower = _load()
