@@ -6,9 +6,11 @@ visitor, which takes their corrections and whatever else they bring.
 
 import os
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
@@ -31,12 +33,39 @@ from visdis.types import Correction, Request, picture_id
 from visdis.ui import access
 from visdis.ui.jobs import Jobs
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
 _CONTACT = "contact.txt"
 _UPLOAD = "upload:"  # in a link, for the folder of this user's uploads
 
 
-def pipeline(*, own: bool = False) -> Pipeline:
-    """For what the URL names. With `own`, on the store that takes this user's own things."""
+def _once_a_redraw(function: Callable[P, T]) -> Callable[P, T]:
+    """A page asks for these dozens of times, which took half of a redraw."""
+
+    def remembered(*arguments: P.args, **options: P.kwargs) -> T:
+        known, key = st.session_state.setdefault("backend", {}), (function, arguments, *options.items())
+        return known[key] if key in known else known.setdefault(key, function(*arguments, **options))
+
+    return remembered
+
+
+def begin_redraw() -> None:
+    st.session_state["backend"] = {}
+
+
+@_once_a_redraw
+def pipeline() -> Pipeline:
+    """For what the URL names."""
+    return _open(own=False)
+
+
+def own_pipeline() -> Pipeline:
+    """On the store that takes this user's own things."""
+    return _open(own=True)
+
+
+def _open(*, own: bool) -> Pipeline:
     public, roots, layout = access.is_public(), _paths("VISDIS_ROOTS"), st.query_params.get("layout", "")
     cache = cache_folder()
     if public and any(cache.is_relative_to(root.resolve()) for root in roots):
@@ -95,6 +124,7 @@ def operator_flags() -> list[str]:
     return flags + ["--layout", options.layout] * (options.layout != "auto")
 
 
+@_once_a_redraw
 def jobs() -> Jobs:
     return _jobs(cache_folder(), access.is_public())
 
@@ -110,7 +140,7 @@ def session_id() -> str:
 
 
 def own_store() -> Store:
-    return pipeline(own=True).store
+    return own_pipeline().store
 
 
 def corrections(source: str, keyword: str) -> tuple[Correction, ...]:
@@ -129,6 +159,7 @@ def stamp(store: Store) -> tuple[Path, int]:
     return store.database, store.database.stat().st_mtime_ns if store.database.exists() else 0
 
 
+@_once_a_redraw
 def source_version(source: str) -> str:
     opened = pipeline()
     return _version(source, opened.options.layout, opened.options.unpack_to, opened)

@@ -39,7 +39,7 @@ def show_examples(view: View, most: int) -> None:
 
 
 def show_classified(view: View, hits: tuple[Hit, ...]) -> None:
-    above_the_pager, result, own = st.container(), view.result, backend.pipeline(own=True)
+    above_the_pager, result, own = st.container(), view.result, backend.own_pipeline()
     shown = tuple(gallery.page_of(hits, "classified", 12))
 
     def classify(pipeline: Pipeline) -> tuple[list[Prediction], tuple[Skipped, ...], Floats | None]:
@@ -68,9 +68,10 @@ def _show_cards(view: View, predictions: Sequence[Prediction], maps: Floats, sto
     for prediction, saliency in zip(predictions, maps, strict=True):
         own, colour = saliency[result.names.index(str(prediction.nearest))], colours[prediction.sense]
         peak = max(float(own.max()), 1.0 if result.request.params.training == "frozen" else 0)  # 1 is typical
+        seen = overlays.overlaid(prediction.picture, own, peak, 0.55, colour, result.classifier.cut, store=store)
         tiles = [
             gallery.Tile(prediction.picture, Path(prediction.picture.hit.file).name),
-            overlays.overlaid(prediction.picture, own, peak, 0.55, colour, result.classifier.cut, store=store),
+            overlays.with_detections(seen, prediction.boxes) if prediction.boxes else seen,
         ]
         ranked = sorted(zip(prediction.scores, result.names, strict=True), reverse=True)[:3]
         bars = "".join(

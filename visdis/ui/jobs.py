@@ -2,7 +2,6 @@
 
 import logging
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Generic, TypeVar
 
@@ -128,7 +127,7 @@ class Jobs:
             lane: Queue(n, most_waiting)
             for lane, n in (("quick", at_once), ("slow", max(at_once // 2, 1)), ("idle", 2))
         }
-        self._jobs: OrderedDict[Hashable, Job[Any]] = OrderedDict()
+        self._jobs: dict[Hashable, Job[Any]] = {}  # the one last asked for is the last
         self._lock = threading.Lock()
 
     def get(self, key: Hashable, work: Callable[[Job[T]], T], watcher: Hashable = None, lane: str = "quick") -> Job[T]:
@@ -146,7 +145,7 @@ class Jobs:
                 self._jobs[key] = found
                 self._trim()
             else:
-                self._jobs.move_to_end(key)
+                self._jobs[key] = self._jobs.pop(key)
             if watcher is not None and not found.succeeded:
                 found.watchers.add(watcher)
             return found
@@ -161,7 +160,8 @@ class Jobs:
             ]
 
     def has(self, key: Hashable) -> bool:
-        return key in self._jobs
+        with self._lock:
+            return key in self._jobs
 
     def forget(self, doomed: Callable[[Any], bool]) -> None:
         """Cancel and drop the jobs with such a key, so that they start afresh when next asked for."""

@@ -47,7 +47,7 @@ class View(Stages):
         """Whether what it has given so far is for these settings, and no earlier outcome stands in."""
         return bool(self.analysis) and not self._outdated
 
-    @property
+    @cached_property
     def analyses(self) -> Analyses:
         version = backend.source_version(self.request.source)
         return backend.analyses(self.pipeline.store.folder, self.subject, version)
