@@ -85,5 +85,6 @@ def share(label: str, name: str, default: float, most: float = 1.0, **extras: An
 
 
 def switch(label: str, name: str, **extras: Any) -> bool:
-    st.toggle(label, value := url.get(name) == "True", **bound(name, value, False), **extras)
+    value = url.get(name) == "True"
+    st.toggle(label, value, **bound(name, value, False), **extras)
     return value

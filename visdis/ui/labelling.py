@@ -36,12 +36,12 @@ def label_results(view: View) -> None:
     )
     above_the_pager = st.container()
     shown = gallery.page_of(list(distinct.items()), f"labelling.{view.subject}", _PAGE)
-    tiles = (
+    tiles = [
         Tile(each.picture, labels[id], view.colours.get(labels[id], GREY), pick=id)
         if id in labels
         else Tile(each.picture, f"{each.sense or 'unknown'}?", pick=id)
         for id, each in shown
-    )
+    ]
     with above_the_pager:
         picking.show_group(f"Labelled: {len(labels)}", "A name with a question mark is a suggestion.", tiles, 96)
     suggested = {id: each.sense for id, each in shown if each.sense and id not in labels}

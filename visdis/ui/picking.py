@@ -1,7 +1,7 @@
 """Selecting many pictures at once, and the bar that acts on them."""
 
 import uuid
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from html import escape
 from pathlib import Path
 
@@ -15,8 +15,10 @@ from visdis.ui.text import count, plain
 _SCRIPT = (Path(__file__).parent / "picks.js").read_text(encoding="utf-8")
 
 
-def show_group(title: str, note: str, tiles: Iterable[Tile], size: int = 72) -> None:
-    button = '<button class="vd-all" data-pick-all="">Select all</button>'
+def show_group(title: str, note: str, tiles: Sequence[Tile], size: int, every: Sequence[Tile] = ()) -> None:
+    """`every` is the whole group, where `tiles` are one page of it."""
+    names = escape(" ".join(tile.pick for tile in every or tiles if tile.pick))
+    button = f'<button class="vd-all" data-pick-all="{names}">Select all</button>'
     heading = f'<div class="vd-heading"><b>{escape(title)}</b>{button}<small>{escape(note)}</small></div>'
     st.html(f'<div class="vd-pickable">{heading}{gallery.grid(tiles, size, "vd-whole" * (size > 72))}</div>')
 
@@ -27,7 +29,7 @@ def show_paged(title: str, note: str, tiles: Sequence[Tile], key: str, size: int
         above_the_pager = st.container()
         shown = gallery.page_of(tiles, f"{title}.{key}", each)
         with above_the_pager:
-            show_group(title, note, shown, size)
+            show_group(title, note, shown, size, tiles)
 
 
 @st.fragment

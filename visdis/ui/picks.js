@@ -3,14 +3,15 @@ export default function ({ data, setStateValue }) {
   // Streamlit calls this again at every redraw. The selection lives here, for as long as `data` names one gallery.
   const picked = window.visdisPicks?.gallery === data ? window.visdisPicks.picked : new Set();
   window.visdisPicks?.stop();
-  const tiles = (within = document) => [...within.querySelectorAll("[data-pick]")];
+  const tiles = () => [...document.querySelectorAll("[data-pick]")];
+  const names = (some) => some.map((tile) => tile.dataset.pick);
   const style = document.head.appendChild(document.createElement("style"));
   const paint = () => {
     const chosen = [...picked].map((id) => `[data-pick="${CSS.escape(id)}"]`).join();
     style.textContent = chosen && `${chosen} { --picked: 1; }`;
   };
   const set = (some, on) => {
-    some.forEach((tile) => picked[on ? "add" : "delete"](tile.dataset.pick));
+    some.forEach((name) => picked[on ? "add" : "delete"](name));
     paint();
     setStateValue("picked", [...picked]);
   };
@@ -19,15 +20,15 @@ export default function ({ data, setStateValue }) {
   let start, frame;
 
   on("click", (event) => {
-    const tile = event.target.closest("[data-pick]");
-    const group = event.target.closest("[data-pick-all]")?.closest(".vd-pickable");
-    if (group) set(tiles(group), !tiles(group).every((each) => picked.has(each.dataset.pick)));
-    if (!tile) return;
-    const all = tiles();
-    const ends = [window.visdisLastPick, tile.dataset.pick].map((id) => all.findIndex((each) => each.dataset.pick === id));
+    const name = event.target.closest("[data-pick]")?.dataset.pick;
+    const group = event.target.closest("[data-pick-all]")?.dataset.pickAll.split(" ");
+    if (group) set(group, !group.every((each) => picked.has(each)));
+    if (!name) return;
+    const all = names(tiles());
+    const ends = [all.indexOf(window.visdisLastPick), all.indexOf(name)];
     if (event.shiftKey && ends[0] >= 0) set(all.slice(Math.min(...ends), Math.max(...ends) + 1), true);
-    else set([tile], !picked.has(tile.dataset.pick));
-    window.visdisLastPick = tile.dataset.pick;
+    else set([name], !picked.has(name));
+    window.visdisLastPick = name;
   });
   on("mousedown", (event) => {
     start = event.button === 0 && event.target.closest(".vd-pickable") ? event : null;
@@ -48,7 +49,7 @@ export default function ({ data, setStateValue }) {
       const { left, right, top, bottom } = tile.getBoundingClientRect();
       return left < box.right && right > box.left && top < box.bottom && bottom > box.top;
     };
-    if (box) set(tiles().filter(touches), true);
+    if (box) set(names(tiles().filter(touches)), true);
   });
   paint();
   const stop = () => {

@@ -84,7 +84,7 @@ def show_scores(view: View) -> None:
 
 
 def _pictures(result: Result) -> Iterable[Picture]:
-    return (each.picture for some in (result.results, *(sense.members for sense in result.senses)) for each in some)
+    return (*result.analysis.results, *(member.picture for sense in result.senses for member in sense.members))
 
 
 def _held_out(result: Result) -> Sequence[str]:
