@@ -68,7 +68,7 @@ class Blocks:
         for qkv, out, up, down in self._layers:
             q, k, v = qkv(self._norm(x)).view(n, length, 3, self._heads, -1).permute(2, 0, 3, 1, 4)
             x += out(functional.scaled_dot_product_attention(q, k, v).transpose(1, 2).reshape(-1, width))
-            x += down(functional.gelu(up(self._norm(x)), approximate=self._gelu))
+            x += down(torch.ops.aten.gelu_(up(self._norm(x)), approximate=self._gelu))
         return (x if self._rotation is None else x @ self._rotation.T).view(n, length, width)
 
     def _rotated(self, x: Tensor) -> Tensor:
@@ -76,7 +76,10 @@ class Blocks:
 
 
 class _Int8:
-    """A linear layer with a scale for each output and each token, so no picture depends on its batch."""
+    """A linear layer with a scale for each output and each token, so no picture depends on its batch.
+
+    It overwrites its input, which saves fresh memory for each pass.
+    """
 
     zero = 128
 
@@ -90,7 +93,7 @@ class _Int8:
         high, low = x.amax(dim=1, keepdim=True), x.amin(dim=1, keepdim=True)
         steps = torch.maximum(high / (255 - self.zero), low / -self.zero).clamp_(min=1e-12)
         # Torch has no vector code for float to uint8, and is eight times as fast by way of int16.
-        whole = (x * (1 / steps)).add_(self.zero + 0.5).to(torch.int16).to(torch.uint8)
+        whole = x.mul_(1 / steps).add_(self.zero + 0.5).to(torch.int16).to(torch.uint8)
         y = torch.ops.onednn.qlinear_pointwise(
             whole, 1.0, self.zero, self._packed, self._steps, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
         )
