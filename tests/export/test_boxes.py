@@ -155,6 +155,11 @@ def test_a_pack_brings_its_boxes(pipeline, table, tmp_path, out, monkeypatch, ca
     assert {row["confidence"] for row in manifest(out) if row["path"]} == {"0.5"}
 
 
+@pytest.mark.parametrize(("confidences", "count"), [((0.8, 0.5, 0.3), 2), ((0.04, 0.03, 0.03), 1), ((), 0)])
+def test_a_further_instance_rivals_the_surest_and_is_no_guess(confidences, count):
+    assert len(instances(np.array([[0, 0, 1, 1, each] for each in confidences]))) == count
+
+
 def test_a_damaged_packs_rows_give_only_boxes_inside_the_picture():
     rows = np.array([[0.5, 0.5, 0.2, 0.9, 0.9], [-3, 0.1, 7, 0.5, 0.4], [0, 0, 0, 0, 0]])
     assert [(each.box, each.confidence) for each in instances(rows)] == [((0, 0.1, 1, 0.5), 0.4)]

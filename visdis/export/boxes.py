@@ -9,13 +9,12 @@ from visdis.errors import BadPicture
 from visdis.export.manifest import Entry
 from visdis.images.decode import compact, decode
 from visdis.pipeline import Pipeline
-from visdis.pipeline.detect import instances, with_boxes
+from visdis.pipeline.detect import GUESS, instances, with_boxes
 from visdis.progress import Progress, silent, while_waiting
 from visdis.sources.locations import Locations
 from visdis.types import Prediction
 
 UNSURE = "the detector is not sure enough of its box"
-_GUESS = 0.05  # confidence
 
 
 def detect_in(pipeline: Pipeline, kept: Sequence[Entry], least: float) -> None:
@@ -39,7 +38,7 @@ def doubts(entries: Sequence[Entry]) -> list[str]:
         f'The detector hardly sees "{sense}", so many of its boxes are guesses. It goes by the name: '
         "rename the sense to the object's plain name, or set a least confidence."
         for (_, sense), some in sorted(confidences.items())
-        if median(some) < _GUESS
+        if median(some) < GUESS
     ]
 
 

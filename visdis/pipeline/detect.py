@@ -15,6 +15,7 @@ from visdis.types import Detection, Prediction
 
 Wanted = tuple[str, str]  # a stored picture's id, and the name of what to find in it
 
+GUESS = 0.05  # confidence, under which a box may lie on anything
 _RIVAL = 0.5  # of the surest box's confidence, from which another box counts as one more instance
 
 
@@ -62,10 +63,11 @@ class Detector:
 
 
 def instances(rows: Floats) -> tuple[Detection, ...]:
-    """The surest box and its rivals. How sure OWL-ViT gets depends on the name, so no fixed threshold would do."""
+    """The surest box and its rivals. How sure OWL-ViT gets depends on the name, so the bar moves with it."""
     rows = rows.astype(float).reshape(-1, 5).clip(0, 1).round(4)
     rows = rows[np.all(rows[:, :2] < rows[:, 2:4], axis=1)]
-    return tuple(Detection(tuple(row[:4]), row[4]) for row in rows.tolist() if row[4] >= _RIVAL * rows[0, 4])
+    found = [Detection(tuple(row[:4]), row[4]) for row in rows.tolist()]
+    return (*found[:1], *(each for each in found[1:] if each.confidence >= max(_RIVAL * found[0].confidence, GUESS)))
 
 
 def with_boxes(prediction: Prediction, boxes: tuple[Detection, ...]) -> Prediction:
