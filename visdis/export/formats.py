@@ -27,7 +27,8 @@ def write_coco(kept: Sequence[Entry], folder: Path, cropped: bool) -> None:
     licences = {each: number for number, each in enumerate(terms, start=1)}
     (folder / "annotations").mkdir()
     for split, entries in _splits(kept).items():
-        images, annotations = [], []
+        images = []
+        annotations: list[dict[str, Any]] = []
         for number, entry in enumerate(entries, start=1):
             with Image.open(folder / entry.path) as image:
                 width, height = image.size

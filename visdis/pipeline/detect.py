@@ -44,7 +44,7 @@ class Detector:
         return {f"{new_ids[id]} {name}": rows for (id, name), rows in self._measure(wanted).items()}
 
     def _read(self, wanted: set[Wanted]) -> dict[Wanted, Floats]:
-        known = {}
+        known: dict[Wanted, Floats] = {}
         for name in {name for _, name in wanted}:
             stored = self.store.computed.vectors(f"{owlvit.KEY}|{name}", [id for id, its in wanted if its == name])
             known |= {(id, name): rows for id, (rows, _) in stored.items()}
