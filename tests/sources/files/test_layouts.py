@@ -5,6 +5,7 @@ import json
 import shutil
 import tarfile
 from dataclasses import replace
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -80,7 +81,7 @@ def parquet(root):
 
 def archived(write, kind):
     def archive(root):
-        return root.with_name(shutil.make_archive(root, kind, write(root)).rpartition("/")[2])
+        return Path(shutil.make_archive(root, kind, write(root)))
 
     archive.__name__ = f"{write.__name__} in a {kind}"
     return archive
