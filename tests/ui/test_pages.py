@@ -99,6 +99,13 @@ def test_settings_go_into_the_url_and_the_command_and_reset(visit):
     assert control(app.slider, "beta").value == 30
 
 
+def test_a_late_browser_cannot_bring_back_what_was_reset(visit):
+    app = move(visit("Tune"), "alpha", 0.7)
+    late = app._tree.get_widget_states()
+    press(app, "Reset")._run(late)
+    assert "alpha" not in app.query_params and control(app.slider, "alpha").value == 0.6
+
+
 def test_a_bad_value_in_a_link_gives_way_to_the_default(visit):
     app = visit("Tune", alpha="nan", beta="steep", selection="best")
     assert (control(app.slider, "alpha").value, control(app.slider, "beta").value) == (0.6, 30)

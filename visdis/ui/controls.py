@@ -1,6 +1,7 @@
 """Widgets that show what the URL says, and write their changes to it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import uuid
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import streamlit as st
@@ -14,7 +15,7 @@ def bound(
     value: Any,
     default: Any = None,
     *,
-    clears: Iterable[str] = (),
+    clears: Collection[str] = (),
     kind: str = "url",
     written: Callable[[Any], Any] = lambda value: value,
 ) -> dict[str, Any]:
@@ -23,14 +24,18 @@ def bound(
     A widget is never told a new value, since the browser may miss that, or send the old one back. Once the URL says
     something else than the widget holds, a new widget takes its place.
     """
-    turns, cleared = st.session_state.setdefault("turns", {}), dict.fromkeys(clears)
-    key = f"{kind}.{name}.{turns.get(name)}"
+    held, slot = st.session_state.setdefault("widgets", {}), f"{kind}.{name}"
+    key, _ = held.get(slot, (slot, None))
     if key not in st.session_state or st.session_state[key] != value:
-        turns[name] = turns.get(name, 0) + 1
-        key = f"{kind}.{name}.{turns[name]}"
+        key = f"{slot}.{uuid.uuid4().hex[:8]}"
+    held[slot] = key, value
 
     def changed() -> None:
-        url.update(**cleared | {name: None if st.session_state[key] == default else written(st.session_state[key])})
+        """Streamlit also calls this when a late browser sends what a widget held before it left the page."""
+        now, (present, before) = st.session_state[key], held[slot]
+        if key == present and now != before:
+            held[slot] = key, now
+            url.update(**dict.fromkeys(clears) | {name: None if now == default else written(now)})
 
     return {"key": key, "on_change": changed}
 

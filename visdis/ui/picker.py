@@ -65,11 +65,11 @@ def pick_subject() -> None:
             st.stop()
         controls.choice("Read it as", "layout", LAYOUTS, format_func=_LAYOUTS.__getitem__, width=320)
     elif is_web(kind):
-        other = {"source": kind if spec != kind else kind + REUSABLE}
+        bound = controls.bound("source", spec != kind, kind="reusable", written=lambda on: kind + REUSABLE * on)
         with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
             if kind == "commons" and not access.is_shared():
                 _pick_contact()
-            st.toggle("Only licences that allow reuse", spec != kind, on_change=url.update, kwargs=other)
+            st.toggle("Only licences that allow reuse", spec != kind, **bound)
     with keyword:
         _pick_keyword(spec)
     if kind not in (_PACK, *packs):

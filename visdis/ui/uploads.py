@@ -16,8 +16,10 @@ def ask(
     label: str, suffixes: Sequence[str], key: str, name: str = "source", clears: Collection[str] = url.SUBJECT
 ) -> None:
     def open_upload() -> None:
+        upload, opened = st.session_state[key], st.session_state.setdefault("uploads", set())
         try:
-            if upload := st.session_state[key]:
+            if upload and upload.file_id not in opened:  # a late browser may send it again
+                opened.add(upload.file_id)
                 path = backend.save_upload(upload)
                 # A pack starts from its own settings.
                 outdated = (*clears, *url.SETTINGS * (name == "source" and path.suffix == SUFFIX))
