@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import tempfile
 import threading
@@ -81,7 +82,7 @@ def test_a_newer_format_is_refused_and_left_alone(store):
 def test_a_damaged_database_is_named_and_left_and_the_way_out_works(store, damage):
     store.database.write_bytes(damage(store.database.read_bytes()))
     before = files(store.folder)
-    with pytest.raises(VisdisError, match=f"{store.database} is damaged.*move it away"):
+    with pytest.raises(VisdisError, match=f"{re.escape(str(store.database))} is damaged.*move it away"):
         notes(store)
     assert files(store.folder) == before
     store.database.rename(store.folder / "damaged")
