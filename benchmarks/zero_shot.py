@@ -1,6 +1,6 @@
 """The peer on real searches: zero-shot SigLIP, with visdis's nouns and none of its method.
 
-Each picture takes the everyday category that fits it best, and a category with three pictures is a sense.
+Each picture takes the everyday noun that fits it best, and a noun with three pictures is a sense.
 The arguments and the JSON are those of `visdis run`, so that the same scorer can call it.
 """
 
@@ -9,8 +9,12 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
 from visdis.pipeline.workspace import local_hits, make_request, open_pipeline
-from visdis.sources.queries.vocabulary import lexicon
+from visdis.sources.queries.vocabulary import vocabulary
+
+EVERYDAY = 4.2  # Zipf frequency: once in 60,000 words
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -20,9 +24,13 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--source", required=True, help="a folder of pictures")
     args, _ = parser.parse_known_args(argv)
 
-    pipeline, categories = open_pipeline(), lexicon().categories
+    pipeline = open_pipeline()
+    categories = [noun for noun, (kind, zipf) in vocabulary().nouns.items() if kind == "thing" and zipf >= EVERYDAY]
     context = pipeline.context(make_request(pipeline, args.keyword, args.source))
-    pictures, scores = context.scores(local_hits([args.source]), categories)
+    pictures, phrases = context.load(local_hits([args.source]), "Reading"), context.meaning.vocabulary(args.keyword)
+    seen = context.meaning.pictures([picture.id for picture in pictures])
+    scores = phrases.scores(np.array([seen[picture.id] for picture in pictures]))
+    scores = scores[:, [phrases.texts.index(noun, len(phrases.own)) for noun in categories]]
     names = [f"{args.keyword} ({categories[best]})" for best in scores.argmax(axis=1)]
     senses = [name for name, count in Counter(names).items() if count >= 3]
     results = [

@@ -27,7 +27,7 @@ with frame.page("Accuracy", "How often pictures that took no part in training ar
             "The share of each label's pictures that is sorted rightly, averaged over the labels. "
             "A sense stands for the label that most of its other pictures have.",
             r"\mathrm{ACA} = \frac{1}{C} \sum_{c=1}^{C} \frac{\text{right}_c}{\text{pictures}_c}",
-            "A label that no sense stands for scores zero. Labelled pictures and their near duplicates are in no bag.",
+            "A label that no sense stands for scores zero. A picture is sorted by a classifier that never saw it.",
         )
     else:
         section(

@@ -2,7 +2,7 @@
 
 pip install resvg-py
 npm pack @iconify/json@2.2.562
-python scripts/make_sample.py iconify-json-2.2.562.tgz
+python -m scripts.make_sample iconify-json-2.2.562.tgz
 """
 
 import argparse
@@ -16,10 +16,11 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 import numpy as np
-from icon_sample.credits import credits_text
-from icon_sample.icons import Icon, read_icons, read_json
-from icon_sample.render import outline, render
-from icon_sample.senses import SENSES, sense_of
+
+from scripts.icon_sample.credits import credits_text
+from scripts.icon_sample.icons import Icon, read_icons, read_json
+from scripts.icon_sample.render import outline, render
+from scripts.icon_sample.senses import SENSES, sense_of
 
 SAMPLE = Path(__file__).parents[1] / "visdis" / "sample"
 PICTURES_OF_FIRST_KEYWORD = 200  # the first run embeds them all while the user waits

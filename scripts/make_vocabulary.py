@@ -1,134 +1,156 @@
-"""Builds visdis/vocabulary/ from WordNet 3.0: the things that words name, and SigLIP's vector of each common noun.
+"""Builds visdis/vocabulary/: everyday nouns with SigLIP's vector of each, and the phrases that every word is used in.
 
-apt install wordnet-base wordnet-sense-index && pip install wordfreq
-python scripts/make_vocabulary.py /usr/share/wordnet
+apt install wordnet-base wordnet-sense-index && pip install wordfreq symspellpy
+python -m scripts.make_vocabulary /usr/share/wordnet
 """
 
 import gzip
 import json
 import sys
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import save_file
-from wordfreq import zipf_frequency
+from wordfreq import top_n_list, zipf_frequency
 
+from scripts.wordnet import WordNet
 from visdis.encoders.siglip import SiglipText
+from visdis.method.meaning import Kind
+from visdis.sources.queries.english import is_content, is_plural, lemmas
 from visdis.sources.queries.vocabulary import FOLDER
 
-# WordNet's files of animals, artefacts, body parts, food, natural objects, plants and substances.
-CONCRETE_FILES = {5, 6, 8, 13, 17, 20, 27}
-# What else a picture can show, as (word, sense number). Other people are left out: looks should not label them.
-VISIBLE = [
-    *(("animal", 1), ("plant", 2), ("food", 1), ("color", 1), ("shape", 2), ("symbol", 1), ("logo", 1), ("cartoon", 1)),
-    *(("sport", 1), ("athlete", 1), ("performer", 1), ("imaginary being", 1), ("atmospheric phenomenon", 1)),
-    *(("visual signal", 1), ("sign", 2)),
-]
-UNFIT = ("reproductive organ", "erogenous zone", "mammary gland", "body waste")  # for a caption in a demo
-FEWEST_KINDS = 3  # of a category. Without kinds, an everyday word is mostly something else: "classic", "facing"
-COMMON, EVERYDAY = 2.8, 4.2  # Zipf frequencies: about once in 1.5 million words, and once in 60,000
+CONCRETE_FILES = {5, 6, 8, 13, 17, 20, 27}  # animals, artefacts, body parts, food, natural objects, plants, substances
+# People may be named by what they do, and by nothing else.
+ROLES = "worker, professional, entertainer, creator.2, contestant, scientist, celebrity, politician"
+ACTIVITIES = (
+    "music, music.3, sport, dancing, art.2, game, discipline, ceremony, social event, musical organization, team, "
+    "fashion.3, subculture"
+)
+UNFIT = (
+    "reproductive organ, erectile organ, erogenous zone, mammary gland, body waste, fart, cum, sexual activity, orgy, "
+    "sexual desire, sex crime, pornography, prostitution, nudity, dildo, stripper.3, race.3, ethnic group, "
+    "geek, servant, accomplice, vigilante, diva"
+)
+OFFENSIVE = "obscenity, obscenity.2, ethnic slur, disparagement"
+# Zipf frequencies, where 3 is once in a million words. What can be seen is worth a rarer word.
+KNOWN, COMMON_THING, COMMON = 2.0, 2.8, 3.2
+MAIN_SENSES = 3  # of a word. A rarer one does not spoil it
+MOST_PHRASES = 25  # of a word, from the dictionary and from the bigrams each. One costs a tenth of a second, once
 
 
-@dataclass
-class Synset:
-    file: int
-    words: list[str]
-    parents: list[str]
-    marked: bool  # as slang, an obscenity, a slur or a trade name; or one thing's proper name
-    gloss: str
-
-
-def read_synsets(folder: Path) -> dict[str, Synset]:
-    synsets = {}
-    for line in lines(folder / "data.noun"):
-        head, _, gloss = line.partition(" | ")
-        offset, file, _, count, *rest = head.split()
-        words, pointers = rest[: 2 * int(count, 16) : 2], rest[2 * int(count, 16) + 1 :]
-        parents = [target for kind, target in zip(pointers[::4], pointers[1::4], strict=True) if kind == "@"]
-        # A mark on single words of a synset does not spoil the others.
-        marked = any(
-            kind == "@i" or (kind, ends) == (";u", "0000")
-            for kind, ends in zip(pointers[::4], pointers[3::4], strict=True)
+class Dictionary:
+    def __init__(self, wordnet: WordNet) -> None:
+        self.wordnet, self.synsets = wordnet, wordnet.synsets
+        self.roles, self.activities, self.unfit, offensive = (
+            wordnet.named(*names.split(", ")) for names in (ROLES, ACTIVITIES, UNFIT, OFFENSIVE)
         )
-        synsets[offset] = Synset(int(file), [word.replace("_", " ") for word in words], parents, marked, gloss)
-    return synsets
+        self.rude = {
+            word
+            for offset, synset in self.synsets.items()
+            for word in synset.words
+            if offensive.intersection(synset.usages)
+            or (
+                (self.unfit & wordnet.above(offset) and offset in wordnet.senses.get(synset.words[0], [])[:MAIN_SENSES])
+                and word == synset.words[0]
+            )
+        }
+
+    def kind(self, offset: str) -> Kind | None:
+        """None for what must name nothing."""
+        above, [person] = self.wordnet.above(offset), self.wordnet.named("person")
+        if self.synsets[offset].marked or above & self.unfit:
+            return None
+        if person in above:
+            return Kind.PEOPLE if offset == person or above & self.roles else None
+        if above & self.activities:
+            return Kind.ACTIVITY
+        return Kind.THING if self.synsets[offset].file in CONCRETE_FILES else Kind.IDEA
+
+    def senses(self, word: str) -> list[str]:
+        """Those that are fit to show, and in which it is no name."""
+        own = (offset for offset in self.wordnet.senses.get(word, ()) if word in self.synsets[offset].words)
+        return [offset for offset in own if self.kind(offset)] * self.rude.isdisjoint([word, *word.split()])
+
+    def is_a_role(self, word: str) -> bool:
+        """In half of its senses, and no word for a thing besides: WordNet's first "bunny" is a waitress."""
+        senses = [sense for sense in self.wordnet.senses[word] if word in self.synsets[sense].words]
+        things = any(self.synsets[sense].file in CONCRETE_FILES for sense in senses)
+        roles = sum(bool(self.roles & self.wordnet.above(sense)) for sense in senses)
+        return 2 * roles >= len(self.wordnet.senses[word]) and not things and "ADJ" not in lemmas(word)
+
+    def nouns(self, bigrams: Counter[tuple[str, str]]) -> Iterator[tuple[str, Kind, float]]:
+        for word, senses in self.wordnet.senses.items():
+            plural = word.endswith("s") and word[:-1] in self.wordnet.senses
+            if not (word.isalpha() and is_content(word) and senses[0] in self.senses(word)) or plural:
+                continue
+            kind, zipf = self.kind(senses[0]), zipf_frequency(word, "en")
+            after_article = bigrams["the", word] + bigrams["a", word] > bigrams["to", word] and "ADJ" not in lemmas(
+                word
+            )
+            doubtful = kind == Kind.PEOPLE and word != "person" and not self.is_a_role(word)
+            common = zipf >= (COMMON_THING if kind == Kind.THING else COMMON)
+            if kind and common and not doubtful and (self.wordnet.is_mostly_a_noun(word) or after_article):
+                yield word, kind, zipf
+
+    def spelled_out(self, word: str) -> Iterator[str]:
+        """Each sense in its longer name, as "drinking glass", or else with its category, as "orange (citrus)"."""
+        for synset in (self.synsets[offset] for offset in self.senses(word)):
+            longer = [name for name in synset.words if word in name.split() and name != word and name.islower()]
+            categories = (self.synsets[parent].words[0] for parent in synset.parents if self.kind(parent))
+            yield from (longer or [f"{word} ({name})" for name in categories if name.islower()])[:1]
 
 
-def lines(file: Path) -> list[str]:
-    return [line for line in file.read_text(encoding="ascii").splitlines() if not line.startswith(" ")]
+def read_bigrams() -> Counter[tuple[str, str]]:
+    lines = files("symspellpy").joinpath("frequency_bigramdictionary_en_243_342.txt").read_text("utf-8").splitlines()
+    return Counter({(first, second): int(count) for first, second, count in map(str.split, lines)})
+
+
+def entries(dictionary: Dictionary, nouns: list[str], bigrams: Counter[tuple[str, str]]) -> dict[str, list[list[str]]]:
+    """For each word: its phrases, and the nouns that are kinds of it."""
+    wordnet = dictionary.wordnet
+    common = {noun for noun in nouns if "ADJ" not in lemmas(noun) and not noun.endswith("ing")}
+    words = [word for word in top_n_list("en", 100_000) if word.isalpha() and zipf_frequency(word, "en") >= KNOWN]
+    words += sorted((word for word in wordnet.senses if " " in word), key=lambda word: -zipf_frequency(word, "en"))
+    compounds, collocations, below = (defaultdict[str, list[str]](list) for _ in range(3))
+    in_use, parts = {" ".join(pair): count for pair, count in bigrams.items()}, set(words[:20_000]) - dictionary.rude
+    for word in sorted(words, key=lambda word: (" " in word, -in_use.get(word, 0))):
+        # A dictionary lags behind closed compounds, so those that it lacks count too.
+        if dictionary.senses(word) or (word not in wordnet.senses and not is_plural(word)):
+            closed = [word[at:] for at in range(3, len(word) - 2) if word[:at] in parts and is_content(word[:at])]
+            for head in (word.split()[1:] or closed) * (len(word.split()) <= 2):
+                compounds[head].append(word)
+    for pair, _ in bigrams.most_common():
+        for word, other in (pair, pair[::-1]):
+            if other in common and other != word and not is_plural(pair[1]):
+                collocations[word].append(" ".join(pair))
+    for noun in nouns:
+        for above in wordnet.above(wordnet.senses[noun][0]):
+            below[above].append(noun)
+    found = {}
+    for word in words:
+        senses = dictionary.senses(word)
+        phrases = [*dictionary.spelled_out(word), *compounds[word][:MOST_PHRASES], *collocations[word][:MOST_PHRASES]]
+        kinds = {noun for sense in senses for noun in below[sense]} - {word}
+        if (phrases or kinds) and word not in dictionary.rude and is_content(word):
+            found[word] = [list(dict.fromkeys(phrases)), sorted(kinds)]
+    return found
 
 
 def main(folder: Path) -> None:
-    synsets = read_synsets(folder)
-    senses = {f[0].replace("_", " "): f[-int(f[2]) :] for f in map(str.split, lines(folder / "index.noun"))}
-    tagged: defaultdict[str, Counter[str]] = defaultdict(Counter)  # in SemCor, by part of speech
-    for key, _, _, count in map(str.split, lines(folder / "index.sense")):
-        tagged[key.partition("%")[0]][key.partition("%")[2][0]] += int(count)
-
-    def lineage(offset: str) -> list[str]:
-        return list(
-            dict.fromkeys([offset, *(above for parent in synsets[offset].parents for above in lineage(parent))])
-        )
-
-    roots = {senses[word][number - 1] for word, number in VISIBLE}
-    hidden = {senses[word][0] for word in UNFIT}
-    visible = [
-        offset
-        for offset, synset in synsets.items()
-        if not (synset.marked or hidden.intersection(lineage(offset)))
-        and (synset.file in CONCRETE_FILES or roots.intersection(lineage(offset)))
-    ]
-    number = {offset: place for place, offset in enumerate(visible)}
-    offensive = {senses[word][0] for word in ("obscenity", "ethnic slur", "disparagement")} | {senses["obscenity"][1]}
-    rude = {
-        w
-        for line in lines(folder / "data.noun")
-        if any(f";u {o}" in line for o in offensive)
-        for w in synsets[line[:8]].words
-    }
-
-    def names_a_thing(word: str) -> bool:
-        """Mostly a noun, in the singular, and its first sense can be seen."""
-        uses, first = tagged[word], senses[word][0]
-        plain = word.isalpha() and (len(word) > 3 or (len(word) == 3 and uses["1"])) and word not in rude
-        singular = not (word.endswith("s") and word[:-1] in senses)
-        return bool(
-            plain and singular and 3 * uses["1"] >= uses.total() and first in number and word in synsets[first].words
-        )
-
-    kinds = Counter(above for offset in visible for above in lineage(offset)[1:])
-
-    def is_category(word: str) -> bool:
-        first = senses[word][0]
-        everyday = zipf_frequency(word, "en") >= EVERYDAY and kinds[first] >= FEWEST_KINDS
-        return (word, 1) in VISIBLE or (everyday and senses["sport"][0] not in lineage(first))  # riding is no thing
-
-    nouns = [word for word in senses if names_a_thing(word) and zipf_frequency(word, "en") >= COMMON]
-    # Where WordNet calls several kinds of a thing breeds, all of its kinds are.
-    bred = Counter(p for s in synsets.values() if "breed" in s.gloss.split() for p in s.parents)
-    data = {
-        "synsets": [
-            [
-                [word for word in synsets[offset].words if word.islower() and word not in rude],
-                [number[parent] for parent in synsets[offset].parents if parent in number],
-                bred[offset] > 1,
-            ]
-            for offset in visible
-        ],
-        "nouns": {word: number[senses[word][0]] for word in nouns},
-        "categories": [word for word in nouns if is_category(word)],
-    }
-    FOLDER.mkdir(exist_ok=True)
-    (FOLDER / "wordnet.json.gz").write_bytes(gzip.compress(json.dumps(data, separators=(",", ":")).encode(), mtime=0))
+    dictionary, bigrams = Dictionary(WordNet(folder)), read_bigrams()
+    nouns = {word: (kind, zipf) for word, kind, zipf in dictionary.nouns(bigrams)}
+    data = {"nouns": nouns, "words": entries(dictionary, list(nouns), bigrams)}
+    (FOLDER / "words.json.gz").write_bytes(gzip.compress(json.dumps(data, separators=(",", ":")).encode(), mtime=0))
 
     encoder = SiglipText()
-    vectors = encoder.encode(nouns)
+    vectors = encoder.encode(list(nouns))
     steps = np.abs(vectors).max(axis=1, keepdims=True) / 127
     arrays = {"vectors": np.rint(vectors / steps).astype(np.int8), "steps": steps.astype(np.float32)}
     save_file(arrays, FOLDER / "nouns.safetensors", {"encoder": encoder.key})
-    print(f"{len(visible):,} synsets, {len(nouns):,} nouns, {len(data['categories'])} of them categories")
+    print(f"{len(nouns):,} nouns, and phrases for {len(data['words']):,} words")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Writes visdis/sample/measurements.zip: what both models make of the sample, in the form that a pack holds it in.
 
-python scripts/measure_sample.py [CACHE]
+python -m scripts.measure_sample [CACHE]
 
 Run it when the sample, the vocabulary or a model's revision changes, and no more often: git keeps every copy.
 """
@@ -20,7 +20,7 @@ from visdis.params import Params
 from visdis.pipeline.discover import discover
 from visdis.pipeline.workspace import local_hits, make_request, open_pipeline
 from visdis.sources.files.sample import FOLDER, MEASUREMENTS
-from visdis.sources.queries.vocabulary import lexicon, phrases_for
+from visdis.sources.queries.vocabulary import as_prompt
 
 STEP = 8  # of the feature maps' int8. Five bits halve the file, and move a box by less than a cell
 
@@ -42,7 +42,8 @@ def main(cache: str | None = None) -> None:
     for keyword in pipeline.source("sample").keywords():
         context = pipeline.context(make_request(pipeline, keyword))
         queries = [candidate.query for candidate in discover(context).candidates]
-        texts = [text for text in (*phrases_for(keyword).texts, *queries) if text not in lexicon().nouns]
+        known = context.meaning.vocabulary(keyword, queries)
+        texts = [*map(as_prompt, known.texts[: len(known.own)]), *queries]
         phrases.update(zip(texts, context.meaning.phrases(texts), strict=True))
     pictures = context.load(local_hits([FOLDER / "pictures", FOLDER / "test"]), "Reading the sample")
     ids, text = [picture.id for picture in pictures], pipeline.encoders.text

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from icon_sample.icons import IconSet
+from scripts.icon_sample.icons import IconSet
 
 # These ask for their text to travel with every copy. CC-BY asks for a link, and CC0 for nothing.
 QUOTED = ("MIT", "ISC", "Apache-2.0")

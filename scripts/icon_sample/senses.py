@@ -2,7 +2,7 @@
 
 import re
 
-from icon_sample.icons import Icon
+from scripts.icon_sample.icons import Icon
 
 # A badge or a stroke through the drawing hides the object, so such icons get no label.
 OBSCURED = re.compile(r"\b(off|slash|ban|disabled?|remove)\b")

@@ -4,9 +4,13 @@ import numpy as np
 from hypothesis import settings
 from hypothesis import strategies as st
 
+from visdis.method.discover import Pictures, leaf_of_each, tree_of
 from visdis.method.distinguish import rho_matrix
+from visdis.method.match import FEWEST, is_shown
 from visdis.method.select import Evidence
 from visdis.method.similarity import unit
+from visdis.method.tree import home_of, rho_on_tree
+from visdis.method.weights import fitted
 
 WIDTH = 128
 JUNK = None
@@ -34,6 +38,13 @@ class Clouds:
             self.vectors = np.vstack([self.vectors, unit(points)], dtype=np.float32)
         return np.arange(start, len(self.vectors))
 
-    def evidence(self, results, *bags):
+    def evidence(self, results, *bags, on_tree=True):
         results, bags = self.draw(results), tuple(map(self.draw, bags))
-        return Evidence(self.vectors, results, bags, np.ones(len(bags)), rho_matrix(self.vectors, bags, 0), 0.3)
+        rho, pictures = rho_matrix(self.vectors, bags, 0), Pictures(self.vectors, results)
+        tree, homes = tree_of(pictures, fitted()) if len(results) >= FEWEST else None, {}
+        if tree:
+            leaves = leaf_of_each(pictures, tree, fitted())
+            shown = (query for query, bag in enumerate(bags) if is_shown(self.vectors, bag, tree.rows, 0.3))
+            homes = {query: home_of(tree, leaves[bags[query]]) for query in shown}
+            rho = rho_on_tree(tree, homes, rho) if on_tree else rho
+        return Evidence(self.vectors, results, bags, np.ones(len(bags)), rho, 0.3, tree, homes)

@@ -56,7 +56,7 @@ def test_a_centre_ignores_a_third_of_strangers(seed):
 def test_closeness_is_one_for_members_and_zero_for_outliers_in_tight_and_loose_senses(noise):
     clouds = Clouds(noise=noise)
     bag, members, outliers = map(clouds.draw, ({0: 50, JUNK: 15}, {0: 50}, {JUNK: 50}))
-    closeness = clean.closeness(clouds.vectors, clean.fit_centres(clouds.vectors, [bag]))
+    closeness = clouds.vectors @ clean.fit_centres(clouds.vectors, [bag]).T
     assert [closeness[members].mean(), closeness[outliers].mean()] == pytest.approx([1, 0], abs=0.1)
 
 

@@ -49,13 +49,17 @@ def test_mended_selection_gives_each_kind_of_query_its_status(seed):
 
 
 def test_literal_selection_takes_whatever_is_distinct():
-    evidence = Clouds().evidence(RESULTS, *(QUERIES[name] for name in ("first", "second", "junk", "absent")))
+    evidence = Clouds().evidence(
+        RESULTS, *(QUERIES[name] for name in ("first", "second", "junk", "absent")), on_tree=False
+    )
     assert senses_of(select_literal(evidence, Params())) == [0, 1, 2, 3]
     assert senses_of(select_mended(evidence, Params())) == [0, 1]
 
 
 def test_literal_selection_keeps_the_synonym_with_the_higher_theta():
-    evidence = replace(Clouds().evidence(RESULTS, {0: 40}, {0: 40}, {1: 40}), theta=np.array([10.0, 90, 50]))
+    evidence = replace(
+        Clouds().evidence(RESULTS, {0: 40}, {0: 40}, {1: 40}, on_tree=False), theta=np.array([10.0, 90, 50])
+    )
     choice = select_literal(evidence, Params())
     assert (statuses(choice), choice[0].rival) == ([QueryStatus.SYNONYM, QueryStatus.SENSE, QueryStatus.SENSE], 1)
 
@@ -84,9 +88,8 @@ def test_any_queries_get_a_status_and_give_way_only_to_a_sense(seed, results, ba
 
 @examples(8)
 @given(seeds)
-def test_a_mixture_that_passes_for_the_synonym_of_each_ingredient_is_no_sense(seed):
+def test_a_mixture_is_no_sense_even_if_its_pictures_need_not_be_alike(seed):
     evidence = Clouds(seed, noise=0.6).evidence(RESULTS, {0: 30}, {1: 30}, {2: 30}, QUERIES["mixture"])
-    evidence.rho[3, :3] = evidence.rho[:3, 3] = Params.alpha - 0.05
     assert statuses(select_mended(evidence, Params(coherence="off"))) == [
         QueryStatus.SENSE,
         QueryStatus.SENSE,

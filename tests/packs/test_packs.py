@@ -19,7 +19,7 @@ from tests.shapes import png
 from visdis.cli import main
 from visdis.errors import VisdisError
 from visdis.packs import archive
-from visdis.pipeline.packing import write_pack
+from visdis.pipeline.packing import cost_of_range, write_pack
 from visdis.pipeline.workspace import make_request, open_pipeline
 
 SMALL = FOLDER / "format-1.visdis"
@@ -103,6 +103,11 @@ def test_the_cost_comes_first_and_a_run_as_it_stands_states_its_limits(cache, ta
     assert "holds the pictures for N at 2 and I(tq)" in " ".join(capsys.readouterr().err.split())
     with pytest.raises(VisdisError, match="holds top_n only 2"):
         visdis.run("shape", out, top_n=3)
+
+
+def test_the_estimate_is_within_a_factor_of_two(pipeline, shape, tmp_path):
+    estimate = int(cost_of_range(pipeline, [shape]).split("up to ")[1].split()[0].replace(",", ""))
+    assert 0.5 < estimate / write_pack(pipeline, [shape], tmp_path / "a.visdis") < 2
 
 
 def test_one_pack_holds_several_keywords(tmp_path):

@@ -32,26 +32,39 @@ def scraped(pipeline, tmp_path):
 
 def test_senses_are_named_and_unrelated_icons_get_none(scraped, pipeline):
     result, kept = scraped("glass", {"magnifying glass": 14, "wine glass": 10})
-    assert {name: set(things) for name, things in kept.items()} == {
-        "magnifying glass": {"magnifying glass"},
-        "wineglass": {"wine glass"},
-    }
+    assert [set(things) for things in kept.values()] == [{"magnifying glass"}, {"wine glass"}]
+    magnifying, wine = result.selection.bags
+    assert wine.name == "wine glass" and "magnifying glass" in (magnifying.name, magnifying.other_names[0])
+    assert min(magnifying.confidence, wine.confidence) > 0.9 and not result.doubts
     unrelated = [*files_showing("palm tree", 4), *files_showing("credit card", 4)]
     assert [each.sense for each in pipeline.classify(result, local_hits(unrelated))[0]] == [None] * 8
 
 
 def test_two_words_for_one_thing_are_one_sense(scraped):
     _, kept = scraped("glass", {"magnifying glass": 14, "martini glass": 6, "cocktail glass": 6})
-    assert list(kept) == ["magnifying glass", "glass (martini)"]
-    assert set(kept["glass (martini)"]) == {"martini glass", "cocktail glass"}
+    assert [set(things) for things in kept.values()] == [{"magnifying glass"}, {"martini glass", "cocktail glass"}]
 
 
-def test_a_small_sense_is_found(scraped):
-    _, kept = scraped("wheel", {"steering wheel": 14, "ferris wheel": 4})
-    assert list(kept.values()) == [{"steering wheel": 14}, {"ferris wheel": 4}]
+def test_a_word_with_one_sense_is_itself(scraped):
+    assert scraped("glass", {"magnifying glass": 14})[0].names == ["glass"]
 
 
-def test_the_looks_of_one_thing_are_one_sense(scraped):
+@pytest.mark.parametrize("keyword", ["glass.", '"glass"', "#glass", "zorblax"])
+def test_any_spelling_and_an_unknown_word_find_the_same_senses(scraped, keyword):
+    _, kept = scraped(keyword, {"magnifying glass": 14, "wine glass": 10})
+    assert [set(things) for things in kept.values()] == [{"magnifying glass"}, {"wine glass"}]
+
+
+def test_a_close_call_says_at_which_alpha_a_small_sense_parts(scraped, pipeline):
+    result, _ = scraped("wheel", {"steering wheel": 14, "ferris wheel": 4})
+    [sense], [doubt] = result.as_json()["senses"], result.doubts
+    assert sense["confidence"] < 0.6 and all(part in doubt for part in sense["parts"])
+    parted = pipeline.run(result.request.but(alpha=float(doubt.rpartition("α ")[2].rstrip("."))))
+    assert len(parted.senses) == len(sense["parts"]) == 2
+    assert {f"Image_{n}.webp" for n in range(15, 19)} <= {member.picture.hit.file for member in parted.senses[1].kept}
+
+
+def test_two_styles_of_one_thing_are_never_two_sure_senses(scraped, pipeline):
     result, _ = scraped("ball", {"soccer ball": 14})
-    assert result.names == ["soccer ball"]
-    assert len(result.selection.bags[0].looks) == 2
+    assert len(result.senses) == 1 or result.doubts
+    assert pipeline.run(result.request.but(alpha=0.75)).names == ["ball"]

@@ -6,6 +6,7 @@ from tests.pipeline.results import SHAPES, kinds_kept, members, run, status
 from tests.shapes import png
 from visdis.evaluation.accuracy import aca
 from visdis.method.select import QueryStatus
+from visdis.pipeline.evaluate import folds
 from visdis.types import Correction, Edit, picture_id
 
 
@@ -77,8 +78,18 @@ def test_labels_give_an_aca_that_other_corrections_cannot_flatter(correct):
     result = correct(*((Edit.LABEL, id_of(kind, n), kind) for kind in ("ring", "grid") for n in range(4)))
     assert aca(result).counts == {"grid": (4, 4), "ring": (4, 4)}
     result = correct((Edit.PLACE, id_of("ring", 0), "grid shape"))
-    assert "ring-0" not in members(result, "grid shape")
+    assert members(result, "grid shape")["ring-0"].kept
     assert aca(result).value == 1
+
+
+def test_labelling_every_result_leaves_the_senses_and_is_cross_validated(correct):
+    before = correct()
+    result = correct(*((Edit.LABEL, each.picture.id, each.sense or "junk") for each in before.results))
+    assert result.senses == before.senses and len(result.tests) == len(before.results)
+    assert all(aca(result).counts[name] == (8, 8) for name in SHAPES)
+    index = result.analysis.index
+    for bags, tests in folds(index, result.selection.bags, result.analysis.tests):
+        assert tests and not {*index.rows(tests)} & {row for bag in bags for row in index.rows(bag.pictures)}
 
 
 def test_a_correction_waits_until_its_sense_is_back(pipeline, shape):

@@ -19,8 +19,7 @@ def test_the_senses_are_found_and_every_other_query_has_a_reason(pipeline, shape
 def test_outliers_are_dropped_and_the_results_are_sorted(pipeline, shape):
     result = pipeline.run(shape)
     dropped = {name: m.reason for name, m in members(result, "ring shape").items() if not m.kept}
-    assert dropped.pop("junk-10").startswith("seems to show something else: ")
-    assert dropped == {"stripe-40": "looks like stripe shape"}
+    assert dropped == {"stripe-40": "looks like stripe shape", "junk-10": "unlike every sense"}
     assert kinds_kept(result) == {name: {name.split()[0]} for name in SHAPES}
     expected = [None if kind == "junk" else f"{kind} shape" for kind, _ in searches()["shape"]]
     assert [prediction.sense for prediction in result.results] == expected
@@ -76,9 +75,9 @@ def test_labelled_pictures_and_their_near_duplicates_stay_out_of_every_bag(pipel
 
 def test_one_sense_is_an_ordinary_outcome(pipeline, own_table):
     result = run(pipeline, write_results(own_table, searches(["grid"]) | {"shape": searches(["grid"])["shape"][:-2]}))
-    assert result.names == ["grid shape"]
+    assert result.names == ["shape"]
     assert "one visual sense" in result.selection.explanation
-    assert [prediction.sense for prediction in result.results] == ["grid shape"] * 8 + [None]
+    assert [prediction.sense for prediction in result.results] == ["shape"] * 8 + [None]
 
 
 def test_no_sense_is_an_ordinary_outcome(pipeline, own_table):

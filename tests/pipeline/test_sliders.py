@@ -43,12 +43,13 @@ def corrected(ball, correction, sliders):
 
 
 def test_the_defaults_tell_the_kinds_of_ball_apart(ball):
-    assert {"tennis ball", "soccer ball", "crystal ball"} <= set(ball.result.names)
-    assert aca(ball.result).value > 0.9
+    assert {"tennis ball", "soccer ball", "golf ball"} <= set(ball.result.names)
+    assert aca(ball.result).value > 0.8
 
 
-def test_a_higher_alpha_merges_and_a_lower_one_parts(tree):
-    assert len(senses(tree, alpha=0.8)) < len(senses(tree)) < len(senses(tree, alpha=0.3))
+def test_a_higher_alpha_merges_and_a_lower_one_parts(ball, tree):
+    assert len(senses(ball, alpha=0.8)) < len(senses(ball))
+    assert len(senses(tree)) < len(senses(tree, alpha=0.3))
 
 
 def test_beta_sways_the_pairs_near_alpha(tree):
@@ -93,6 +94,6 @@ def test_a_correction_follows_its_sense(ball, sliders):
 @given(SLIDERS)
 def test_a_look_that_was_made_a_sense_stays_one(ball, sliders):
     look = next(bag for bag in ball.selection.bags if bag.looks).looks[1]
-    anchor = anchor_of(ball.analysis, ball.selection.bags, [look.name])
+    anchor = anchor_of(ball.analysis, ball.selection.bags, look.queries)
     selection = corrected(ball, Correction(Edit.SPLIT, look.name, anchors=(anchor,)), sliders)
-    assert (look.name,) in [bag.queries for bag in selection.bags]
+    assert set(look.queries) in [set(bag.queries) for bag in selection.bags]

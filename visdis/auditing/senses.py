@@ -1,25 +1,25 @@
 """What each class of a labelled set means, and whether it hides a second sense."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain, count
+from dataclasses import dataclass
 
 import numpy as np
 
-from visdis.method import audit, clean, discover
+from visdis.method import clean, discover
 from visdis.method.arrays import Floats, Rows
-from visdis.method.meaning import OWN_NAME, for_drawings, mostly_drawn
-from visdis.method.names import sense_names
-from visdis.method.select import least_results
+from visdis.method.meaning import Phrases
+from visdis.method.names import plain_nouns, ranked_names
+from visdis.method.select import senses_of
+from visdis.method.weights import fitted
 from visdis.params import Params
 from visdis.pipeline.context import RunContext
+from visdis.pipeline.meaning import spread
 from visdis.sources.queries.english import words
-from visdis.sources.queries.vocabulary import lexicon, phrases_for
 
 # The image-text model is the slower one. It sees about this many pictures of a set, and at least and at most these of
 # a class. Besides, it sees every picture that looks doubtful.
 _SEEN, _FEWEST_SEEN, _MOST_SEEN = 6000, 40, 200
-_CHUNK = 2000  # pictures whose scores for all nouns are in memory at once
+_DOUBTFUL = 0.9  # chance by look, below which looks alone cannot vouch for a picture
 
 
 @dataclass(frozen=True)
@@ -27,81 +27,58 @@ class ClassSense:
     label: str
     name: str
     rows: Rows
-    words: Floats | None = None  # the vectors of the phrases that stand for it
-    gain: float = 1  # on its misfits
+    phrases: Phrases | None = None  # those of its label
 
 
 def class_senses(
     context: RunContext, classes: Mapping[str, Rows], vectors: Floats, ids: Sequence[str]
 ) -> list[ClassSense]:
     most = int(np.clip(_SEEN // len(classes), _FEWEST_SEEN, _MOST_SEEN))
-    seen = {
-        label: rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).round().astype(int)]
-        for label, rows in classes.items()
-    }
-    context.meaning.pictures([ids[row] for rows in seen.values() for row in rows])  # in one go, for one progress bar
-    centres, senses = clean.fit_centres(vectors, list(classes.values())), []
-    labels = context.meaning.phrases(list(map(_as_words, classes)))
+    seen = {label: spread(rows, most) for label, rows in classes.items()}
+    pictures, senses = context.meaning.pictures([ids[row] for rows in seen.values() for row in rows]), []
     for number, (label, rows) in enumerate(seen.items()):
         context.progress("Looking for hidden senses", number, len(classes))
-        senses += _of_class(
-            context, label, rows, vectors, ids, np.delete(centres, number, 0), np.delete(labels, number, 0)
-        )
+        phrases, meanings = context.meaning.vocabulary(_as_words(label)), np.array([pictures[ids[row]] for row in rows])
+        own = discover.Pictures(vectors[rows], np.arange(len(rows)), meanings, phrases, phrases.scores(meanings))
+        senses += [ClassSense(label, name, rows[some], phrases) for name, some in _of_class(label, own).items()]
     return senses
 
 
-def _of_class(
-    context: RunContext, label: str, rows: Rows, vectors: Floats, ids: Sequence[str], centres: Floats, labels: Floats
-) -> list[ClassSense]:
-    phrases = phrases_for(_as_words(label))
-    texts, pictures = context.meaning.phrases(phrases.texts), context.meaning.pictures([ids[row] for row in rows])
-    seen, own = np.array([pictures[ids[row]] for row in rows]), vectors[rows]
-    scores = seen @ texts.T
-    phrases = for_drawings(phrases) if mostly_drawn(phrases, scores) else phrases
-    groups = discover.group_by_meaning(phrases, scores, own)
-    if sum(map(len, groups)) < len(rows) / 2:  # the label says little about its pictures, as "n02128925" does
-        groups = discover.group_by_meaning(replace(phrases, related=phrases.nouns), scores, own)
-    main, *minor = groups or [np.arange(len(rows))]
-    least = least_results(sum(map(len, groups)), Params())
-    hidden = (
-        group
-        for group in minor
-        if len(group) >= least
-        and audit.is_hidden_sense(
-            phrases, scores[group], len(group) / len(rows), clean.closeness(own[group], centres), seen[group] @ labels.T
-        )
-    )
-    groups = [main, *hidden]
-    profiles, senses = np.array([scores[group].mean(axis=0) for group in groups]), list[ClassSense]()
-    for number, (group, profile) in enumerate(zip(groups, profiles, strict=True)):
-        names = chain(
-            sense_names(phrases, profile, np.delete(profiles, number, 0), {}), (f"{label} ({n})" for n in count(2))
-        )
-        name = next(name for name in names if all(name != sense.name for sense in senses)) if len(groups) > 1 else label
-        telling = texts[clean.telling_phrases(phrases, profile)]
-        senses.append(ClassSense(label, name, rows[group], telling, clean.DRAWN_GAIN if phrases.drawn else 1))
-    return senses
+def _of_class(label: str, pictures: discover.Pictures) -> dict[str, Rows]:
+    """A class is treated as a keyword's results are."""
+    tree, phrases, scores = discover.tree_of(pictures, fitted()), pictures.phrases, pictures.scores
+    assert phrases and scores is not None
+    if not tree or len(tree.rows) < len(scores) / 2:  # the label says little about its pictures, as "n02128925" does
+        return {label: pictures.seen}
+    groups = senses_of(tree, Params())
+    if len(groups) == 1:
+        return {label: groups[0]}
+    profiles, named = np.array([scores[rows].mean(axis=0) for rows in groups]), dict[str, Rows]()
+    for place, rows in enumerate(groups):
+        names = ranked_names(phrases, scores[rows], np.delete(profiles, place, 0), fitted(), len(groups))
+        named[next(name for name in names if name not in named)] = rows
+    return named
 
 
 def _as_words(label: str) -> str:
     return " ".join(words(label))[:100] or "thing"
 
 
-def read_misfits(
-    context: RunContext, ids: Sequence[str], senses: Sequence[ClassSense], near: audit.Nearest
+def membership(
+    context: RunContext | None, ids: Sequence[str], vectors: Floats, senses: Sequence[ClassSense]
 ) -> tuple[Floats, dict[int, str]]:
-    """For the senses near each picture, with NaN where the model did not see it; and what each seen one shows."""
-    sampled = np.concatenate([sense.rows for sense in senses])
-    wanted = np.arange(len(ids)) if len(ids) <= _SEEN / 3 else np.union1d(sampled, np.flatnonzero(audit.doubtful(near)))
-    nouns = list(lexicon().nouns)
-    texts, names = context.meaning.phrases(nouns), np.array([sense.words for sense in senses])
-    gains = np.array([sense.gain for sense in senses])
-    misfits, shows = np.full(near.senses.shape, np.nan, np.float32), dict[int, str]()
-    for start in range(0, len(wanted), _CHUNK):
-        some = wanted[start : start + _CHUNK]
-        by_id = context.meaning.pictures([ids[at] for at in some])
-        pictures = np.array([by_id[ids[at]] for at in some])
-        misfits[some] = np.take_along_axis(gains * clean.misfits(pictures, names, texts), near.senses[some], axis=1)
-        best = (pictures @ texts.T).argmax(axis=1)
-        shows |= {int(at): nouns[noun] for at, noun in zip(some, best, strict=True) if misfits[at].min() >= OWN_NAME}
-    return misfits, shows
+    """The log odds (pictures, senses), and what each picture that belongs to none plainly shows."""
+    bags = [sense.rows for sense in senses]
+    by_look = clean.log_odds(
+        clean.describe(vectors, None, bags, list(map(spread, bags)), None), vectors, None, fitted()
+    )
+    if not (context and (phrases := senses[0].phrases)):
+        return by_look, {}
+    doubtful = np.flatnonzero((clean.probabilities(by_look).max(axis=1) < _DOUBTFUL) | (len(ids) <= _SEEN / 3))
+    seen = context.meaning.pictures([ids[at] for at in np.union1d(np.concatenate(bags), doubtful)])
+    meanings = np.array([seen.get(id, np.full_like(phrases.text, np.nan)) for id in ids])
+    every = np.concatenate([sense.phrases.own for sense in senses if sense.phrases])
+    classes = clean.describe(vectors, meanings, bags, bags, phrases) | {"phrases": every}
+    odds = clean.log_odds(classes, vectors, meanings, fitted())
+    strays = [int(at) for at in doubtful if odds[at].max() < 0]
+    return odds, dict(zip(strays, plain_nouns(phrases, meanings[strays]), strict=True))

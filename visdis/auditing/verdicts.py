@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from visdis.auditing.findings import Issue, Row
-from visdis.auditing.senses import ClassSense, class_senses, read_misfits
+from visdis.auditing.senses import ClassSense, class_senses, membership
 from visdis.method import audit
 from visdis.method.arrays import Floats, Rows
 from visdis.method.similarity import common_part, unit
@@ -55,9 +55,8 @@ def _with_verdicts(context: RunContext | None, rows: list[Row], vectors: Floats,
         np.array([numbers.get(row.label, -1) for row in rows]),
         np.array([numbers[s.label] for s in senses]),
     )
-    near = audit.nearest_senses(vectors, [sense.rows for sense in senses], labels, owners)
-    misfits, shows = read_misfits(context, [row.picture for row in rows], senses, near) if context else (None, {})
-    verdicts, judged = audit.judge(near, misfits), []
+    odds, shows = membership(context, [row.picture for row in rows], vectors, senses)
+    verdicts, judged = audit.judge(odds, labels, owners), []
     for at, row in enumerate(rows):
         own, other = senses[verdicts.own[at]], senses[verdicts.other[at]]
         row = replace(row, score=float(verdicts.score[at]), sureness=float(verdicts.sureness[at]))
@@ -70,7 +69,7 @@ def _with_verdicts(context: RunContext | None, rows: list[Row], vectors: Floats,
         elif verdicts.outlier[at]:
             reason = (
                 f"seems to show {shows[at]}"
-                if at in shows and shows[at] not in plain(row.label).split()
+                if shows.get(at) and shows[at] not in plain(row.label).split()
                 else "unlike every class"
             )
             judged.append(replace(row, issue=Issue.OUTLIER, reason=reason))

@@ -71,10 +71,10 @@ def execute(args: Namespace) -> None:
 def _warm_up() -> None:
     """Imports what the first page needs while the browser is still opening."""
     from visdis.sources.queries.english import is_noun
-    from visdis.sources.queries.vocabulary import lexicon
+    from visdis.sources.queries.vocabulary import vocabulary
 
     import_module("visdis.pipeline")
-    lexicon()
+    vocabulary()
     is_noun("word")
 
 

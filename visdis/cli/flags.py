@@ -135,8 +135,11 @@ def result_from(args: Namespace, pipeline: "Pipeline") -> "Result":
     if context.reading.unseen and context.searcher.is_new:
         say(time_to_see(context.reading.unseen))
 
+    said: list[str] = []
+
     def show(first: "Preview") -> None:
-        if first.senses:
-            say(f"Provisional senses, from the first results: {', '.join(name for name, _ in first.senses)}")
+        if first.senses and (names := ", ".join(name for name, _ in first.senses)) not in said:
+            said.append(names)
+            say(f"Provisional senses, from {len(first.pictures)} results: {names}")
 
     return replace(pipeline, preview=show if context.source.live else None).run(request)

@@ -52,7 +52,7 @@ def execute(args: Namespace) -> None:
 def _show_senses(result: "Result") -> None:
     from visdis.cli.console import show, show_table
 
-    show(result.selection.explanation)
+    show("\n".join([result.selection.explanation, *result.doubts]))
     if result.senses:
         rows = [
             (s.name, f"{result.share(s.name):.0%}", f"{len(s.kept)} of {len(s.members)}", ", ".join(s.aliases))

@@ -15,7 +15,8 @@ from visdis.method import clean
 from visdis.method.arrays import Rows
 from visdis.method.distinguish import rho_matrix
 from visdis.method.select import least_results
-from visdis.method.similarity import centre, claims, common_part, unit
+from visdis.method.similarity import common_part, unit
+from visdis.method.weights import fitted
 from visdis.types import Picture, Result, Sense
 
 KINDS = ("arrived", "left", "grew", "shrank", "steady")
@@ -140,9 +141,8 @@ class _Space:
     def claimed(self, result: Result, bags: Sequence[Rows]) -> Rows:
         """For each of the keyword's results, the bag of either side that it looks most like, or -1 for none."""
         vectors = self.vectors[[self._row[prediction.picture.id] for prediction in result.results]]
-        close = clean.closeness(vectors, clean.fit_centres(self.vectors, bags)) >= result.request.params.strictness
-        cosines = vectors @ np.array([centre(self.vectors[bag])[0] for bag in bags]).T
-        return claims(np.where(close, cosines, -1).T, 0)
+        odds = clean.log_odds(clean.describe(self.vectors, None, bags, bags, None), vectors, None, fitted())
+        return np.where(odds.max(axis=1) > 0, odds.argmax(axis=1), -1)
 
 
 def _pictures(result: Result, sense: Sense) -> list[Picture]:

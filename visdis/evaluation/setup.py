@@ -12,6 +12,7 @@ from visdis.method.evaluate import FEWEST_LABELLED
 from visdis.pipeline import Pipeline, Stages
 from visdis.pipeline.collect import admit_pictures
 from visdis.pipeline.corrections import unique
+from visdis.pipeline.evaluate import without_labelled
 from visdis.types import Bag, Prediction, QueryAnalysis, Request, Selection
 
 
@@ -38,7 +39,13 @@ class ExperimentSetup:
         selection = stages.selection
         if not selection.bags:
             raise VisdisError(f"{selection.explanation} Or give the senses.")
-        return cls(pipeline, request, analysis, selection)
+        # The baselines do not cross-validate, so no method may learn from a labelled picture.
+        bags = [
+            replace(b, pictures=without_labelled(b.pictures, analysis.labels, analysis.index)) for b in selection.bags
+        ]
+        if spent := [bag.name for bag in bags if not bag.pictures]:
+            raise VisdisError(f"An experiment learns from unlabelled pictures, and {spent[0]} has none. Unlabel some.")
+        return cls(pipeline, request, analysis, replace(selection, bags=tuple(bags)))
 
     @property
     def bags(self) -> tuple[Bag, ...]:

@@ -24,14 +24,18 @@ from visdis.progress import Progress, silent
 from visdis.sources.locations import Locations
 from visdis.types import Classifier, Hit, Picture, Prediction, Skipped, picture_id
 
-FORMAT = 2
+FORMAT = 3
 CARD, WEIGHTS, NETWORKS = "classifier.json", "weights.safetensors", "networks.safetensors"
 
 
 def save_classifier(classifier: Classifier, folder: Path) -> None:
     """The backbone is named, not copied."""
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / WEIGHTS).write_bytes(save({name: np.ascontiguousarray(w) for name, w in classifier.weights.items()}))
+    weights = {name: np.ascontiguousarray(array) for name, array in classifier.weights.items()}
+    weights |= {
+        name: array.astype(np.float16) for name, array in weights.items() if name == "nouns"
+    }  # most of the file
+    (folder / WEIGHTS).write_bytes(save(weights))
     if classifier.networks:
         if not classifier.networks.exists():
             raise VisdisError("The cache was cleaned while this keyword was in use. Run it again.")
@@ -67,7 +71,8 @@ def load_classifier(folder: Path, backbone: str | None = None) -> Classifier:
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise _damaged(folder / CARD) from error
     at_hand = find_backbone(classifier.params.backbone)
-    if _identity(at_hand) != identity:
+    # Until format 3, torchvision's name stood for the weights that now come from the hub.
+    if identity not in (_identity(at_hand), at_hand.repository and f"{at_hand.architecture} IMAGENET1K_V1"):
         raise VisdisError(
             f"This classifier was trained on the backbone {revision}, but the one here is {at_hand.revision}, "
             "whose weights differ. Name a copy of the first with --backbone, or export again."
@@ -97,11 +102,13 @@ def classify_files(
                 pictures.append(Picture(picture_id(data), hit))
                 images.append(decode(data))
         if pictures:
-            meanings = backbone_encoder(SiglipText.pictures).encode(images).whole if classifier.uses_meaning else None
-            misfits = None if meanings is None else classifier.misfits(meanings.astype(np.float32))
-            predictions += classifier.decide(
-                pictures, classifier.measure(*read_images(encoder, classifier, images)), misfits
+            meanings = (
+                backbone_encoder(SiglipText.pictures).encode(images).whole.astype(np.float32)
+                if classifier.uses_meaning
+                else None
             )
+            whole, output = read_images(encoder, classifier, images)
+            predictions += classifier.decide(pictures, whole, classifier.measure(output), meanings)
     return predictions, skipped
 
 

@@ -80,7 +80,7 @@ def entries_of(result: Result) -> list[Entry]:
 def _unclaimed(result: Result) -> Iterator[tuple[Picture, str]]:
     """Every picture that the run read, with why it would be in no sense."""
     analysis = result.analysis
-    labelled = {analysis.index.row[picture.id]: label for picture, label in analysis.labels}
+    labelled = {analysis.index.row[picture.id]: label for picture, label in analysis.held_out}
     for picture in (*analysis.tests, *analysis.results, *(p for query in analysis.top for p in query.pictures)):
         if label := labelled.get(analysis.index.row[picture.id]):
             yield picture, f"held out for scoring, labelled {label}"

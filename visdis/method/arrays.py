@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.floating]
 Rows = NDArray[np.intp]  # indices into an array of vectors
+Mask = NDArray[np.bool_]
 Box = tuple[float, float, float, float]  # x0, y0, x1, y1 as fractions of the upright picture
 
 

@@ -1,26 +1,23 @@
-"""Outliers and "none of these". A softmax must pick a sense, so distance has to say when none fits."""
+"""Clean: the one probability that a picture belongs to a sense. It groups, cleans, classifies and audits."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import softmax
 
-from visdis.method.arrays import Floats, Rows
-from visdis.method.localise import peaks
-from visdis.method.meaning import Phrases
-from visdis.method.similarity import TYPICAL, centre
+from visdis.method.arrays import Arrays, Floats, Rows
+from visdis.method.match import FEWEST
+from visdis.method.meaning import Phrases, keyword_fit, least_rank, trusted
+from visdis.method.similarity import TYPICAL, centre, nearest, unit
+from visdis.method.weights import Features, Weights
 
 _LOOSEST = 0.25  # the least cosine to count as typical, for bags too small or too scattered to tell
-# These four were chosen on the recorded and COCO sets. There, nineteen in twenty true members have a misfit under 2 and
-# under 7, and half of the unrelated pictures one over 8.
-_NAMES = 5  # phrases that stand for a sense
-_BEST_FIT = 1.1  # so that a perfect fit keeps a picture however unusual it looks
-_MISFIT_SCALE = 12.0  # log odds that cost a whole unit of fit
-_WEIGHT = 0.25  # of a misfit against DMIL's logits
-DRAWN_GAIN = 2.0  # on misfits, which are half as large among drawings. Chosen on the sample
+_ITSELF = 0.999  # cosine. An exemplar does not vouch for itself
+_CHUNK = 1000  # pictures whose scores for all nouns are in memory at once
 
 
 def fit_centres(vectors: Floats, bags: Sequence[Rows]) -> Floats:
-    """Each sense's robust centre, scaled so that a typical member scores 1 against it.
+    """Each bag's robust centre, scaled so that a typical member scores 1 against it.
 
     Parameters
     ----------
@@ -29,93 +26,92 @@ def fit_centres(vectors: Floats, bags: Sequence[Rows]) -> Floats:
 
     Returns
     -------
-    array of shape (senses, d)
+    array of shape (bags, d)
     """
     centres = (centre(vectors[bag]) for bag in bags)
     return np.stack([middle / np.quantile(cosines, TYPICAL).clip(_LOOSEST) for middle, cosines in centres])
 
 
-def closeness(vectors: Floats, centres: Floats) -> Floats:
-    """0 for an unrelated picture and 1 for a typical member, in tight and loose senses alike.
+def describe(
+    looks: Floats, meanings: Floats | None, bags: Sequence[Rows], exemplars: Sequence[Rows], phrases: Phrases | None
+) -> Arrays:
+    """All that `log_odds` needs to know of some classes, as arrays that can be saved.
 
     Parameters
     ----------
-    vectors : array of shape (n, d), of unit length
-    centres : array of shape (senses, d)
-
-    Returns
-    -------
-    array of shape (n, senses)
+    looks : array of shape (pictures, d), of unit length
+    meanings : array of shape (pictures, e), optional
+        The image-text model's vectors, with NaN where it has not seen the picture.
+    bags, exemplars : sequences of arrays of rows
+        Each class's pictures, noise and all, and those that surely show it.
+    phrases : Phrases, optional
     """
-    return vectors @ centres.T
+    rows, classes = np.concatenate(exemplars), np.repeat(np.arange(len(bags)), list(map(len, exemplars)))
+    described = {"centres": fit_centres(looks, bags), "exemplars": looks[rows], "classes": classes}
+    if meanings is None or phrases is None:
+        return described
+    words, seen = {"phrases": phrases.own, "nouns": phrases.nouns, "text": phrases.text}, ~np.isnan(meanings[rows, 0])
+    least = least_rank(_fit(words, meanings[rows[seen]])["rank"]) if seen.any() else np.float32(0)
+    return described | words | {"meanings": meanings[rows], "least rank": np.array([least])}
 
 
-def score(closeness: Floats, maps: Floats) -> Floats:
-    """Closeness and SGN's peak in equal parts.
-
-    Closeness alone is swayed by the scene and the style. The peak asks whether the object itself is there.
+def log_odds(classes: Arrays, looks: Floats, meanings: Floats | None, weights: Weights) -> Floats:
+    """That each picture belongs to each class rather than to none. Without both meanings, looks alone count.
 
     Parameters
     ----------
-    closeness : array of shape (n, senses)
-    maps : array of shape (n, senses, side, side)
-        On which a typical member peaks at 1.
+    classes : dict of arrays
+        From `describe`.
+    looks, meanings : arrays of shape (n, d) and (n, e)
+        As for `describe`.
+    weights : Weights
 
     Returns
     -------
-    array of shape (n, senses)
+    array of shape (n, classes)
     """
-    return (closeness + peaks(maps.reshape(*closeness.shape, -1))) / 2
+    odds = np.empty((len(looks), len(classes["centres"])))
+    for start in range(0, len(looks), _CHUNK):
+        part = slice(start, start + _CHUNK)
+        features = member_features(classes, looks[part], None, weights.mean_picture)
+        odds[part] = weights.log_odds("member", features)
+        if meanings is not None and "meanings" in classes:
+            seen = start + np.flatnonzero(~np.isnan(meanings[part, 0]))
+            features = member_features(classes, looks[seen], meanings[seen], weights.mean_picture)
+            known = np.bincount(classes["classes"], ~np.isnan(classes["meanings"][:, 0])) >= FEWEST
+            odds[seen] = np.where(known, weights.log_odds("member", features), odds[seen])
+    return odds
 
 
-def telling_phrases(phrases: Phrases, profile: Floats) -> Rows:
-    """The phrases that stand for a sense: those that fit its pictures best.
-
-    "Icon" and "symbol" would fit any drawing, so there only what the keyword can name counts.
-
-    Parameters
-    ----------
-    phrases : Phrases
-    profile : array of shape (phrases,)
-
-    Returns
-    -------
-    array of 5 places in `phrases.texts`
-    """
-    allowed = np.setdiff1d(np.arange(1, len(phrases.texts)), phrases.colours)
-    if phrases.drawn:
-        allowed = np.intersect1d(allowed, phrases.related) if len(phrases.related) > 1 else phrases.related
-    return np.resize(allowed[np.argsort(-profile[allowed], kind="stable")[:_NAMES]], _NAMES)
+def probabilities(odds: Floats) -> Floats:
+    """From `log_odds`, of the same shape. What a row lacks of 1 is the chance of none of these."""
+    return softmax(np.pad(odds, ((0, 0), (0, 1))), axis=1)[:, :-1]
 
 
-def misfits(pictures: Floats, names: Floats, nouns: Floats) -> Floats:
-    """By how many log odds the best of all nouns fits a picture better than the best of a sense's phrases.
+def member_features(classes: Arrays, looks: Floats, meanings: Floats | None, mean_picture: Floats) -> Features:
+    """Each has shape (n, classes), or (n, 1) if it is the same for all classes."""
+    members = [classes["classes"] == number for number in range(len(classes["centres"]))]
+    cosines, scale = looks @ classes["exemplars"].T, np.linalg.norm(classes["centres"], axis=1)
+    near = np.column_stack([nearest(cosines[:, own], cosines[:, own] < _ITSELF) for own in members])
+    features = {"centre": looks @ classes["centres"].T, "look": near * scale}
+    if meanings is None:
+        return features
+    own = [unit(classes["meanings"][some] - mean_picture) for some in members]
+    # Over the root of the exemplars' own mean cosine, this is the cosine to their centre, however few they are.
+    spreads = [np.sqrt(_mean((some @ some.T).ravel()).clip(_LOOSEST**2)) for some in own]
+    centred = [
+        _mean(unit(meanings - mean_picture) @ some.T) / spread for some, spread in zip(own, spreads, strict=True)
+    ]
+    fit = _fit(classes, meanings)
+    fit["rank"] = trusted(fit["rank"], classes["least rank"])
+    return features | {"meaning": np.column_stack(centred)} | {name: values[:, None] for name, values in fit.items()}
 
-    Parameters
-    ----------
-    pictures : array of shape (n, d)
-    names : array of shape (senses, phrases, d)
-    nouns : array of shape (nouns, d)
 
-    Returns
-    -------
-    array of shape (n, senses)
-    """
-    own = np.tensordot(pictures, names.astype(np.float32), (1, 2)).max(axis=2)
-    return np.maximum(own.max(axis=1), (pictures @ nouns.astype(np.float32).T).max(axis=1))[:, None] - own
+def _fit(words: Arrays, meanings: Floats) -> Arrays:
+    return keyword_fit(meanings @ words["phrases"].T, meanings @ words["nouns"].T, meanings @ words["text"])
 
 
-def with_meaning(logits: Floats, scores: Floats, misfits: Floats) -> tuple[Floats, Floats]:
-    """A picture that looks unusual but shows the sense gains, and one that shows something else loses.
-
-    Parameters
-    ----------
-    logits, scores, misfits : arrays of shape (n, senses)
-        A misfit is NaN where the picture's meaning is not known.
-
-    Returns
-    -------
-    logits, scores : arrays of shape (n, senses)
-    """
-    fit = (_BEST_FIT - misfits / _MISFIT_SCALE).clip(min=0)
-    return logits - _WEIGHT * np.nan_to_num(misfits), np.where(np.isnan(misfits), scores, (scores + fit) / 2)
+def _mean(cosines: Floats) -> Floats:
+    """Along the last axis, of those between two different pictures that were both seen."""
+    counted = cosines < _ITSELF
+    return np.asarray(np.where(counted, cosines, 0).sum(axis=-1) / counted.sum(axis=-1).clip(min=1))

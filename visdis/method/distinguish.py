@@ -11,14 +11,11 @@ from hashlib import sha256
 from itertools import combinations
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 
 from visdis.method.arrays import Floats, Rows
 
 DIFFERENT = 0.6  # the paper's alpha: from this rho on, two queries are taken to show different things
-_LOOKS_AT_MOST = 0.55  # a step of the slider or two below that
-_STEEPNESS = 2  # so that the top of the slider, 0.8, merges only meanings that are less than a third further apart
 _SPLIT_PICTURES = 280  # of a pair, summed over its splits, which steadies rho to about 0.01
 _PADDING = 4  # halves are padded to a multiple of this, so that many pairs have one shape
 _MOST_SPLITS = 12  # more leave rho as it is, to two decimals
@@ -183,33 +180,3 @@ def _fit_platt(decisions: Floats, targets: Floats, weight: Floats) -> tuple[Floa
         line -= np.linalg.solve(hessian + 1e-6 * np.eye(2), gradient)
     # Leaving one out makes synonyms look anti-correlated; a negative slope would turn that into skill.
     return line[:, 0].clip(min=0), line[:, 1] * (line[:, 0] > 0)
-
-
-def rho_with_meaning(rho: Floats, distance: Floats) -> Floats:
-    """rho for senses that are meanings. However well the SVM parts two looks of one thing, they stay below DIFFERENT.
-
-    Parameters
-    ----------
-    rho : array of shape (N, N)
-        From `rho_matrix`: 0.5 for chance.
-    distance : array of shape (N, N)
-        From `meaning.distances`: 1 where two meanings begin.
-
-    Returns
-    -------
-    array of shape (N, N)
-        Near 0 for synonyms, up to 0.55 for looks, and from DIFFERENT to 1 for different meanings.
-    """
-    return np.maximum(_LOOKS_AT_MOST * (2 * rho - 1), 1 - (1 - DIFFERENT) ** (distance**_STEEPNESS))
-
-
-def rho_of_drawings(rho: Floats, by_look: Floats, searched: NDArray[np.bool_]) -> Floats:
-    """A drawing shows only what matters, so two searched queries differ if either meaning or look says so.
-
-    Parameters
-    ----------
-    rho, by_look : arrays of shape (N, N)
-        From `rho_with_meaning` and from `rho_matrix`, which are taken to be independent.
-    searched : boolean array of shape (N,)
-    """
-    return np.where(np.outer(searched, searched), 1 - (1 - rho) * (1 - (2 * by_look - 1).clip(min=0)), rho)

@@ -1,114 +1,112 @@
-"""What pictures mean, from how well phrases fit them. Discover, distinguish and clean all draw on it.
+"""What pictures mean, from how well phrases fit them.
 
-A score is the image-text model's log odds that a picture shows a phrase. Only differences between one picture's
-scores are used. A set of pictures is described by its mean scores, which are called its profile. The constants were
-chosen on the scraped, recorded and COCO sets of docs/benchmarks.md.
+A score is the image-text model's log odds that a picture shows a phrase. Only differences between one picture's scores
+count.
 """
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from enum import StrEnum
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logsumexp, softmax
 
-from visdis.method.arrays import Floats, Rows
-from visdis.method.similarity import separation
+from visdis.method.arrays import Arrays, Floats, Mask
+from visdis.method.similarity import neighbour_similarity, unit
 
-OWN_NAME = 4.0  # log odds by which a noun must beat the keyword to be a thing's own name: "cougar" does beat "cat"
-_DICTIONARY = 1.0  # head start of the keyword's dictionary senses over other categories, which may be mere settings
-_DRAWN = 3.5  # log odds from the best noun to the best medium: under 2.1 for most icons, and over 4.7 for most photos
-_DRAWN_DISTANCE = 1.3  # among drawings, where compounds lie further apart than categories. Chosen on the sample
-_PRIOR = 3  # pictures: a set of this size is taken at half its word
+_PRIOR = 1.5  # log odds for a word that is ten times as common
+_OWN_ZIPF = 6.5  # the keyword's own phrases are as likely as the commonest nouns
+_MENTIONED = 7.0  # log odds for a phrase that stands in the picture's own caption
+_TEMPERATURE = 2.0  # spreads a picture over its few best words, so that near synonyms overlap
+
+
+class Kind(StrEnum):
+    """What a noun names, which decides whether it may name people. These strings are shipped."""
+
+    THING = "thing"
+    IDEA = "idea"
+    ACTIVITY = "activity"
+    PEOPLE = "people"
 
 
 @dataclass(frozen=True, eq=False)
 class Phrases:
-    """The phrases that pictures are scored against. The keyword is the first. Other fields hold places in `texts`."""
+    """What a keyword's pictures are scored against: the keyword, its own phrases, and then the everyday nouns."""
 
     texts: tuple[str, ...]
-    nouns: Rows  # the common nouns
-    senses: tuple[Rows, ...]  # for each of the keyword's dictionary senses, the words that describe it
-    everyday: Rows  # the commonest kinds of thing
-    categories: Rows  # those of them that belong to no such sense, for the senses that no dictionary has
-    specific: Rows  # the nouns and compounds that may be a thing's own name, so no breeds
-    related: Rows  # what the keyword can name: itself, its senses spelled out, its compounds and its kinds
-    compounds: Rows
-    colours: Rows  # the keyword in each colour, for naming looks
-    media: Rows  # cartoon, logo, symbol and their kinds
-    settings: Rows  # streets, rooms and landscapes, which are no categories
-    drawn: bool = False  # whether the pictures are mostly icons or the like
+    own: Floats  # the vectors of the keyword and its phrases
+    nouns: Floats  # and of the nouns, which all keywords share
+    zipf: Floats  # how common each noun is: 3 is once in a million words
+    kinds: NDArray[np.str_]  # the Kind of each text
+    below: Mask  # by text, whether it is a kind of the keyword, as "hot dog" and "beagle" are of "dog"
+
+    @property
+    def vectors(self) -> Floats:
+        return np.r_[self.own, self.nouns]
+
+    @property
+    def text(self) -> Floats:
+        """The vector of the noun "text", which fits word art and screenshots, whatever they say."""
+        return np.asarray(self.nouns[self.texts.index("text", len(self.own)) - len(self.own)])
+
+    def scores(self, pictures: Floats, mentions: Mask | None = None) -> Floats:
+        """Shape (pictures, texts), which is also that of `mentions`: what each picture's own caption holds."""
+        scores = np.concatenate([pictures @ self.own.T, pictures @ self.nouns.T], axis=-1)
+        return scores if mentions is None else scores + np.float32(_MENTIONED) * mentions
 
 
-def meaning_scores(phrases: Phrases, profiles: Floats) -> Floats:
-    """How well each possible meaning fits.
+def likeness(looks: Floats) -> Arrays:
+    """The cosines of n pictures' unit vectors, on a scale that suits any backbone: 1 is a nearest neighbour."""
+    return {"look": looks @ looks.T / neighbour_similarity(looks)}
+
+
+def likeness_in_meaning(pictures: Floats, scores: Floats, phrases: Phrases, mean_picture: Floats) -> Arrays:
+    """Four more ways in which two results can be alike.
 
     Parameters
     ----------
+    pictures : array of shape (n, d)
+        The image-text model's vectors.
+    scores : array of shape (n, texts)
     phrases : Phrases
-    profiles : array of shape (n, phrases)
+    mean_picture : array of shape (d,)
 
     Returns
     -------
-    array of shape (n, senses + categories + specific)
-        A specific noun beats the general meanings only by as much as it is a better name than the keyword.
-        Every icon fits "circle" or "device" about as well as any other, so among drawings the compounds lead.
+    dict of arrays of shape (n, n)
+        The cosines of their "meaning"; of their "contrast" with the other results; of the "words" that fit them; and
+        of the "kind" of the keyword that they show.
     """
-    senses = [profiles[:, words].max(axis=1) + _DICTIONARY for words in phrases.senses]
-    general = np.column_stack([*senses, profiles[:, phrases.categories]])
-    bar = (profiles[:, :1] + OWN_NAME - general.max(axis=1, keepdims=True)).clip(min=_DICTIONARY)
-    if phrases.drawn:
-        general, bar = general - OWN_NAME, np.where(np.isin(phrases.specific, phrases.compounds), 0, OWN_NAME / 2)
-        general[:, : len(senses)] += OWN_NAME / 2
-    return np.c_[general, profiles[:, phrases.specific] - bar]
+    # Some words fit any picture, so half of that goes.
+    evidence = (scores - phrases.scores(mean_picture) / 2) / _TEMPERATURE
+    prior = _PRIOR * np.r_[np.full(len(phrases.own), _OWN_ZIPF), phrases.zipf].astype(np.float32) / _TEMPERATURE
+    spaces = {
+        "meaning": unit(pictures - mean_picture),
+        "contrast": unit(pictures - pictures.mean(axis=0)),
+        "words": unit(softmax(evidence + prior, axis=1) @ unit(phrases.vectors - phrases.nouns.mean(axis=0))),
+        "kind": np.sqrt(softmax(evidence[:, phrases.below], axis=1)),
+    }
+    return {name: vectors @ vectors.T for name, vectors in spaces.items()}
 
 
-def distances(phrases: Phrases, profiles: Floats, vectors: Floats, sets: Sequence[Rows]) -> Floats:
-    """How different sets of pictures are in meaning.
-
-    Each set loses some log odds when it is given the other's best meaning. The distance is the geometric mean of the
-    two losses, discounted for sets that look alike and for small ones.
+def keyword_fit(own: Floats, nouns: Floats, text: Floats) -> Arrays:
+    """How far down all nouns the best of some phrases ranks for each picture, and how much the picture is mere text.
 
     Parameters
     ----------
-    phrases : Phrases
-    profiles : array of shape (n, phrases)
-    vectors : array of shape (pictures, d), of unit length
-    sets : sequence of n arrays of rows
-
-    Returns
-    -------
-    array of shape (n, n)
-        0 for two looks of one thing. From 1 on, they are different things.
+    own : array of shape (n, phrases)
+    nouns : array of shape (n, nouns)
+    text : array of shape (n,)
+        The scores of the phrases, of all nouns, and of the noun "text".
     """
-    meanings, sizes = meaning_scores(phrases, profiles), np.array(list(map(len, sets)))
-    losses = meanings.max(axis=1, keepdims=True) - meanings[:, meanings.argmax(axis=1)]
-    trust = sizes / (sizes + _PRIOR)
-    distance = np.sqrt(losses * losses.T) * separation(vectors, sets) * np.minimum.outer(trust, trust)
-    return distance / _DRAWN_DISTANCE if phrases.drawn else distance
+    return {"rank": np.log1p((nouns > own.max(axis=1, keepdims=True)).sum(axis=1)), "text": text - logsumexp(nouns, 1)}
 
 
-def mostly_drawn(phrases: Phrases, scores: Floats) -> bool:
-    """Whether a cartoon, a logo or a symbol rivals the best noun for most of the pictures.
-
-    Parameters
-    ----------
-    phrases : Phrases
-    scores : array of shape (pictures, phrases)
-    """
-    drawn = scores[:, phrases.media].max(axis=1) > scores[:, phrases.nouns].max(axis=1) - _DRAWN
-    return bool(drawn.mean() > 0.5)
+def least_rank(ranks: Floats) -> Floats:
+    """That of the best-fitting tenth of a keyword's pictures. It is 0 unless the model hardly knows the word."""
+    return np.asarray(np.quantile(ranks, 0.1), np.float32)
 
 
-def for_drawings(phrases: Phrases) -> Phrases:
-    """Among photos a cartoon is another sense, but among icons being a symbol is none."""
-    categories, specific = (np.setdiff1d(some, phrases.media) for some in (phrases.categories, phrases.specific))
-    return replace(phrases, categories=categories, specific=specific, drawn=True)
-
-
-def with_queries(phrases: Phrases, queries: Sequence[str], names: Collection[str]) -> Phrases:
-    """With the queries among the texts. Those that read as `names` count as compounds, as "sim card" does."""
-    texts = tuple(dict.fromkeys((*phrases.texts, *queries)))
-    new = np.array([texts.index(query) for query in queries if query in names], dtype=np.intp)
-    specific, related, compounds = (
-        np.union1d(some, new) for some in (phrases.specific, phrases.related, phrases.compounds)
-    )
-    return replace(phrases, texts=texts, specific=specific, related=related, compounds=compounds)
+def trusted(ranks: Floats, least: Floats) -> Floats:
+    """Ranks count from the least, and for less the higher that is. So an unknown word's results are not all junk."""
+    return (ranks - least) / (1 + least)

@@ -1,72 +1,84 @@
-"""Names for senses and looks: the plainest phrase that fits the pictures, and not those of the other senses.
-
-The constants were chosen on the scraped, recorded and COCO sets of docs/benchmarks.md.
-"""
-
-from collections.abc import Iterable, Iterator, Mapping
+"""Names for senses and looks: the phrase or everyday noun that fits their pictures best, and not the others'."""
 
 import numpy as np
 
-from visdis.method.arrays import Floats
-from visdis.method.meaning import Phrases, meaning_scores
+from visdis.method.arrays import Floats, Mask
+from visdis.method.meaning import Kind, Phrases
+from visdis.method.weights import Features, Weights
 
-_TELLING = 2.0  # log odds by which a compound must beat the bare keyword to be worth its words
-_PLAINER = 3.0  # log odds that an everyday category may lie below the best word: "animal" rather than "panther"
-_SHORTLIST = 30  # words, from which the one that sets a look apart is taken
-
-
-def sense_names(phrases: Phrases, profile: Floats, others: Floats, queries: Mapping[int, bool]) -> Iterator[str]:
-    """Names for a sense, the best first: a query of its own, a compound, and the keyword with a category.
-
-    Parameters
-    ----------
-    phrases : Phrases
-    profile : array of shape (phrases,)
-    others : array of shape (n, phrases)
-        The profiles of the other senses.
-    queries : mapping
-        The places in `phrases.texts` of the sense's searched queries, and whether each reads as a name.
-    """
-    lead, ahead = profile - profile[0], profile - others.max(axis=0, initial=-np.inf)
-    for at in _best_first(profile, queries):
-        if lead[at] >= (-_TELLING / 2 if queries[at] else _TELLING):
-            yield phrases.texts[at]
-    # A dictionary is full of compounds that nobody says, so one must beat every other way to say it.
-    rivals = np.r_[phrases.categories, np.setdiff1d(phrases.related, phrases.nouns), phrases.compounds]
-    at = rivals[profile[rivals].argmax()]
-    if at in phrases.compounds and min(lead[at], ahead[at]) >= (0 if phrases.drawn else _TELLING):
-        yield phrases.texts[at]
-    described, plain = np.concatenate([phrases.categories, *phrases.senses]), phrases.everyday
-    things = np.setdiff1d(phrases.specific, phrases.compounds)
-    if phrases.drawn:  # to the model, any icon is also a "device" or a "solution", so the dictionary comes first
-        plain = np.concatenate([things[:0], *phrases.senses])
-        described = np.union1d(things, plain)
-    elif meaning_scores(phrases, profile[None]).argmax() >= len(phrases.senses) + len(phrases.categories):
-        described = things
-    bonus = _PLAINER * np.isin(described, plain)
-    yield f"{phrases.texts[0]} ({phrases.texts[described[(profile[described] + bonus).argmax()]]})"
+_PLAINLY = 3.0  # log odds by which a word must lead to leave no doubt
+_PEOPLE = 0.3  # lean. Sets of people have 0.3 to 1.4, and things photographed near people have up to 0.3
 
 
-def look_names(phrases: Phrases, profile: Floats, others: Floats) -> Iterator[str]:
-    """Names that set pictures apart from others of the same meaning, the best first.
+def ranked_names(phrases: Phrases, scores: Floats, others: Floats, weights: Weights, most: int) -> list[str]:
+    """The best first.
 
     Parameters
     ----------
     phrases : Phrases
-    profile : array of shape (phrases,)
-    others : array of shape (n, phrases)
+    scores : array of shape (its pictures, texts)
+    others : array of shape (n, texts)
+        The mean scores of each set that it is to be told from.
+    weights : Weights
+    most : int
     """
-    words = _best_first(
-        profile, np.union1d(np.r_[phrases.colours, phrases.compounds], phrases.nouns[phrases.nouns > 0])
-    )
-    telling = 2 * profile - (others.max(axis=0) if len(others) else 0)
-    for at in (*_best_first(telling, words[:_SHORTLIST]), *words[_SHORTLIST:]):
-        yield (
-            phrases.texts[at]
-            if at in phrases.colours or at in phrases.compounds
-            else f"{phrases.texts[0]} ({phrases.texts[at]})"
-        )
+    odds = weights.log_odds("name", name_features(phrases, scores, others, weights.mean_picture))
+    allowed = np.flatnonzero(may_name(phrases, scores))
+    best = allowed[np.argsort(-odds[allowed], kind="stable")[: 2 * most]]
+    return list(dict.fromkeys(as_name(phrases, at) for at in best))[:most]
 
 
-def _best_first(scores: Floats, places: Iterable[int]) -> list[int]:
-    return sorted(places, key=lambda at: -scores[at])
+def name_features(phrases: Phrases, scores: Floats, others: Floats, mean_picture: Floats) -> Features:
+    """A good name fits these pictures and not the others, or just any. It is common, general, and near the keyword."""
+    profile, directions = scores.mean(axis=0), phrases.vectors - phrases.nouns.mean(axis=0)
+    lengths = np.linalg.norm(directions, axis=1)
+    return {
+        "score": profile,
+        "lead": (profile - others.max(axis=0)).clip(max=_PLAINLY) if len(others) else np.zeros_like(profile),
+        "any picture": phrases.scores(mean_picture),
+        "frequency": np.r_[np.full(len(phrases.own), phrases.zipf.mean()), phrases.zipf],
+        "specific": lengths,
+        "keyword": directions @ directions[0] / (lengths * lengths[0]),
+    }
+
+
+def may_name(phrases: Phrases, scores: Floats) -> Mask:
+    """By text. The bare keyword says nothing, and people are named only by what they do.
+
+    Parameters
+    ----------
+    phrases : Phrases
+    scores : array of shape (pictures, texts)
+    """
+    allowed = np.array(phrases.texts) != phrases.texts[0]
+    if lean_to_people(phrases, scores).mean() >= _PEOPLE:
+        allowed &= np.isin(phrases.kinds, [Kind.PEOPLE, Kind.ACTIVITY])
+    return allowed
+
+
+def lean_to_people(phrases: Phrases, scores: Floats) -> Floats:
+    """For each picture, by how many standard deviations the nouns for people fit it better than those for things."""
+    nouns, kinds = scores[:, len(phrases.own) :], phrases.kinds[len(phrases.own) :]
+    people, things = (nouns[:, kinds == kind].mean(axis=1) for kind in (Kind.PEOPLE, Kind.THING))
+    return np.asarray((people - things) / nouns.std(axis=1))
+
+
+def plain_nouns(phrases: Phrases, pictures: Floats) -> list[str]:
+    """What each picture plainly shows in place of the keyword, or "" where that would be a guess.
+
+    Parameters
+    ----------
+    phrases : Phrases
+    pictures : array of shape (n, d)
+    """
+    scores, own = phrases.scores(pictures), len(phrases.own)
+    best = np.where(phrases.kinds[own:] == Kind.THING, scores[:, own:], -np.inf).argmax(axis=1) + own
+    plainly = scores[np.arange(len(best)), best] - scores[:, :own].max(axis=1, initial=-np.inf) > _PLAINLY
+    sure = plainly & (lean_to_people(phrases, scores) < 0)
+    return [phrases.texts[at] if is_sure else "" for at, is_sure in zip(best, sure, strict=True)]
+
+
+def as_name(phrases: Phrases, at: int) -> str:
+    """A phrase or a compound as it is, and any other noun after the keyword: "surfboard", but "board (plank)"."""
+    keyword, text = phrases.texts[0], phrases.texts[at]
+    return text if at < len(phrases.own) or (phrases.below[at] and text.endswith(keyword)) else f"{keyword} ({text})"

@@ -9,13 +9,12 @@ import numpy as np
 
 from visdis.method import match, solve
 from visdis.method.arrays import Floats, Rows
-from visdis.method.distinguish import DIFFERENT, distinctness
-from visdis.method.similarity import affinity, claims, membership
+from visdis.method.distinguish import chi, distinctness
+from visdis.method.similarity import centre
+from visdis.method.tree import Branch
 from visdis.params import Params
 
 FEWEST = 5  # pictures of a searched query: with fewer, nothing says whether they belong together
-_MOST_FOREIGN = 0.25  # of a query's pictures. Good queries of the recorded set have up to 0.15, and mixed ones 0.3
-_HANDICAP = 0.1  # cosine, on a query's own centre: that of a mixture may be one ingredient, and would hide it
 
 
 class QueryStatus(StrEnum):
@@ -27,7 +26,7 @@ class QueryStatus(StrEnum):
     FEW = "few pictures"
     UNMATCHED = "unmatched"  # theta is 0
     SCATTERED = "scattered"  # most of its pictures are unlike each other
-    UNRELATED = "unrelated"  # a group of results that the keyword does not name
+    UNRELATED = "unrelated"  # it shows results that the keyword does not name
     MIXED = "mixed"  # it shows several things
     RARE = "rare"  # too few of the keyword's results show it
     UNSELECTED = "unselected"  # the objective is higher without it
@@ -52,50 +51,18 @@ class Evidence:
     theta: Floats  # (N,)
     rho: Floats  # (N, N)
     threshold: float  # the cosine at which two pictures match
-    groups: Mapping[int, bool] = field(default_factory=dict)  # for each group of results: does the keyword name it?
-    drawn: bool = False  # whether the pictures are mostly icons or the like
+    tree: Branch | None = None  # of the results
+    homes: Mapping[int, Branch] = field(default_factory=dict)  # for each query that the results show, where they do
+    groups: frozenset[int] = frozenset()  # the queries that were not searched, but are results
 
     @cached_property
-    def affinities(self) -> Floats:
-        """(N, pictures): every picture's cosine to every query's centre."""
-        return np.array([affinity(self.vectors, bag) for bag in self.bags]).reshape(len(self.bags), len(self.vectors))
-
-    def claims_on(self, rows: Rows) -> Floats:
-        """(N, rows): the affinities, but for groups of results.
-
-        A group of photos is sure of its own, which may share no look. Icons all look alike, so theirs claims no others.
-        """
-        claimed = self.affinities[:, rows]
-        for group in self.groups:
-            own = np.isin(rows, self.bags[group])
-            claimed[group, ~own if self.drawn else own] = -1 if self.drawn else 1
-        return claimed
-
-    @cached_property
-    def shortlists(self) -> dict[tuple[str, str], "Shortlist"]:
-        """Those made so far, as α and β do not change them."""
-        return {}
+    def coherent(self) -> list[bool]:
+        """For each query, whether most of its pictures, and FEWEST or more, match their own centre."""
+        matching = ((centre(self.vectors[bag])[1] > self.threshold).sum() for bag in self.bags)
+        return [count >= max(FEWEST, len(bag) / 2) for count, bag in zip(matching, self.bags, strict=True)]
 
 
-@dataclass(frozen=True)
-class Shortlist:
-    """The little that selection needs of N queries, once junk and mixtures are barred."""
-
-    theta: Floats  # (N,)
-    rho: Floats  # (N, N)
-    barred: Mapping[int, QueryStatus]
-    phi: Floats  # (N,), the mended relevance
-    claims: Floats  # (N, results)
-    threshold: float
-
-    def shown(self, senses: Sequence[Sequence[int]]) -> Rows:
-        """How many of the results each of the competing sets of queries claims."""
-        nearest = np.array([self.claims[list(queries)].max(axis=0) for queries in senses])
-        claimed = claims(nearest.reshape(len(senses), self.claims.shape[1]), self.threshold)
-        return np.bincount(claimed + 1, minlength=len(senses) + 1)[1:]
-
-
-def select_literal(evidence: Evidence | Shortlist, params: Params) -> list[QueryDecision]:
+def select_literal(evidence: Evidence, params: Params) -> list[QueryDecision]:
     """Maximise lambda phi'g + g'Dg, relaxed, and keep g >= gamma.
 
     Parameters
@@ -113,65 +80,68 @@ def select_literal(evidence: Evidence | Shortlist, params: Params) -> list[Query
     phi = evidence.theta / max(evidence.theta.max(), 1)
     weights = solve.relax(params.lam * phi, distinctness(evidence.rho, params.alpha, params.beta))
     senses = np.flatnonzero(weights >= params.gamma).tolist()
-    return [_joined(evidence, query, senses, params.alpha, QueryStatus.SYNONYM) for query in range(len(phi))]
+    return [_nearest_sense(evidence.rho, query, senses, params.alpha) for query in range(len(phi))]
+
+
+def _nearest_sense(rho: Floats, query: int, senses: list[int], alpha: float) -> QueryDecision:
+    if query in senses:
+        return QueryDecision(QueryStatus.SENSE)
+    nearest = min(senses, key=lambda sense: rho[query, sense], default=None)
+    if nearest is None or rho[query, nearest] >= alpha:
+        return QueryDecision(QueryStatus.UNSELECTED)
+    return QueryDecision(QueryStatus.SYNONYM, nearest)
 
 
 def select_mended(evidence: Evidence, params: Params) -> list[QueryDecision]:
-    """Bar junk and mixtures, pay nothing for a distinct pair, and make every sense earn a share of the results.
+    """Cut the tree, keep one query of each branch that holds a share of the results, and bar junk and mixtures.
 
     Parameters
     ----------
     evidence : Evidence
     params : Params
-        Those of `select_literal` are read, and min_share, coherence, mixtures and aliases.
+        alpha, beta, lam, min_share, coherence, mixtures and aliases are read.
 
     Returns
     -------
     list of N QueryDecision
         An alias or a synonym gives way only to a sense.
     """
-    return choose(shortlist(evidence, params), params)
+    queries = range(len(evidence.bags))
+    barred = {query: status for query in queries if (status := _fault(evidence, query, params))}
+    decisions = {query: QueryDecision(barred.get(query, QueryStatus.MIXED)) for query in queries}
+    homes = {query: home for query, home in evidence.homes.items() if query not in barred}
+    for branch, fault in cut(evidence.tree, params).items() if evidence.tree else ():
+        within = set(branch.walk())
+        members = [q for q in homes if homes[q] in within or (params.mixtures == "off" and branch in homes[q].walk())]
+        homes = {query: home for query, home in homes.items() if query not in members}
+        if members:
+            decisions |= (
+                dict.fromkeys(members, QueryDecision(fault)) if fault else _one_sense(evidence, members, params)
+            )
+    return [decisions[query] for query in queries]
 
 
-def shortlist(evidence: Evidence, params: Params) -> Shortlist:
-    """The part of mended selection that depends on coherence and mixtures alone."""
-    if (key := (params.coherence, params.mixtures)) in evidence.shortlists:
-        return evidence.shortlists[key]
-    barred = {query: status for query in range(len(evidence.bags)) if (status := _screen(evidence, query, params))}
-    running = [query for query in range(len(evidence.bags)) if query not in barred]
-    while params.mixtures == "on" and running and (foreign := _foreign_shares(evidence, running)).max() > _MOST_FOREIGN:
-        barred[running.pop(int(foreign.argmax()))] = QueryStatus.MIXED
-    # Only now, as a query that the results do not show still exposes the mixtures that hold it.
-    barred |= {query: status for query in running if (status := _absence(evidence, query))}
-    running = [query for query in running if query not in barred]
-    # Size joins theta, so that a broad query heads a sense rather than a tight little one. A theta of 0 still counts.
-    phi = (evidence.theta + 1) * np.array(list(map(len, evidence.bags)))
-    if evidence.drawn:  # their meaning is hard to read, so a group of them must not swallow queries that differ
-        phi[list(evidence.groups)] /= phi[running].max(initial=1)
-    made = Shortlist(
-        evidence.theta, evidence.rho, barred, phi, evidence.claims_on(evidence.results), evidence.threshold
-    )
-    return evidence.shortlists.setdefault(key, made)
+def cut(tree: Branch, params: Params) -> dict[Branch, QueryStatus | None]:
+    """The branches at alpha, the largest first, each with the reason why it is no sense, if there is one.
+
+    This is equation 4, solved from the root down: a fork's smaller part is kept if its relevance outweighs the penalty.
+    """
+
+    def parts_differ(fork: Branch) -> bool:
+        phi = min(len(part.rows) for part in fork.parts) / len(tree.rows)
+        return bool(params.lam * phi + 2 * chi(np.array(fork.rho), params.alpha, params.beta) > 0)
+
+    largest, *others = sorted(tree.cut(parts_differ), key=lambda branch: -len(branch.rows))
+    least = least_results(sum(len(branch.rows) for branch in (largest, *others)), params)
+    faults = {
+        b: QueryStatus.RARE if len(b.rows) < least else None if b.named else QueryStatus.UNRELATED for b in others
+    }
+    return {largest: None, **faults}
 
 
-def choose(listed: Shortlist, params: Params) -> list[QueryDecision]:
-    """The rest of mended selection."""
-    running, senses = [query for query in range(len(listed.phi)) if query not in listed.barred], []
-    if running:
-        relevance = params.lam * listed.phi[running] / listed.phi[running].max()
-        penalties = distinctness(listed.rho[np.ix_(running, running)], params.alpha, params.beta).clip(max=0)
-        senses = np.array(running)[solve.best_choice(relevance, penalties, params.gamma)].tolist()
-    joining = QueryStatus.ALIAS if params.aliases == "on" else QueryStatus.SYNONYM
-    while True:
-        decisions = {query: _joined(listed, query, senses, params.alpha, joining) for query in running}
-        members = [[sense, *(query for query in running if decisions[query].rival == sense)] for sense in senses]
-        held = listed.shown(members)
-        if not senses or held.min() >= least_results(held.sum(), params):
-            break
-        senses.pop(int(held.argmin()))  # the weakest alone, since its results may lift another over the floor
-    rare = {query: QueryStatus.RARE for query in running if decisions[query].status == QueryStatus.UNSELECTED}
-    decisions |= {query: QueryDecision(status) for query, status in {**listed.barred, **rare}.items()}
-    return [decisions[query] for query in range(len(listed.phi))]
+def senses_of(tree: Branch | None, params: Params) -> list[Rows]:
+    """The results of each sense, the largest first."""
+    return [branch.rows for branch, fault in cut(tree, params).items() if not fault] if tree else []
 
 
 def least_results(results: int, params: Params) -> float:
@@ -179,69 +149,22 @@ def least_results(results: int, params: Params) -> float:
     return max(match.FEWEST, params.min_share * results)
 
 
-def is_coherent(evidence: Evidence, query: int) -> bool:
-    """Whether most of a query's pictures, and FEWEST or more, match their own centre.
-
-    Parameters
-    ----------
-    evidence : Evidence
-    query : int
-        Its place among the N.
-    """
-    bag = evidence.bags[query]
-    return bool((evidence.claims_on(bag)[query] > evidence.threshold).sum() >= max(FEWEST, len(bag) / 2))
-
-
-def _screen(evidence: Evidence, query: int, params: Params) -> QueryStatus | None:
-    """Why a query cannot be part of any sense, if it cannot. A group of results has its meaning to vouch for it."""
-    bag = evidence.bags[query]
-    if query in evidence.groups:
-        return None if evidence.groups[query] else QueryStatus.UNRELATED
-    if len(bag) < FEWEST:
-        return QueryStatus.FEW
-    if params.coherence == "on" and not is_coherent(evidence, query):
-        return QueryStatus.SCATTERED
-    return None
+def _fault(evidence: Evidence, query: int, params: Params) -> QueryStatus | None:
+    """Why a query cannot be part of any sense, if it cannot."""
+    if query not in evidence.groups:
+        if len(evidence.bags[query]) < FEWEST:
+            return QueryStatus.FEW
+        if params.coherence == "on" and not evidence.coherent[query]:
+            return QueryStatus.SCATTERED
+        if query in evidence.homes and not evidence.theta[query]:
+            return QueryStatus.UNMATCHED
+    return None if query in evidence.homes else QueryStatus.RARE
 
 
-def _absence(evidence: Evidence, query: int) -> QueryStatus | None:
-    """Why the results do not show a searched query, if they do not."""
-    if query in evidence.groups:
-        return None
-    if not match.is_shown(evidence.vectors, evidence.bags[query], evidence.results, evidence.threshold):
-        return QueryStatus.RARE
-    return None if evidence.theta[query] else QueryStatus.UNMATCHED
-
-
-def _foreign_shares(evidence: Evidence, running: list[int]) -> Floats:
-    """For each query, the share of its pictures that other queries explain, and that is not its main ingredient.
-
-    Alpha plays no part, so that moving it cannot turn two synonyms into each other's ingredients.
-    """
-    shares, different = np.zeros(len(running)), evidence.rho[np.ix_(running, running)] >= DIFFERENT
-    np.fill_diagonal(different, False)
-    bars = np.array(
-        [membership(evidence.affinities[query, evidence.bags[query]], evidence.threshold) for query in running]
-    )
-    for place, query in enumerate(running):
-        if query not in evidence.groups:
-            affinities = evidence.affinities[np.ix_(np.array(running), evidence.bags[query])]
-            if evidence.drawn:  # icons share so much that a mere match explains nothing
-                affinities = np.where(affinities >= bars[:, None], affinities, -1)
-            affinities[place] -= _HANDICAP
-            counts = np.bincount(claims(affinities, evidence.threshold) + 1, minlength=len(running) + 1)[1:]
-            counts[place] = 0
-            shares[place] = counts[different[counts.argmax()]].sum() / len(evidence.bags[query])
-    return shares
-
-
-def _joined(
-    evidence: Evidence | Shortlist, query: int, senses: list[int], alpha: float, status: QueryStatus
-) -> QueryDecision:
-    """A query that is no sense gives way to the nearest sense, if it cannot be told from it."""
-    if query in senses:
-        return QueryDecision(QueryStatus.SENSE)
-    nearest = min(senses, key=lambda sense: evidence.rho[query, sense], default=None)
-    if nearest is None or evidence.rho[query, nearest] >= alpha:
-        return QueryDecision(QueryStatus.UNSELECTED)
-    return QueryDecision(status, nearest)
+def _one_sense(evidence: Evidence, members: Sequence[int], params: Params) -> dict[int, QueryDecision]:
+    """Size joins theta, so that a broad query heads the sense rather than a tight little one."""
+    head = max(members, key=lambda query: (evidence.theta[query] + 1) * len(evidence.bags[query]))
+    pooled = (params.aliases == "on" or query in evidence.groups for query in members)
+    statuses = (QueryStatus.ALIAS if is_pooled else QueryStatus.SYNONYM for is_pooled in pooled)
+    decisions = {query: QueryDecision(status, head) for query, status in zip(members, statuses, strict=True)}
+    return decisions | {head: QueryDecision(QueryStatus.SENSE)}

@@ -1,18 +1,15 @@
-"""How alike pictures are, on a scale that the run's own pictures set.
-
-The constants were chosen on the recorded and COCO sets of docs/benchmarks.md, and on the sample.
-"""
+"""How alike pictures are, on a scale that the run's own pictures set."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from visdis.method.arrays import Floats, Rows
+from visdis.method.arrays import Floats, Mask, Rows
 
 UNRELATED = 0.2  # at least this share of all pairs of pictures is taken to show different things
-CORE = 0.5  # a bag's centre is the mean of its most central half, which outliers do not reach
-TYPICAL = 0.75  # the quantile that stands for a typical member: the middle of that half
+TYPICAL = 0.75  # the quantile that stands for a typical member: the middle of the central half
 _AS_CLOSE = 0.7  # as a typical member. A neighbouring sense, as motorbikes are for bicycles, lies near 0.4
+_NEIGHBOURS = 3
 _SAMPLE = 1000  # pictures enough to estimate a quantile of their pairs
 
 
@@ -59,14 +56,23 @@ def neighbour_similarity(vectors: Floats) -> float:
     return max(float(np.median(cosines.max(axis=1))), 0.1)
 
 
-def centre(bag: Floats, core: float = CORE) -> tuple[Floats, Floats]:
-    """The centre of a noisy bag, which its outliers do not move.
+def nearest(cosines: Floats, allowed: Mask) -> Floats:
+    """Each row's mean over its three highest allowed cosines, or over all if it has fewer, or 0 if it has none.
+
+    Parameters
+    ----------
+    cosines, allowed : arrays of shape (n, m)
+    """
+    highest = np.sort(np.where(allowed, cosines, -np.inf), axis=1)[:, -_NEIGHBOURS:]
+    return np.nan_to_num(highest, neginf=0).sum(axis=1) / np.isfinite(highest).sum(axis=1).clip(min=1)
+
+
+def centre(bag: Floats) -> tuple[Floats, Floats]:
+    """The centre of a noisy bag: the mean of its most central half, which its outliers do not reach.
 
     Parameters
     ----------
     bag : array of shape (n, d), of unit length
-    core : float
-        The share of the bag that the centre is the mean of.
 
     Returns
     -------
@@ -74,7 +80,7 @@ def centre(bag: Floats, core: float = CORE) -> tuple[Floats, Floats]:
     cosines : array of shape (n,)
         Each member's cosine to the centre of the others.
     """
-    size = min(len(bag), max(3, round(core * len(bag))))
+    size = min(len(bag), max(3, len(bag) // 2))
     inner = np.ones(len(bag), dtype=bool)
     for _ in range(6):
         total = bag[inner].sum(axis=0)
@@ -83,40 +89,22 @@ def centre(bag: Floats, core: float = CORE) -> tuple[Floats, Floats]:
     return unit(total), cosines
 
 
-def affinity(vectors: Floats, bag: Rows, core: float = CORE) -> Floats:
+def affinity(vectors: Floats, bag: Rows) -> Floats:
     """Every picture's cosine to a bag's centre, which a member does not help to make.
 
     Parameters
     ----------
     vectors : array of shape (pictures, d), of unit length
     bag : array of rows
-    core : float
-        As for `centre`.
 
     Returns
     -------
     array of shape (pictures,)
     """
-    middle, own = centre(vectors[bag], core)
+    middle, own = centre(vectors[bag])
     cosines = vectors @ middle
     cosines[bag] = own
     return cosines
-
-
-def claims(affinities: Floats, threshold: float) -> Rows:
-    """Which of several centres each picture is closest to, or -1 if it matches none.
-
-    Parameters
-    ----------
-    affinities : array of shape (centres, n)
-    threshold : float
-        The cosine at which two pictures match.
-
-    Returns
-    -------
-    integer array of shape (n,)
-    """
-    return np.vstack([np.full(affinities.shape[1], threshold), affinities]).argmax(axis=0) - 1
 
 
 def membership(members: Floats, threshold: float) -> float:

@@ -6,49 +6,11 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from visdis.method.arrays import Floats
 
-Mask = NDArray[np.bool_]
-
 _STEPS = 12  # a cap on the convex-concave procedure, which stops earlier once the weights settle
-_ENUMERATED = 14  # queries, whose every subset is tried in a few milliseconds
 _solver = threading.Lock()  # a compiled problem holds its parameters, so threads take turns
-
-
-def best_choice(relevance: Floats, d: Floats, gamma: float) -> Mask:
-    """Solves each connected part of D by itself: exactly if it is small, and else by relaxing and polishing.
-
-    Parameters
-    ----------
-    relevance : array of shape (N,)
-    d : symmetric array of shape (N, N)
-    gamma : float
-        Where the relaxed weights are cut.
-
-    Returns
-    -------
-    boolean array of shape (N,)
-    """
-    linked = (d != 0) | np.eye(len(d), dtype=bool)
-    while ((wider := linked @ linked) != linked).any():
-        linked = wider
-    chosen = np.zeros(len(d), dtype=bool)
-    for first in set(linked.argmax(axis=1)):
-        part = np.flatnonzero(linked[first])
-        gains, pairs = relevance[part], d[np.ix_(part, part)]
-        if len(part) > _ENUMERATED:
-            chosen[part] = polish(relax(gains, pairs) >= gamma, gains, pairs)
-        else:
-            subsets = _subsets(len(part))
-            chosen[part] = subsets[(subsets @ gains + ((subsets @ pairs) * subsets).sum(axis=1)).argmax()]
-    return chosen
-
-
-@lru_cache(maxsize=_ENUMERATED)
-def _subsets(size: int) -> Floats:
-    return (np.arange(2**size)[:, None] >> np.arange(size) & 1).astype(float)
 
 
 def relax(relevance: Floats, d: Floats) -> Floats:
@@ -89,49 +51,3 @@ def _concave_problem(size: int) -> tuple[Any, Any, Any, Any]:
 
     g, slope, root = cp.Variable(size, bounds=[0, 1]), cp.Parameter(size), cp.Parameter((size, size))
     return cp.Problem(cp.Maximize(slope @ g - cp.sum_squares(root @ g))), g, slope, root
-
-
-def objective(chosen: Mask, relevance: Floats, d: Floats) -> float:
-    """What a choice of queries is worth.
-
-    Parameters
-    ----------
-    chosen : boolean array of shape (N,)
-    relevance : array of shape (N,)
-    d : symmetric array of shape (N, N)
-    """
-    return float(relevance @ chosen + chosen @ d @ chosen)
-
-
-def polish(chosen: Mask, relevance: Floats, d: Floats) -> Mask:
-    """Local search: force each query in or out, let the others settle, and keep what improves the objective.
-
-    Parameters
-    ----------
-    chosen : boolean array of shape (N,)
-    relevance : array of shape (N,)
-    d : symmetric array of shape (N, N)
-
-    Returns
-    -------
-    boolean array of shape (N,)
-    """
-    best = _settle(chosen, relevance, d)
-    while True:
-        trials = [_settle(best ^ (np.arange(len(best)) == i), relevance, d, pinned=i) for i in range(len(best))]
-        challenger = max(trials, key=lambda trial: objective(trial, relevance, d))
-        if objective(challenger, relevance, d) <= objective(best, relevance, d) + 1e-9:
-            return best
-        best = _settle(challenger, relevance, d)
-
-
-def _settle(chosen: Mask, relevance: Floats, d: Floats, pinned: int | None = None) -> Mask:
-    """Flip the query that gains most until none gains."""
-    chosen = chosen.copy()
-    while True:
-        gains = np.where(chosen, -1, 1) * (relevance + 2 * d @ chosen)
-        if pinned is not None:
-            gains[pinned] = 0
-        if gains.max() <= 1e-9:
-            return chosen
-        chosen[gains.argmax()] ^= True

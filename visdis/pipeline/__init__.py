@@ -16,7 +16,6 @@ from typing import TypeVar
 
 from visdis.encoders import Encoders
 from visdis.method.arrays import Floats
-from visdis.method.clean import fit_centres
 from visdis.params import Params
 from visdis.pipeline import clean, collect, discover, distinguish, evaluate, finetune, localise, match, meaning, select
 from visdis.pipeline.context import RunContext
@@ -56,6 +55,7 @@ ANALYSIS = (
     "top_n",
     "pictures",
     "download",
+    "selection",  # the paper's selection goes with the paper's rho
     "seed",
 )
 SELECT = ("alpha", "beta", "lam", "gamma", "selection", "min_share", "coherence", "mixtures", "aliases")
@@ -99,16 +99,18 @@ class Pipeline:
         if context.packed:
             context.packed.check(request.params)
         given = evaluate.given_labels(context)  # first, so that a wrong path costs no search
+        if context.source.live and not (context.closed or context.stored_only) and context.searcher.is_new:
+            self.encoders.prefetch(request.params.backbone, meaning=request.params.meaning == "on")
         if self.preview and not (context.measured or context.closed) and context.searcher.is_new:
             preview(context, self.preview)
         found = discover.discover(context)
-        labels = evaluate.labelled_pictures(
-            context, given, context.load(found.results, "Reading the keyword's results")
-        )
+        context.load(found.results, "Reading the keyword's results")
+        labels = evaluate.labelled_pictures(context, given)
         matching = match.match_queries(context, found.results, found.candidates, labels)
         analysis = distinguish.distinguish(
             context, found, matching, match.fetch_bags(context, matching.queries), labels
         )
+        analysis = evaluate.with_typed_labels(analysis, request)
         return replace(analysis, label_warnings=tuple(evaluate.label_warnings(analysis, given)))
 
     def train(self, request: Request, analysis: QueryAnalysis, bags: Sequence[Bag]) -> Classifier | None:
@@ -121,13 +123,8 @@ class Pipeline:
         else:
             sgn = localise.train_sgn(context, examples)
             weights, networks = {"sgn": sgn, **clean.train_dmil(context, examples, sgn)}, None
-        centres = fit_centres(examples.vectors, examples.classes)
-        weights |= {
-            "common": analysis.common,
-            "centres": centres,
-            "owners": examples.owners,
-            **clean.name_vectors(examples, request.params),
-        }
+        weights |= {"common": analysis.common, "owners": examples.owners}
+        weights |= clean.describe_classes(examples, request.params)
         return Classifier(request.keyword, examples.names, request.params, weights, networks)
 
     def learn(self, request: Request, analysis: QueryAnalysis, selection: Selection) -> Result:
@@ -144,6 +141,7 @@ class Pipeline:
         results = (
             replace(predicted[p.id], picture=p, sense=placed.get(p.id, predicted[p.id].sense)) for p in analysis.results
         )
+        tests = [replace(predicted[p.id], picture=p) for p in analysis.tests]
         result = Result(
             request,
             analysis,
@@ -151,7 +149,7 @@ class Pipeline:
             classifier,
             senses=clean.clean(bags, predicted, analysis.index.row, placed),
             results=tuple(results),
-            tests=tuple(replace(predicted[p.id], picture=p) for p in analysis.tests),
+            tests=tuple(self.trial(request, analysis, bags, analysis.tests) if analysis.cross_validated else tests),
             skipped=analysis.skipped,
             notes=(*analysis.warnings, *analysis.label_warnings),
             missing=analysis.missing,
@@ -167,8 +165,10 @@ class Pipeline:
     def trial(
         self, request: Request, analysis: QueryAnalysis, bags: Sequence[Bag], tests: Sequence[Picture]
     ) -> list[Prediction]:
-        """Train on these bags and sort only these pictures, which is all that scoring a setting needs."""
-        predicted = clean.predict(self.context(request), analysis, self.train(request, analysis, bags), tests)
+        """Train on these bags and sort only these pictures, each by a classifier that has not learned from it."""
+        predicted: dict[str, Prediction] = {}
+        for rest, some in evaluate.folds(analysis.index, bags, tests):
+            predicted |= clean.predict(self.context(request), analysis, self.train(request, analysis, rest), some)
         return [replace(predicted[p.id], picture=p) for p in tests]
 
     def classify(self, result: Result, hits: Sequence[Hit]) -> tuple[list[Prediction], tuple[Skipped, ...]]:

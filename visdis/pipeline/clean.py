@@ -8,10 +8,9 @@ import numpy as np
 
 from visdis.method import dmil, localise
 from visdis.method.arrays import Arrays, Floats
-from visdis.method.clean import DRAWN_GAIN, telling_phrases
+from visdis.method.clean import describe
 from visdis.method.localise import WHOLE
-from visdis.method.meaning import OWN_NAME
-from visdis.method.similarity import unit
+from visdis.method.names import plain_nouns
 from visdis.params import Params
 from visdis.pipeline.context import RunContext
 from visdis.pipeline.examples import Examples
@@ -60,59 +59,32 @@ def predict(
         parts, chunk = [], _DECODED if classifier.networks else _CHUNK
         for start in range(0, len(distinct), chunk):
             context.progress("Cleaning: sorting the pictures", start, len(distinct))
-            seen = read_stored(context, classifier, distinct[start : start + chunk])
-            parts.append(classifier.measure(*seen))
+            parts.append(classifier.measure(read_stored(context, classifier, distinct[start : start + chunk])[1]))
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-    heads = {name: array for name, array in classifier.weights.items() if name not in ("owners", "names", "nouns")}
+    heads = {name: array for name, array in classifier.weights.items() if name in ("common", "sgn", "dmil")}
     weights = [*sorted(heads.items()), classifier.networks and classifier.networks.name]
     key = step_key(
         "predict", analysis.model, weights, classifier.params.instance, classifier.cut, [p.id for p in distinct]
     )
     measured = remembered(context.store, analysis.snapshot.id, key, measure)
-    if not (analysis.meanings and classifier.uses_meaning):
-        return {prediction.picture.id: prediction for prediction in classifier.decide(distinct, measured)}
-    misfits, shows = _meaning_of(context, analysis, classifier, [picture.id for picture in distinct], new=new)
-    predictions = classifier.decide(distinct, measured, misfits)
-    return {each.picture.id: replace(each, shows=shows.get(each.picture.id, "")) for each in predictions}
+    ids, meanings = [picture.id for picture in distinct], analysis.meanings
+    vectors = context.vectors(ids)
+    whole = np.array([vectors[id][0] for id in ids])
+    if not (meanings and classifier.uses_meaning):
+        return dict(zip(ids, classifier.decide(distinct, whole, measured), strict=True))
+    seen = replace(meanings, pictures=context.meaning.pictures(ids)) if new else meanings
+    predictions = dict(zip(ids, classifier.decide(distinct, whole, measured, seen.of(ids)), strict=True))
+    refused = [id for id in ids if id in seen.pictures and not predictions[id].sense]
+    nouns = zip(refused, plain_nouns(seen.phrases, seen.of(refused)), strict=True)
+    return predictions | {id: replace(predictions[id], shows=noun) for id, noun in nouns}
 
 
-def name_vectors(examples: Examples, params: Params) -> Arrays:
-    """What the classifier needs to judge by meaning: each class's phrases, and the nouns that compete with them."""
-    meanings = examples.analysis.meanings
-    if not meanings or params.meaning == "off":
-        return {}
-    phrases = meanings.phrases
-    words = meanings.words * (DRAWN_GAIN if phrases.drawn else 1)
-    names = [words[telling_phrases(phrases, meanings.scores[rows].mean(axis=0))] for rows in examples.shown()]
-    return {"names": np.array(names, np.float16), "nouns": words[phrases.nouns].astype(np.float16)}
-
-
-def _meaning_of(
-    context: RunContext, analysis: QueryAnalysis, classifier: Classifier, ids: Sequence[str], *, new: bool
-) -> tuple[Floats, dict[str, str]]:
-    """The pictures' misfits, and by id the noun for each that the model saw. The others borrow from a close result."""
-    meanings, evidence = analysis.meanings, analysis.evidence
-    assert meanings
-    seen = (
-        context.meaning.pictures(ids) if new else {id: meanings.pictures[id] for id in ids if id in meanings.pictures}
-    )
-    vectors = np.full((len(ids), meanings.words.shape[1]), np.nan, np.float32)
-    whole = context.vectors([id for id in ids if id not in seen])
-    for at, id in enumerate(ids):
-        if id in seen:
-            vectors[at] = seen[id]
-        elif (
-            cosines := evidence.vectors[meanings.results]
-            @ unit(unit(whole[id][0].astype(np.float32)) - analysis.common)
-        ).max() >= evidence.threshold:
-            vectors[at] = meanings.pictures[analysis.index.pictures[meanings.results[cosines.argmax()]].id]
-    nouns, shows = meanings.phrases.nouns, {}
-    words = meanings.words[nouns] - meanings.words[0]
-    for id, vector in seen.items():
-        if (leads := words @ vector).max() >= OWN_NAME:  # a noun that barely beats the keyword is a guess
-            shows[id] = meanings.phrases.texts[nouns[leads.argmax()]]
-    return classifier.misfits(vectors), shows
+def describe_classes(examples: Examples, params: Params) -> Arrays:
+    """What the classifier needs to say whether a picture belongs."""
+    meanings = examples.analysis.meanings if params.meaning == "on" else None
+    vectors, phrases = (meanings.of(examples.ids), meanings.phrases) if meanings else (None, None)
+    return describe(examples.vectors, vectors, examples.classes, examples.exemplars, phrases)
 
 
 def clean(

@@ -38,7 +38,7 @@ def _sift(
     analysis, placed = result.analysis, result.selection.placed
     pool = [picture for bag in bags for picture in bag.pictures]
     predictions.update(predict(context, analysis, result.classifier, (p for p in pool if p.id not in predictions)))
-    bags, index = admit_pictures(context, analysis.labels, bags, pool, placed)
+    bags, index = admit_pictures(context, analysis.held_out, bags, pool, placed)
     return clean(bags, predictions, index.row, placed)
 
 

@@ -7,16 +7,16 @@ from itertools import chain
 import numpy as np
 
 from visdis.method.arrays import Floats
-from visdis.method.distinguish import rho_matrix, rho_of_drawings, rho_with_meaning
-from visdis.method.match import is_shown
-from visdis.method.meaning import distances
+from visdis.method.distinguish import rho_matrix
 from visdis.method.select import Evidence
 from visdis.method.similarity import unit
+from visdis.method.tree import rho_on_tree
 from visdis.pipeline import meaning
 from visdis.pipeline.context import RunContext
 from visdis.pipeline.corrections import gathered_queries
 from visdis.pipeline.discover import Discovery
 from visdis.pipeline.evaluate import without_labelled
+from visdis.pipeline.groups import group_results
 from visdis.pipeline.match import Matching
 from visdis.pipeline.memo import remembered, step_key
 from visdis.sources.catalogue import notice_of
@@ -36,42 +36,23 @@ def distinguish(
     queries = [replace(q, pictures=without_labelled(bags.get(q.text, ()), labels, index)) for q in matching.queries]
     top, rest = [query for query in queries if query.pictures], [query for query in queries if not query.pictures]
     vectors, results, params = unit(index.whole - matching.common), index.rows(own), context.request.params
-    meanings, groups = None, []
-    if params.meaning == "on" and own:
-        meanings = meaning.read_meanings(context, index, own, queries)
-        if params.groups == "on" and not context.request.senses:
-            groups = meaning.find_groups(context, meanings, index, vectors, own, matching)
-        groups = [
-            g._replace(query=replace(g.query, pictures=kept))
-            for g in groups
-            if (kept := without_labelled(g.query.pictures, labels, index))
-        ]
-        like = (
-            meaning.results_like(meanings, vectors, index.rows(query.pictures), matching.threshold) for query in top
-        )
-        meanings = replace(meanings, evidence=(*like, *(group.evidence for group in groups)))
-    named = {place: group.named for place, group in enumerate(groups, start=len(top))}
-    top += [group.query for group in groups]
-    for query in gathered_queries(context.request, without_labelled(chain(own, *bags.values()), labels, index)):
-        named[len(top)] = False  # only the correction makes it a sense
-        top.append(query)
-        if meanings:
-            shown = meaning.results_like(meanings, vectors, index.rows(query.pictures), matching.threshold)
-            meanings = replace(meanings, evidence=(*meanings.evidence, shown))
-    rho = by_look = _rho(context, matching, index, top)
+    meanings = meaning.read_meanings(context, index, vectors, own, queries) if params.meaning == "on" and own else None
+    grouped = group_results(index, vectors, own, meanings)
+    homes = {place: grouped.home_of(index.rows(query.pictures), matching.threshold) for place, query in enumerate(top)}
+    searched, groups = len(top), []
+    if params.groups == "on" and not context.request.senses:
+        groups = grouped.as_queries(queries, params.probes, matching.threshold)
+    for query, leaf in groups:
+        if kept := without_labelled(query.pictures, labels, index):
+            homes[len(top)] = leaf
+            top.append(replace(query, pictures=kept))
+    top += gathered_queries(context.request, without_labelled(chain(own, *bags.values()), labels, index))
+    rho, shown = _rho(context, matching, index, top), {place: home for place, home in homes.items() if home}
+    if grouped.tree and (meanings or params.selection == "mended"):
+        rho = rho_on_tree(grouped.tree, shown, rho)
     rows, theta = tuple(index.rows(query.pictures) for query in top), np.array([query.theta for query in top], float)
-    if meanings and top:
-        profiles = np.array([meanings.profile([place]) for place in range(len(top))])
-        distance = distances(meanings.phrases, profiles, vectors[meanings.results], meanings.evidence)
-        # What a query means is read from the results that show it. Without any, looks are all there is to go by.
-        known = np.array(
-            [place in named or is_shown(vectors, bag, results, matching.threshold) for place, bag in enumerate(rows)]
-        )
-        rho = np.where(np.outer(known, known), rho_with_meaning(by_look, distance), by_look)
-        if meanings.phrases.drawn:
-            rho = rho_of_drawings(rho, by_look, np.array([place not in named for place in range(len(top))]))
-    drawn = bool(meanings and meanings.phrases.drawn)
-    evidence = Evidence(vectors, results, rows, theta, rho, matching.threshold, named, drawn)
+    unsearched = frozenset(range(searched, len(top)))
+    evidence = Evidence(vectors, results, rows, theta, rho, matching.threshold, grouped.tree, shown, unsearched)
     return QueryAnalysis(
         snapshot=context.snapshot,
         notice=notice_of(context.source, context.request.keyword),
@@ -83,7 +64,7 @@ def distinguish(
         index=index,
         common=matching.common,
         evidence=evidence,
-        by_look=by_look,
+        exemplars=grouped.exemplars,
         meanings=meanings,
         labels=labels,
         skipped=(*context.skipped(), *context.reading.skipped),

@@ -1,6 +1,7 @@
 """Evaluate: the labelled pictures, and the rule that keeps them out of training. `visdis.evaluation` scores them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from visdis.environment import typed_path
 from visdis.errors import VisdisError
@@ -8,7 +9,9 @@ from visdis.method.evaluate import FEWEST_LABELLED
 from visdis.pipeline.context import RunContext
 from visdis.sources.files.labels import read_labels
 from visdis.sources.files.ranked import plain
-from visdis.types import Edit, Index, Label, Labels, Picture, QueryAnalysis
+from visdis.types import Bag, Edit, Index, Label, Labels, Picture, QueryAnalysis, Request
+
+_FOLDS = 4
 
 
 def given_labels(context: RunContext) -> list[Label]:
@@ -19,8 +22,8 @@ def given_labels(context: RunContext) -> list[Label]:
     return list(source.labels(request.keyword))
 
 
-def labelled_pictures(context: RunContext, labels: Sequence[Label], results: Sequence[Picture]) -> Labels:
-    """The pictures to hold out: those of `labels`, and the results that the user labelled."""
+def labelled_pictures(context: RunContext, labels: Sequence[Label]) -> Labels:
+    """The pictures to hold out."""
     sense_of = {label.hit.location: label.sense for label in labels}
     pictures = context.load(
         (label.hit for label in labels), "Reading the labelled pictures", files=bool(context.request.labels)
@@ -30,11 +33,26 @@ def labelled_pictures(context: RunContext, labels: Sequence[Label], results: Seq
             f"None of the {len(labels)} labelled pictures could be read, such as {labels[0].hit.file}. A table's paths "
             "start from its own folder, so upload it in one ZIP with its pictures, or give its path instead."
         )
-    known = {picture.id: (picture, sense_of[picture.hit.location]) for picture in pictures}
-    typed = {correction.target: correction.value for correction in context.request.edits(Edit.LABEL)}
-    known |= {picture.id: (picture, typed[picture.id]) for picture in results if picture.id in typed}
+    return tuple({picture.id: (picture, sense_of[picture.hit.location]) for picture in pictures}.values())
+
+
+def with_typed_labels(analysis: QueryAnalysis, request: Request) -> QueryAnalysis:
+    """The results that the user labelled stay in their bags, so that labelling changes no sense."""
+    held = {picture.id: (picture, label) for picture, label in analysis.labels}
+    typed = {correction.target: correction.value for correction in request.edits(Edit.LABEL)}
+    known = held | {picture.id: (picture, typed[picture.id]) for picture in analysis.results if picture.id in typed}
     spellings: dict[str, str] = {}
-    return tuple((picture, spellings.setdefault(plain(label), label)) for picture, label in known.values())
+    labels = tuple((picture, spellings.setdefault(plain(label), label)) for picture, label in known.values())
+    return replace(analysis, labels=labels, cross_validated=frozenset(known.keys() - held.keys()))
+
+
+def folds(index: Index, bags: Sequence[Bag], tests: Sequence[Picture]) -> Iterator[tuple[list[Bag], list[Picture]]]:
+    """Bags to learn from, with the tests that they hold no copy of. It takes one turn, if they hold none at all."""
+    inside = {index.row[p.id] for bag in bags for p in bag.pictures} & {index.row.get(p.id, -1) for p in tests}
+    fold = {row: place % _FOLDS for place, row in enumerate(sorted(inside))}
+    for turn in sorted({0, *fold.values()}):
+        rest = (replace(b, pictures=tuple(p for p in b.pictures if fold.get(index.row[p.id]) != turn)) for b in bags)
+        yield [bag for bag in rest if bag.pictures], [p for p in tests if fold.get(index.row.get(p.id, -1), 0) == turn]
 
 
 def label_warnings(analysis: QueryAnalysis, given: Sequence[Label]) -> Iterator[str]:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from visdis.method.arrays import Floats, Rows
-from visdis.pipeline.meaning import results_like
+from visdis.method.similarity import centre
+from visdis.pipeline.meaning import spread
 from visdis.pipeline.memo import step_key
 from visdis.types import Bag, QueryAnalysis
 
@@ -52,11 +53,14 @@ class Examples:
     def vectors(self) -> Floats:
         return self.analysis.evidence.vectors[self.rows]
 
-    def shown(self) -> list[Rows]:
-        """For each class, the results that show what it means, as rows of `analysis.meanings.scores`."""
-        meanings, evidence = self.analysis.meanings, self.analysis.evidence
-        assert meanings
-        return [results_like(meanings, evidence.vectors, self.rows[some], evidence.threshold) for some in self.classes]
+    @property
+    def exemplars(self) -> list[Rows]:
+        """For each class, the places in `rows` that surely show it: its results on the tree, and its central half."""
+        on_tree, vectors, found = np.isin(self.rows, self.analysis.exemplars), self.vectors, []
+        for places in self.classes:
+            cosines = centre(vectors[places])[1]
+            found.append(np.union1d(places[on_tree[places]], spread(places[cosines >= np.median(cosines)])))
+        return found
 
     def key(self, step: str, *inputs: Any) -> str:
         """For a step that learns from these examples."""

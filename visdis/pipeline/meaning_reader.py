@@ -1,15 +1,17 @@
 """The image-text model's vectors: from the source if it brings them, else from the store, else from the model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from visdis.method.arrays import Arrays, Floats
+from visdis.method.meaning import Phrases
 from visdis.packs.measurements import Kind
 from visdis.progress import while_waiting
-from visdis.sources.queries.vocabulary import shipped_vectors
+from visdis.sources.queries.vocabulary import phrases_for, plain_word, shipped_vectors, vocabulary
 
 if TYPE_CHECKING:
     from visdis.pipeline.context import RunContext
@@ -39,17 +41,27 @@ class MeaningReader:
 
     def phrases(self, texts: Sequence[str]) -> Floats:
         """Shape (texts, d)."""
+        known = self._phrases(texts)
+        return np.array([known[text] for text in texts])
+
+    def _phrases(self, texts: Sequence[str], *, optional: bool = False) -> Arrays:
+        known = self._known(Kind.PHRASE, texts, lambda _: {})
+        lacking = [text for text in texts if text not in known and not (optional and self.context.packed)]
         encoder = self.context.encoders.text
-        known = dict(shipped_vectors(encoder.key))
-        lacking = [text for text in dict.fromkeys(texts) if text not in known]
-        known |= self._known(Kind.PHRASE, lacking, lambda _: {})
-        lacking = [text for text in lacking if text not in known]
         with while_waiting(self.context.progress) as report:
             for start in range(0, len(lacking), _PHRASES_AT_ONCE):
                 report("Reading the words' meaning", start, len(lacking))
                 batch = lacking[start : start + _PHRASES_AT_ONCE]
                 known |= self._known(Kind.PHRASE, batch, lambda new: dict(zip(new, encoder.encode(new), strict=True)))
-        return np.array([known[text] for text in texts], dtype=np.float32)
+        return {text: known[text].astype(np.float32) for text in texts if text in known}
+
+    def vocabulary(self, keyword: str, queries: Iterable[str] = ()) -> Phrases:
+        """All that a keyword's pictures are scored against."""
+        nouns = shipped_vectors(self.context.encoders.text.key)
+        if nouns is None:
+            nouns = self.phrases(list(vocabulary().nouns))
+        self.phrases([plain_word(keyword)])  # the one phrase that is not optional
+        return phrases_for(keyword, queries, partial(self._phrases, optional=True), nouns)
 
     def _known(self, kind: Kind, names: Sequence[str], compute: Callable[[list[str]], Arrays]) -> Arrays:
         context, text, known = self.context, self.context.encoders.text, {}

@@ -14,15 +14,15 @@ from visdis.method.arrays import Arrays
 from visdis.store import Store
 
 _PACKAGE = Path(__file__).parents[1]
+_SALIENCY = ("method/localise.py", "method/features.py", "method/similarity.py")
 # The files whose code can change each step's result. Features have a key of their own, which no code enters.
 _CODE = {
     "read": ("sources/files/layouts.py", "sources/files/collection.py"),
     "batch": (),
-    "discover": ("method/discover.py", "method/meaning.py", "method/similarity.py", "sources/queries/vocabulary.py"),
-    "distinguish": ("method/distinguish.py",),
-    "localise": ("method/localise.py", "method/features.py"),
-    "clean": ("method/dmil.py", "method/localise.py", "method/features.py"),
-    "predict": ("types/classifier.py", "method/clean.py", "method/localise.py", "method/features.py"),
+    "distinguish": ("method/distinguish.py", "method/similarity.py"),
+    "localise": _SALIENCY,
+    "clean": ("method/dmil.py", *_SALIENCY),
+    "predict": ("types/classifier.py", *_SALIENCY),
     "finetune": ("finetune/descent.py", "finetune/streams.py", "finetune/train.py"),
 }
 

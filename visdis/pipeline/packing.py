@@ -24,7 +24,7 @@ from visdis.pipeline import Pipeline, discover, evaluate, match
 from visdis.pipeline.context import RunContext
 from visdis.pipeline.meaning_reader import store_key
 from visdis.pipeline.workspace import cost_notice
-from visdis.sources.queries.vocabulary import shipped_vectors
+from visdis.sources.queries.vocabulary import as_prompt
 from visdis.store import Store
 from visdis.store.searches import Fetch
 from visdis.types import Correction, Edit, Hit, Label, QueryAnalysis, Request, picture_id
@@ -40,7 +40,12 @@ def cost_of_range(pipeline: Pipeline, requests: Sequence[Request]) -> str:
     pictures = calls = 0
     for request in requests:
         context, tried = pipeline.context(request), len(request.senses) or request.params.candidates
-        pictures += request.params.results + tried * context.depth
+        if context.source.live:
+            pictures += request.params.results + tried * context.depth
+        else:  # whose searches are free, and share most of their pictures
+            found = discover.discover(context)
+            searches = context.search([candidate.query for candidate in found.candidates], context.depth)
+            pictures += len({hit.location for hit in chain(found.results, *searches.values())})
         calls += context.source.metered_calls(request.params.results) + tried * context.source.metered_calls(
             context.depth
         )
@@ -112,8 +117,8 @@ def _gather(context: RunContext, analysis: QueryAnalysis, *, whole_range: bool) 
     for probes in range(1, most + 1):
         context.request = request.but(probes=probes)
         context.load(found.results, "Reading the keyword's results")
-        evaluate.labelled_pictures(context, given, ())
-        queries = match.match_queries(context, found.results, found.candidates, analysis.labels).queries
+        evaluate.labelled_pictures(context, given)
+        queries = match.match_queries(context, found.results, found.candidates, analysis.held_out).queries
         rankings[probes] = [query.text for query in queries if not query.scarce]
     context.request = request
     held = {query.text for query in analysis.top if query.group is None}
@@ -187,10 +192,8 @@ def _add_meanings(
 ) -> None:
     if not (meanings := analysis.meanings):
         return
-    nouns = shipped_vectors(context.encoders.text.key)
-    queries = (query.text for query in analysis.queries if query.group is None and (query.pictures or not query.scarce))
-    texts = [text for text in dict.fromkeys((*meanings.phrases.texts, *queries)) if text not in nouns]
-    tables[Kind.PHRASE].update(zip(texts, context.meaning.phrases(texts), strict=True))
+    own = meanings.phrases.texts[: len(meanings.phrases.own)]
+    tables[Kind.PHRASE] |= zip(map(as_prompt, own), meanings.phrases.own, strict=True)
     tables[Kind.MEANING] |= {ids[id]: vector for id, vector in meanings.pictures.items() if id in ids}
 
 

@@ -31,9 +31,8 @@ def recalled(analysis: QueryAnalysis, name: str) -> Anchor:
     parsed = re.fullmatch(rf"{keyword}(?: \((.+)\))?(?: (\d+))?", name)
     if not parsed or any(query.text == name for query in analysis.top):
         return Anchor((name,))
-    groups: dict[int | None, list[int]] = {}
-    for place in (place for place, named in evidence.groups.items() if named):
-        groups.setdefault(analysis.top[place].group, []).append(place)
+    branches = evidence.tree.cut(lambda fork: fork.rho >= DIFFERENT) if evidence.tree else []
+    groups = [[place for place in evidence.groups if evidence.homes.get(place) in each.leaves] for each in branches]
     searched = [place for place in range(len(analysis.top)) if place not in evidence.groups and evidence.theta[place]]
 
     def strength(places: list[int]) -> float:
@@ -49,5 +48,7 @@ def recalled(analysis: QueryAnalysis, name: str) -> Anchor:
             0 if has_query else float((affinity(evidence.vectors, rows)[rows] - evidence.threshold).clip(min=0).sum())
         )
 
-    ranked = sorted(filter(strength, groups.values()), key=strength, reverse=True)[max(int(parsed[2] or 1), 1) - 1 :]
+    ranked = sorted(filter(strength, filter(None, groups)), key=strength, reverse=True)[
+        max(int(parsed[2] or 1), 1) - 1 :
+    ]
     return Anchor(tuple(analysis.top[place].text for place in (ranked[0] if ranked else ())))

@@ -2,21 +2,22 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
-from itertools import chain, count
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from visdis.method.names import sense_names
 from visdis.method.select import FEWEST, QueryDecision, QueryStatus, select_literal, select_mended
 from visdis.pipeline.corrections import Draft, correct_pictures, correct_senses, unique
 from visdis.pipeline.evaluate import without_labelled
+from visdis.pipeline.names import OFFERED, first_free, fitting_names
 from visdis.sources.queries.mining import canonical
-from visdis.sources.queries.vocabulary import reads_as_a_name
-from visdis.types import Bag, Look, QueryAnalysis, Request, Selection
+from visdis.types import Bag, Edit, Look, QueryAnalysis, Request, Selection
 
-_LEAST_SHARE = 0.25  # of the largest query of a sense, for another to name it: "polar bear" does not name all bears
+_CLOSE_CALL = 0.15  # of alpha
+_RESHAPING = (Edit.MERGE, Edit.SPLIT, Edit.GATHER)
 _REASONS = {
     QueryStatus.SENSE: "selected as the sense {sense}",
     QueryStatus.ALIAS: "shows the same as {sense}, and adds its pictures",
@@ -49,6 +50,7 @@ def _select(analysis: QueryAnalysis, request: Request) -> Selection:
     heads = [place for place, decision in enumerate(decisions) if decision.status == QueryStatus.SENSE]
     aliases = [[p for p, d in enumerate(decisions) if d == QueryDecision(QueryStatus.ALIAS, head)] for head in heads]
     drafts = [Draft([head, *others]) for head, others in zip(heads, aliases, strict=True)]
+    found = [list(draft.queries) for draft in drafts]
     drafts, homes, applied = correct_senses(analysis, drafts, request.corrections)
     drafts.sort(
         key=lambda draft: (
@@ -56,14 +58,20 @@ def _select(analysis: QueryAnalysis, request: Request) -> Selection:
             min(analysis.top[q].text for q in draft.queries),
         )
     )
-    _name(analysis, request, drafts)
+    other_names = _name(analysis, request, drafts, found)
     placed = {id: draft.name if draft else None for id, draft in homes.items()}
     pool = without_labelled(
-        chain(analysis.results, *(q.pictures for q in analysis.top)), analysis.labels, analysis.index
+        chain(analysis.results, *(q.pictures for q in analysis.top)), analysis.held_out, analysis.index
     )
-    bags = correct_pictures(
-        [_bag(analysis, draft) for draft in drafts], {picture.id: picture for picture in pool}, placed
-    )
+    vouched = {d for at, some in applied.items() if request.corrections[at].edit in _RESHAPING for d in some}
+    bags, notes = [], []
+    for draft in drafts:
+        bag = replace(_bag(analysis, draft), other_names=other_names[draft], looks=_looks(analysis, draft, drafts))
+        if not (request.senses or draft in vouched):
+            bag, doubts = _weighed(analysis, bag, draft, drafts, request.params.alpha)
+            notes += doubts
+        bags.append(bag)
+    bags = correct_pictures(bags, {picture.id: picture for picture in pool}, placed)
     final = [_amended(analysis, place, decisions[place], drafts) for place in range(len(decisions))]
     return Selection(
         tuple(bag for bag in bags if bag.pictures),
@@ -72,6 +80,7 @@ def _select(analysis: QueryAnalysis, request: Request) -> Selection:
         placed=placed,
         applied={place: tuple(draft.name for draft in some) for place, some in applied.items()},
         explanation=_explain(analysis, request, sum(bool(bag.pictures) for bag in bags)),
+        notes=tuple(dict.fromkeys(notes)),
     )
 
 
@@ -87,41 +96,69 @@ def _decide(analysis: QueryAnalysis, request: Request) -> list[QueryDecision]:
     return [sense if forced and canonical(query.text) in forced else decision for query, decision in decisions]
 
 
-def _name(analysis: QueryAnalysis, request: Request, drafts: Sequence[Draft]) -> None:
-    """Gives each sense that the user has not named the best name that is still free."""
+def _name(
+    analysis: QueryAnalysis, request: Request, drafts: Sequence[Draft], found: Sequence[Sequence[int]]
+) -> dict[Draft, tuple[str, ...]]:
+    """Gives each sense that the user has not named the best name that is still free, and returns the next best.
+
+    A name sets its sense apart from those that were `found`, so that correcting one sense renames no other.
+    """
     taken, insisted = {draft.name for draft in drafts}, set(map(canonical, (*request.senses, *request.forced)))
-    for draft in (draft for draft in drafts if not draft.name):
-        # A query's text is the name of no sense but its own.
-        barred = taken | {
-            query.text for place, query in enumerate(analysis.top) if place not in draft.queries and query.group is None
-        }
-        names = chain(
-            _names(analysis, draft, drafts, insisted),
-            (f"{analysis.top[draft.queries[0]].text} ({n})" for n in count(2)),
-        )
-        draft.name = next(name for name in names if name not in barred)
+    offered = {}
+    for draft in drafts:
+        own = draft.named_after or draft.queries
+        others = [rest for queries in found if (rest := [query for query in queries if query not in own])]
+        offered[draft] = names = fitting_names(analysis, own, others, insisted)
+        draft.name = draft.name or first_free(names, taken)
         taken.add(draft.name)
+    return {draft: tuple(name for name in names if name not in taken)[:OFFERED] for draft, names in offered.items()}
 
 
-def _names(analysis: QueryAnalysis, draft: Draft, drafts: Sequence[Draft], insisted: set[str]) -> Iterator[str]:
-    places, meanings = draft.named_after or draft.queries, analysis.meanings
-    queries = [analysis.top[place] for place in places]
-    yield from (query.text for query in queries if canonical(query.text) in insisted)
-    searched = [query.text for query in queries if query.group is None]
-    # A look that stands alone keeps its own name, as its meaning's name belongs to the main look.
-    mains = {query.group: query for query in reversed(analysis.top)}
-    if meanings and (searched or any(query is mains[query.group] for query in queries)):
-        keyword = meanings.phrases.texts[0]
-        others = np.array([meanings.profile(other.queries) for other in drafts if other is not draft])
-        if meanings.phrases.drawn:  # captions are surer than the model there, and "tennis ball" is a kind of ball
-            kinds = [query for query in queries if query.group is None and query.text.endswith(" " + keyword)]
-            yield from (query.text for query in sorted(kinds, key=lambda query: -len(query.pictures)))
-        least = _LEAST_SHARE * max(len(query.pictures) for query in queries)
-        broad = [query.text for query in queries if query.group is None and len(query.pictures) >= least]
-        plain = {meanings.phrases.texts.index(text): reads_as_a_name(text) for text in broad}
-        profile = meanings.profile(places)
-        yield from sense_names(meanings.phrases, profile, others.reshape(-1, len(profile)), plain)
-    yield from (query.text for query in queries)
+def _looks(analysis: QueryAnalysis, draft: Draft, drafts: Sequence[Draft]) -> tuple[Look, ...]:
+    """The branches that a sense first falls into as alpha is lowered, the largest first."""
+    evidence = analysis.evidence
+    homes = {place: evidence.homes[place] for place in draft.queries if place in evidence.homes}
+    leaves = [place for place in homes if place in evidence.groups]
+    if len(leaves) < 2 or not evidence.tree:
+        return ()
+    height = evidence.rho[np.ix_(leaves, leaves)].max()
+    branches = (set(branch.walk()) for branch in evidence.tree.cut(lambda fork: fork.rho >= height))
+    parts = [part for within in branches if (part := [place for place in homes if homes[place] in within])]
+    parts.sort(key=lambda part: -sum(len(evidence.bags[place]) for place in part if place in leaves))
+    looks: list[Look] = []
+    for part in parts:
+        taken = {*(other.name for other in drafts), *(look.name for look in looks)}
+        names = fitting_names(analysis, part, [other for other in parts if other is not part])
+        queries = [analysis.top[place] for place in part]
+        pictures = unique(picture for query in queries for picture in query.pictures)
+        looks.append(Look(first_free(names, taken), pictures, tuple(query.text for query in queries)))
+    return tuple(looks)
+
+
+def _weighed(
+    analysis: QueryAnalysis, bag: Bag, draft: Draft, drafts: Sequence[Draft], alpha: float
+) -> tuple[Bag, list[str]]:
+    """The bag with its confidence and its sibling, and a sentence for each cut that was a close call."""
+    evidence, own = analysis.evidence, draft.queries
+    homes = [evidence.homes[place] for place in own if place in evidence.homes]
+    within = max(
+        evidence.rho[np.ix_(own, own)][np.triu_indices(len(own), 1)].max(initial=0), *(h.rho for h in homes), 0
+    )
+    rivals = {other.name: evidence.rho[own[0], other.queries[0]] for other in drafts if other is not draft}
+    sibling = min(rivals, key=rivals.__getitem__, default=None)
+    apart, relevance = min(rivals.values(), default=1), max((home.relevance for home in homes), default=1)
+    notes = []
+    if bag.looks and within > alpha - _CLOSE_CALL:
+        notes.append(
+            f"{bag.name}: {_listed([look.name for look in bag.looks])} part at α {np.floor(100 * within) / 100:g}."
+        )
+    if sibling and apart < alpha + _CLOSE_CALL:
+        notes.append(f"{_listed(sorted([bag.name, sibling]))} join at α {np.ceil(100 * apart + 1) / 100:g}.")
+    return replace(bag, confidence=float((1 - within) * apart * relevance), sibling=sibling), notes
+
+
+def _listed(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}"
 
 
 def _bag(analysis: QueryAnalysis, draft: Draft) -> Bag:
@@ -138,7 +175,6 @@ def _bag(analysis: QueryAnalysis, draft: Draft) -> Bag:
         queries=tuple(query.text for query in (*searched, *groups)),
         searched=tuple(query.text for query in searched),
         pictures=unique(picture for query in (*searched, *groups) for picture in query.pictures),
-        looks=tuple(Look(query.text, query.pictures) for query in groups) if len(groups) > 1 else (),
         parts=tuple(frozenset(p.id for place in part for p in analysis.top[place].pictures) for part in draft.parts),
     )
 

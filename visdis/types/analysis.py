@@ -58,20 +58,26 @@ class QueryAnalysis:
     index: Index
     common: Floats  # what all the pictures share, taken out of `evidence.vectors`
     evidence: Evidence  # about the top N
-    labels: Labels  # held out of every bag, and read by evaluation alone
+    labels: Labels  # read by evaluation alone
     skipped: tuple[Skipped, ...]
-    by_look: Floats  # the SVMs' own rho, which `evidence.rho` joins with meaning
+    exemplars: Rows  # the results that the tree was grown from, less the junk
     meanings: Meanings | None  # None with `meaning` off
     discovered: int = 0  # candidates before the cap
     reading: str = ""  # how a local source was understood
     deferred: bool = False  # whether some of the queries' pictures are left for an export to fetch
     warnings: tuple[str, ...] = ()
     label_warnings: tuple[str, ...] = ()
+    cross_validated: frozenset[str] = frozenset()  # the ids of the results that the user labelled, which stay in bags
     missing: tuple[str, ...] = ()  # sentences on what a passing fault kept back
 
     @property
     def top(self) -> tuple[Query, ...]:
         return self.queries[: len(self.evidence.bags)]
+
+    @property
+    def held_out(self) -> Labels:
+        """The labelled pictures that are in no bag."""
+        return tuple(each for each in self.labels if each[0].id not in self.cross_validated)
 
     @property
     def tests(self) -> list[Picture]:

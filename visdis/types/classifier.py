@@ -11,8 +11,10 @@ from visdis.method import clean, localise
 from visdis.method.arrays import Arrays, Floats, Rows
 from visdis.method.features import Patches
 from visdis.method.similarity import unit
+from visdis.method.weights import fitted
 from visdis.params import Params
 from visdis.types.picture import Picture
+from visdis.types.released import released_scores
 from visdis.types.sense import Prediction
 
 
@@ -31,14 +33,14 @@ class Classifier:
     keyword: str
     senses: tuple[str, ...]
     params: Params
-    # "common", "centres" and "curve"; for frozen heads also "sgn" and "dmil". From format 2 on "owners", which holds
-    # each class's sense, and with meaning "names" and "nouns", the vectors of the classes' phrases and of all others.
+    # "common", "curve", "owners" (each class's sense) and all that `clean.describe` makes; for frozen heads also "sgn"
+    # and "dmil". `released_scores` says what formats 1 and 2 hold in place of a description.
     weights: Arrays
     networks: Path | None = None  # the fine-tuned SGN and DMIL
 
     @property
     def uses_meaning(self) -> bool:
-        return "names" in self.weights
+        return "nouns" in self.weights
 
     @property
     def owners(self) -> Rows:
@@ -55,31 +57,36 @@ class Classifier:
         logits = localise.instances(self._vectors(whole), patches, maps, self.params.instance) @ self.weights["dmil"].T
         return HeadOutput(maps.reshape(*logits.shape, patches.side, patches.side), logits)
 
-    def measure(self, whole: Floats, output: HeadOutput) -> Arrays:
-        """For each picture and class: the logit, the closeness and the box."""
-        closeness = clean.closeness(self._vectors(whole), self.weights["centres"])
+    def measure(self, output: HeadOutput) -> Arrays:
+        """For each picture and class: DMIL's logit, and SGN's peak and box."""
         return {
             "logits": output.logits,
-            "closeness": closeness if self.networks else clean.score(closeness, output.maps),
+            "peaks": localise.peaks(output.maps.reshape(*output.logits.shape, -1)),
             "boxes": np.array([[localise.box_of(saliency, self.cut) for saliency in maps] for maps in output.maps]),
         }
 
-    def misfits(self, meanings: Floats) -> Floats:
-        """(n, classes), for the image-text model's vectors of n pictures."""
-        return clean.misfits(meanings, self.weights["names"], self.weights["nouns"])
-
-    def decide(self, pictures: Iterable[Picture], measured: Arrays, misfits: Floats | None = None) -> list[Prediction]:
-        """DMIL and meaning pick the sense, and the score says whether the picture is close enough to it."""
-        logits, scores = measured["logits"], measured["closeness"]
-        if misfits is not None:
-            logits, scores = clean.with_meaning(logits, scores, misfits)
-        chances = softmax(self.by_sense(logits), axis=1)
-        scores = self.by_sense(scores) if self.params.outliers == "mended" else chances
-        best = logits.argmax(axis=1)
+    def decide(
+        self, pictures: Iterable[Picture], whole: Floats, measured: Arrays, meanings: Floats | None = None
+    ) -> list[Prediction]:
+        """`meanings` are the image-text model's vectors, with NaN for a picture that it has not seen."""
+        looks, logits = self._vectors(whole), measured["logits"]
+        if "exemplars" in self.weights:
+            odds = clean.log_odds(self.weights, looks, meanings, fitted())
+            # DMIL has its say in which class it is, and none in whether it is any.
+            logits = logits + odds * (self.params.outliers == "mended")
+            belongs = clean.probabilities(odds).sum(axis=1, keepdims=True)
+            chances = softmax(logits, axis=1) @ np.eye(len(self.senses))[self.owners]
+            scores = belongs * chances
+        else:
+            peaks = None if self.networks else measured["peaks"]
+            logits, scores = released_scores(self.weights, looks, logits, peaks, meanings)
+            chances, scores = softmax(self.by_sense(logits), axis=1), self.by_sense(scores)
+        scores, nearest = scores if self.params.outliers == "mended" else chances, chances.argmax(axis=1)
+        best = np.where(self.owners == nearest[:, None], logits, -np.inf).argmax(axis=1)
         rows = (array.astype(float).round(4).tolist() for array in (chances, scores))
         boxes = measured["boxes"][np.arange(len(best)), best].tolist()
         predictions = []
-        for picture, at, chance, each, box in zip(pictures, self.owners[best], *rows, boxes, strict=True):
+        for picture, at, chance, each, box in zip(pictures, nearest, *rows, boxes, strict=True):
             sense = self.senses[at] if each[at] >= self.params.strictness else None
             predictions.append(
                 Prediction(picture, sense, self.senses[at], each[at], tuple(box), tuple(chance), tuple(each))

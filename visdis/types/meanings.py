@@ -1,25 +1,27 @@
 """What the image-text model made of one analysis's pictures."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from visdis.method.arrays import Floats, Rows
+from visdis.method.arrays import Arrays, Floats, Rows
 from visdis.method.meaning import Phrases
 
 
 @dataclass(frozen=True, eq=False)
 class Meanings:
     phrases: Phrases
-    words: Floats  # (phrases, d)
-    pictures: dict[str, Floats]  # by id, the vectors of those that the model saw
+    pictures: Arrays  # by id, the vectors of those that the model saw
     results: Rows  # the keyword's own that it saw, as rows of the index
-    scores: Floats  # (those results, phrases)
-    evidence: tuple[
-        Rows, ...
-    ] = ()  # for each of the top queries, the results that show what it means, as rows of `scores`
+    scores: Floats  # (those results, texts)
+    captions: Floats  # (those results, phrases): which phrases each caption holds, of unit length
 
-    def profile(self, queries: Iterable[int]) -> Floats:
-        """The mean scores of what these of the top queries show."""
-        return self.scores[np.unique(np.concatenate([self.evidence[query] for query in queries]))].mean(axis=0)
+    def of(self, ids: Sequence[str]) -> Floats:
+        """Shape (ids, d), with NaN for a picture that the model did not see."""
+        unseen = np.full(self.phrases.nouns.shape[1], np.nan, np.float32)
+        return np.array([self.pictures.get(id, unseen) for id in ids]).reshape(len(ids), len(unseen))
+
+    def scores_of(self, rows: Rows) -> Floats:
+        """Shape (those of the rows that are seen results, texts)."""
+        return self.scores[np.isin(self.results, rows)]

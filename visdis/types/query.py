@@ -24,5 +24,5 @@ class Query:
     probes: tuple[Picture, ...]
     pictures: tuple[Picture, ...] = ()  # fetched only for the top N
     scarce: bool = False  # the source has too few pictures for it to be judged
-    group: int | None = None  # set where it was not searched, but is one look of that group of the results
+    group: int | None = None  # set where it was not searched, but is that leaf of the results' tree
     gathered: bool = False  # a group of pictures that the user chose

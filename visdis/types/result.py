@@ -34,6 +34,12 @@ class Result:
         return (notice, *self.notes) if self.missing else self.notes
 
     @property
+    def doubts(self) -> tuple[str, ...]:
+        """Sentences on how far the senses can be trusted."""
+        junk = f"Most of these results ({self.share(None):.0%}) show no sense of “{self.request.keyword}”."
+        return (*[junk] * (bool(self.senses) and self.share(None) > 0.5), *self.selection.notes)
+
+    @property
     def names(self) -> list[str]:
         return [sense.name for sense in self.senses]
 
@@ -53,6 +59,7 @@ class Result:
             "keyword": self.request.keyword,
             "source": self.analysis.snapshot.source,
             "explanation": self.selection.explanation,
+            "doubts": list(self.doubts),
             "complete": self.complete,
             "read_as": self.analysis.reading or None,
             "senses": [
@@ -61,9 +68,12 @@ class Result:
                     "query": sense.name,
                     "aliases": list(sense.aliases),
                     "share": round(self.share(sense.name), 4),
+                    "confidence": round(bag.confidence, 2),
+                    "other_names": list(bag.other_names),
+                    "parts": [look.name for look in bag.looks],
                     "images": [_member_json(member) for member in sense.members],
                 }
-                for sense in self.senses
+                for sense, bag in zip(self.senses, self.selection.bags, strict=True)
             ],
             "results": [
                 {"file": prediction.picture.hit.file, "sense": prediction.sense} for prediction in self.results

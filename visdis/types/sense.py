@@ -10,10 +10,11 @@ from visdis.types.picture import Picture
 
 @dataclass(frozen=True)
 class Look:
-    """A part of a sense that looks different from the rest of it, such as the black jaguars."""
+    """A part that a sense splits into at a lower alpha, such as the tennis players."""
 
     name: str
     pictures: tuple[Picture, ...]
+    queries: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,9 @@ class Bag:
     pictures: tuple[Picture, ...]
     looks: tuple[Look, ...] = ()
     parts: tuple[frozenset[str], ...] = ()  # the pictures' ids of each sense that the user merged into it
+    confidence: float = 1.0  # that it is one thing, that it is not its sibling, and that the keyword means it
+    other_names: tuple[str, ...] = ()  # the best first
+    sibling: str | None = None  # the sense that it joins first as alpha rises
 
     @property
     def aliases(self) -> tuple[str, ...]:
@@ -93,6 +97,7 @@ class Selection:
         int, tuple[str, ...]
     ]  # by a correction's place, the present names of its senses. Others are waiting
     explanation: str  # one or two plain sentences
+    notes: tuple[str, ...] = ()  # on close calls
 
 
 NONE_OF_THESE = "none of these"

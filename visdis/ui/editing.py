@@ -85,7 +85,7 @@ def edit_sense(view: View, result: Result, bag: Bag) -> None:
         for other in (other for other in selection.bags if other is not bag):
             offer(f"Merge into {other.name}", about(Edit.MERGE, other.name), "call_merge")
         for look in bag.looks[1:]:
-            split = Correction(Edit.SPLIT, look.name, anchors=(anchor_of(analysis, selection.bags, [look.name]),))
+            split = Correction(Edit.SPLIT, look.name, anchors=(anchor_of(analysis, selection.bags, look.queries),))
             offer(f"Split off {look.name}", [split].copy, "call_split")
         offer("Drop this sense", about(Edit.DROP_SENSE), "delete")
 

@@ -40,7 +40,7 @@ def _show_details(view: View, picture: Picture, analysis: QueryAnalysis, result:
         gallery.show([Tile(None, image=gallery.stored_image(picture))], 200, "vd-whole vd-fill")
         st.html(_credit(picture))
     with right:
-        if labels := [label for labelled, label in analysis.labels if labelled.id == picture.id]:
+        if labels := [label for labelled, label in analysis.held_out if labelled.id == picture.id]:
             st.text(f"Labelled {labels[0]}. It is held out of every sense, to score them.")
         elif result and result.senses:
             _offer_corrections(view, picture, result)

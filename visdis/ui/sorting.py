@@ -90,8 +90,7 @@ def _pictures(result: Result) -> Iterable[Picture]:
 def _held_out(result: Result) -> Sequence[str]:
     """The labelled pictures that are in no sense's bag, and their near duplicates."""
     row = result.analysis.index.row
-    rows = {row[picture.id] for picture in result.analysis.tests}
-    rows -= {row[picture.id] for bag in result.selection.bags for picture in bag.pictures}
+    rows = {row[picture.id] for picture, _ in result.analysis.held_out}
     return [id for id, at in row.items() if at in rows]
 
 

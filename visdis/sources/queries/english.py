@@ -1,10 +1,8 @@
-"""English words: splitting, folding, plurals and parts of speech, from lemminflect's english."""
+"""English words: splitting, folding, plurals and parts of speech, from lemminflect's tables."""
 
 import re
-import runpy
 import unicodedata
-from functools import cache, lru_cache
-from importlib.metadata import distribution
+from functools import lru_cache
 
 _WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*")
 _PHRASE_END = re.compile(r"[\n\r.,;:!?()\[\]{}|/\"“”–—&#]|\s-+\s")
@@ -12,13 +10,40 @@ _REGULAR_PLURAL = re.compile(r"(?:(?<=ss)|(?<=[cs]h)|(?<=x))es$|(?<=\w\w[^siu])s
 _SHORTEST_PART = 3  # of a closed compound: "aboard" and "elbow" are none
 _LONGEST_PART = 15
 
-# scikit-learn's stop words hold a few nouns ("fire truck", "top hat") and lack some prepositions and numerals.
-_NOT_STOP = "back bill bottom fire front mill side system top"
-_ALSO_STOP = (
-    "alongside amid atop beneath inside just like near nearby outside past underneath unlike versus vs "
-    "does did multiple numerous various different "
-    "zero seven thirteen fourteen sixteen seventeen eighteen nineteen thirty seventy eighty ninety "
-    "dozen thousand million second fourth fifth"
+_FUNCTION_WORDS = frozenset(
+    word
+    for kind in (
+        # determiners and quantifiers
+        "an the this that these those all any both each either neither every no none some such another other others "
+        "same own few less least many much more most several enough various different multiple numerous whole",
+        # pronouns
+        "me my mine myself you your yours yourself yourselves he him his himself she her hers herself it its itself "
+        "we us our ours ourselves they them their theirs themselves who whom whose which what whatever whoever "
+        "anyone anything everyone everything someone something nobody nothing",
+        # prepositions
+        "about above across after against along alongside amid among amongst around as at atop before behind below "
+        "beneath beside besides between beyond by down during except for from in inside into like near nearby next "
+        "of off on onto out outside over past per since through throughout thru to toward towards under underneath "
+        "unlike until up upon versus via vs with within without",
+        # conjunctions
+        "and or nor but so yet if because although though than whether while whereas when whenever where wherever "
+        "why how",
+        # auxiliaries and light verbs
+        "am is are was were be been being has have had do does did done can cannot could may might must should will "
+        "would become becomes became becoming seem seems seemed get give go keep made put see take found "
+        "call fill find move show",
+        # adverbs
+        "not also again almost alone already always ever never often sometimes once now then here there anywhere "
+        "everywhere somewhere nowhere else even just only rather still too very well together further however "
+        "therefore thus perhaps mostly",
+        # numerals
+        "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+        "seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million "
+        "dozen first second third fourth fifth last former latter",
+        # abbreviations, and what a title says of itself
+        "eg ie etc co inc ltd de un re name amount detail part full empty",
+    )
+    for word in kind.split()
 )
 
 _remembered = lru_cache(maxsize=200_000)
@@ -80,7 +105,7 @@ def is_inflected_verb(word: str) -> bool:
 
 def is_content(word: str) -> bool:
     """Not a function word, a numeral, a possessive or a stray letter."""
-    return len(word) > 1 and not any(c.isdigit() or c == "'" for c in word) and word not in _stop_words()
+    return len(word) > 1 and not any(c.isdigit() or c == "'" for c in word) and word not in _FUNCTION_WORDS
 
 
 def is_noun(word: str) -> bool:
@@ -101,12 +126,3 @@ def starts_compound(word: str, modifier: str) -> bool:
 
 def _is_part(word: str) -> bool:
     return len(word) >= _SHORTEST_PART and bool(lemmas(word).keys() & {"NOUN", "ADJ"}) and is_content(word)
-
-
-@cache
-def _stop_words() -> frozenset[str]:
-    # The list alone: importing scikit-learn would double the time to the app's first screen.
-    file = distribution("scikit-learn").locate_file("sklearn/feature_extraction/_stop_words.py")
-    return frozenset(
-        runpy.run_path(str(file))["ENGLISH_STOP_WORDS"].difference(_NOT_STOP.split()).union(_ALSO_STOP.split())
-    )

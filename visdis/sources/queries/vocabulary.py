@@ -1,147 +1,98 @@
-"""The phrases that pictures are compared with: common nouns, and what WordNet knows of the keyword."""
+"""The phrases that pictures are compared with: everyday nouns, and the phrases that the keyword is used in."""
 
 import gzip
 import json
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from itertools import chain
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from safetensors import safe_open
 
-from visdis.method.arrays import Floats, Rows
-from visdis.method.meaning import Phrases
-from visdis.sources.queries.english import lemmas, singular
-from visdis.sources.queries.mining import COLOURS, canonical
+from visdis.method.arrays import Arrays, Floats, Mask
+from visdis.method.meaning import Kind, Phrases
+from visdis.sources.queries.english import is_inflected_verb, lemmas, singular, words
 
 FOLDER = Path(__file__).parents[2] / "vocabulary"
-_MOST_COMPOUNDS = 80  # each costs a tenth of a second, once; few words have more
-_MEDIA = ("cartoon", "logo", "symbol")
-_SETTINGS = ("way", "structure", "facility", "geological formation", "body of water")  # where things are
-PERSON = "person"
-_LEVELS_UP = 3  # from a sense to the categories that still describe it: jaguar, big cat, feline, carnivore
 
 
 @dataclass(frozen=True, eq=False)
-class Lexicon:
-    """WordNet's visible things. A synset is a number."""
+class Vocabulary:
+    """As scripts/make_vocabulary.py writes it."""
 
-    words: list[list[str]]  # by synset
-    parents: list[list[int]]
-    bred: list[bool]  # whether its kinds are breeds
-    senses: dict[str, list[int]]  # by word
-    nouns: dict[str, int]  # the common ones, each with its first sense
-    categories: list[str]  # the everyday ones that have kinds of their own
-
-    @cache  # noqa: B019 (there is one lexicon)
-    def above(self, synset: int, levels: int | None = None) -> list[int]:
-        """The synset and its ancestors, the nearest first."""
-        further = (self.above(parent, levels and levels - 1) for parent in self.parents[synset] if levels != 0)
-        return list(dict.fromkeys(chain([synset], *further)))
-
-    def is_breed(self, word: str) -> bool:
-        return any(self.bred[above] for above in self.above(self.senses[word][0])[1:])
-
-    def nouns_below(self, words: Iterable[str]) -> list[str]:
-        roots = {self.senses[word][0] for word in words}
-        return [noun for noun, first in self.nouns.items() if roots.intersection(self.above(first))]
-
-    def describing(self, sense: int, word: str) -> list[str]:
-        """The common nouns for one of a word's senses and its nearest categories, if they cover none of the others."""
-        shared = {above for other in self.senses[word] if other != sense for above in self.above(other)[1:]}
-        own = (above for above in self.above(sense, _LEVELS_UP) if above == sense or above not in shared)
-        return [noun for above in own for noun in self.words[above] if noun in self.nouns and noun != word]
-
-    def is_kind_of(self, noun: str, word: str) -> bool:
-        """As a cougar is a cat, or as a tuba is also called a bass horn."""
-        own = set(self.senses.get(word, ()))
-        senses = self.senses[noun][:2]
-        return any(
-            own.intersection(self.above(s)) or any(word in name.split() for name in self.words[s]) for s in senses
-        )
-
-    def compounds(self, keyword: str) -> list[str]:
-        """The things whose name ends in the keyword, those with a common first part first: "steering wheel"."""
-        starts = {word: word.removesuffix(keyword).strip(" -") for word in self.senses if word.endswith(keyword)}
-        found = {
-            canonical(word): word
-            for word, start in starts.items()
-            if len(start) > 2 and " " not in start and lemmas(start)
-        }
-        ranked = sorted(
-            found.values(),
-            key=lambda w: (starts[w] not in self.nouns, -len(self.words[self.senses[w][0]])),
-        )
-        return [word for word in ranked if not self.is_breed(word)][:_MOST_COMPOUNDS]
+    nouns: dict[str, tuple[Kind, float]]  # with its Zipf frequency
+    words: dict[str, list[list[str]]]  # its phrases, and the nouns that are kinds of it
 
 
 @cache
-def lexicon() -> Lexicon:
-    data = json.loads(gzip.decompress((FOLDER / "wordnet.json.gz").read_bytes()))
-    words, parents, bred = map(list, zip(*data["synsets"], strict=True))
-    senses = defaultdict(list, {noun: [synset] for noun, synset in data["nouns"].items()})
-    for synset, names in enumerate(words):
-        for word in names:
-            senses[word] += [] if synset in senses[word] else [synset]
-    return Lexicon(words, parents, bred, dict(senses), data["nouns"], data["categories"])
+def vocabulary() -> Vocabulary:
+    return Vocabulary(**json.loads(gzip.decompress((FOLDER / "words.json.gz").read_bytes())))
 
 
 @cache
-def shipped_vectors(encoder: str) -> dict[str, Floats]:
-    """The common nouns' vectors, if they were made by the text encoder with this key."""
+def shipped_vectors(encoder: str) -> Floats | None:
+    """The nouns' vectors, if they were made by the text encoder with this key."""
     with safe_open(FOLDER / "nouns.safetensors", "numpy") as file:
-        vectors = file.get_tensor("vectors") * file.get_tensor("steps")
-        return dict(zip(lexicon().nouns, vectors, strict=True)) if file.metadata()["encoder"] == encoder else {}
+        return file.get_tensor("vectors") * file.get_tensor("steps") if file.metadata()["encoder"] == encoder else None
 
 
-@lru_cache(maxsize=64)
-def phrases_for(keyword: str) -> Phrases:
-    """All that the results of a keyword are compared with."""
-    known = lexicon()
-    word = keyword if keyword in known.senses else " ".join(map(singular, keyword.split()))
-    own, compounds = known.senses.get(word, []), known.compounds(word)
-    described = [known.describing(sense, word) for sense in own]
-    # A sense spelled out: WordNet's "drinking glass", or else the keyword with its category, as in "orange color".
-    spelled = [
-        [name for name in known.words[sense] if word in name.split() and name != word][:1]
-        or [f"{word} {w}" for w in words[:1]]
-        for sense, words in zip(own, described, strict=True)
-    ]
-    kinds = [noun for noun in known.nouns if known.is_kind_of(noun, word)]
-    colours = [f"{colour} {keyword}" for colour in COLOURS.split() if colour != "gray"]
-    texts = tuple(dict.fromkeys(chain([keyword], known.nouns, compounds, colours, [PERSON], *spelled)))
-    place = {text: at for at, text in enumerate(texts)}
+def plain_word(keyword: str) -> str:
+    """Without the quotes, tag sign or full stop that it was typed with."""
+    return " ".join(words(keyword)) or keyword
 
-    def places(words: Iterable[str]) -> Rows:
-        return np.array([place[text] for text in dict.fromkeys(words)], dtype=np.intp)
 
-    taken = {keyword, word, *kinds, *chain(*described)}
-    media, settings = (
-        [noun for noun in known.nouns_below(roots) if noun not in taken] for roots in (_MEDIA, _SETTINGS)
-    )
-    taken.update(settings)
+def phrases_for(
+    keyword: str, queries: Iterable[str], encode: Callable[[Sequence[str]], Arrays], nouns: Floats
+) -> Phrases:
+    """`encode` gives vectors by text. A phrase that it leaves out, as an older pack does, is not used."""
+    known, keyword = vocabulary(), plain_word(keyword)
+    word = next((form for form in (" ".join(map(singular, keyword.split())), keyword) if form in known.words), keyword)
+    phrases, below = known.words.get(word, ([], []))
+    queries = list(filter(reads_as_a_name, queries))
+    prompts = {text: as_prompt(text) for text in (keyword, *sorted(queries), *phrases)}
+    vectors = encode(list(dict.fromkeys(prompts.values())))
+    own = [text for text, prompt in prompts.items() if prompt in vectors]
+    texts, (kinds, zipf) = (*own, *known.nouns), zip(*known.nouns.values(), strict=True)
+    kinds_of_it = [text for text in own if text.endswith((keyword, word, ")"))]
     return Phrases(
         texts,
-        nouns=places(known.nouns),
-        senses=tuple(places(words) for words in described if words),
-        everyday=places(known.categories),
-        categories=places(noun for noun in known.categories if noun not in taken),
-        specific=places(
-            text for text in (*known.nouns, *compounds) if text not in (keyword, word) and not known.is_breed(text)
-        ),
-        related=places(chain([keyword], compounds, kinds, *spelled)),
-        compounds=places(compounds),
-        colours=places(colours),
-        media=places(media),
-        settings=places(settings),
+        np.array([vectors[prompts[text]] for text in own], np.float32).reshape(-1, nouns.shape[1]),
+        nouns,
+        np.array(zipf, np.float32),
+        np.array([*(_kind(text, word) for text in own), *kinds]),
+        below=np.r_[np.isin(own, kinds_of_it), np.isin(list(known.nouns), below)],
     )
+
+
+def as_prompt(phrase: str) -> str:
+    return phrase.replace("(", "").replace(")", "")
+
+
+def _kind(phrase: str, keyword: str) -> Kind:
+    """That of the noun which a phrase adds to the keyword. Anything else must not name people."""
+    return vocabulary().nouns.get(as_prompt(phrase).replace(keyword, "", 1).strip(), (Kind.THING, 0))[0]
+
+
+def mentions(captions: Sequence[str], phrases: Phrases) -> Mask:
+    """Shape (captions, texts): the own phrases and kinds that each holds, in either order or as one word."""
+    kinds = np.union1d(np.arange(len(phrases.own)), np.flatnonzero(phrases.below))[1:]
+    forms = ["".join(map(singular, words(phrases.texts[at]))) for at in kinds]
+    found = np.zeros((len(captions), len(phrases.texts)), bool)
+    for row, caption in zip(found, captions, strict=True):
+        said = list(map(singular, words(caption)))
+        runs = {*said, *(first + second for pair in pairwise(said) for first, second in (pair, pair[::-1]))}
+        row[kinds] = [form in runs for form in forms]
+    return found
 
 
 def reads_as_a_name(query: str) -> bool:
     """As "wine glass" does, and as "sleeping dog", "furry dog" and the model "jaguar xf" do not."""
-    *modifiers, head = query.split()
-    nouns = all("NOUN" in lemmas(word) and "ADJ" not in lemmas(word) and not word.endswith("ing") for word in modifiers)
-    return query in lexicon().senses or (nouns and "NOUN" in lemmas(head) and "ADJ" not in lemmas(head))
+    known, (*modifiers, head) = vocabulary(), query.split()
+
+    def is_a_name(word: str) -> bool:
+        plain = "NOUN" in lemmas(word) and "ADJ" not in lemmas(word) and not is_inflected_verb(word)
+        return plain or known.nouns.get(word, (None,))[0] == Kind.THING
+
+    return query in known.words or (is_a_name(head) and all(is_a_name(word) or not lemmas(word) for word in modifiers))

@@ -1,0 +1,307 @@
+"""Fits visdis/method/weights.json on labelled searches, and prints the figures with each keyword left out in turn.
+
+python -m scripts.fit_weights FOLDER... [--write]
+
+benchmarks/searches.py describes the folders.
+"""
+
+import argparse
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import logsumexp
+
+from benchmarks.searches import UNSURE, Figures, Search, judge, line, majority, means, read_searches
+from scripts.icon_sample.senses import SENSES
+from visdis.method import clean, discover, names, tree
+from visdis.method.arrays import Arrays, Floats, Mask, Rows
+from visdis.method.select import senses_of
+from visdis.method.weights import BY_LOOK, Features, Weights
+from visdis.params import Params
+from visdis.pipeline import Pipeline
+from visdis.pipeline.groups import pictures_of
+from visdis.pipeline.workspace import make_request, open_pipeline
+
+FEATURES = {
+    "relevant": ("meaning", "rank", "text", "bias"),
+    "relevant" + BY_LOOK: ("look", "bias"),
+    "same": ("look", "contrast", "words", "kind", "caption", "bias"),
+    "same" + BY_LOOK: ("look", "bias"),
+    "different": ("words", "meaning gap", "caption gap", "size", "bias"),
+    "different" + BY_LOOK: ("look", "look gap", "size", "bias"),
+    "member": ("meaning", "look", "rank", "text", "bias"),
+    "member" + BY_LOOK: ("centre", "look", "bias"),
+    "name": ("score", "lead", "any picture", "frequency", "specific", "keyword"),
+}
+ALPHAS = (0.6, 0.5, 0.7, 0.4, 0.8, 0.3, 0.2)
+THINNED = 6  # copies of each search with some senses and pictures taken out, as labelled searches are scarce
+PAIRS, NAMES = 600, 400  # of a search, and the best-scoring candidates for a sense, which is all that a fit needs
+STRANGERS = 8  # results of each other keyword, which stand in for junk where a search has none labelled
+RIDGE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """One search, measured."""
+
+    search: Search
+    pictures: discover.Pictures
+    true: np.ndarray  # the sense of each seen result
+    mean_picture: Floats
+    strangers: tuple[Floats, Floats] | None = None  # the looks and meanings of some of another keyword's results
+
+    @cached_property
+    def measured(self) -> tuple[Arrays, Features]:
+        return self.pictures.measured(self.mean_picture)
+
+    @property
+    def labelled(self) -> Mask:
+        return np.array([sense not in (None, UNSURE) for sense in self.true])
+
+    def grown(self, weights: Weights) -> tree.Branch | None:
+        return tree.grow(*self.measured, weights, self.pictures.is_named)
+
+    def only(self, places: Rows) -> "Example":
+        """With just these of its seen results."""
+        old, rows = self.pictures, self.pictures.seen[places]
+        assert old.meanings is not None and old.scores is not None and old.captions is not None
+        pictures = discover.Pictures(
+            old.looks[rows],
+            np.arange(len(rows)),
+            old.meanings[rows],
+            old.phrases,
+            old.scores[places],
+            old.captions[places],
+        )
+        return replace(self, pictures=pictures, true=self.true[places])
+
+    def thinned(self, rng: np.random.Generator) -> "Example":
+        senses = sorted(set(self.true[self.labelled]))
+        gone = {sense for sense in rng.permutation(senses)[1:] if rng.random() < 0.3}
+        left = np.flatnonzero([sense not in gone and not (gone and sense == UNSURE) for sense in self.true])
+        return self.only(np.sort(rng.permutation(left)[: max(15, int(len(left) * rng.uniform(0.4, 0.9)))]))
+
+
+@dataclass(frozen=True)
+class Choices:
+    """n questions with k answers each. A question of yes or no has a second answer whose features are all 0."""
+
+    features: Floats  # (n, k, features)
+    right: Mask  # (n, k)
+    weights: Floats  # (n,)
+
+
+def choices(features: Features, used: Sequence[str], right: Mask, weights: Floats | float = 1) -> Choices:
+    """`right` has shape (n, k), and the answer "none of these" is added to them."""
+    stacked = np.stack([np.broadcast_to({"bias": 1, **features}[name], right.shape) for name in used], axis=-1)
+    right = np.c_[right, ~right.any(axis=1)]
+    return Choices(np.pad(stacked.astype(float), ((0, 0), (0, 1), (0, 0))), right, np.ones(len(right)) * weights)
+
+
+def relevant(example: Example, used: Sequence[str], _: Weights, by_look: bool) -> Iterator[Choices]:
+    if example.search.has_junk:
+        sure = example.true != UNSURE
+        features = {name: values[sure, None] for name, values in tree.picture_features(*example.measured).items()}
+        yield choices(features, used, example.labelled[sure, None])
+
+
+def same(example: Example, used: Sequence[str], _: Weights, by_look: bool) -> Iterator[Choices]:
+    pairs = np.flatnonzero(example.labelled)[np.array(np.triu_indices(example.labelled.sum(), 1))]
+    first, second = np.random.default_rng(0).permutation(pairs.T)[:PAIRS].T
+    features = {name: cosines[first, second, None] for name, cosines in example.measured[0].items()}
+    yield choices(features, used, (example.true[first] == example.true[second])[:, None])
+
+
+def different(example: Example, used: Sequence[str], weights: Weights, by_look: bool) -> Iterator[Choices]:
+    """A fork is as different as the share of the pairs across it that are."""
+    alike, fit = ({"look": example.measured[0]["look"]}, {}) if by_look else example.measured
+    rows = np.flatnonzero(weights.log_odds("relevant", tree.picture_features(alike, fit)) > 0)
+    forks = tree.link(weights.log_odds("same", alike), rows).walk() if len(rows) > 1 else ()
+    for fork in (fork for fork in forks if fork.parts):
+        first, second = (example.true[part.rows[example.labelled[part.rows]]] for part in fork.parts)
+        if len(first) and len(second):
+            share, size = (first[:, None] != second).mean(), min(len(first), len(second)) / len(example.true)
+            answers = np.array([[True], [False]])
+            yield choices(tree.fork_features(alike, fork), used, answers, np.sqrt(size) * np.array([share, 1 - share]))
+
+
+def member(example: Example, used: Sequence[str], weights: Weights, by_look: bool) -> Iterator[Choices]:
+    pictures = example.pictures
+    if bags := senses_of(example.grown(weights), Params()):
+        classes = clean.describe(pictures.looks, pictures.meanings, bags, bags, pictures.phrases)
+        features = clean.member_features(classes, pictures.looks, pictures.meanings, weights.mean_picture)
+        meant = np.array([majority(example.true[rows]) or "" for rows in bags], object)
+        # What the tree has missed or made up is not this regression's to mend.
+        sure = (example.true != UNSURE) & (~example.labelled | np.isin(example.true, meant))
+        right = example.true[sure, None] == meant
+        yield choices({name: values[sure] for name, values in features.items()}, used, right)
+        if example.strangers and not example.search.has_junk:
+            features = clean.member_features(classes, *example.strangers, weights.mean_picture)
+            yield choices(features, used, np.zeros((len(example.strangers[0]), len(bags)), bool))
+
+
+def name(example: Example, used: Sequence[str], weights: Weights, by_look: bool) -> Iterator[Choices]:
+    phrases, scores = example.pictures.phrases, example.pictures.scores
+    assert phrases and scores is not None
+    held = {sense: scores[example.true == sense] for sense in sorted(set(example.true[example.labelled]))}
+    for sense, own in held.items():
+        others = np.array([some.mean(axis=0) for other, some in held.items() if other != sense])
+        allowed = np.flatnonzero(names.may_name(phrases, own))
+        best = allowed[np.argsort(-own.mean(axis=0)[allowed])[:NAMES]]
+        right = np.array([[example.search.is_right(names.as_name(phrases, at), sense, 0) for at in best]])
+        features = names.name_features(phrases, own, others, weights.mean_picture)
+        if right.any():
+            yield Choices(np.stack([features[each][best] for each in used], axis=-1)[None], right, np.ones(1))
+
+
+QUESTIONS: dict[str, Callable[[Example, Sequence[str], Weights, bool], Iterator[Choices]]] = {
+    each.__name__: each for each in (relevant, same, different, member, name)
+}
+
+
+def joined(some: Sequence[Choices]) -> Choices:
+    """With a total weight of 1, so that every search counts alike. Answers are padded with impossible ones."""
+    most = max(each.right.shape[1] for each in some)
+    pads = [((0, 0), (0, most - each.right.shape[1])) for each in some]
+    features = [np.pad(e.features, (*pad, (0, 0)), constant_values=np.nan) for e, pad in zip(some, pads, strict=True)]
+    weights = np.concatenate([each.weights for each in some])
+    right = np.concatenate([np.pad(each.right, pad) for each, pad in zip(some, pads, strict=True)])
+    return Choices(np.concatenate(features), right, weights / weights.sum())
+
+
+def loss(asked: Sequence[Choices], weights: Floats) -> tuple[float, Floats]:
+    """The negative log of the chance of a right answer, summed over searches, and its gradient."""
+    total, gradient = 0.0, np.zeros(len(weights))
+    for each in asked:
+        odds = np.nan_to_num(each.features @ weights, nan=-np.inf)
+        right = np.where(each.right, odds, -np.inf)
+        every, wanted = (logsumexp(some, axis=1, keepdims=True) for some in (odds, right))
+        errors = each.weights[:, None] * (np.exp(odds - every) - np.exp(right - wanted))
+        total += each.weights @ (every - wanted)[:, 0]
+        gradient += np.tensordot(errors, np.nan_to_num(each.features), 2)
+    return total, gradient
+
+
+def regression(asked: Sequence[Choices], start: Floats | None = None) -> Floats:
+    """A weak ridge keeps the weights finite where the answers can be told apart without fault."""
+    every = joined(asked)
+    spread = np.nanstd(every.features[:, :-1], axis=(0, 1))
+    scale = np.where(spread > 0, spread, 1)
+
+    def penalised(scaled: Floats) -> tuple[float, Floats]:
+        value, gradient = loss([every], scaled / scale)
+        ridge = RIDGE / len(asked) * (spread > 0) * scaled
+        return value + ridge @ scaled / 2, gradient / scale + ridge
+
+    return np.asarray(minimize(penalised, scale * (0 if start is None else start), jac=True).x / scale)
+
+
+def fit(examples: Sequence[Example]) -> tuple[Weights, dict[str, Weights]]:
+    """The weights for all keywords, and by keyword those that were fitted without it."""
+    rng, mean_picture = np.random.default_rng(0), examples[0].mean_picture
+    copies = {example: [example, *(example.thinned(rng) for _ in range(THINNED))] for example in examples}
+    whole: dict[str, dict[str, float]] = {}
+    without: dict[str, dict[str, dict[str, float]]] = {example.search.keyword: {} for example in examples}
+    for title, used in FEATURES.items():
+        question, asked = QUESTIONS[title.removesuffix(BY_LOOK)], {}
+        for example, some in copies.items():
+            weights, some = Weights(whole, mean_picture), some if question in (different, member) else some[:1]
+            if found := list(chain(*(question(each, used, weights, title.endswith(BY_LOOK)) for each in some))):
+                asked[example] = joined(found)
+        best, left_out = regression(list(asked.values())), 0.0
+        whole[title] = dict(zip(used, best.round(3).tolist(), strict=True))
+        for keyword, regressions in without.items():
+            rest = regression([some for example, some in asked.items() if example.search.keyword != keyword], best)
+            regressions[title] = dict(zip(used, rest.tolist(), strict=True))
+            left_out += loss([some for example, some in asked.items() if example.search.keyword == keyword], rest)[0]
+        print(f"{title:18} log loss {left_out / len(asked):.3f} left out  {whole[title]}", flush=True)
+    return Weights(whole, mean_picture), {keyword: Weights(each, mean_picture) for keyword, each in without.items()}
+
+
+def figures(example: Example, weights: Weights, bags: Sequence[Rows]) -> tuple[Figures, list[str]]:
+    """As a run would give them on the results alone, but for DMIL's say."""
+    pictures = example.pictures
+    assert pictures.phrases and pictures.scores is not None
+    found: list[str] = []
+    if not bags:
+        return judge(example.search, list(example.true), [], [None] * len(example.true)), []
+    profiles = np.array([pictures.scores[rows].mean(axis=0) for rows in bags])
+    for place, rows in enumerate(bags):
+        ranked = names.ranked_names(pictures.phrases, pictures.scores[rows], np.delete(profiles, place, 0), weights, 20)
+        found.append(next(each for each in ranked if each not in found) if len(bags) > 1 else example.search.keyword)
+    classes = clean.describe(pictures.looks, pictures.meanings, bags, bags, pictures.phrases)
+    chances = clean.probabilities(clean.log_odds(classes, pictures.looks, pictures.meanings, weights))
+    answers = [found[row.argmax()] if row.max() >= Params.strictness else None for row in chances]
+    return judge(example.search, list(example.true), found, answers), found
+
+
+def sample_searches(pipeline: Pipeline) -> Iterator[Search]:
+    """Few labelled searches have captions, so the sample joins them, labelled by the rules that chose its tests."""
+    for keyword, rules in SENSES.items():
+        hits = pipeline.context(make_request(pipeline, keyword)).search([keyword], Params.results)[keyword]
+        fitting = {Path(hit.file).name: [s for s, rule in rules.items() if re.search(rule, hit.title)] for hit in hits}
+        yield Search("sample", keyword, "sample", {file: some[0] for file, some in fitting.items() if len(some) == 1})
+
+
+def measure(pipeline: Pipeline, searches: Iterable[Search]) -> list[Example]:
+    examples = []
+    for search in searches:
+        request = make_request(pipeline, search.keyword, search.source, top_n=2)
+        analysis = pipeline.distinguish(pipeline.context(request))
+        pictures = pictures_of(analysis.index, analysis.evidence.vectors, analysis.results, analysis.meanings)
+        true = search.senses(analysis.index.pictures[row].hit.file for row in pictures.seen)
+        examples.append(Example(search, pictures, np.array(true, object), np.zeros(0)).only(np.arange(len(true))))
+    photos = [example.pictures.meanings for example in examples if example.search.source != "sample"]
+    mean_picture = np.mean([np.mean(meanings, axis=0) for meanings in photos], axis=0)
+    for place, example in enumerate(examples):
+        others = [e.pictures for e in examples if e.search.folder == example.search.folder and e is not example]
+        strangers = [(p.looks[:STRANGERS], p.meanings[:STRANGERS]) for p in others if p.meanings is not None]
+        pooled = tuple(map(np.concatenate, zip(*strangers, strict=True))) or None
+        examples[place] = replace(example, mean_picture=mean_picture, strangers=pooled)
+    return examples
+
+
+def report(examples: Sequence[Example], without: dict[str, Weights]) -> None:
+    default, best = defaultdict(list), defaultdict(list)
+    for example in examples:
+        grown = example.grown(weights := without[example.search.keyword])
+        cuts = (senses_of(grown, Params(alpha=alpha)) for alpha in ALPHAS)
+        tried = [figures(example, weights, bags) for bags in {tuple(map(len, bags)): bags for bags in cuts}.values()]
+        default[example.search.folder].append(tried[0][0])
+        best[example.search.folder].append(
+            max((each for each, _ in tried), key=lambda each: each["sense F1"] + each["ACA"])
+        )
+        print(line(example.search.keyword, tried[0][0]), tried[0][1], flush=True)
+    print("\nMeans, each keyword left out of the fit:")
+    for folder in default:
+        print(line(folder, means(default[folder])), "  at the best α:", line("", means(best[folder])).strip())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--write", action="store_true", help="replace the shipped weights")
+    args = parser.parse_args()
+    os.environ["VISDIS_OFFLINE"] = "1"
+    pipeline = open_pipeline()
+    examples = measure(pipeline, chain(*map(read_searches, args.folders), sample_searches(pipeline)))
+    weights, without = fit(examples)
+    report(examples, without)
+    if args.write:
+        regressions = json.dumps(weights.regressions, indent=2)
+        mean_picture = json.dumps(weights.mean_picture.astype(float).round(4).tolist())
+        file = Path(tree.__file__).with_name("weights.json")
+        file.write_text(f'{{"regressions": {regressions},\n"mean_picture": {mean_picture}}}\n', encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

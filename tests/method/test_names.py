@@ -1,0 +1,66 @@
+"""Names, with the shipped vocabulary. A picture's vector is stood in for by those of words that would describe it."""
+
+import numpy as np
+import pytest
+
+from visdis.encoders.siglip import SiglipText
+from visdis.method.meaning import Kind
+from visdis.method.names import may_name, plain_nouns, ranked_names
+from visdis.method.similarity import unit
+from visdis.method.weights import fitted
+from visdis.sources.queries.vocabulary import phrases_for, shipped_vectors, vocabulary
+
+NOUNS = vocabulary().nouns
+
+
+def vector(*nouns):
+    """About as long, along the words, as a real picture's."""
+    vectors = shipped_vectors(SiglipText.key)
+    return 0.3 * unit(np.sum([vectors[list(NOUNS).index(noun)] for noun in nouns], axis=0))[None]
+
+
+def phrases(keyword):
+    """With no model, a phrase means what its words do."""
+
+    def encode(texts):
+        known = {text: [word for word in text.split() if word in NOUNS] for text in texts}
+        return {text: 300 * vector(*words)[0] for text, words in known.items() if words}
+
+    return phrases_for(keyword, (), encode, shipped_vectors(SiglipText.key))
+
+
+@pytest.mark.parametrize("keyword", ["rock", "tiger", "fox", "star"])
+@pytest.mark.parametrize("lure", ["beast", "gorilla", "muscle", "skin"])
+def test_people_are_named_by_what_they_do_even_where_another_word_fits_best(keyword, lure):
+    known, picture = phrases(keyword), vector(lure, lure, "athlete", "actor", "person", "performer")
+    scores = known.scores(picture)
+    scores[:, known.texts.index(lure, len(known.own))] = scores.max() + 20
+    names = ranked_names(known, scores, np.zeros(0), fitted(), 30)
+    added = [name.replace(keyword, "", 1).strip(" ()") for name in names]
+    assert len(added) > 20 and {NOUNS[word][0] for word in added} <= {Kind.PEOPLE, Kind.ACTIVITY}
+    assert plain_nouns(known, picture) == [""]
+
+
+def test_things_may_be_named_by_any_noun():
+    known, picture = phrases("rock"), vector("banana")
+    assert may_name(known, known.scores(picture))[known.texts.index("banana")]
+    assert plain_nouns(known, picture) == ["banana"]
+
+
+@pytest.mark.parametrize(
+    "word", ["negro", "gypsy", "asian", "jew", "midget", "cripple", "whore", "porn", "elvis", "obama"]
+)
+def test_no_noun_or_phrase_names_a_race_a_body_or_a_person(word):
+    assert word not in NOUNS
+    for keyword in ("girl", "man", "player", "dog", "face"):
+        assert not any(word in phrase.split() for phrase in vocabulary().words.get(keyword, [[]])[0])
+
+
+@pytest.mark.parametrize("typed", ["mouse.", '"mouse"', "#mouse", "“mouse”!"])
+def test_any_spelling_of_a_keyword_has_the_same_phrases(typed):
+    assert phrases(typed).texts == phrases("mouse").texts
+
+
+def test_a_plural_has_the_phrases_of_its_singular_and_collocations_are_among_them():
+    assert "wind turbine" in phrases("winds").texts
+    assert "rock band" in phrases("rock").texts

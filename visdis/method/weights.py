@@ -1,0 +1,35 @@
+"""The fitted weights. Every judgement that the method makes is a logistic regression on a few named features."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from visdis.method.arrays import Floats
+
+Features = Mapping[str, Floats]  # arrays that broadcast to one shape
+BY_LOOK = " by look"  # ends the name of a regression for pictures that the image-text model has not seen
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """As scripts/fit_weights.py writes them."""
+
+    regressions: Mapping[str, Mapping[str, float]]
+    mean_picture: Floats  # the image-text model's vector of no picture in particular
+
+    def log_odds(self, question: str, features: Features) -> Floats:
+        """By the regression with meaning, unless one of its features is missing."""
+        weights = self.regressions[question]
+        if not weights.keys() - {"bias"} <= features.keys():
+            weights = self.regressions[question + BY_LOOK]
+        return np.asarray(sum(weight * (features[name] if name != "bias" else 1) for name, weight in weights.items()))
+
+
+@cache
+def fitted() -> Weights:
+    stored = json.loads(files(__package__).joinpath("weights.json").read_bytes())
+    return Weights(stored["regressions"], np.array(stored["mean_picture"], np.float32))
