@@ -93,3 +93,23 @@ def test_batch_points_to_audit(classes, tmp_path, capsys):
     (tmp_path / "list.txt").write_text("ring\ngrid\nstripe")
     for words in ([classes], [tmp_path / "list.txt", "--source", classes]):
         assert main(["batch", *map(str, words)]) == 1 and "visdis audit" in capsys.readouterr().err
+
+
+def drawn(kind, count, start=10):
+    return [png(kind, number) for number in range(start, start + count)]
+
+
+def test_the_name_counts_for_more_than_the_majority(cache):
+    classes = {"stripe": drawn("grid", 15) + drawn("stripe", 6), "checkerboard": drawn("grid", 7, 25)}
+    audit = visdis.audit(classes, cache=cache)
+    assert audit.pictures["suggested"].dropna().to_dict() == dict.fromkeys(range(15), "checkerboard")
+    assert audit.pictures["issue"].count() == 15 and "15 in stripe seem to show checkerboard" in audit._repr_html_()
+
+
+@pytest.mark.parametrize("label", ["001.Vertical_Stripes", "n04330267"])
+def test_wrong_pictures_that_look_alike_are_one_finding(cache, label):
+    found = visdis.audit(
+        {label: drawn("stripe", 22) + drawn("dot", 5), "grid": drawn("grid", 12)}, cache=cache
+    ).pictures
+    assert found["issue"].dropna().to_dict() == dict.fromkeys(range(22, 27), "outlier")
+    assert found["group"].value_counts().tolist() == [5]

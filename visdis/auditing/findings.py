@@ -60,7 +60,7 @@ class Row:
     picture: str = ""  # its id in the store
     issue: Issue | None = None
     suggested: str | None = None
-    score: float = 0.0  # how well it fits its class, where 1 is typical
+    score: float = 0.0  # the chance that it belongs to its class. With no model, its closeness, where 1 is typical
     sureness: float = 0.0  # of the issue, for ordering
     reason: str = ""
     sense: str = ""  # of its class

@@ -1,40 +1,185 @@
-"""Which pictures of a labelled set belong to another class, or to none. A class is one or more senses."""
+"""Which pictures of a labelled set belong to another class, or to none.
 
-from dataclasses import dataclass
+A class is read as a keyword's results are, by the same tree and the same probability of belonging. The constants were
+chosen on the wild, scraped and recorded sets of docs/benchmarks.md.
+"""
 
-from visdis.method import clean
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.special import expit
+
+from visdis.method import match
 from visdis.method.arrays import Floats, Mask, Rows
+from visdis.method.discover import Pictures, tree_of
+from visdis.method.meaning import Kind, Phrases
+from visdis.method.select import cut
+from visdis.method.tree import Branch
+from visdis.method.weights import Weights
+from visdis.params import Params
 
 FEWEST = 5  # pictures of a class, to say what it looks like
-_TRUST = 1.0  # log odds for a picture's label, which is right more often than a search result is
+# Log odds by which another phrase may fit a thing better than the class's name does.
+_NAMED = 2.5  # "coupe" beats "jaguar" by 1 on its cars, and "cougar" beats "leopard" by 7 on cougars
+_SAME_THING = 4.0  # where the tree takes it for a mere look
+_WHOLE_CLASS = 16.0  # times the square of its share: what a class is full of is likelier to be meant
+_KNOWN = 0.2  # of a class that its name must fit, to count for more than the majority
+_TRUST = 1.0  # log odds for having been put in the class
+_CLEARLY, _LOOKS = 2.0, 2.0  # log odds by which another class must win, and for a whole unit of closeness
+_TYPICAL = 8.0  # log odds of a typical member, at most
+_ONE_THING = 0.5  # cosine in meaning
+# In closeness, where 1 is that of a typical member.
+_ALIKE, _CLOSER = 0.5, 0.2
+
+
+@dataclass(frozen=True)
+class Nearest:
+    """For each of n pictures, the best of some groups, how likely it belongs there, and how close it looks."""
+
+    group: Rows
+    odds: Floats
+    closeness: Floats
+
+    @staticmethod
+    def none(count: int) -> "Nearest":
+        return Nearest(np.full(count, -1), np.full(count, -np.inf), np.zeros(count))
+
+    def offer(self, group: int, rows: Rows, odds: Floats, closeness: Floats) -> None:
+        better = odds > self.odds[rows]
+        rows = rows[better]
+        self.group[rows], self.odds[rows], self.closeness[rows] = group, odds[better], closeness[better].clip(min=0)
 
 
 @dataclass(frozen=True)
 class Verdicts:
     """Each has shape (n,)."""
 
-    own: Rows  # the best sense of its class
-    other: Rows  # and of any other
-    score: Floats  # the chance that it belongs to its class
+    score: Floats
     mislabelled: Mask
     outlier: Mask
     sureness: Floats
 
 
-def judge(odds: Floats, labels: Rows, owners: Rows) -> Verdicts:
-    """A picture that is likelier not to be of its class is mislabelled, or an outlier if no class is likelier still.
+def shortfall(phrases: Phrases, scores: Floats) -> Floats:
+    """By how much the best phrase beats the name and its kinds: "blood orange" is one, "orange juice" none.
+
+    People and what they do are left out, as a surfer or surfing is no reason to doubt a surfboard.
 
     Parameters
     ----------
-    odds : array of shape (n, senses)
-        From `clean.log_odds`.
-    labels : integer array of shape (n,)
-    owners : integer array of shape (senses,)
-        Each sense's label.
+    phrases : Phrases
+    scores : array of shape (..., texts)
     """
-    own = labels[:, None] == owners
-    chances = clean.probabilities(odds + _TRUST * own)
-    mine, others = chances * own, chances * ~own
-    score, wrong = mine.sum(axis=1), mine.sum(axis=1) < 0.5
-    mislabelled = wrong & (others.max(axis=1) > 1 - chances.sum(axis=1))
-    return Verdicts(mine.argmax(axis=1), others.argmax(axis=1), score, mislabelled, wrong & ~mislabelled, 1 - score)
+    names = phrases.below | (np.arange(len(phrases.texts)) == 0)
+    return np.asarray(
+        scores[..., names | np.isin(phrases.kinds, [Kind.THING, Kind.IDEA])].max(axis=-1)
+        - scores[..., names].max(axis=-1)
+    )
+
+
+def with_known_name(phrases: Phrases, scores: Floats) -> Phrases | None:
+    """A name that says little, as "n02128925" does, is joined by each noun that fits a good part of the class.
+
+    None if neither it nor any noun fits, as for a class of all other things.
+
+    Parameters
+    ----------
+    phrases : Phrases
+    scores : array of shape (pictures, texts)
+    """
+    own, least, nouns = len(phrases.own), max(_KNOWN * len(scores), match.FEWEST), list[int]()
+    if ((short := shortfall(phrases, scores)) <= _NAMED).sum() >= least:
+        return phrases
+    lead = scores[:, own:] - scores[:, phrases.kinds == Kind.THING].max(axis=1, keepdims=True) + _NAMED
+    while (lead > 0).sum(axis=0).max() >= least:
+        nouns.append(int(np.where((lead > 0).sum(axis=0) >= least, lead.clip(min=0).sum(axis=0), 0).argmax()))
+        lead = lead[lead[:, nouns[-1]] <= 0]
+    if not nouns:
+        return phrases if (short <= _SAME_THING).sum() >= match.FEWEST else None
+    order = np.r_[:own, own + np.array(nouns), own : len(phrases.texts)]
+    texts, below = tuple(phrases.texts[at] for at in order), phrases.below[order] | np.isin(order - own, nouns)
+    return replace(
+        phrases, texts=texts, own=np.r_[phrases.own, phrases.nouns[nouns]], kinds=phrases.kinds[order], below=below
+    )
+
+
+def senses_and_strays(
+    pictures: Pictures, leads: Floats, closeness: Floats, weights: Weights
+) -> tuple[list[Rows], list[Rows]]:
+    """The senses of a class's name, the largest first, and the groups that show something else. Junk is in neither.
+
+    Parameters
+    ----------
+    pictures : Pictures
+        Of one class, all seen.
+    leads, closeness : arrays of shape (pictures, other classes)
+        By how much each class's name fits a picture better than its own does, and how like that class it looks.
+    weights : Weights
+    """
+    phrases, scores, tree = pictures.phrases, pictures.scores, tree_of(pictures, weights)
+    assert phrases is not None and scores is not None
+
+    def claim(rows: Rows) -> float:
+        return float(leads[rows].mean(axis=0).max(where=np.median(closeness[rows], axis=0) >= _ALIKE, initial=-np.inf))
+
+    # Where another name wins on the whole class, as among breeds, the model does not know the names.
+    known = tree is not None and any(claim(leaf.rows) <= 0 for leaf in tree.leaves)
+
+    def is_stray(rows: Rows, *, apart: bool) -> bool:
+        share = len(rows) / len(scores)
+        allowed = max(_NAMED if apart else _SAME_THING, _WHOLE_CLASS * share**2)
+        claimed = known and claim(rows) > (0 if apart and share < 0.5 else _NAMED)
+        return claimed or bool(shortfall(phrases, scores[rows].mean(axis=0)) > allowed)
+
+    def strays_within(branch: Branch) -> list[Rows]:
+        found = ([part.rows] if is_stray(part.rows, apart=False) else strays_within(part) for part in branch.parts)
+        return [rows for some in found for rows in some]
+
+    senses, strays = list[Rows](), list[Rows]()
+    for thing, fault in cut(tree, Params()).items() if tree else ():
+        rest = np.setdiff1d(thing.rows, np.concatenate([thing.rows[:0], *(within := strays_within(thing))]))
+        if len(rest) < match.FEWEST or is_stray(rest, apart=True):
+            strays.append(thing.rows)
+        elif not fault:
+            senses.append(rest)
+            strays += within
+    return (sorted(senses, key=len, reverse=True), strays) if senses else ([np.arange(len(scores))], [])
+
+
+def against_members(odds: Floats, members: Rows) -> Floats:
+    """Among drawings or scans anything is likely to belong anywhere, so a class whose members are very sure asks more.
+
+    Parameters
+    ----------
+    odds : array of shape (n, the groups of one class)
+    members : array of rows
+        Of the first group.
+    """
+    return odds - max(float(np.median(odds[members, 0])) - _TYPICAL, 0)
+
+
+def alike_among(meanings: Floats, weights: Weights) -> list[Rows]:
+    """The groups among some outliers' vectors (n, d) that show one thing."""
+    if len(meanings) < match.FEWEST:
+        return []
+    found = fcluster(linkage(meanings - weights.mean_picture, "average", "cosine"), 1 - _ONE_THING, "distance")
+    return [rows for number in np.unique(found) if len(rows := np.flatnonzero(found == number)) >= match.FEWEST]
+
+
+def judge(own: Nearest, other: Nearest, stray: Nearest) -> Verdicts:
+    """Sets the senses of each picture's class against those of other classes, against its strays, and against none."""
+    ours, none = own.odds + _TRUST, (stray.odds + _TRUST).clip(min=0)
+    theirs = other.odds + _LOOKS * (other.closeness - own.closeness) - _CLEARLY
+    mislabelled = (theirs > ours) & (other.odds > (stray.odds - _CLEARLY).clip(min=0))
+    mislabelled &= other.closeness >= _ALIKE / 2
+    doubt = np.where(mislabelled, theirs, none) - ours
+    return Verdicts(expit(-doubt), mislabelled, ~mislabelled & (doubt > 0), doubt)
+
+
+def judge_by_looks(own: Floats, other: Floats) -> Verdicts:
+    """By closeness alone, for features of an unknown kind. It spares unusual members, which no words vouch for."""
+    # The less a picture looks like its own class, the less another has to win by.
+    mislabelled = (other >= _ALIKE / 2) & (other - own >= _CLOSER * (own / _ALIKE).clip(0.25, 1))
+    best = np.maximum(own, other)
+    return Verdicts(own, mislabelled, best < _ALIKE / 2, np.where(mislabelled, other - own, 1 - best))
