@@ -15,10 +15,11 @@ from visdis.auditing.verdicts import judge_classes
 from visdis.encoders.pictures import thumbnail
 from visdis.errors import BadPicture, VisdisError
 from visdis.images.decode import compact, decode
-from visdis.method.arrays import Floats
+from visdis.method.arrays import Arrays, Floats
 from visdis.method.similarity import unit
 from visdis.pipeline import Pipeline
 from visdis.pipeline.context import RunContext
+from visdis.pipeline.memo import remembered, step_key
 from visdis.sources.files.folders import SIDECAR_SUFFIXES
 from visdis.sources.locations import Locations
 from visdis.types import Hit, Request
@@ -127,9 +128,15 @@ def _look(pipeline: Pipeline, given: Sequence[Row], features: Floats | None) -> 
 def _judge(
     pipeline: Pipeline, context: RunContext | None, rows: list[Row], whole: Floats, thumbnails: Floats
 ) -> tuple[list[Row], list[str]]:
-    files = pipeline.store.pictures
-    if rows[0].picture:
-        first = copies_among([row.picture for row in rows], whole, thumbnails, files, pipeline.progress)
+    files, ids = pipeline.store.pictures, [row.picture for row in rows]
+
+    def compare() -> Arrays:
+        return {"first": copies_among(ids, whole, thumbnails, files, pipeline.progress)}
+
+    if context:
+        first = remembered(pipeline.store, context.snapshot.id, step_key("copies", ids, whole), compare)["first"]
+    elif ids[0]:
+        first = compare()["first"]
     else:  # features of an unknown scale, and no pictures
         _, firsts, same = np.unique(whole, axis=0, return_index=True, return_inverse=True)
         first = firsts[same]

@@ -19,6 +19,7 @@ _SALIENCY = ("method/localise.py", "method/features.py", "method/similarity.py")
 _CODE = {
     "read": ("sources/files/layouts.py", "sources/files/collection.py"),
     "batch": (),
+    "copies": ("auditing/copies.py", "method/duplicates.py"),
     "distinguish": ("method/distinguish.py", "method/similarity.py"),
     "localise": _SALIENCY,
     "clean": ("method/dmil.py", *_SALIENCY),
