@@ -44,6 +44,7 @@ def show_run() -> None:
 
     if result.results:
         overview.show_shares(result, view.colours)
+        overview.show_doubts(result.doubts)
         overview.show_sorting(result, view.colours)
     if result.senses:
         section(

@@ -20,6 +20,7 @@ with frame.page("Senses", "What each sense keeps and drops. Select pictures to m
         st.stop()
     if not result.senses:
         st.info(plain(view.why_no_senses), icon=":material/search_off:")
+    overview.show_doubts(result.doubts)
     if result.results:
         sorting.show_actions(view)
     if shown == "gallery":

@@ -14,6 +14,8 @@ from tests.servers import Reply, Web
 from tests.shapes import png, searches, write_results
 from tests.ui.conftest import settle
 from visdis.params import PRESETS, TUNABLES
+from visdis.pipeline import Stages
+from visdis.pipeline.workspace import make_request
 from visdis.store import Store
 from visdis.types import Edit
 from visdis.ui.text import plain
@@ -125,6 +127,29 @@ def test_a_sense_is_renamed_and_that_undone(visit, pipeline, shape):
     assert "<b>target</b>" not in html(press(app, "Undo"))
 
 
+def test_another_name_a_split_and_a_join_take_one_press_each(visit, pipeline):
+    def names():
+        return re.findall(r'class="vd-sense">.*?<b>([^<]+)', html(app))
+
+    def offers(start):
+        return [button for button in app.main.button if str(button.key).startswith(f"edit.{start}")]
+
+    app = visit("Senses", source="sample", keyword="wheel", alpha=0.7)
+    bags = Stages(pipeline, make_request(pipeline, "wheel", alpha=0.7)).selection.bags
+    before, bag = names(), next(bag for bag in bags if bag.looks)
+    offers(f"{bag.name}.Split")[0].click()
+    settle(app)
+    assert len(names()) == len(before) + len(bag.looks) - 1
+    assert [button.label for button in app.sidebar.button].count("Undo") == 1
+    press(app, "Undo")
+    assert names() == before
+    offers(f"{bag.name}.{bag.other_names[0]}")[0].click()
+    settle(app)
+    assert bag.other_names[0] in names() and bag.name not in names()
+    press(app, "Join")
+    assert len(names()) == len(before) - 1
+
+
 def test_saliency_follows_opacity(visit):
     app = visit("Saliency", sense="grid shape")
     before = html(app)
@@ -171,6 +196,9 @@ def test_classify_sorts_uploads_and_explains_the_unreadable(visit):
     app.file_uploader[0].set_value([*files, ("c.jpg", b"<html></html>", "image/jpeg")])
     page = html(settle(app))
     assert page.index("<b>grid shape</b>") < page.index("<b>none of these</b>")
+    cards = [re.findall(r"<span>([^<]+)</span><span>(\d+)%", card) for card in page.split('class="vd-name"')[1:]]
+    assert [card[0][0] for card in cards] == ["grid shape", "none of these"]
+    assert all(sum(int(share) for _, share in card) <= 101 for card in cards)
     assert "c.jpg was skipped: not a picture (HTML)" in words(app)
 
 

@@ -16,6 +16,7 @@ from visdis.cli import build_parser, main
 from visdis.params import TUNABLES, Params
 from visdis.store import Store
 from visdis.types import NONE_OF_THESE
+from visdis.ui.editing import actions
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH, or its path in CHROMIUM")
 
@@ -58,7 +59,7 @@ class Walker:
         moves = [self.visit, self.visit, self.reload, *[self.back] * (len(self.history) > 1)]
         moves += [self.reset] * bool(changed) + [self.undo] * bool(self.corrections())
         moves += [self.slide] * 2 * (self.place in SLIDERS) + [self.pin, self.slide] * (self.place == "Tune")
-        return moves + [self.rename, self.drop] * (self.place == "Senses")
+        return moves + [self.rename, self.drop, self.accept] * (self.place == "Senses")
 
     def arrive(self, place, **changes):
         entry = place, {name: value for name, value in (self.settings | changes).items() if value is not None}
@@ -100,6 +101,11 @@ class Walker:
             self.page.get_by_role("textbox", name="New name").fill(f"name {self.made}")
             self.corrected(self.page.get_by_role("button", name="Rename"), +1)
 
+    def accept(self):
+        """One of the other names, splits and joins that are on offer."""
+        if offered := self.page.locator("[class*=st-key-chips-] button:visible").all():
+            self.corrected(self.rng.choice(offered), +1)
+
     def drop(self):
         self.page.locator("[data-pick]").first.click()
         self.corrected(self.page.get_by_role("button", name="Drop", exact=True), +1)
@@ -140,7 +146,8 @@ class Walker:
 def test_the_url_the_sliders_the_command_and_the_senses_always_agree(app, capsys):
     browser, address, cache = app
     page, rng = open_tab(browser, f"{address}/Tune?keyword=tree"), random.Random(os.environ.get("WALK_SEED", "0"))
-    walker, taken = Walker(page, rng, lambda: Store(cache).history.corrections("sample", "tree")), []
+    walker, taken = Walker(page, rng, lambda: actions(Store(cache).history.corrections("sample", "tree"))), []
+    reports = {}
     expect(page.locator(".vd-tile").first).to_be_visible()
     for _ in range(int(os.environ.get("WALK_STEPS", "16"))):
         taken.append((move := rng.choice(walker.moves())).__name__)
@@ -148,8 +155,10 @@ def test_the_url_the_sliders_the_command_and_the_senses_always_agree(app, capsys
             move()
             eventually(walker.url, walker.history[-1])
             settled(page)
-            main([*walker.command(), "--json"])
-            check(page, walker, json.loads(capsys.readouterr().out)["senses"])
+            if (asked := (*(command := walker.command()), str(walker.corrections()))) not in reports:
+                main([*command, "--json"])
+                reports[asked] = json.loads(capsys.readouterr().out)
+            check(page, walker, reports[asked]["senses"])
         except Exception as fault:
             fault.add_note(f"After {taken}, at {walker.history[-1]}")
             raise

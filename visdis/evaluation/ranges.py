@@ -60,7 +60,7 @@ def _outcomes(
                 if not measured.missing and _pictures(held.copy().values()) < _MOST_HELD:
                     held.setdefault(inputs, measured)
                 bags = select(measured, variant).bags
-                settled = name == "top_n" and value >= sum(not query.scarce for query in measured.queries)
+                settled = name == "top_n" and value >= sum(not q.scarce and q.group is None for q in measured.queries)
         yield value, bags
 
 

@@ -129,7 +129,7 @@ def jobs() -> Jobs:
     return _jobs(cache_folder(), access.is_public())
 
 
-@st.cache_resource(max_entries=6, show_spinner=False)
+@st.cache_resource(max_entries=3, show_spinner=False)
 def analyses(store: Path, subject: tuple[str, str], version: str) -> Analyses:
     """Those that the sliders' bands were worked out from, which then make the sliders quick."""
     return {}

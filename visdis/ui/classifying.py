@@ -73,12 +73,12 @@ def _show_cards(view: View, predictions: Sequence[Prediction], maps: Floats, sto
             gallery.Tile(prediction.picture, Path(prediction.picture.hit.file).name),
             overlays.with_detections(seen, prediction.boxes) if prediction.boxes else seen,
         ]
-        ranked = sorted(zip(prediction.scores, result.names, strict=True), reverse=True)[:3]
+        chances = dict[str | None, float](zip(result.names, prediction.scores, strict=True))
+        chances[None] = max(1 - sum(prediction.scores), 0)
         bars = "".join(
-            f'<div class="vd-bar" style="--colour:{colours[name]};--part:{chance:.0%}">'
-            f"<span>{escape(name)}</span><span>{chance:.0%}</span></div>"
-            for score, name in ranked
-            for chance in [min(max(score, 0), 1)]
+            f'<div class="vd-bar" style="--colour:{colours[name]};--part:{chances[name]:.0%}">'
+            f"<span>{escape(name or NONE_OF_THESE)}</span><span>{chances[name]:.0%}</span></div>"
+            for name in sorted(chances, key=lambda name: -chances[name])[:3]
         )
         cut = result.request.params.strictness
         note = "" if prediction.sense else f"no sense reaches the strictness of {cut:.0%}"

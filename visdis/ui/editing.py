@@ -1,7 +1,10 @@
 """Making and undoing corrections."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import groupby
+from typing import Any
 
 import streamlit as st
 
@@ -9,12 +12,13 @@ from visdis.errors import VisdisError
 from visdis.method.select import QueryStatus
 from visdis.pipeline.corrections import anchor_of, anchored, renaming
 from visdis.pipeline.select import select
-from visdis.types import LONGEST_TEXT, Bag, Correction, Edit, Hit, Picture, QueryAnalysis, Result
+from visdis.types import LONGEST_TEXT, Bag, Correction, Edit, Hit, Look, Picture, QueryAnalysis, Result
 from visdis.ui import backend, gallery, work
 from visdis.ui.gallery import Tile
-from visdis.ui.text import count, plain
+from visdis.ui.text import count, listed, plain
 from visdis.ui.view import View
 
+_NAMES = 4  # offered for a sense
 _WORDING = {
     Edit.RENAME: "Renamed {target} to {value}",
     Edit.MERGE: "Merged {target} into {value}",
@@ -29,8 +33,10 @@ _WORDING = {
 
 
 def save(view: View, corrections: Iterable[Correction]) -> None:
-    """They are one action, which one press undoes."""
-    backend.own_store().history.correct(*view.subject, corrections)
+    """They are one action, which one press undoes. A button pressed twice, before the page has answered, is one too."""
+    history, made = backend.own_store().history, list(corrections)
+    if [replace(each, id=0) for each in history.corrections(*view.subject)[-len(made) :]] != made:
+        history.correct(*view.subject, made)
 
 
 def actions(corrections: Sequence[Correction]) -> list[list[Correction]]:
@@ -63,31 +69,35 @@ def show_corrections(view: View) -> None:
                 st.caption("Came with the source", width="content")
 
 
+def offer_likely_edits(view: View, result: Result, bag: Bag) -> None:
+    """The next best names and the next cuts of the tree, each a click away."""
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key=f"chips-{bag.id}{bag.name}"):
+        if bag.other_names:
+            st.caption("Or call it", width="content")
+        for name in bag.other_names[:_NAMES]:
+            _offer(view, bag, name, partial(_renamed, result, bag, name))
+        st.space("stretch")
+        if bag.looks:
+            split = f"Split into {listed([look.name for look in bag.looks])}"
+            _offer(view, bag, split, partial(_split, result, bag.looks[1:]), "call_split")
+        if bag.sibling in result.names:
+            _offer(
+                view, bag, f"Join {bag.sibling}", partial(_about, result, bag, Edit.MERGE, bag.sibling), "call_merge"
+            )
+
+
 def edit_sense(view: View, result: Result, bag: Bag) -> None:
-    """Everything that can be done to one sense of the result that is on show."""
-    analysis, selection, typed = result.analysis, result.selection, f"name.{bag.name}"
-
-    def offer(label: str, make: Callable[[], Iterable[Correction]], icon: str) -> None:
-        key = f"edit.{bag.name}.{label}"
-        st.button(plain(label), key, type="tertiary", icon=f":material/{icon}:", on_click=_attempt, args=(view, make))
-
-    def about(edit: Edit, value: str = "") -> Callable[[], list[Correction]]:
-        return lambda: [anchored(analysis, selection, Correction(edit, bag.name, value))]
-
+    """All else that can be done to one sense of the result that is on show."""
+    typed = f"name.{bag.name}"
     with st.form(f"rename.{bag.name}", border=False).container(horizontal=True, vertical_alignment="bottom"):
         st.text_input("New name", max_chars=LONGEST_TEXT, key=typed, placeholder=bag.name)
         st.form_submit_button(
-            "Rename",
-            on_click=_attempt,
-            args=(view, lambda: [renaming(analysis, selection, bag.name, st.session_state[typed])]),
+            "Rename", on_click=_attempt, args=(view, lambda: _renamed(result, bag, st.session_state[typed]))
         )
     with st.container(gap=None):
-        for other in (other for other in selection.bags if other is not bag):
-            offer(f"Merge into {other.name}", about(Edit.MERGE, other.name), "call_merge")
-        for look in bag.looks[1:]:
-            split = Correction(Edit.SPLIT, look.name, anchors=(anchor_of(analysis, selection.bags, look.queries),))
-            offer(f"Split off {look.name}", [split].copy, "call_split")
-        offer("Drop this sense", about(Edit.DROP_SENSE), "delete")
+        for other in (name for name in result.names if name != bag.name):
+            _offer(view, bag, f"Merge into {other}", partial(_about, result, bag, Edit.MERGE, other), "call_merge")
+        _offer(view, bag, "Drop this sense", partial(_about, result, bag, Edit.DROP_SENSE), "delete")
 
 
 def add_sense(view: View, result: Result) -> None:
@@ -108,6 +118,24 @@ def add_sense(view: View, result: Result) -> None:
         with st.form("force", True, border=False).container(horizontal=True, vertical_alignment="bottom"):
             st.selectbox("A query that was left out", list(queries), None, key="forced", width=320)
             st.form_submit_button("Add as a sense", on_click=_attempt, args=(view, make))
+
+
+def _offer(view: View, bag: Bag, label: str, make: Callable[[], list[Correction]], icon: str = "") -> None:
+    look: dict[str, Any] = {"type": "tertiary", "icon": f":material/{icon}:"} if icon else {}
+    st.button(plain(label), f"edit.{bag.name}.{label}", on_click=_attempt, args=(view, make), **look)
+
+
+def _about(result: Result, bag: Bag, edit: Edit, value: str = "") -> list[Correction]:
+    return [anchored(result.analysis, result.selection, Correction(edit, bag.name, value))]
+
+
+def _renamed(result: Result, bag: Bag, name: str) -> list[Correction]:
+    return [renaming(result.analysis, result.selection, bag.name, name)]
+
+
+def _split(result: Result, looks: Iterable[Look]) -> list[Correction]:
+    anchor = partial(anchor_of, result.analysis, result.selection.bags)
+    return [Correction(Edit.SPLIT, look.name, anchors=(anchor(look.queries),)) for look in looks]
 
 
 def _attempt(view: View, make: Callable[[], Iterable[Correction]]) -> None:

@@ -48,11 +48,17 @@ def show_theta(analysis: QueryAnalysis, most: int = 72) -> None:
 
 def score_histogram(sense: Sense, cut: float, colour: str) -> go.Figure:
     figure = go.Figure(
-        layout={"height": 240, "barmode": "stack", "bargap": 0.08, "xaxis_title": "Score", "yaxis_title": "Pictures"}
+        layout={
+            "height": 240,
+            "barmode": "stack",
+            "bargap": 0.08,
+            "xaxis_title": "Probability",
+            "yaxis_title": "Pictures",
+        }
     )
     for name, kept, shade in (("dropped", False, FAINT), ("kept", True, colour)):
-        scores = [member.score for member in sense.members if member.kept == kept]
-        figure.add_histogram(x=scores, name=name, marker_color=shade, xbins={"start": -2, "size": 0.05}, bingroup="all")
+        scores = [min(member.score, 0.999) for member in sense.members if member.kept == kept]
+        figure.add_histogram(x=scores, name=name, marker_color=shade, xbins={"start": 0, "size": 0.05}, bingroup="all")
     figure.add_vline(cut, line={"dash": "dash", "color": ORANGE}, annotation_text=f" cut at {cut:g}")
     return figure.update_layout(legend={"orientation": "h", "y": 1.2, "x": 1, "xanchor": "right"})
 

@@ -54,7 +54,9 @@ def _offer_corrections(view: View, picture: Picture, result: Result) -> None:
         return
     for sense, member in homes:
         state = f"Kept in {sense.name}" if member.kept else f"Dropped from {sense.name}"
-        st.text(f"{state}, score {member.score:.2f}" + (f": {member.reason}." if member.reason else "."))
+        st.text(
+            f"{state}, with a probability of {member.score:.0%}" + (f": {member.reason}." if member.reason else ".")
+        )
     if sorted_into and not homes:
         st.text(f"A search result, sorted into {sorted_into[0] or 'none of these'}.")
     keeping = [sense.name for sense, member in homes if member.kept]

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 
 import numpy as np
@@ -13,7 +13,7 @@ from visdis.sources.queries.mining import canonical
 from visdis.types import NONE_OF_THESE, Prediction, QueryAnalysis, Result
 from visdis.ui import backend, gallery
 from visdis.ui.gallery import Tile, name_line
-from visdis.ui.text import count
+from visdis.ui.text import count, plain
 
 Colours = Mapping[str | None, str]
 
@@ -30,6 +30,11 @@ def show_shares(result: Result, colour: Colours) -> None:
         name_line(name or NONE_OF_THESE, colour[name], f"{share}%") for name, share in result.percentages.items()
     )
     st.html(f'<div class="vd-shares">{bar}</div><div class="vd-legend">{legend}</div>')
+
+
+def show_doubts(sentences: Sequence[str]) -> None:
+    if sentences:
+        st.markdown("  \n".join(f":orange[:material/balance:] {plain(each)}" for each in sentences))
 
 
 def in_proportion(result: Result) -> list[Prediction]:

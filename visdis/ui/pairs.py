@@ -14,6 +14,7 @@ from visdis.ui.text import count, section
 from visdis.ui.view import View
 
 _CLOSEST = 6  # pairs
+_CONTENDING = (QueryStatus.SENSE, QueryStatus.ALIAS, QueryStatus.SYNONYM, QueryStatus.UNSELECTED)
 
 
 def show_margins(view: View) -> None:
@@ -28,12 +29,15 @@ def show_margins(view: View) -> None:
         r"D_{mn} = \chi(\rho_{mn}) = 1 - e^{-\beta(\rho_{mn} - \alpha)}",
         "ρ says how surely two queries show different things.",
     )
-    closest = sorted(pairs, key=lambda pair: abs(rho[pair] - params.alpha))[:_CLOSEST]
+    # All pairs across one fork of the tree are one call, which the pair of the best-matching queries stands for.
+    barred = {at for at, each in enumerate(view.selection.decisions) if each.status not in _CONTENDING}
+    calls = {rho[pair]: pair for pair in reversed(pairs) if barred.isdisjoint(pair)}
+    closest = [calls[value] for value in sorted(calls, key=lambda value: abs(value - params.alpha))[:_CLOSEST]]
     rows = [
         (f"{top[m].text} · {top[n].text}", rho[m, n] - params.alpha, float(chi(rho[m, n], params.alpha, params.beta)))
         for m, n in sorted(closest, key=rho.__getitem__)
     ]
-    figures.show_clickable("curve", distinctness.curve(rho, params) + distinctness.margins(rows))
+    figures.show_clickable("curve", distinctness.curve(rho, params) + distinctness.margins(rows) * bool(rows))
 
 
 def show_matrix(view: View) -> None:
@@ -54,7 +58,7 @@ def show_matrix(view: View) -> None:
         r"\max_{g \in \{0,1\}^N} \; \lambda\,\phi^\top g + g^\top D\,g",
         "φ is each query's relevance, and g says which queries are kept.",
     )
-    marks = {q.text: homes[q.text] for q, fate, _ in fates if fate.status == QueryStatus.SENSE and q.text in homes}
+    marks = {bag.name if bag.name in bag.queries else bag.queries[0]: colour[bag.name] for bag in selection.bags}
     if clicked := distinctness.show_matrix(analysis, params, marks, (m, n)):
         url.update(pair=[analysis.top[place].text for place in clicked])
         st.rerun()
@@ -63,7 +67,7 @@ def show_matrix(view: View) -> None:
     relation = (
         f"below α = {params.alpha:g}: synonyms" if rho < params.alpha else f"from α = {params.alpha:g} up: different"
     )
-    section("One pair up close", f"These two are told apart with ρ = {rho:.2f}, which is {relation}.")
+    section("One pair up close", f"These two are told apart with ρ = {rho:.3f}, which is {relation}.")
     gallery.show_rows(
         name_line(query.text, homes.get(query.text, GREY)) + gallery.grid(map(Tile, query.pictures[:10]), 60, "vd-line")
         for query in (analysis.top[m], analysis.top[n])

@@ -40,7 +40,7 @@ def show_senses(view: View) -> None:
         dropped = sorted((member for member in sense.members if not member.kept), key=_is_copy)
         with st.container(border=True, gap="xsmall"):
             with st.container(horizontal=True, vertical_alignment="center"):
-                share = f"{result.percentages[sense.name]}% of the results"
+                share = f"{result.percentages[sense.name]}% of the results, confidence {bag.confidence:.2f}"
                 st.html(f'<div class="vd-sense">{name_line(sense.name, colour[sense.name], share)}</div>')
                 menu = st.popover(
                     "Edit", icon=":material/edit:", key=f"edit.{result.names}{bag.name}", on_change="rerun"
@@ -48,6 +48,7 @@ def show_senses(view: View) -> None:
                 if menu.open:
                     with menu:
                         editing.edit_sense(view, result, bag)
+            editing.offer_likely_edits(view, result, bag)
             kept = [Tile(member.picture, pick=member.picture.id) for member in sense.kept]
             picking.show_paged(f"Kept: {len(kept)}", "These are exported.", kept, sense.name, 60, 26)
             tiles = [Tile(member.picture, _why(member), pick=member.picture.id) for member in dropped]
@@ -69,7 +70,7 @@ def show_scores(view: View) -> None:
     with left:
         section(
             f"{count(len(sense.kept), 'picture')} kept, of {len(sense.members)}",
-            "A picture goes if it scores below the cut, if it looks more like another sense, or if it is a copy.",
+            "A picture goes if its probability of showing the sense is below the strictness, or if it is a copy.",
         )
         figures.show(figures.score_histogram(sense, result.request.params.strictness, view.colours[name]), "scores")
     with right:
