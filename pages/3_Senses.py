@@ -9,7 +9,7 @@ with frame.page("Senses", "What each sense keeps and drops. Select pictures to m
     view = frame.current_view()
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         heading = st.container(width="stretch")
-        shown = controls.part({"gallery": "By sense", "map": "Map", "scores": "Scores"}, "view")
+        shown = controls.part({"gallery": "By sense", "unsure": "Least sure", "map": "Map", "scores": "Scores"}, "view")
         with st.container(width=260):
             controls.tunable("strictness", view.request.params)
     result = view.result
@@ -22,11 +22,13 @@ with frame.page("Senses", "What each sense keeps and drops. Select pictures to m
         st.info(plain(view.why_no_senses), icon=":material/search_off:")
     overview.show_doubts(result.doubts)
     if result.results:
-        sorting.show_actions(view)
+        sorting.show_actions(view, confirm=shown == "unsure")
     if shown == "gallery":
         sorting.show_senses(view)
         editing.add_sense(view, result)
-    elif result.results:
+    elif shown == "unsure" and result.senses:
+        sorting.show_least_sure(view)
+    elif shown == "map" and result.results:
         overview.show_shares(result, view.colours)
         st.caption("The first results. Those that look alike lie together.")
         task = work.Task("map", view.subject, result.analysis)

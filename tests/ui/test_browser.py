@@ -187,6 +187,20 @@ def test_many_pictures_are_selected_and_become_a_sense(browser, address, table):
     expect(page.get_by_text("Kept: 3", exact=True)).to_be_visible()
 
 
+def test_a_confirmed_picture_is_asked_about_no_more(browser, address, table):
+    source = shutil.copy(table, table.with_name("asked.csv"))
+    page = open_tab(browser, f"{address}/Senses?{urlencode({'source': source, 'keyword': 'shape', 'view': 'unsure'})}")
+    first = page.locator("[data-pick]").first
+    id, sense = first.get_attribute("data-pick"), first.inner_text().partition("?")[0]
+    settled(page)
+    first.click()
+    page.get_by_role("button", name="Confirm").click()
+    expect(page.locator(f"[data-pick='{id}']")).to_have_count(0)
+    settled(page)
+    page.get_by_role("button", name="1 correction").click()
+    expect(page.get_by_text(f"Put 1 picture in {sense}")).to_be_visible()
+
+
 def test_an_audit_is_reviewed_in_bulk(browser, address, tmp_path):
     page = open_tab(browser, f"{address}/Audit?{urlencode({'folder': write_classes(tmp_path / 'set')})}")
     expect(page.get_by_text("1 in the wrong class, 1 in no class")).to_be_visible()

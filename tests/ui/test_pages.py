@@ -23,7 +23,7 @@ from visdis.ui.text import plain
 PAGES = [
     *((name, {}) for name in ("", "Story", "Tune", "Senses", "Saliency", "Accuracy", "Use", "Library")),
     *(("Tune", {"part": part}) for part in ("pairs", "queries")),
-    ("Senses", {"view": "scores"}),
+    *(("Senses", {"view": view}) for view in ("unsure", "scores")),
     ("Accuracy", {"part": "experiments"}),
     ("Use", {"part": "export"}),
     ("Library", {"part": "cache"}),

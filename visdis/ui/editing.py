@@ -23,7 +23,7 @@ _WORDING = {
     Edit.RENAME: "Renamed {target} to {value}",
     Edit.MERGE: "Merged {target} into {value}",
     Edit.DROP_SENSE: "Dropped {target}",
-    Edit.SPLIT: "Made {target} a sense",
+    Edit.SPLIT: "Split off {target}",
     Edit.FORCE: "Made {target} a sense",
     Edit.GATHER: "Made the sense {target} of {pictures}",
     Edit.PLACE: "Put {pictures} in {value}",
@@ -54,8 +54,8 @@ def show_corrections(view: View) -> None:
     applied = {corrections[place] for place in select(analysis, view.request).applied} if analysis else set(corrections)
     for some in gallery.page_of(actions(corrections), "corrections", 8):
         first, ids = some[0], [id for each in some for id in each.pictures]
-        target = ", ".join(dict.fromkeys(each.target for each in some))
-        wording = _WORDING[first.edit].format(target=target, value=first.value, pictures=count(len(ids), "picture"))
+        target, value = (listed([*dict.fromkeys(getattr(each, part) for each in some)]) for part in ("target", "value"))
+        wording = _WORDING[first.edit].format(target=target, value=value, pictures=count(len(ids), "picture"))
         with st.container(horizontal=True, vertical_alignment="center"):
             if ids:
                 st.html(gallery.grid([Tile(Picture(ids[0], Hit("", "")), clickable=False)], 44), width=48)

@@ -11,17 +11,31 @@ from visdis.ui.gallery import Tile, name_line
 from visdis.ui.text import count, section
 from visdis.ui.view import View
 
+_ASKED = 12
 _HELD_OUT = "labelled, and so held out of every sense to score them"
 
 
-def show_actions(view: View) -> None:
-    result = view.result
+def show_actions(view: View, *, confirm: bool) -> None:
+    result, nearest = view.result, {each.picture.id: each.nearest for each in view.result.results}
+
+    def move(ids: list[str], name: str) -> None:
+        editing.save(view, placing(result.analysis, result.selection, ids, name))
+
+    def keep(ids: list[str]) -> None:
+        homes = ((id, nearest.get(id)) for id in ids)
+        editing.save(
+            view, (c for id, name in homes if name for c in placing(result.analysis, result.selection, [id], name))
+        )
+
+    def drop(ids: list[str]) -> None:
+        editing.save(view, [Correction(Edit.DROP_PICTURE, id) for id in ids])
+
     picking.action_bar(
-        str(view.subject),
+        f"{view.subject} {confirm}",
         {picture.id for picture in _pictures(result)},
         result.names,
-        lambda ids, name: editing.save(view, placing(result.analysis, result.selection, ids, name)),
-        {"Drop": lambda ids: editing.save(view, [Correction(Edit.DROP_PICTURE, id) for id in ids])},
+        move,
+        {"Confirm": keep, "Drop": drop} if confirm else {"Drop": drop},
         new_homes=True,
         barred=dict.fromkeys(_held_out(result), _HELD_OUT),
     )
@@ -60,6 +74,16 @@ def show_senses(view: View) -> None:
         with st.container(border=True):
             title = f"{NONE_OF_THESE.capitalize()}: {len(strays)}"
             picking.show_paged(title, "Results that fit no sense.", strays, "", 60, 39)
+
+
+def show_least_sure(view: View) -> None:
+    """Those nearest to the strictness that the user has not yet decided."""
+    result, colour = view.result, view.colours
+    settled = {*result.selection.placed, *_held_out(result)}
+    left = {each.picture.id: each for each in result.results if each.picture.id not in settled}
+    asked = sorted(left.values(), key=lambda each: abs(each.score - result.request.params.strictness))[:_ASKED]
+    tiles = [Tile(a.picture, f"{a.nearest}? {a.score:.0%}", colour[a.nearest], pick=a.picture.id) for a in asked]
+    picking.show_group("Are these right?", "Each answer retrains the classifier, and brings the next.", tiles, 150)
 
 
 def show_scores(view: View) -> None:
