@@ -1,6 +1,7 @@
 """The sliders' bands, and one setting beside another."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 from tests.pipeline.results import run
 from visdis.evaluation.ranges import steps, stretches
@@ -16,6 +17,7 @@ def test_a_band_foretells_the_senses_along_each_stretch(tmp_path):
         found = stretches(pipeline, pipeline.analyse(request), request, name, held)
         assert [value for stretch in found for value in stretch.values] == steps(name)
         assert len(found) > 1 or name != "alpha"
+        assert all(new.regrouped or len(new.names) == len(old.names) for old, new in pairwise(found))
         for stretch in found:
             for value in {stretch.values[0], stretch.values[-1]}:
                 bags = Stages(pipeline, request.but(**{name: value})).selection.bags

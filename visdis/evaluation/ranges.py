@@ -22,6 +22,7 @@ class Stretch:
 
     values: tuple[float, ...]
     names: tuple[str, ...] | None  # None where their pictures have not been fetched
+    regrouped: bool  # whether more than names differ from the stretch before
 
 
 def stretches(
@@ -30,8 +31,11 @@ def stretches(
     """Of one parameter. Nothing is fetched. `held` keeps the other analyses that it takes."""
     found, before = list[Stretch](), None
     for value, bags in _outcomes(replace(pipeline, stored_only=True), analysis, request, name, held):
-        values = found.pop().values if found and _same(before, bags) else ()
-        found.append(Stretch((*values, value), None if bags is None else tuple(bag.name for bag in bags)))
+        changes, names = _changes(before, bags), None if bags is None else tuple(bag.name for bag in bags)
+        if found and not changes:
+            found[-1] = replace(found[-1], values=(*found[-1].values, value))
+        else:
+            found.append(Stretch((value,), names, bool(found) and changes != {"renamed"}))
         before = bags
     return found
 
@@ -68,8 +72,8 @@ def _pictures(analyses: Iterable[QueryAnalysis]) -> int:
     return sum(len(analysis.index.pictures) for analysis in analyses)
 
 
-def _same(old: Sequence[Bag] | None, new: Sequence[Bag] | None) -> bool:
+def _changes(old: Sequence[Bag] | None, new: Sequence[Bag] | None) -> set[str]:
     """A sense that only gains or loses some pictures is the same."""
-    if old is None or new is None:
-        return old is new
-    return old == new or all(relation.kind == "same" for relation in relate(old, new))
+    if old == new:
+        return set()
+    return {"unknown"} if old is None or new is None else {each.kind for each in relate(old, new)} - {"same"}

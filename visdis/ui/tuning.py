@@ -59,9 +59,12 @@ def band(view: View, name: str) -> str:
         width = len(stretch.values) - (place == 0) / 2 - (place == len(found) - 1) / 2  # the ends are half steps
         kind = "vd-unknown" if stretch.names is None else "vd-now" if now in stretch.values else ""
         text = about = "not fetched" if stretch.names is None else count(len(stretch.names), "sense")
+        share = width / sum(len(each.values) for each in found)
         if len(found) == 1:
             text = f"{about} throughout; it moves {_MOVES[name]}"
-        elif width < 0.3 * sum(len(each.values) for each in found):
+        elif share > 0.6 and not any(each.regrouped for each in found):
+            text = f"{about}; only names change"
+        elif share < 0.3:
             text = "" if stretch.names is None else str(len(stretch.names))
         title = f"{stretch.values[0]:g} to {stretch.values[-1]:g}: {', '.join(stretch.names or ()) or about}"
         parts.append(f'<span class="{kind}" style="flex:{width or 1}" title="{escape(title)}">{text}</span>')
