@@ -83,7 +83,7 @@ def show_least_sure(view: View) -> None:
     left = {each.picture.id: each for each in result.results if each.picture.id not in settled}
     asked = sorted(left.values(), key=lambda each: abs(each.score - result.request.params.strictness))[:_ASKED]
     tiles = [Tile(a.picture, f"{a.nearest}? {a.score:.0%}", colour[a.nearest], pick=a.picture.id) for a in asked]
-    picking.show_group("Are these right?", "Each answer retrains the classifier, and brings the next.", tiles, 150)
+    picking.show_group("Are these right?", "Each answer brings the next.", tiles, 150)
 
 
 def show_scores(view: View) -> None:
