@@ -22,7 +22,7 @@ from visdis.encoders.pictures import backbone_encoder
 from visdis.method.arrays import Floats
 from visdis.method.similarity import unit
 from visdis.params import Params
-from visdis.pipeline.loader import PictureLoader
+from visdis.pipeline.support.loader import PictureLoader
 from visdis.pipeline.workspace import local_hits
 from visdis.progress import silent
 from visdis.sources.locations import Locations

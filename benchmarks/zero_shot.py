@@ -27,8 +27,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     pipeline = open_pipeline()
     categories = [noun for noun, (kind, zipf) in vocabulary().nouns.items() if kind == "thing" and zipf >= EVERYDAY]
     context = pipeline.context(make_request(pipeline, args.keyword, args.source))
-    pictures, phrases = context.load(local_hits([args.source]), "Reading"), context.meaning.vocabulary(args.keyword)
-    seen = context.meaning.pictures([picture.id for picture in pictures])
+    pictures, phrases = context.load(local_hits([args.source]), "Reading"), context.features.vocabulary(args.keyword)
+    seen = context.features.meanings([picture.id for picture in pictures])
     scores = phrases.scores(np.array([seen[picture.id] for picture in pictures]))
     scores = scores[:, [phrases.texts.index(noun, len(phrases.own)) for noun in categories]]
     names = [f"{args.keyword} ({categories[best]})" for best in scores.argmax(axis=1)]

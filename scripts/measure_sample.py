@@ -42,20 +42,20 @@ def main(cache: str | None = None) -> None:
     for keyword in pipeline.source("sample").keywords():
         context = pipeline.context(make_request(pipeline, keyword))
         queries = [candidate.query for candidate in discover(context).candidates]
-        known = context.meaning.vocabulary(keyword, queries)
+        known = context.features.vocabulary(keyword, queries)
         texts = [*map(as_prompt, known.texts[: len(known.own)]), *queries]
-        phrases.update(zip(texts, context.meaning.phrases(texts), strict=True))
+        phrases.update(zip(texts, context.features.phrases(texts), strict=True))
     pictures = context.load(local_hits([FOLDER / "pictures", FOLDER / "test"]), "Reading the sample")
     ids, text = [picture.id for picture in pictures], pipeline.encoders.text
-    vectors, patches = context.vectors(ids), context.features(ids)[1]
+    vectors, patches = context.features.vectors(ids), context.features.with_maps(ids)[1]
     patches = replace(patches, mix=coarse(patches.mix), basis=coarse(patches.basis))
     tables = {kind: {id: vectors[id][part] for id in ids} for part, kind in enumerate((Kind.WHOLE, Kind.THUMBNAIL))}
-    tables |= {Kind.PHRASE: phrases, Kind.MEANING: context.meaning.pictures(ids)}
+    tables |= {Kind.PHRASE: phrases, Kind.MEANING: context.features.meanings(ids)}
     with new_archive(MEASUREMENTS) as draft:
         for at, id in enumerate(ids):
             add_patches(draft, id, patches[at : at + 1])
         draft.card["coloured"] = [Path(p.hit.file).name for p in pictures if is_coloured(Path(p.hit.location))]
-        keys = (context.encoder(name).key for name in (Params.backbone, text.pictures))
+        keys = (context.features.encoder(name).key for name in (Params.backbone, text.pictures))
         add_vectors(draft, Models(Params.backbone, next(keys), next(keys), text.key), tables)
 
 

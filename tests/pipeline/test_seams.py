@@ -1,15 +1,19 @@
 """A new source or encoder is one small class, and a comment does not make users compute again."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from tests.pipeline.results import run
 from tests.shapes import png
 from visdis.encoders import Encoders
+from visdis.errors import VisdisError
+from visdis.export.classifier import load_classifier, save_classifier
 from visdis.method.features import Features, Patches
 from visdis.method.similarity import unit
-from visdis.pipeline.memo import bare_code
+from visdis.pipeline.support.memo import bare_code
 from visdis.pipeline.workspace import open_pipeline
 from visdis.sources.base import PictureSource
 from visdis.types import Hit, Page
@@ -47,6 +51,10 @@ def test_a_source_in_memory_and_an_encoder_of_ones_own(tmp_path):
     result = run(pipeline, "memory", senses=["ring", "grid"], meaning="off", instance="whole")
     assert (result.analysis.model, result.analysis.index.whole.shape) == ("pixels", (12, 192))
     assert {sense.name: len(sense.members) for sense in result.senses} == {"ring": 6, "grid": 6}
+    save_classifier(result.classifier, tmp_path / "classifier")
+    assert json.loads((tmp_path / "classifier/classifier.json").read_text())["models"] == ["pixels"]
+    with pytest.raises(VisdisError, match="trained on the backbone pixels"):
+        load_classifier(tmp_path / "classifier")
 
 
 def test_a_steps_key_follows_its_code_and_not_its_comments():

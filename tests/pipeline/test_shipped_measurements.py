@@ -13,7 +13,9 @@ def test_a_fresh_computation_gives_the_same_senses_and_features(tmp_path):
     shipped, fresh = (run(pipeline, source, "bow") for source in ("sample", FOLDER / "captions.csv"))
     assert sorted(shipped.names) == sorted(fresh.names) == ["bow arrow", "bow tie"]
     ids = [picture.id for picture in fresh.analysis.results]
-    (old, old_patches), (new, new_patches) = (pipeline.context(each.request).features(ids) for each in (shipped, fresh))
+    (old, old_patches), (new, new_patches) = (
+        pipeline.context(each.request).features.with_maps(ids) for each in (shipped, fresh)
+    )
     assert shipped.analysis.model != fresh.analysis.model
     assert (old * new).sum(axis=1).min() > 0.98
     maps = (patches.maps(old[:1]).reshape(len(ids), -1) for patches in (old_patches, new_patches))

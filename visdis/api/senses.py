@@ -63,7 +63,7 @@ class Disambiguation:
     def features(self) -> np.ndarray:
         """The backbone's vectors, of unit length, with a row for each row of `pictures`."""
         ids = [member.picture.id for member in self._members]
-        vectors = self._pipeline.context(self._result.request).vectors(ids)
+        vectors = self._pipeline.context(self._result.request).features.vectors(ids)
         return np.array([vectors[id][0] for id in ids], np.float32).reshape(
             len(ids), self._result.analysis.index.whole.shape[1]
         )

@@ -18,8 +18,8 @@ from visdis.images.decode import compact, decode
 from visdis.method.arrays import Arrays, Floats
 from visdis.method.similarity import unit
 from visdis.pipeline import Pipeline
-from visdis.pipeline.context import RunContext
-from visdis.pipeline.memo import remembered, step_key
+from visdis.pipeline.support.context import RunContext
+from visdis.pipeline.support.memo import remembered, step_key
 from visdis.sources.files.folders import SIDECAR_SUFFIXES
 from visdis.sources.locations import Locations
 from visdis.types import Hit, Request

@@ -14,8 +14,8 @@ from visdis.method.meaning import Phrases
 from visdis.method.names import may_name, ranked_names
 from visdis.method.similarity import common_part, unit
 from visdis.method.weights import fitted
-from visdis.pipeline.context import RunContext
 from visdis.pipeline.meaning import spread
+from visdis.pipeline.support.context import RunContext
 from visdis.sources.queries.english import words
 
 # The image-text model is the slower one. It sees about this many pictures of a set, and at least and at most these of
@@ -40,14 +40,14 @@ def find_groups(
     """Class by class, and none for a class of all sorts. `looks` are `whole` less what the whole set shares."""
     most = int(np.clip(SEEN // len(classes), _FEWEST_SEEN, _MOST_SEEN))
     seen = {label: spread(rows, most) for label, rows in classes.items()}
-    by_id = context.meaning.pictures([ids[row] for rows in seen.values() for row in rows])
+    by_id = context.features.meanings([ids[row] for rows in seen.values() for row in rows])
     keywords = list(map(_as_keyword, classes))
-    names = context.meaning.phrases(keywords)
+    names = context.features.phrases(keywords)
     centres = clean.fit_centres(looks, list(classes.values()))
     for number, (label, rows) in enumerate(seen.items()):
         context.progress("Looking for hidden senses", number, len(classes))
         own, meanings = unit(whole[rows] - common_part(whole[rows])), np.array([by_id[ids[row]] for row in rows])
-        given = context.meaning.vocabulary(keywords[number])
+        given = context.features.vocabulary(keywords[number])
         if (phrases := audit.with_known_name(given, given.scores(meanings))) is None:
             continue
         scores = phrases.scores(meanings)

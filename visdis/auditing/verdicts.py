@@ -15,7 +15,7 @@ from visdis.method.meaning import Phrases
 from visdis.method.names import plain_nouns
 from visdis.method.similarity import common_part, unit
 from visdis.method.weights import fitted
-from visdis.pipeline.context import RunContext
+from visdis.pipeline.support.context import RunContext
 from visdis.sources.files.ranked import listed
 
 _RIVALS = 3  # senses of other classes that a picture is compared with
@@ -68,7 +68,7 @@ def _with_verdicts(context: RunContext | None, rows: list[Row], looks: Floats, g
     rivals, seen = _rivals(looks, labels, centres, owners, np.array([group.stray for group in groups]))
     seen[np.concatenate([group.rows for group in groups])] = True
     seen = (seen | (len(rows) <= SEEN / 3)) & (labels >= 0)
-    meanings = context.meaning.pictures([rows[at].picture for at in np.flatnonzero(seen)]) if context else {}
+    meanings = context.features.meanings([rows[at].picture for at in np.flatnonzero(seen)]) if context else {}
     own, other, stray = (audit.Nearest.none(len(rows)) for _ in range(3))
     for owner, run in groupby(range(len(groups)), owners.__getitem__):
         places, asked = list(run), np.flatnonzero((labels == owner) | (seen & (rivals == owner).any(axis=1)))

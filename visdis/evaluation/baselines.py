@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from visdis.pipeline.context import RunContext
+from visdis.pipeline.support.context import RunContext
 from visdis.types import Bag, QueryAnalysis
 
 
@@ -31,8 +31,8 @@ def linear_svm(analysis: QueryAnalysis, bags: Sequence[Bag], seed: int) -> list[
 
 def zero_shot(context: RunContext, analysis: QueryAnalysis, names: Sequence[str]) -> list[str]:
     """SigLIP, given the senses' names and no picture to learn from."""
-    seen = context.meaning.pictures([picture.id for picture in analysis.tests])
-    scores = np.array([seen[picture.id] for picture in analysis.tests]) @ context.meaning.phrases(names).T
+    seen = context.features.meanings([picture.id for picture in analysis.tests])
+    scores = np.array([seen[picture.id] for picture in analysis.tests]) @ context.features.phrases(names).T
     return [names[best] for best in scores.argmax(axis=1)]
 
 

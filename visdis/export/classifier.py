@@ -41,14 +41,15 @@ def save_classifier(classifier: Classifier, folder: Path) -> None:
             raise VisdisError("The cache was cleaned while this keyword was in use. Run it again.")
         shutil.copyfile(classifier.networks, folder / NETWORKS)
     backbone = find_backbone(classifier.params.backbone)
+    revision, identity = (classifier.own_encoder or name for name in (backbone.revision, _identity(backbone)))
     card = {
         "format": FORMAT,
         "visdis": VERSION,
         "keyword": classifier.keyword,
         "senses": list(classifier.senses),
         "params": asdict(classifier.params),
-        "backbone": {"revision": backbone.revision, "identity": _identity(backbone)},
-        "models": [backbone.revision, *([SiglipText.revision] if classifier.uses_meaning else [])],
+        "backbone": {"revision": revision, "identity": identity},
+        "models": [revision, *([SiglipText.revision] if classifier.uses_meaning else [])],
         "preprocessing": PREPROCESSING,
         "sha256": {name: _sha256(folder / name) for name in (WEIGHTS, *([NETWORKS] if classifier.networks else []))},
     }

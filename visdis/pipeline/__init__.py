@@ -15,14 +15,16 @@ from itertools import chain
 from typing import TypeVar
 
 from visdis.encoders import Encoders
+from visdis.encoders.pictures import BackboneEncoder
 from visdis.method.arrays import Floats
 from visdis.params import Params
 from visdis.pipeline import clean, collect, discover, distinguish, evaluate, finetune, localise, match, meaning, select
-from visdis.pipeline.context import RunContext
 from visdis.pipeline.detect import Detector
 from visdis.pipeline.examples import Examples
-from visdis.pipeline.moves import GoneSource, follow_move, is_gone
 from visdis.pipeline.preview import preview
+from visdis.pipeline.support.context import RunContext
+from visdis.pipeline.support.measured import MeasuredEncoder
+from visdis.pipeline.support.moves import GoneSource, follow_move, is_gone
 from visdis.progress import Progress, silent
 from visdis.sources.base import PictureSource, SourceOptions
 from visdis.sources.catalogue import open_source
@@ -91,7 +93,7 @@ class Pipeline:
     def analyse(self, request: Request) -> QueryAnalysis:
         """All that is measured before a sense is chosen."""
         context = self.context(request)
-        return meaning.see_the_doubtful(context, self.distinguish(context))
+        return meaning.see_the_doubtful(context.features, self.distinguish(context))
 
     def distinguish(self, context: RunContext) -> QueryAnalysis:
         """Discover, match and distinguish, which is all that selection needs."""
@@ -125,7 +127,9 @@ class Pipeline:
             weights, networks = {"sgn": sgn, **clean.train_dmil(context, examples, sgn)}, None
         weights |= {"common": analysis.common, "owners": examples.owners}
         weights |= clean.describe_classes(examples, request.params)
-        return Classifier(request.keyword, examples.names, request.params, weights, networks)
+        encoder = context.features.encoder()
+        own = "" if isinstance(encoder, BackboneEncoder | MeasuredEncoder) else encoder.key
+        return Classifier(request.keyword, examples.names, request.params, weights, networks, own)
 
     def learn(self, request: Request, analysis: QueryAnalysis, selection: Selection) -> Result:
         """Train, then clean the bags and sort the results."""

@@ -12,10 +12,10 @@ from visdis.method.clean import describe
 from visdis.method.localise import WHOLE
 from visdis.method.names import plain_nouns
 from visdis.params import Params
-from visdis.pipeline.context import RunContext
 from visdis.pipeline.examples import Examples
 from visdis.pipeline.localise import read_stored
-from visdis.pipeline.memo import remembered, step_key
+from visdis.pipeline.support.context import RunContext
+from visdis.pipeline.support.memo import remembered, step_key
 from visdis.types import Bag, Classifier, Member, Picture, Prediction, QueryAnalysis, Sense
 
 KEPT_BY_USER = "you kept it"
@@ -31,7 +31,7 @@ def train_dmil(context: RunContext, examples: Examples, sgn: Floats) -> Arrays:
 
     def fit() -> Arrays:
         context.progress("Cleaning: training DMIL", 0, 1)
-        patches = context.features(examples.ids)[1]
+        patches = context.features.with_maps(examples.ids)[1]
         instances = localise.instances(examples.vectors, patches, patches.maps(sgn), params.instance)
         return dict(zip(("dmil", "curve"), dmil.fit(instances, examples.senses, **settings), strict=True))
 
@@ -69,11 +69,11 @@ def predict(
     )
     measured = remembered(context.store, analysis.snapshot.id, key, measure)
     ids, meanings = [picture.id for picture in distinct], analysis.meanings
-    vectors = context.vectors(ids)
+    vectors = context.features.vectors(ids)
     whole = np.array([vectors[id][0] for id in ids])
     if not (meanings and classifier.uses_meaning):
         return dict(zip(ids, classifier.decide(distinct, whole, measured), strict=True))
-    seen = replace(meanings, pictures=context.meaning.pictures(ids)) if new else meanings
+    seen = replace(meanings, pictures=context.features.meanings(ids)) if new else meanings
     predictions = dict(zip(ids, classifier.decide(distinct, whole, measured, seen.of(ids)), strict=True))
     refused = [id for id in ids if id in seen.pictures and not predictions[id].sense]
     nouns = zip(refused, plain_nouns(seen.phrases, seen.of(refused)), strict=True)

@@ -6,9 +6,9 @@ from functools import partial
 from itertools import chain
 
 from visdis.pipeline.clean import clean, predict
-from visdis.pipeline.context import RunContext
 from visdis.pipeline.corrections import correct_pictures, unique
 from visdis.pipeline.evaluate import without_labelled
+from visdis.pipeline.support.context import RunContext
 from visdis.types import Bag, Index, Labels, Picture, Prediction, QueryAnalysis, Result, Sense
 
 _LEAST_STRIDE = 20
@@ -57,7 +57,7 @@ def admit_pictures(
 ) -> tuple[list[Bag], Index]:
     """Bags of pictures that the analysis did not see, with the user's moves made and the labelled pictures out."""
     pictures = [*(picture for picture, _ in labels), *pool]
-    index = Index.of(pictures, context.vectors([picture.id for picture in pictures]))
+    index = Index.of(pictures, context.features.vectors([picture.id for picture in pictures]))
     bags = correct_pictures(bags, {picture.id: picture for picture in pool}, placed)
     return [replace(bag, pictures=without_labelled(bag.pictures, labels, index)) for bag in bags], index
 

@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from visdis.method.discover import fuse
-from visdis.pipeline.context import RunContext
+from visdis.pipeline.support.context import RunContext
 from visdis.progress import while_waiting
 from visdis.sources.queries.general import general_sources
 from visdis.sources.queries.mining import canonical

@@ -12,13 +12,13 @@ from visdis.method.select import Evidence
 from visdis.method.similarity import unit
 from visdis.method.tree import rho_on_tree
 from visdis.pipeline import meaning
-from visdis.pipeline.context import RunContext
 from visdis.pipeline.corrections import gathered_queries
 from visdis.pipeline.discover import Discovery
 from visdis.pipeline.evaluate import without_labelled
 from visdis.pipeline.groups import group_results
 from visdis.pipeline.match import Matching
-from visdis.pipeline.memo import remembered, step_key
+from visdis.pipeline.support.context import RunContext
+from visdis.pipeline.support.memo import remembered, step_key
 from visdis.sources.catalogue import notice_of
 from visdis.types import Index, Labels, Picture, Query, QueryAnalysis
 
@@ -36,7 +36,9 @@ def distinguish(
     queries = [replace(q, pictures=without_labelled(bags.get(q.text, ()), labels, index)) for q in matching.queries]
     top, rest = [query for query in queries if query.pictures], [query for query in queries if not query.pictures]
     vectors, results, params = unit(index.whole - matching.common), index.rows(own), context.request.params
-    meanings = meaning.read_meanings(context, index, vectors, own, queries) if params.meaning == "on" and own else None
+    meanings = None
+    if params.meaning == "on" and own:
+        meanings = meaning.read_meanings(context.features, context.request.keyword, index, vectors, own, queries)
     grouped = group_results(index, vectors, own, meanings)
     homes = {place: grouped.home_of(index.rows(query.pictures), matching.threshold) for place, query in enumerate(top)}
     searched, groups = len(top), []

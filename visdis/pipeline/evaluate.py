@@ -6,7 +6,7 @@ from dataclasses import replace
 from visdis.environment import typed_path
 from visdis.errors import VisdisError
 from visdis.method.evaluate import FEWEST_LABELLED
-from visdis.pipeline.context import RunContext
+from visdis.pipeline.support.context import RunContext
 from visdis.sources.files.labels import read_labels
 from visdis.sources.files.ranked import plain
 from visdis.types import Bag, Edit, Index, Label, Labels, Picture, QueryAnalysis, Request

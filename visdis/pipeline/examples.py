@@ -9,7 +9,7 @@ import numpy as np
 from visdis.method.arrays import Floats, Rows
 from visdis.method.similarity import centre
 from visdis.pipeline.meaning import spread
-from visdis.pipeline.memo import step_key
+from visdis.pipeline.support.memo import step_key
 from visdis.types import Bag, QueryAnalysis
 
 

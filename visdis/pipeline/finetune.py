@@ -9,8 +9,8 @@ from safetensors import SafetensorError, safe_open
 
 from visdis.images.decode import decode
 from visdis.method.arrays import Arrays
-from visdis.pipeline.context import RunContext
 from visdis.pipeline.examples import Examples
+from visdis.pipeline.support.context import RunContext
 from visdis.types import Classifier, HeadOutput
 
 _PARAMETERS = ("instance", "pooling", "rate", "epochs", "seed")

@@ -8,10 +8,10 @@ from visdis.encoders.base import PictureEncoder
 from visdis.images.decode import decode
 from visdis.method import localise
 from visdis.method.arrays import Arrays, Floats
-from visdis.pipeline.context import RunContext
 from visdis.pipeline.examples import Examples
 from visdis.pipeline.finetune import read_pixels
-from visdis.pipeline.memo import remembered
+from visdis.pipeline.support.context import RunContext
+from visdis.pipeline.support.memo import remembered
 from visdis.types import Classifier, HeadOutput, Picture
 
 
@@ -20,7 +20,7 @@ def train_sgn(context: RunContext, examples: Examples) -> Floats:
 
     def fit() -> Arrays:
         context.progress("Localising: training SGN", 0, 1)
-        return {"sgn": localise.fit(context.features(examples.ids)[1], examples.senses, literal=literal)}
+        return {"sgn": localise.fit(context.features.with_maps(examples.ids)[1], examples.senses, literal=literal)}
 
     return remembered(context.store, analysis.snapshot.id, examples.key("localise", literal), fit)["sgn"]
 
@@ -28,7 +28,7 @@ def train_sgn(context: RunContext, examples: Examples) -> Floats:
 def read_stored(context: RunContext, classifier: Classifier, pictures: Sequence[Picture]) -> tuple[Floats, HeadOutput]:
     """Stored pictures' whole vectors, and what SGN and DMIL see in them. A frozen backbone does not run again."""
     ids = [picture.id for picture in pictures]
-    whole, patches = context.features(ids)
+    whole, patches = context.features.with_maps(ids)
     if classifier.networks:
         return whole, read_pixels(classifier, [decode(context.store.pictures.get(id)) for id in ids])
     return whole, classifier.read_features(whole, patches)

@@ -10,8 +10,8 @@ from visdis.errors import VisdisError
 from visdis.method import match
 from visdis.method.arrays import Floats
 from visdis.method.similarity import common_part, neighbour_similarity, unit
-from visdis.pipeline.context import RunContext
 from visdis.pipeline.evaluate import without_labelled
+from visdis.pipeline.support.context import RunContext
 from visdis.sources.queries.mining import canonical
 from visdis.types import Candidate, Hit, Index, Labels, Picture, Query
 

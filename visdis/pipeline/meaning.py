@@ -9,7 +9,7 @@ from visdis.method import clean
 from visdis.method.arrays import Floats, Rows
 from visdis.method.similarity import affinity, unit
 from visdis.method.weights import fitted
-from visdis.pipeline.context import RunContext
+from visdis.pipeline.support.features import FeatureStore
 from visdis.sources.queries.vocabulary import mentions
 from visdis.types import Index, Meanings, Picture, Query, QueryAnalysis
 
@@ -23,12 +23,17 @@ def spread(rows: Rows, most: int = _MOST_RESULTS) -> Rows:
 
 
 def read_meanings(
-    context: RunContext, index: Index, vectors: Floats, results: Sequence[Picture], queries: Sequence[Query]
+    features: FeatureStore,
+    keyword: str,
+    index: Index,
+    vectors: Floats,
+    results: Sequence[Picture],
+    queries: Sequence[Query],
 ) -> Meanings:
     """A result without a caption borrows the text of the query whose top pictures it would belong with."""
     rows = spread(index.rows(results))
-    pictures = context.meaning.pictures(index.ids(rows))
-    phrases = context.meaning.vocabulary(context.request.keyword, (query.text for query in queries if not query.scarce))
+    pictures = features.meanings(index.ids(rows))
+    phrases = features.vocabulary(keyword, (query.text for query in queries if not query.scarce))
     captions, own = [index.pictures[row].hit.title for row in rows], phrases.texts[: len(phrases.own)]
     said = mentions(captions, phrases)
     captioned = unit(said[:, said.any(axis=0)].astype(np.float32))
@@ -42,7 +47,7 @@ def read_meanings(
     return Meanings(phrases, pictures, rows, scores, captioned)
 
 
-def see_the_doubtful(context: RunContext, analysis: QueryAnalysis) -> QueryAnalysis:
+def see_the_doubtful(features: FeatureStore, analysis: QueryAnalysis) -> QueryAnalysis:
     """Spends what is left on the pictures that cleaning is likeliest to drop. Labelled ones are all seen."""
     meanings, index, evidence, labels = analysis.meanings, analysis.index, analysis.evidence, analysis.labels
     if not meanings:
@@ -51,5 +56,5 @@ def see_the_doubtful(context: RunContext, analysis: QueryAnalysis) -> QueryAnaly
     rows = np.setdiff1d(np.concatenate([evidence.results, *bags]), meanings.results)
     closeness = np.max([np.zeros(len(rows)), *(affinity(evidence.vectors, bag)[rows] for bag in bags)], axis=0)
     rows = rows[np.argsort(closeness, kind="stable")[: min(_MOST_PICTURES - len(meanings.results), len(rows) // 2)]]
-    seen = context.meaning.pictures([*index.ids(rows), *(picture.id for picture, _ in labels)], optional=True)
+    seen = features.meanings([*index.ids(rows), *(picture.id for picture, _ in labels)], optional=True)
     return replace(analysis, meanings=replace(meanings, pictures=meanings.pictures | seen))

@@ -21,8 +21,8 @@ from visdis.packs.measurements import Kind, Measurements, Models, add_patches, a
 from visdis.packs.runs import LOCATION, PackedFile, PackedRun, add_run
 from visdis.params import TUNABLES
 from visdis.pipeline import Pipeline, discover, evaluate, match
-from visdis.pipeline.context import RunContext
-from visdis.pipeline.meaning_reader import store_key
+from visdis.pipeline.support.context import RunContext
+from visdis.pipeline.support.features import store_key
 from visdis.pipeline.workspace import cost_notice
 from visdis.sources.queries.vocabulary import as_prompt
 from visdis.store import Store
@@ -82,7 +82,7 @@ def write_pack(
             if for_store:
                 draft.card["fetches"] = list(map(astuple, stored))
         text = context.encoders.text
-        meanings = context.measured.models.meanings if context.measured else context.encoder(text.pictures).key
+        meanings = context.measured.models.meanings if context.measured else context.features.encoder(text.pictures).key
         add_vectors(draft, Models(request.params.backbone, analysis.model, meanings, text.key), tables)
     return len(tables[Kind.WHOLE])
 
@@ -175,7 +175,7 @@ def _add_pictures(
     """A picture is named by its bytes, so a thumbnail has an id of its own. Returns those by the stored ones."""
     ids, stored = dict[str, str](), list(dict.fromkeys(stored))
     for some in _chunks(stored):
-        vectors, patches = context.vectors(some), context.features(some)[1]
+        vectors, patches = context.features.vectors(some), context.features.with_maps(some)[1]
         for at, old in enumerate(some):
             context.progress("Packing the pictures", len(ids), len(stored))
             data = context.store.pictures.get(old)

@@ -6,11 +6,11 @@ All that is fetched and embedded here, the run needs anyway.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from visdis.pipeline.context import RunContext
 from visdis.pipeline.discover import Discovery, discover
 from visdis.pipeline.distinguish import distinguish
 from visdis.pipeline.match import match_queries
 from visdis.pipeline.select import select
+from visdis.pipeline.support.context import RunContext
 from visdis.progress import Progress
 from visdis.sources.locations import Locations
 from visdis.types import Candidate, Hit, Picture, Preview

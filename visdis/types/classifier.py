@@ -37,6 +37,7 @@ class Classifier:
     # and "dmil". `released_scores` says what formats 1 and 2 hold in place of a description.
     weights: Arrays
     networks: Path | None = None  # the fine-tuned SGN and DMIL
+    own_encoder: str = ""  # the key of the user's encoder, if that took the backbone's place
 
     @property
     def uses_meaning(self) -> bool:

@@ -7,19 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from visdis.encoders import Encoders
-from visdis.encoders.base import PictureEncoder
-from visdis.errors import NotStored, Unavailable, VisdisError
-from visdis.images.decode import decode
-from visdis.method.arrays import Floats, Vectors
-from visdis.method.features import Patches
+from visdis.errors import Unavailable, VisdisError
+from visdis.method.arrays import Floats
 from visdis.method.match import best_matches
-from visdis.pipeline.features import FeatureWriter
-from visdis.pipeline.loader import PictureLoader
-from visdis.pipeline.meaning_reader import MeaningReader
-from visdis.pipeline.measured import MeasuredEncoder, with_measurements
-from visdis.pipeline.memo import remembered_json, step_key
-from visdis.pipeline.search import Searcher
-from visdis.progress import Progress, while_waiting
+from visdis.pipeline.support.features import FeatureStore
+from visdis.pipeline.support.loader import PictureLoader
+from visdis.pipeline.support.measured import with_measurements
+from visdis.pipeline.support.memo import remembered_json, step_key
+from visdis.pipeline.support.search import Searcher
+from visdis.progress import Progress
 from visdis.sources.base import PictureSource, SourceOptions
 from visdis.sources.catalogue import open_source
 from visdis.sources.locations import Locations
@@ -43,7 +39,11 @@ class RunContext:
         self.measured = self.source.measurements()
         self.packed = self.source.packed(self.request.keyword)
         self.store = with_measurements(self.store, self.measured)
-        self.stored_only = self.stored_only and not self._is_measured(self.request.params.backbone)
+        backbone = self.request.params.backbone
+        self.stored_only = self.stored_only and not (self.measured and self.measured.models.backbone == backbone)
+        self.features = FeatureStore(
+            self.store, self.encoders, backbone, self.progress, self.measured, bool(self.packed), self.stored_only
+        )
 
     @property
     def depth(self) -> int:
@@ -51,10 +51,6 @@ class RunContext:
         params = self.request.params
         sparing = self.source.live and params.download == "needed" and not self.request.senses
         return min(params.pictures, _JUDGED_BY) if sparing else params.pictures
-
-    @cached_property
-    def meaning(self) -> MeaningReader:
-        return MeaningReader(self)
 
     @property
     def closed(self) -> bool:
@@ -89,18 +85,14 @@ class RunContext:
         )
         return Reading(summary, tuple(Skipped(*each) for each in skipped), unseen)
 
-    def encoder(self, backbone: str = "") -> PictureEncoder:
-        """The request's backbone, unless another is named."""
-        own = self.encoders.pictures(name := backbone or self.request.params.backbone)
-        return MeasuredEncoder(self.measured.key, own) if self.measured and self._is_measured(name) else own
-
-    def _is_measured(self, backbone: str) -> bool:
-        return bool(self.measured and self.measured.models.backbone == backbone)
-
     def loader(self, backbone: str = "") -> PictureLoader:
         if backbone not in self._loaders:
             self._loaders[backbone] = PictureLoader(
-                self.store, self.snapshot.id, self.encoder(backbone), closed=self.closed, stored_only=self.stored_only
+                self.store,
+                self.snapshot.id,
+                self.features.encoder(backbone),
+                closed=self.closed,
+                stored_only=self.stored_only,
             )
         return self._loaders[backbone]
 
@@ -112,31 +104,6 @@ class RunContext:
         hits, reader = list(hits), None if files else self.source.reader
         self.loader(backbone).add(hits, reader or Locations(self.options.allow_private), self.progress, step)
         return self.loader(backbone).pictures(hits)
-
-    def vectors(self, ids: Sequence[str], backbone: str = "") -> Vectors:
-        """Of stored pictures. Features that a clean-up has removed meanwhile are computed again."""
-        encoder = self.encoder(backbone)
-        vectors = self.store.computed.vectors(encoder.key, set(ids))
-        if lacking := [id for id in dict.fromkeys(ids) if id not in vectors]:
-            if self.stored_only:
-                raise NotStored
-            writer = FeatureWriter(self.store, 0, encoder, vectors)
-            try:
-                with while_waiting(self.progress) as report:
-                    for done, id in enumerate(lacking):
-                        report(
-                            "Reading the pictures' meaning" if backbone else "Computing features", done, len(lacking)
-                        )
-                        writer.add_picture(id, decode(self.store.pictures.get(id)))
-                    writer.finish()
-            finally:
-                writer.save()
-        return vectors
-
-    def features(self, ids: Sequence[str], backbone: str = "") -> tuple[Floats, Patches]:
-        """The whole-picture vectors and the feature maps of stored pictures."""
-        vectors = self.vectors(ids, backbone)
-        return np.stack([vectors[id][0] for id in ids]), self.store.computed.patches(self.encoder(backbone).key, ids)
 
     def skipped(self) -> tuple[Skipped, ...]:
         return tuple(dict.fromkeys(each for loader in self._loaders.values() for each in loader.skipped()))
@@ -158,7 +125,7 @@ class RunContext:
         """The usable pictures, and how well each fits each phrase."""
         backbone = self.encoders.text.pictures
         pictures = self.load(hits, "Reading the pictures' meaning", backbone=backbone)
-        vectors, words = self.loader(backbone).vectors, self.meaning.phrases(phrases)
+        vectors, words = self.loader(backbone).vectors, self.features.phrases(phrases)
         return pictures, np.array([words @ vectors[picture.id][0] for picture in pictures]).reshape(-1, len(phrases))
 
     def _rank_by_looks(self, query: str, hits: Sequence[Hit]) -> list[Hit]:

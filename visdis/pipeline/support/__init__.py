@@ -1,0 +1,1 @@
+"""What serves the steps: searching, loading, features and stored results."""
