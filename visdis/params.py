@@ -85,12 +85,16 @@ class Params:
         1.0, (0.1, 20, 0.1), "Relevance weight", "How much relevance counts against that penalty.", "λ"
     )
     gamma: float = _number(
-        0.5, (0.05, 0.95, 0.05), "Rounding cut", "A query is kept if its relaxed weight reaches this.", "γ"
+        0.5,
+        (0.05, 0.95, 0.05),
+        "Rounding cut",
+        "Literal selection keeps a query if its relaxed weight reaches this.",
+        "γ",
     )
     selection: str = _choice(
         MENDABLE,
         "Selection",
-        "Literal rewards every distinct pair. Mended only penalises synonyms, and applies the next four settings.",
+        "Literal rewards every distinct pair. Mended cuts the tree of results, and applies the next four settings.",
     )
     min_share: float = _number(
         0.05,
@@ -127,10 +131,10 @@ class Params:
     outliers: str = _choice(
         MENDABLE,
         "Outliers",
-        "Literal trusts the softmax alone. Mended asks how close a picture is, and whether SGN sees the object.",
+        "Literal trusts the softmax alone. Mended also asks whether the picture belongs to any sense.",
     )
     strictness: float = _number(
-        0.5, (0, 0.9, 0.05), "Strictness", "The least score to keep a picture, where 1 is typical of its sense."
+        0.5, (0, 0.9, 0.05), "Strictness", "The least probability of belonging to its sense at which a picture is kept."
     )
     boxes: str = _choice(
         ("auto", "saliency", "detector"),
