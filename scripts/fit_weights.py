@@ -153,7 +153,7 @@ def name(example: Example, used: Sequence[str], weights: Weights, by_look: bool)
     phrases, scores = example.pictures.phrases, example.pictures.scores
     assert phrases and scores is not None
     held = {sense: scores[example.true == sense] for sense in sorted(set(example.true[example.labelled]))}
-    for sense, own in held.items():
+    for sense, own in held.items() if example.search.source != "sample" else ():  # its labels are no one's names
         others = np.array([some.mean(axis=0) for other, some in held.items() if other != sense])
         allowed = np.flatnonzero(names.may_name(phrases, own))
         best = allowed[np.argsort(-own.mean(axis=0)[allowed])[:NAMES]]

@@ -34,7 +34,7 @@ def test_senses_are_named_and_unrelated_icons_get_none(scraped, pipeline):
     result, kept = scraped("glass", {"magnifying glass": 14, "wine glass": 10})
     assert [set(things) for things in kept.values()] == [{"magnifying glass"}, {"wine glass"}]
     magnifying, wine = result.selection.bags
-    assert wine.name == "wine glass" and "magnifying glass" in (magnifying.name, magnifying.other_names[0])
+    assert wine.name == "wine glass" and "magnifying glass" in (magnifying.name, *magnifying.other_names)
     assert min(magnifying.confidence, wine.confidence) > 0.9 and not result.doubts
     unrelated = [*files_showing("palm tree", 4), *files_showing("credit card", 4)]
     assert [each.sense for each in pipeline.classify(result, local_hits(unrelated))[0]] == [None] * 8

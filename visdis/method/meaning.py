@@ -103,8 +103,8 @@ def keyword_fit(own: Floats, nouns: Floats, text: Floats) -> Arrays:
 
 
 def least_rank(ranks: Floats) -> Floats:
-    """That of the best-fitting tenth of a keyword's pictures. It is 0 unless the model hardly knows the word."""
-    return np.asarray(np.quantile(ranks, 0.1), np.float32)
+    """That of the best-fitting twentieth of a keyword's pictures. It is 0 unless the model hardly knows the word."""
+    return np.asarray(np.quantile(ranks, 0.05), np.float32)
 
 
 def trusted(ranks: Floats, least: Floats) -> Floats:

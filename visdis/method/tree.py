@@ -13,7 +13,7 @@ from visdis.method.similarity import nearest
 from visdis.method.weights import Features, Weights
 from visdis.params import TUNABLES
 
-_MOST_FOREIGN = 0.25  # of a query's pictures, that may show another branch before it counts as a mixture
+_MOST_FOREIGN = 0.25  # of a query's pictures on the tree, that may show another branch before it counts as a mixture
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +120,7 @@ def home_of(tree: Branch, leaves: Rows) -> Branch:
     leaves : integer array of shape (the query's pictures,)
         Each one's place in `tree.leaves`, or -1.
     """
-    shares = {leaf: np.mean(leaves == place) for place, leaf in enumerate(tree.leaves)}
+    shares = {leaf: (leaves == place).sum() / max((leaves >= 0).sum(), 1) for place, leaf in enumerate(tree.leaves)}
     home = tree
     while home.parts:
         held = [sum(shares[leaf] for leaf in part.leaves) for part in home.parts]

@@ -40,9 +40,8 @@ def read_meanings(
     if searched := [query for query in queries if query.theta and query.text in own]:
         probes = [index.rows(query.probes) for query in searched]
         odds = clean.log_odds(clean.describe(vectors, None, probes, probes, None), vectors[rows], None, fitted())
-        said[:, [own.index(query.text) for query in searched]] |= (clean.probabilities(odds) > 0.5) & (
-            np.array(captions)[:, None] == ""
-        )
+        borrowed = (odds > 0) & (odds == odds.max(axis=1, keepdims=True)) & (np.array(captions)[:, None] == "")
+        said[:, [own.index(query.text) for query in searched]] |= borrowed
     scores = phrases.scores(np.stack([pictures[id] for id in index.ids(rows)]), said)
     return Meanings(phrases, pictures, rows, scores, captioned)
 

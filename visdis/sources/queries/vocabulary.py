@@ -50,7 +50,7 @@ def phrases_for(
     known, keyword = vocabulary(), plain_word(keyword)
     word = next((form for form in (" ".join(map(singular, keyword.split())), keyword) if form in known.words), keyword)
     phrases, below = known.words.get(word, ([], []))
-    queries = list(filter(reads_as_a_name, queries))
+    queries = [query for query in queries if reads_as_a_name(query, keyword)]
     prompts = {text: as_prompt(text) for text in (keyword, *sorted(queries), *phrases)}
     vectors = encode(list(dict.fromkeys(prompts.values())))
     own = [text for text, prompt in prompts.items() if prompt in vectors]
@@ -87,12 +87,12 @@ def mentions(captions: Sequence[str], phrases: Phrases) -> Mask:
     return found
 
 
-def reads_as_a_name(query: str) -> bool:
+def reads_as_a_name(query: str, keyword: str) -> bool:
     """As "wine glass" does, and as "sleeping dog", "furry dog" and the model "jaguar xf" do not."""
-    known, (*modifiers, head) = vocabulary(), query.split()
+    known, added = vocabulary(), [word for word in query.split() if word not in keyword.split()]
 
-    def is_a_name(word: str) -> bool:
-        plain = "NOUN" in lemmas(word) and "ADJ" not in lemmas(word) and not is_inflected_verb(word)
-        return plain or known.nouns.get(word, (None,))[0] == Kind.THING
+    def describes(word: str) -> bool:
+        return ("ADJ" in lemmas(word) or is_inflected_verb(word)) and known.nouns.get(word, (None,))[0] != Kind.THING
 
-    return query in known.words or (is_a_name(head) and all(is_a_name(word) or not lemmas(word) for word in modifiers))
+    ends_in_a_noun = query.endswith(keyword) or "NOUN" in lemmas(query.split()[-1])
+    return query in known.words or (ends_in_a_noun and not any(map(describes, added)))
