@@ -24,9 +24,10 @@ FEWEST = 5  # pictures of a class, to say what it looks like
 _NAMED = 2.5  # "coupe" beats "jaguar" by 1 on its cars, and "cougar" beats "leopard" by 7 on cougars
 _SAME_THING = 4.0  # where the tree takes it for a mere look
 _WHOLE_CLASS = 16.0  # times the square of its share: what a class is full of is likelier to be meant
+_LOOK_ALIKE = 0.3  # mean cosine in a wrong group. Streets that a bicycle is lost in have 0.2
 _KNOWN = 0.2  # of a class that its name must fit, to count for more than the majority
-_TRUST = 1.0  # log odds for having been put in the class
-_CLEARLY, _LOOKS = 2.0, 2.0  # log odds by which another class must win, and for a whole unit of closeness
+_TRUST = 1.5  # log odds for having been put in the class
+_CLEARLY, _LOOKS = 3.0, 2.0  # log odds by which another class must win, and for a whole unit of closeness
 _TYPICAL = 8.0  # log odds of a typical member, at most
 _ONE_THING = 0.5  # cosine in meaning
 # In closeness, where 1 is that of a typical member.
@@ -132,15 +133,23 @@ def senses_and_strays(
         claimed = known and claim(rows) > (0 if apart and share < 0.5 else _NAMED)
         return claimed or bool(shortfall(phrases, scores[rows].mean(axis=0)) > allowed)
 
+    def look_alike(rows: Rows) -> bool:
+        return bool(
+            (pictures.looks[rows] @ pictures.looks[rows].T)[np.triu_indices(len(rows), 1)].mean() >= _LOOK_ALIKE
+        )
+
     def strays_within(branch: Branch) -> list[Rows]:
-        found = ([part.rows] if is_stray(part.rows, apart=False) else strays_within(part) for part in branch.parts)
+        found = (
+            [part.rows] if is_stray(part.rows, apart=False) and look_alike(part.rows) else strays_within(part)
+            for part in branch.parts
+        )
         return [rows for some in found for rows in some]
 
     senses, strays = list[Rows](), list[Rows]()
     for thing, fault in cut(tree, Params()).items() if tree else ():
         rest = np.setdiff1d(thing.rows, np.concatenate([thing.rows[:0], *(within := strays_within(thing))]))
         if len(rest) < match.FEWEST or is_stray(rest, apart=True):
-            strays.append(thing.rows)
+            strays += [thing.rows] if look_alike(thing.rows) else within
         elif not fault:
             senses.append(rest)
             strays += within
@@ -169,10 +178,11 @@ def alike_among(meanings: Floats, weights: Weights) -> list[Rows]:
 
 def judge(own: Nearest, other: Nearest, stray: Nearest) -> Verdicts:
     """Sets the senses of each picture's class against those of other classes, against its strays, and against none."""
-    ours, none = own.odds + _TRUST, (stray.odds + _TRUST).clip(min=0)
-    theirs = other.odds + _LOOKS * (other.closeness - own.closeness) - _CLEARLY
-    mislabelled = (theirs > ours) & (other.odds > (stray.odds - _CLEARLY).clip(min=0))
-    mislabelled &= other.closeness >= _ALIKE / 2
+    ours, theirs, strays = (each.odds + _LOOKS * each.closeness + _TRUST for each in (own, other, stray))
+    theirs, none = theirs - _CLEARLY, strays.clip(min=0)
+    mislabelled = (
+        (theirs > ours) & (theirs + _CLEARLY > (strays - _CLEARLY).clip(min=_TRUST)) & (other.closeness >= _ALIKE / 4)
+    )
     doubt = np.where(mislabelled, theirs, none) - ours
     return Verdicts(expit(-doubt), mislabelled, ~mislabelled & (doubt > 0), doubt)
 
