@@ -8,6 +8,7 @@ from collections import Counter
 
 import psutil
 import pytest
+from distributed import get_client, get_worker
 
 from tests.export.exports import contents
 from tests.servers import KEYS, Picture, Reply, Web
@@ -115,6 +116,10 @@ def test_a_failed_keyword_is_listed_first_and_a_second_run_repeats_no_other(batc
 def test_a_keyword_that_kills_its_worker_fails_alone(batch, client, monkeypatch):
     def fatal(job):
         if job.request.keyword == "beta":
+            # A nanny does not restart a worker that dies before it has seen it start.
+            own = {"workers": [get_worker().address], "nanny": True}
+            while not all(get_client().run(lambda dask_worker: dask_worker.process.running.is_set(), **own).values()):
+                time.sleep(0.05)
             os._exit(1)
         return Outcome(Row(job.request.keyword)), b""
 
