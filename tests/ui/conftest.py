@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from visdis.ui import backend
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -42,4 +44,9 @@ def visit(cache, table, monkeypatch):
         app.query_params.update({"source": str(table), "keyword": "shape"} | {k: str(v) for k, v in settings.items()})
         return settle(app)
 
-    return open_page
+    yield open_page
+    for public in (False, True):  # or the sliders' bands go on being worked out, and slow every later test
+        jobs = backend._jobs(cache.resolve(), public)
+        running = list(jobs._jobs.values())
+        jobs.forget(lambda _: True)
+        assert all(job.wait(240) for job in running)
