@@ -32,11 +32,11 @@ ACTIVITIES = (
 UNFIT = (
     "reproductive organ, erectile organ, erogenous zone, mammary gland, body waste, fart, cum, sexual activity, orgy, "
     "sexual desire, sex crime, pornography, prostitution, nudity, dildo, stripper.3, race.3, ethnic group, "
-    "geek, servant, accomplice, vigilante, diva"
+    "geek, servant, accomplice, vigilante, diva, squaw"
 )
 OFFENSIVE = "obscenity, obscenity.2, ethnic slur, disparagement"
 # Zipf frequencies, where 3 is once in a million words. What can be seen is worth a rarer word.
-KNOWN, COMMON_THING, COMMON = 2.0, 2.8, 3.2
+KNOWN, COMMON_THING, COMMON, EVERYDAY = 2.0, 2.8, 3.2, 4.0
 MAIN_SENSES = 3  # of a word. A rarer one does not spoil it
 MOST_PHRASES = 25  # of a word, from the dictionary and from the bigrams each. One costs a tenth of a second, once
 
@@ -57,6 +57,14 @@ class Dictionary:
                 and word == synset.words[0]
             )
         }
+        self.slurs = {word.lower() for word in self.rude}
+
+    def is_decent(self, phrase: str) -> bool:
+        """Old names of plants and animals can hold a slur. A common word, such as "white", is none there."""
+        return not any(
+            word in self.slurs and zipf_frequency(word, "en") < EVERYDAY
+            for word in phrase.replace(")", "").replace("(", "").split()
+        )
 
     def kind(self, offset: str) -> Kind | None:
         """None for what must name nothing."""
@@ -135,7 +143,7 @@ def entries(dictionary: Dictionary, nouns: list[str], bigrams: Counter[tuple[str
         phrases = [*dictionary.spelled_out(word), *compounds[word][:MOST_PHRASES], *collocations[word][:MOST_PHRASES]]
         kinds = {noun for sense in senses for noun in below[sense]} - {word}
         if (phrases or kinds) and word not in dictionary.rude and is_content(word):
-            found[word] = [list(dict.fromkeys(phrases)), sorted(kinds)]
+            found[word] = [list(filter(dictionary.is_decent, dict.fromkeys(phrases))), sorted(kinds)]
     return found
 
 
