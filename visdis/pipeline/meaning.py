@@ -30,7 +30,7 @@ def read_meanings(
     results: Sequence[Picture],
     queries: Sequence[Query],
 ) -> Meanings:
-    """A result without a caption borrows the text of the query whose top pictures it would belong with."""
+    """A result whose caption lacks the keyword borrows the text of the query whose top pictures it would belong with."""
     rows = spread(index.rows(results))
     pictures = features.meanings(index.ids(rows))
     phrases = features.vocabulary(keyword, (query.text for query in queries if not query.scarce))
@@ -40,7 +40,8 @@ def read_meanings(
     if searched := [query for query in queries if query.theta and query.text in own]:
         probes = [index.rows(query.probes) for query in searched]
         odds = clean.log_odds(clean.describe(vectors, None, probes, probes, None), vectors[rows], None, fitted())
-        borrowed = (odds > 0) & (odds == odds.max(axis=1, keepdims=True)) & (np.array(captions)[:, None] == "")
+        silent = np.array([own[0] not in caption.lower() for caption in captions])
+        borrowed = (odds > 0) & (odds == odds.max(axis=1, keepdims=True)) & silent[:, None]
         said[:, [own.index(query.text) for query in searched]] |= borrowed
     scores = phrases.scores(np.stack([pictures[id] for id in index.ids(rows)]), said)
     return Meanings(phrases, pictures, rows, scores, captioned)
