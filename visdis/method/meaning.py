@@ -6,6 +6,7 @@ count.
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +44,13 @@ class Phrases:
     @property
     def vectors(self) -> Floats:
         return np.r_[self.own, self.nouns]
+
+    @cached_property
+    def bearings(self) -> tuple[Floats, Floats]:
+        """By text, how far it lies from the mean noun, and its cosine with the keyword as seen from there."""
+        directions = self.vectors - self.nouns.mean(axis=0)
+        lengths = np.linalg.norm(directions, axis=1)
+        return lengths, directions @ directions[0] / (lengths * lengths[0])
 
     @property
     def text(self) -> Floats:

@@ -30,15 +30,14 @@ def ranked_names(phrases: Phrases, scores: Floats, others: Floats, weights: Weig
 
 def name_features(phrases: Phrases, scores: Floats, others: Floats, mean_picture: Floats) -> Features:
     """A good name fits these pictures and not the others, or just any. It is common, general, and near the keyword."""
-    profile, directions = scores.mean(axis=0), phrases.vectors - phrases.nouns.mean(axis=0)
-    lengths = np.linalg.norm(directions, axis=1)
+    profile, (lengths, cosines) = scores.mean(axis=0), phrases.bearings
     return {
         "score": profile,
         "lead": (profile - others.max(axis=0)).clip(max=_PLAINLY) if len(others) else np.zeros_like(profile),
         "any picture": phrases.scores(mean_picture),
         "frequency": np.r_[np.full(len(phrases.own), phrases.zipf.mean()), phrases.zipf],
         "specific": lengths,
-        "keyword": directions @ directions[0] / (lengths * lengths[0]),
+        "keyword": cosines,
     }
 
 
@@ -50,7 +49,7 @@ def may_name(phrases: Phrases, scores: Floats) -> Mask:
     phrases : Phrases
     scores : array of shape (pictures, texts)
     """
-    allowed = np.array(phrases.texts) != phrases.texts[0]
+    allowed = np.array([text != phrases.texts[0] for text in phrases.texts])
     if lean_to_people(phrases, scores).mean() >= _PEOPLE:
         allowed &= np.isin(phrases.kinds, [Kind.PEOPLE, Kind.ACTIVITY])
     return allowed

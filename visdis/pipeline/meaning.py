@@ -1,7 +1,8 @@
 """Shows the image-text model a bounded number of a keyword's pictures."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from visdis.types import Index, Meanings, Picture, Query, QueryAnalysis
 
 # The model costs three times the default backbone a picture, so these keep it under a fifth of a run at full scale.
 _MOST_RESULTS, _MOST_PICTURES = 200, 260
+# The app holds an analysis for each N and I(tq). They have the same scores, which are most of their size.
+_scores: WeakValueDictionary[Hashable, Floats] = WeakValueDictionary()
 
 
 def spread(rows: Rows, most: int = _MOST_RESULTS) -> Rows:
@@ -43,7 +46,9 @@ def read_meanings(
         silent = np.array([own[0] not in caption.lower() for caption in captions])
         borrowed = (odds > 0) & (odds == odds.max(axis=1, keepdims=True)) & silent[:, None]
         said[:, [own.index(query.text) for query in searched]] |= borrowed
-    scores = phrases.scores(np.stack([pictures[id] for id in index.ids(rows)]), said)
+    seen = np.stack([pictures[id] for id in index.ids(rows)])
+    if (scores := _scores.get(key := (seen.tobytes(), phrases.own.tobytes(), np.packbits(said).tobytes()))) is None:
+        scores = _scores[key] = phrases.scores(seen, said)
     return Meanings(phrases, pictures, rows, scores, captioned)
 
 

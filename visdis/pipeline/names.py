@@ -1,7 +1,8 @@
 """Names the selected senses, and the parts that they split into."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from itertools import chain, count
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from visdis.types import QueryAnalysis
 OFFERED = 5  # other names for a sense
 _AS_WELL = 1.0  # log odds
 _LEAST_SHARE = 0.25  # of the largest query of a sense, for another to name it: "polar bear" does not name all bears
+# Most values of alpha cut the tree at the same forks, and naming is most of a selection's time.
+_known: WeakKeyDictionary[QueryAnalysis, dict[Hashable, list[str]]] = WeakKeyDictionary()
 
 
 def fitting_names(
@@ -22,7 +25,9 @@ def fitting_names(
     """The best first. `own` and each of `others` are places in `analysis.top`."""
     # A query's text is the name of no sense but its own.
     barred = {query.text for place, query in enumerate(analysis.top) if place not in own and query.group is None}
-    return [name for name in dict.fromkeys(_names(analysis, own, others, insisted)) if name not in barred]
+    known, key = _known.setdefault(analysis, {}), (tuple(own), tuple(map(tuple, others)), frozenset(insisted))
+    names = known.get(key) or known.setdefault(key, list(dict.fromkeys(_names(analysis, own, others, insisted))))
+    return [name for name in names if name not in barred]
 
 
 def first_free(names: Sequence[str], taken: Collection[str]) -> str:
