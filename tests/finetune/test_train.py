@@ -82,7 +82,7 @@ def test_a_copy_of_the_classifier_needs_no_cache(tuned, tmp_path):
     copy = replace(result.classifier, networks=shutil.copy(result.classifier.networks, tmp_path / "networks"))
     pictures, encoder = result.analysis.results, backbone_encoder("resnet18")
     whole, output = read_images(encoder, copy, [draw(kind, number)[0] for kind in KINDS for number in (8, 9)])
-    for alone, stored in zip(copy.decide(pictures, copy.measure(whole, output)), result.results, strict=True):
+    for alone, stored in zip(copy.decide(pictures, whole, copy.measure(output)), result.results, strict=True):
         assert alone.sense == stored.sense
         assert alone.probabilities == pytest.approx(stored.probabilities, abs=0.01)
     np.testing.assert_allclose(pipeline.saliency(result, pictures), output.maps, atol=0.01 * output.maps.max())

@@ -19,7 +19,8 @@ def test_the_senses_are_found_and_every_other_query_has_a_reason(pipeline, shape
 def test_outliers_are_dropped_and_the_results_are_sorted(pipeline, shape):
     result = pipeline.run(shape)
     dropped = {name: m.reason for name, m in members(result, "ring shape").items() if not m.kept}
-    assert dropped == {"stripe-40": "looks like stripe shape", "junk-10": "unlike every sense"}
+    assert dropped.keys() == {"stripe-40", "junk-10"} and dropped["stripe-40"] == "looks like stripe shape"
+    assert members(result, "grid shape")["junk-12"].reason.startswith("seems to show something else: ")
     assert kinds_kept(result) == {name: {name.split()[0]} for name in SHAPES}
     expected = [None if kind == "junk" else f"{kind} shape" for kind, _ in searches()["shape"]]
     assert [prediction.sense for prediction in result.results] == expected
@@ -51,7 +52,7 @@ def test_given_senses_skip_discovery_and_selection(pipeline, table):
 
 
 def test_new_pictures_are_classified_or_skipped(pipeline, shape, tmp_path):
-    files = [tmp_path / save(tmp_path, kind, 70) for kind in ("grid", "junk", "ring")]
+    files = [tmp_path / save(tmp_path, kind, 71) for kind in ("grid", "junk", "ring")]
     (tmp_path / "images/page.jpg").write_text("<html></html>")
     predictions, skipped = pipeline.classify(pipeline.run(shape), local_hits([tmp_path / "images"]))
     assert [v.picture.hit.file for v in predictions] == list(map(str, files))

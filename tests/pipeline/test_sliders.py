@@ -66,8 +66,12 @@ def test_matching_changes_the_senses(tree, values):
 def test_every_sense_has_a_row_and_no_reasons_contradict(ball, sliders):
     selection = select(ball.analysis, ball.request.but(**sliders))
     heads = [place for place, decision in enumerate(selection.decisions) if decision.status == QueryStatus.SENSE]
-    assert sorted(selection.reasons[head] for head in heads) == sorted(
+    assert len(heads) == len(selection.bags)
+    assert sorted(reason for reason in selection.reasons if reason.startswith("selected")) == sorted(
         f"selected as the sense {b.name}" for b in selection.bags
+    )
+    assert all(
+        f"same as {q.text}," not in reason for q, reason in zip(ball.analysis.top, selection.reasons, strict=True)
     )
     assert all(decision.rival in (None, *heads) for decision in selection.decisions)
     assert not any(character.isdigit() for bag in selection.bags for character in bag.name)

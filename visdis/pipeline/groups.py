@@ -29,8 +29,12 @@ class Grouping:
     leaves: Rows  # for each row of the index, its place in `tree.leaves`, or -1
 
     def home_of(self, bag: Rows, threshold: float) -> Branch | None:
-        """None if the results do not show what a query does."""
-        if self.tree and match.is_shown(self.vectors, bag, self.tree.rows, threshold):
+        """None unless the results show what most of a query's pictures do."""
+        if (
+            self.tree
+            and np.mean(self.leaves[bag] >= 0) >= 0.5
+            and match.is_shown(self.vectors, bag, self.tree.rows, threshold)
+        ):
             return home_of(self.tree, self.leaves[bag])
         return None
 

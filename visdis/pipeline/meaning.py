@@ -16,6 +16,7 @@ from visdis.types import Index, Meanings, Picture, Query, QueryAnalysis
 
 # The model costs three times the default backbone a picture, so these keep it under a fifth of a run at full scale.
 _MOST_RESULTS, _MOST_PICTURES = 200, 260
+_SURELY = 2.0  # log odds, or about nine in ten. A borrowed phrase counts as much as a caption's
 # The app holds an analysis for each N and I(tq). They have the same scores, which are most of their size.
 _scores: WeakValueDictionary[Hashable, Floats] = WeakValueDictionary()
 
@@ -33,7 +34,7 @@ def read_meanings(
     results: Sequence[Picture],
     queries: Sequence[Query],
 ) -> Meanings:
-    """A result whose caption lacks the keyword borrows the text of the query whose top pictures it would belong with."""
+    """A result whose caption lacks the keyword borrows the text of the query whose top pictures it surely belongs with."""
     rows = spread(index.rows(results))
     pictures = features.meanings(index.ids(rows))
     phrases = features.vocabulary(keyword, (query.text for query in queries if not query.scarce))
@@ -44,7 +45,7 @@ def read_meanings(
         probes = [index.rows(query.probes) for query in searched]
         odds = clean.log_odds(clean.describe(vectors, None, probes, probes, None), vectors[rows], None, fitted())
         silent = np.array([own[0] not in caption.lower() for caption in captions])
-        borrowed = (odds > 0) & (odds == odds.max(axis=1, keepdims=True)) & silent[:, None]
+        borrowed = (odds > _SURELY) & (odds == odds.max(axis=1, keepdims=True)) & silent[:, None]
         said[:, [own.index(query.text) for query in searched]] |= borrowed
     seen = np.stack([pictures[id] for id in index.ids(rows)])
     if (scores := _scores.get(key := (seen.tobytes(), phrases.own.tobytes(), np.packbits(said).tobytes()))) is None:

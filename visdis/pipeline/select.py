@@ -190,8 +190,11 @@ def _amended(
         decision = QueryDecision(QueryStatus.SENSE)
     elif home and decision.rival != home.queries[0]:
         return QueryDecision(QueryStatus.ALIAS, home.queries[0]), f"your correction puts its pictures in {home.name}"
+    status = decision.status
+    if home and home.name in (analysis.top[query].text for query in home.queries):  # the name's query speaks for it
+        status = QueryStatus.SENSE if analysis.top[place].text == home.name else QueryStatus.ALIAS
     rival = "" if decision.rival is None else analysis.top[decision.rival].text
-    return decision, _REASONS[decision.status].format(rival=rival, sense=home and home.name)
+    return decision, _REASONS[status].format(rival=rival, sense=home and home.name)
 
 
 def _explain(analysis: QueryAnalysis, request: Request, senses: int) -> str:
