@@ -175,6 +175,7 @@ def _members(analysis: QueryAnalysis, drafts: Sequence[Draft], anchor: Anchor, *
     if not selected:
         return own
     others = [place for place, query in enumerate(analysis.top) if query.text in anchor.others and place not in own]
+    others += [place for place, query in enumerate(analysis.top) if query.gathered and place not in own]
     others += [draft.queries[0] for draft in drafts if rho[draft.queries[0], own].min(initial=1) >= DIFFERENT]
     return [
         query

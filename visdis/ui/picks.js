@@ -25,7 +25,10 @@ export default function ({ data, setStateValue }) {
     if (group) set(group, !group.every((each) => picked.has(each)));
     if (!name) return;
     const all = names(tiles());
-    const ends = [all.indexOf(window.visdisLastPick), all.indexOf(name)];
+    // A picture can be on the page twice, as dropped and as none of these, so the range ends at the nearer one.
+    const here = tiles().indexOf(event.target.closest("[data-pick]"));
+    const before = [...all.keys()].filter((at) => all[at] === window.visdisLastPick);
+    const ends = [before.sort((a, b) => Math.abs(a - here) - Math.abs(b - here))[0] ?? -1, here];
     if (event.shiftKey && ends[0] >= 0) set(all.slice(Math.min(...ends), Math.max(...ends) + 1), true);
     else set([name], !picked.has(name));
     window.visdisLastPick = name;
