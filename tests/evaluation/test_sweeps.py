@@ -28,7 +28,7 @@ def calls(monkeypatch):
 
 
 def test_a_point_is_what_a_run_with_its_setting_gives(pipeline, labelled, calls):
-    request = labelled.but(selection="literal")
+    request = labelled.but(selection="literal", meaning="off")
     points = sweep(pipeline, request, ["alpha", "beta"])
     assert [tuple(point.setting.values()) for point in points] == list(product(GRIDS["alpha"], GRIDS["beta"]))
     assert calls["analyse"] == 1 < calls["trial"] < len(points) / 2

@@ -1,5 +1,6 @@
 """A web search that fails partway says so, and the next run makes it whole."""
 
+import csv
 from dataclasses import replace
 
 import pytest
@@ -44,7 +45,7 @@ def test_an_incomplete_result_says_so_in_all_that_is_exported(online, web, tmp_p
     assert result.as_json()["complete"] is False
     assert "incomplete" in (tmp_path / "out/report.html").read_text("utf-8")
     header, first, *_ = (tmp_path / "out/manifest.csv").read_text("utf-8-sig").splitlines()
-    assert (header.split(",")[-1], first.split(",")[-1]) == ("complete", "false")
+    assert next(csv.DictReader([header, first]))["complete"] == "false"
 
 
 def test_only_a_passing_fault_is_tried_again(online, web):

@@ -87,10 +87,10 @@ def test_three_processes_fill_one_cold_cache_at_once(own_table, tmp_path):
     found = {"shape": searches()["shape"][:12], **{query: searches()[query][:6] for query in SHAPES}}
     cache, table = tmp_path / "cold", write_results(own_table, found)
     children = [
-        visdis("run", "shape", "--source", table, "--cache", cache, "--meaning", "off", "--json") for _ in range(2)
+        visdis("run", "shape", "--source", table, "--cache", cache, "--preset", "literal", "--json") for _ in range(2)
     ]
     pipeline = open_pipeline(cache)
-    result = run(pipeline, table, meaning="off")
+    result = run(pipeline, table, preset="literal")
     assert sorted(result.names) == sorted(SHAPES)
     for ended in [child.wait() for child in children]:
         assert ended.code == 0, ended.err

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from visdis.method.arrays import Arrays, Floats, Mask
 from visdis.method.similarity import neighbour_similarity, unit
@@ -107,7 +107,10 @@ def keyword_fit(own: Floats, nouns: Floats, text: Floats) -> Arrays:
     text : array of shape (n,)
         The scores of the phrases, of all nouns, and of the noun "text".
     """
-    return {"rank": np.log1p((nouns > own.max(axis=1, keepdims=True)).sum(axis=1)), "text": text - logsumexp(nouns, 1)}
+    return {
+        "rank": np.log1p((nouns > own.max(axis=1, keepdims=True)).sum(axis=1)),
+        "text": text - np.log(np.exp(nouns, dtype=float).sum(axis=1)),
+    }
 
 
 def least_rank(ranks: Floats) -> Floats:

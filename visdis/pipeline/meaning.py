@@ -34,7 +34,7 @@ def read_meanings(
     results: Sequence[Picture],
     queries: Sequence[Query],
 ) -> Meanings:
-    """A result whose caption lacks the keyword borrows the text of the query whose top pictures it surely belongs with."""
+    """A result whose caption says nothing borrows the text of the query whose top pictures it surely belongs with."""
     rows = spread(index.rows(results))
     pictures = features.meanings(index.ids(rows))
     phrases = features.vocabulary(keyword, (query.text for query in queries if not query.scarce))
@@ -44,7 +44,7 @@ def read_meanings(
     if searched := [query for query in queries if query.theta and query.text in own]:
         probes = [index.rows(query.probes) for query in searched]
         odds = clean.log_odds(clean.describe(vectors, None, probes, probes, None), vectors[rows], None, fitted())
-        silent = np.array([own[0] not in caption.lower() for caption in captions])
+        silent = np.array([own[0] not in caption.lower() for caption in captions]) | (len(set(captions)) == 1)
         borrowed = (odds > _SURELY) & (odds == odds.max(axis=1, keepdims=True)) & silent[:, None]
         said[:, [own.index(query.text) for query in searched]] |= borrowed
     seen = np.stack([pictures[id] for id in index.ids(rows)])
