@@ -6,7 +6,7 @@ from importlib import import_module
 
 import pytest
 
-from tests.pipeline.results import SHAPES, content, kinds_kept, run
+from tests.pipeline.results import SHAPES, content, run
 from tests.servers import KEYS, Picture, Reply
 from tests.shapes import png
 from visdis.pipeline.workspace import most_calls
@@ -88,7 +88,7 @@ def test_searching_again_keeps_the_old_search_as_it_was(online, web):
     old = run(online, "commons")
     online.search_again(old.request)
     web.catalogue["shape"] = web.catalogue["dot shape"]
-    assert list(kinds_kept(run(online, "commons")).values()) == [{"dot"}]
+    assert [sense.aliases for sense in run(online, "commons").senses] == [("dot shape",)]
     web.close()
     for results in (120, 20, 120):
         reread = online.run(replace(old.request, snapshot=old.analysis.snapshot.id).but(results=results))
