@@ -57,7 +57,7 @@ class Example:
     pictures: discover.Pictures
     true: np.ndarray  # the sense of each seen result
     mean_picture: Floats
-    strangers: tuple[Floats, Floats] | None = None  # the looks and meanings of some of another keyword's results
+    strangers: tuple[Floats, ...] | None = None  # the looks and meanings of some of another keyword's results
 
     @cached_property
     def measured(self) -> tuple[Arrays, Features]:
@@ -102,7 +102,9 @@ class Choices:
 
 def choices(features: Features, used: Sequence[str], right: Mask, weights: Floats | float = 1) -> Choices:
     """`right` has shape (n, k), and the answer "none of these" is added to them."""
-    stacked = np.stack([np.broadcast_to({"bias": 1, **features}[name], right.shape) for name in used], axis=-1)
+    stacked = np.stack(
+        [np.broadcast_to(features[name] if name != "bias" else 1, right.shape) for name in used], axis=-1
+    )
     right = np.c_[right, ~right.any(axis=1)]
     return Choices(np.pad(stacked.astype(float), ((0, 0), (0, 1), (0, 0))), right, np.ones(len(right)) * weights)
 
@@ -145,8 +147,9 @@ def member(example: Example, used: Sequence[str], weights: Weights, by_look: boo
         right = example.true[sure, None] == meant
         yield choices({name: values[sure] for name, values in features.items()}, used, right)
         if example.strangers and not example.search.has_junk:
-            features = clean.member_features(classes, *example.strangers, weights.mean_picture)
-            yield choices(features, used, np.zeros((len(example.strangers[0]), len(bags)), bool))
+            looks, meanings = example.strangers
+            features = clean.member_features(classes, looks, meanings, weights.mean_picture)
+            yield choices(features, used, np.zeros((len(looks), len(bags)), bool))
 
 
 def name(example: Example, used: Sequence[str], weights: Weights, by_look: bool) -> Iterator[Choices]:
@@ -261,7 +264,7 @@ def measure(pipeline: Pipeline, searches: Iterable[Search]) -> list[Example]:
         true = search.senses(analysis.index.pictures[row].hit.file for row in pictures.seen)
         examples.append(Example(search, pictures, np.array(true, object), np.zeros(0)).only(np.arange(len(true))))
     photos = [example.pictures.meanings for example in examples if example.search.source != "sample"]
-    mean_picture = np.mean([np.mean(meanings, axis=0) for meanings in photos], axis=0)
+    mean_picture = np.mean([meanings.mean(axis=0) for meanings in photos if meanings is not None], axis=0)
     for place, example in enumerate(examples):
         others = [e.pictures for e in examples if e.search.folder == example.search.folder and e is not example]
         strangers = [(p.looks[:STRANGERS], p.meanings[:STRANGERS]) for p in others if p.meanings is not None]

@@ -150,7 +150,7 @@ def entries(dictionary: Dictionary, nouns: list[str], bigrams: Counter[tuple[str
 def main(folder: Path) -> None:
     dictionary, bigrams = Dictionary(WordNet(folder)), read_bigrams()
     nouns = {word: (kind, zipf) for word, kind, zipf in dictionary.nouns(bigrams)}
-    data = {"nouns": nouns, "words": entries(dictionary, list(nouns), bigrams)}
+    data = {"nouns": nouns, "words": (words := entries(dictionary, list(nouns), bigrams))}
     (FOLDER / "words.json.gz").write_bytes(gzip.compress(json.dumps(data, separators=(",", ":")).encode(), mtime=0))
 
     encoder = SiglipText()
@@ -158,7 +158,7 @@ def main(folder: Path) -> None:
     steps = np.abs(vectors).max(axis=1, keepdims=True) / 127
     arrays = {"vectors": np.rint(vectors / steps).astype(np.int8), "steps": steps.astype(np.float32)}
     save_file(arrays, FOLDER / "nouns.safetensors", {"encoder": encoder.key})
-    print(f"{len(nouns):,} nouns, and phrases for {len(data['words']):,} words")
+    print(f"{len(nouns):,} nouns, and phrases for {len(words):,} words")
 
 
 if __name__ == "__main__":

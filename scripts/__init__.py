@@ -1,0 +1,1 @@
+"""Scripts that build what visdis ships, and the one that installs it."""
