@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from visdis.ui import controls, editing, frame, overview, sorting, work
+from visdis.ui import controls, defining, editing, frame, overview, sorting, work
 from visdis.ui.text import count, plain
 
 with frame.page("Senses", "What each sense keeps and drops. Select pictures to move or drop them, or edit a sense."):
@@ -12,6 +12,7 @@ with frame.page("Senses", "What each sense keeps and drops. Select pictures to m
         shown = controls.part({"gallery": "By sense", "unsure": "Least sure", "map": "Map", "scores": "Scores"}, "view")
         with st.container(width=260):
             controls.tunable("strictness", view.request.params)
+    defining.show(view)  # first, so that what ends in a fault can be taken back
     result = view.result
     heading.subheader(f"{count(len(result.senses), 'sense')} selected", anchor=False)
 
@@ -21,8 +22,11 @@ with frame.page("Senses", "What each sense keeps and drops. Select pictures to m
     if not result.senses:
         st.info(plain(view.why_no_senses), icon=":material/search_off:")
     overview.show_doubts(result.doubts)
+    for note in result.analysis.warnings if view.request.add else ():
+        st.warning(plain(note), icon=":material/warning:")
     if result.results:
         sorting.show_actions(view, confirm=shown == "unsure")
+    sorting.offer_likes(view)
     if shown == "gallery":
         sorting.show_senses(view)
         editing.add_sense(view, result)

@@ -136,6 +136,12 @@ class Params:
     strictness: float = _number(
         0.5, (0, 0.9, 0.05), "Strictness", "The least probability of belonging to its sense at which a picture is kept."
     )
+    photos_only: str = _choice(
+        SWITCH[::-1], "Photos only", "Drop drawings, logos, patterns, collages and text from every sense."
+    )
+    min_size: int = _number(
+        0, (0, 2000, 10), "Least size", "Drop a picture whose shorter side has fewer pixels than this."
+    )
     boxes: str = _choice(
         ("auto", "saliency", "detector"),
         "Boxes",
@@ -192,6 +198,8 @@ PRESETS: Mapping[str, Mapping[str, Any]] = {
 def _checked(name: str, tunable: Tunable, value: Any) -> Any:
     """The value in its default's type, so that 30 and 30.0 make one cache key."""
     kind = type(getattr(Params, name))
+    if isinstance(value, bool) and set(tunable.choices) == set(SWITCH):
+        return SWITCH[not value]
     if tunable.low is not None and tunable.high is not None:
         if not (isinstance(value, int | float) and tunable.low <= value <= tunable.high and kind(value) == value):
             number = "a whole number" if kind is int else "a number"

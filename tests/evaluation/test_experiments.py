@@ -12,7 +12,7 @@ from visdis.cli import compare, main
 from visdis.errors import VisdisError
 from visdis.evaluation.experiments import COLUMNS, EXPERIMENTS, mean_over, run_experiment
 from visdis.evaluation.setup import ExperimentSetup, with_noise
-from visdis.types import Bag, Hit, Picture
+from visdis.types import Anchor, Bag, Hit, Picture
 
 QUERIES = tuple(f"{kind} shape" for kind in SENSES)
 
@@ -80,7 +80,7 @@ def test_cleaning_drops_more_as_the_noise_rises(pipeline, labelled):
 @given(st.lists(st.integers(1, 30), min_size=2, max_size=5), st.floats(0, 0.5), st.integers(0, 9))
 def test_noise_keeps_each_bags_size_and_reaches_its_rate(sizes, rate, seed):
     pictures = [[Picture(f"{b}-{n}", Hit("", f"{b}-{n}")) for n in range(size)] for b, size in enumerate(sizes)]
-    bags = [Bag(str(b), str(b), (), (), tuple(own)) for b, own in enumerate(pictures)]
+    bags = [Bag(str(b), str(b), (), (), tuple(own), Anchor(())) for b, own in enumerate(pictures)]
     for bag, noisy, size in zip(bags, with_noise(bags, rate, seed), sizes, strict=True):
         assert len(set(noisy.pictures)) == size
         assert len(set(noisy.pictures) - set(bag.pictures)) == min(round(rate * size), sum(sizes) - size)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from visdis.evaluation.accuracy import aca
 from visdis.method.select import QueryStatus
 from visdis.pipeline import ANALYSIS, Stages
-from visdis.pipeline.corrections import anchor_of, anchored
+from visdis.pipeline.corrections import anchored, splitting
 from visdis.pipeline.select import select
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.types import Correction, Edit
@@ -38,7 +38,7 @@ def senses(stages, **values):
 
 
 def corrected(ball, correction, sliders):
-    stored = correction if correction.anchors else anchored(ball.analysis, ball.selection, correction)
+    stored = correction if correction.anchors else anchored(ball.selection, correction)
     return select(ball.analysis, replace(ball.request.but(**sliders), corrections=(stored,)))
 
 
@@ -98,6 +98,5 @@ def test_a_correction_follows_its_sense(ball, sliders):
 @given(SLIDERS)
 def test_a_look_that_was_made_a_sense_stays_one(ball, sliders):
     look = next(bag for bag in ball.selection.bags if bag.looks).looks[1]
-    anchor = anchor_of(ball.analysis, ball.selection.bags, look.queries)
-    selection = corrected(ball, Correction(Edit.SPLIT, look.name, anchors=(anchor,)), sliders)
+    selection = corrected(ball, splitting(ball.analysis, look.name, look.queries), sliders)
     assert set(look.queries) in [set(bag.queries) for bag in selection.bags]

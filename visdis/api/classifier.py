@@ -25,25 +25,27 @@ class SenseClassifier:
     def __repr__(self) -> str:
         return f"<SenseClassifier of {self.keyword!r}: {self.senses}>"
 
-    def classify(self, *pictures: Any) -> pd.DataFrame:
+    def classify(self, *pictures: Any, threshold: float | None = None) -> pd.DataFrame:
         """Sort pictures into the senses, with the answers of `Disambiguation.classify`.
 
         Parameters
         ----------
         *pictures : paths, PIL images, arrays, bytes, lists of those, DataFrames or datasets.Dataset
             A picture that has no file is called by its position.
+        threshold : float, optional
+            The least probability at which a picture gets its sense. By default, the run's strictness.
 
         Returns
         -------
         DataFrame
-            A row a picture: file, sense (missing for "none of these"), nearest, score, box, skipped (why) and path.
-            With the detector also boxes, which lists every instance with its confidence.
+            A row a picture: file, sense (missing for "none of these"), nearest, score, box, skipped (why), path, and
+            the probabilities by sense. With the detector also boxes, with every instance and its confidence.
         """
         with TemporaryDirectory() as folder:
-            predictions, skipped = saved.classify_files(self._classifier, hits_of(pictures, Path(folder)))
+            predictions, skipped = saved.classify_files(self._classifier.at(threshold), hits_of(pictures, Path(folder)))
             if self._boxes == "detector":
                 predictions = detect_in_files(predictions)
-        return prediction_frame(None, predictions, skipped)
+        return prediction_frame(None, predictions, skipped, self.senses)
 
 
 def load_classifier(folder: StrPath, *, backbone: str | None = None, boxes: str | None = None) -> SenseClassifier:

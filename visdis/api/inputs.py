@@ -1,13 +1,14 @@
 """What the calls share: pictures in, and frames out."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from visdis.errors import VisdisError
 from visdis.pipeline import Pipeline
 from visdis.pipeline.workspace import local_hits
 from visdis.sources.files.shards import shard_of
@@ -30,6 +31,19 @@ def hits_of(pictures: tuple[Any, ...], folder: Path) -> list[Hit]:
     return [each.hit for each in hits_in_memory(pictures, folder)[0]]
 
 
+def defining(given: Any, folder: Path, name: str = "") -> list[str]:
+    """As the flags --add and --not take it. Pictures in memory are written under `folder`, and need a `name`."""
+    if isinstance(given, Mapping):
+        return [text for name, some in given.items() for text in defining(some, folder, str(name))]
+    texts = []
+    for each in given if isinstance(given, list | tuple | set) else [given]:
+        if not (is_path(each) or name):
+            raise VisdisError('A sense of pictures needs a name, as in add={"soccer": pictures}.')
+        values = [os.fspath(each)] if is_path(each) else [hit.location for hit in hits_of((each,), folder)]
+        texts += (f"{name.replace('=', ' ')}={value}" if name else value for value in values)
+    return texts
+
+
 def path_of(store: Store | None, picture: Picture) -> str | None:
     """The user's own file if there is one, and else the cache's copy."""
     location = picture.hit.location
@@ -39,9 +53,11 @@ def path_of(store: Store | None, picture: Picture) -> str | None:
 
 
 def prediction_frame(
-    store: Store | None, predictions: Iterable[Prediction], skipped: Iterable[Skipped]
+    store: Store | None, predictions: Iterable[Prediction], skipped: Iterable[Skipped], senses: Sequence[str]
 ) -> pd.DataFrame:
-    rows = [prediction_json(each) | {"path": path_of(store, each.picture)} for each in predictions]
+    rows = [prediction_json(each, senses) | {"path": path_of(store, each.picture)} for each in predictions]
     rows += ({"file": each.file, "skipped": each.reason} for each in skipped)
     detected = ["boxes"] if any("boxes" in row for row in rows) else []
-    return pd.DataFrame(rows, columns=["file", "sense", "nearest", "score", "box", "skipped", "path", *detected])
+    return pd.DataFrame(
+        rows, columns=["file", "sense", "nearest", "score", "box", "skipped", "path", "probabilities", *detected]
+    )

@@ -1,12 +1,13 @@
 """Finding a keyword's senses, in Python."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from visdis.api.inputs import hits_of, path_of, prediction_frame, with_source
+from visdis.api.inputs import defining, hits_of, path_of, prediction_frame, with_source
 from visdis.environment import typed_path
 from visdis.errors import VisdisError
 from visdis.evaluation.accuracy import aca
@@ -71,7 +72,7 @@ class Disambiguation:
     @property
     def results(self) -> pd.DataFrame:
         """The keyword's own results, with the columns of `classify`."""
-        return prediction_frame(self._pipeline.store, self._result.results, ())
+        return prediction_frame(self._pipeline.store, self._result.results, (), self._result.names)
 
     @property
     def skipped(self) -> pd.DataFrame:
@@ -84,22 +85,25 @@ class Disambiguation:
         accuracy = aca(self._result)
         return accuracy.value if accuracy else None
 
-    def classify(self, *pictures: Any) -> pd.DataFrame:
+    def classify(self, *pictures: Any, threshold: float | None = None) -> pd.DataFrame:
         """Sort pictures into the senses.
 
         Parameters
         ----------
         *pictures : paths, PIL images, arrays, bytes, lists of those, DataFrames or datasets.Dataset
             A picture that has no file is called by its position.
+        threshold : float, optional
+            The least probability at which a picture gets its sense. By default, the run's strictness.
 
         Returns
         -------
         DataFrame
-            A row a picture: file, sense (missing for "none of these"), nearest, score, box, skipped (why) and path.
-            With the detector also boxes, which lists every instance with its confidence.
+            A row a picture: file, sense (missing for "none of these"), nearest, score, box, skipped (why), path, and
+            the probabilities by sense. With the detector also boxes, with every instance and its confidence.
         """
-        store = self._pipeline.store
-        return prediction_frame(store, *self._pipeline.classify(self._result, hits_of(pictures, store.uploads)))
+        store, classifier = self._pipeline.store, self._result.classifier
+        result = replace(self._result, classifier=classifier and classifier.at(threshold))
+        return prediction_frame(store, *self._pipeline.classify(result, hits_of(pictures, store.uploads)), result.names)
 
     def correct(
         self,
@@ -137,12 +141,10 @@ class Disambiguation:
             )
         corrections = [Correction(Edit.DROP_PICTURE, ids[file]) for file in drop if file not in senses]
         for name in dict.fromkeys(move.values()):
-            corrections += placing(analysis, selection, [ids[file] for file in move if move[file] == name], name)
-        corrections += (renaming(analysis, selection, *each) for each in rename.items())
-        corrections += (anchored(analysis, selection, Correction(Edit.MERGE, *each)) for each in merge.items())
-        corrections += (
-            anchored(analysis, selection, Correction(Edit.DROP_SENSE, name)) for name in drop if name in senses
-        )
+            corrections += placing(selection, [ids[file] for file in move if move[file] == name], name)
+        corrections += (renaming(selection, *each) for each in rename.items())
+        corrections += (anchored(selection, Correction(Edit.MERGE, *each)) for each in merge.items())
+        corrections += (anchored(selection, Correction(Edit.DROP_SENSE, name)) for name in drop if name in senses)
         self._pipeline.store.history.correct(result.request.source, result.request.keyword, corrections)
         return self._again()
 
@@ -223,6 +225,8 @@ def run(
     *,
     senses: Iterable[str] = (),
     queries: Iterable[str] = (),
+    add: Any = (),
+    not_: Any = (),
     labels: StrPath | None = None,
     preset: str | None = None,
     cache: StrPath | None = None,
@@ -244,6 +248,10 @@ def run(
         Queries to take as the senses, in place of finding them.
     queries : iterable of str
         Candidate queries of your own.
+    add : str, iterable of str, or mapping
+        More senses, beside those found: words, or a mapping from each name to its words, folder or pictures.
+    not_ : str, path, pictures, or an iterable of those
+        What belongs to no sense, in words or by examples.
     labels : path, optional
         Labelled pictures, which are held out and give `aca`.
     preset : {"default", "quick", "literal", "paper"}, optional
@@ -259,7 +267,7 @@ def run(
     layout : {"auto", "queries", "captions", "pictures"}
         How to read your own pictures.
     **params
-        The parameters of `visdis run`, such as `alpha=0.7`.
+        The parameters of `visdis run`, such as `alpha=0.7`, `photos_only=True` or `min_size=300`.
 
     Returns
     -------
@@ -288,6 +296,7 @@ def run(
     )
     pipeline, source = with_source(pipeline, source)
     senses, queries = (texts.split(",") if isinstance(texts, str) else texts for texts in (senses, queries))
+    params |= {"add": defining(add, pipeline.store.uploads), "not_": defining(not_, pipeline.store.uploads, "unwanted")}
     request = make_request(
         pipeline, keyword, source, preset=preset, senses=senses, queries=queries, labels=labels, **params
     )

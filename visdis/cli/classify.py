@@ -15,6 +15,9 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--boxes", choices=TUNABLES["boxes"].choices, help="who boxes the pictures (default: as in the exported run)"
     )
+    parser.add_argument(
+        "--threshold", metavar="P", type=float, help="the least probability to accept (default: the run's strictness)"
+    )
     flags.declare_machine(parser)
     flags.declare_json(parser)
 
@@ -29,13 +32,16 @@ def execute(args: Namespace) -> int:
 
     if not (hits := local_hits(args.pictures)):
         raise VisdisError(f"There is no picture in {', '.join(args.pictures)}.")
-    classifier = load_classifier(args.folder, args.backbone)
+    classifier = load_classifier(args.folder, args.backbone).at(args.threshold)
     with progress_bar() as progress:
         predictions, skipped = classify_files(classifier, hits, progress)
         if (args.boxes or classifier.params.boxes) == "detector":
             predictions = detect_in_files(predictions, progress)
     if args.json:
-        answers = {"classified": list(map(prediction_json, predictions)), "skipped": list(map(vars, skipped))}
+        answers = {
+            "classified": [prediction_json(each, classifier.senses) for each in predictions],
+            "skipped": list(map(vars, skipped)),
+        }
         show_json({"keyword": classifier.keyword, "senses": classifier.senses, **answers})
     else:
         show_predictions(predictions, skipped)

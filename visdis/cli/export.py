@@ -18,6 +18,7 @@ def declare(parser: ArgumentParser) -> None:
     declare_dataset(parser, required=True)
     parser.add_argument("--again", action="store_true", help="search anew, keeping the old search as a snapshot")
     flags.declare_json(parser)
+    flags.declare_definitions(parser)
     flags.declare_request(parser)
 
 

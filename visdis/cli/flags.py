@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from visdis.pipeline import Pipeline
     from visdis.types import Preview, Request, Result
 
-MAIN_PARAMETERS = ("alpha", "beta", "top_n", "probes", "strictness")
+MAIN_PARAMETERS = ("alpha", "beta", "top_n", "probes", "strictness", "photos_only", "min_size")
 
 
 def declare_cache(parser: ArgumentParser) -> None:
@@ -49,6 +49,16 @@ def declare_permissions(parser: ArgumentParser) -> None:
     )
 
 
+def declare_definitions(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("what you mean", "Each may be repeated.")
+    group.add_argument(
+        "--add", metavar="SENSE", action="append", default=[], help="one more sense: WORDS, NAME=WORDS or NAME=FOLDER"
+    )
+    group.add_argument(
+        "--not", dest="not_", metavar="WHAT", action="append", default=[], help="what is no sense: WORDS or a FOLDER"
+    )
+
+
 def declare_request(parser: ArgumentParser) -> None:
     """What `pipeline_from` and `request_from` read."""
     parser.add_argument(
@@ -69,10 +79,13 @@ def declare_request(parser: ArgumentParser) -> None:
     advanced = parser.add_argument_group("advanced", "The sizes of a run, and the switches that the experiments use.")
     for name, tunable in TUNABLES.items():
         group = main if name in MAIN_PARAMETERS else advanced
-        default = getattr(Params, name)
+        default, flag = getattr(Params, name), f"--{name.replace('_', '-')}"
+        if default == "off":
+            group.add_argument(flag, action="store_const", const="on", help=tunable.help)
+            continue
         span = f"{tunable.low:g} to {tunable.high:g}; " if tunable.high else ""
         group.add_argument(
-            f"--{name.replace('_', '-')}",
+            flag,
             type=type(default),
             choices=tunable.choices or None,
             metavar=None if tunable.choices else type(default).__name__.upper().replace("STR", "NAME"),
@@ -109,6 +122,8 @@ def request_from(
         senses=args.senses.split(","),
         queries=args.query,
         labels=args.labels,
+        add=getattr(args, "add", ()),
+        not_=getattr(args, "not_", ()),
         **{name: value for name in TUNABLES if (value := getattr(args, name)) is not None},
     )
     if quietly:

@@ -16,6 +16,7 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier pack of that name")
     parser.add_argument("--as-it-stands", action="store_true", help="fetch nothing more, and limit N and I(tq) instead")
     flags.declare_json(parser)
+    flags.declare_definitions(parser)
     flags.declare_request(parser)
     parser.set_defaults(source=None)
 
@@ -35,8 +36,8 @@ def execute(args: Namespace) -> None:
         raise VisdisError(f"{out} exists. Name a new file, or replace it with --overwrite.")
     if not (keywords := [*args.keywords, *(SUGGESTED if args.suggested else ())]):
         raise VisdisError("Name the keywords to pack, or give --suggested.")
-    if (args.senses or args.query) and len(keywords) > 1:
-        raise VisdisError("--senses and --query belong to one keyword. Pack that by itself.")
+    if (args.senses or args.query or args.add) and len(keywords) > 1:
+        raise VisdisError("--senses, --query and --add belong to one keyword. Pack that by itself.")
     source = args.source or ("commons" if args.suggested else "sample")
     with progress_bar() as progress:
         pipeline = flags.pipeline_from(args, progress)

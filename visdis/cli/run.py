@@ -17,6 +17,7 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("--classify", metavar="PATH", action="append", default=[], help="a picture or a folder to sort")
     parser.add_argument("--again", action="store_true", help="search anew, keeping the old search as a snapshot")
     flags.declare_json(parser)
+    flags.declare_definitions(parser)
     flags.declare_request(parser)
 
 
@@ -35,7 +36,10 @@ def execute(args: Namespace) -> None:
     for warning in result.warnings:
         say(warning)
     if args.json:
-        report = {"classified": list(map(prediction_json, classified)), "skipped": list(map(vars, skipped))}
+        report = {
+            "classified": [prediction_json(each, result.names) for each in classified],
+            "skipped": list(map(vars, skipped)),
+        }
         show_json(result.as_json() | report | {"accuracy": accuracy.as_json() if accuracy else None})
         return
     _show_senses(result)

@@ -1,5 +1,6 @@
 """SigLIP's text side, which scores pictures against words."""
 
+import re
 import string
 from collections.abc import Sequence
 from functools import cache
@@ -26,7 +27,8 @@ class SiglipText:
     def encode(self, phrases: Sequence[str]) -> Floats:
         pieces, tower = _load()
         # SigLIP was trained on padded lower-case text without punctuation, and scores worse on any other.
-        prompts = (" ".join(f"a photo of a {phrase.lower()}".translate(_NO_PUNCTUATION).split()) for phrase in phrases)
+        bare = (re.sub(r"^(an?|the) ", "", phrase.lower()) for phrase in phrases)
+        prompts = (" ".join(f"a photo of a {phrase}".translate(_NO_PUNCTUATION).split()) for phrase in bare)
         padding = [pieces.eos_id()] * tower.length
         tokens = [(pieces.encode(prompt)[: tower.length - 1] + padding)[: tower.length] for prompt in prompts]
         return tower.scale * unit(tower(tokens).numpy())

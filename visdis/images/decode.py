@@ -93,6 +93,10 @@ def shrink(data: bytes) -> bytes:
     return buffer.getvalue()
 
 
+def shorter_side(data: bytes) -> int:
+    return min(_open(data).size)
+
+
 def encode(image: Image.Image, side: int) -> bytes:
     """A JPEG thumbnail of at most `side` pixels a side."""
     thumbnail = _to_rgb(image).copy()

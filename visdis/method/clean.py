@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
-from visdis.method.arrays import Arrays, Floats, Rows
+from visdis.method.arrays import Arrays, Floats, Mask, Rows
 from visdis.method.match import FEWEST
 from visdis.method.meaning import Phrases, keyword_fit, least_rank, trusted
 from visdis.method.similarity import TYPICAL, centre, nearest, unit
@@ -33,7 +33,12 @@ def fit_centres(vectors: Floats, bags: Sequence[Rows]) -> Floats:
 
 
 def describe(
-    looks: Floats, meanings: Floats | None, bags: Sequence[Rows], exemplars: Sequence[Rows], phrases: Phrases | None
+    looks: Floats,
+    meanings: Floats | None,
+    bags: Sequence[Rows],
+    exemplars: Sequence[Rows],
+    phrases: Phrases | None,
+    defined: Mask | None = None,
 ) -> Arrays:
     """All that `log_odds` needs to know of some classes, as arrays that can be saved.
 
@@ -45,14 +50,20 @@ def describe(
     bags, exemplars : sequences of arrays of rows
         Each class's pictures, noise and all, and those that surely show it.
     phrases : Phrases, optional
+    defined : boolean array of shape (classes,), optional
+        Those that the user defined. It does not count against a picture that the keyword fits them badly.
     """
     rows, classes = np.concatenate(exemplars), np.repeat(np.arange(len(bags)), list(map(len, exemplars)))
     described = {"centres": fit_centres(looks, bags), "exemplars": looks[rows], "classes": classes}
     if meanings is None or phrases is None:
         return described
     words, seen = {"phrases": phrases.own, "nouns": phrases.nouns, "text": phrases.text}, ~np.isnan(meanings[rows, 0])
-    least = least_rank(_fit(words, meanings[rows[seen]])["rank"]) if seen.any() else np.float32(0)
-    return described | words | {"meanings": meanings[rows], "least rank": np.array([least])}
+    fit, classes = _fit(words, meanings[rows[seen]]), classes[seen]
+    least = least_rank(fit["rank"]) if seen.any() else np.float32(0)
+    fit["rank"], leeway = trusted(fit["rank"], least), np.zeros((len(bags), len(fit)), np.float32)
+    for number in np.intersect1d(classes, [] if defined is None else np.flatnonzero(defined)).astype(int):
+        leeway[number] = [max(np.median(values[classes == number]) - np.median(values), 0) for values in fit.values()]
+    return described | words | {"meanings": meanings[rows], "least rank": np.array([least]), "leeway": leeway}
 
 
 def log_odds(classes: Arrays, looks: Floats, meanings: Floats | None, weights: Weights) -> Floats:
@@ -104,7 +115,9 @@ def member_features(classes: Arrays, looks: Floats, meanings: Floats | None, mea
     ]
     fit = _fit(classes, meanings)
     fit["rank"] = trusted(fit["rank"], classes["least rank"])
-    return features | {"meaning": np.column_stack(centred)} | {name: values[:, None] for name, values in fit.items()}
+    leeway = classes["leeway"][np.argmax(centred, axis=0)].T  # the nearest class's, so that it favours none
+    fit = {name: (values - less)[:, None] for (name, values), less in zip(fit.items(), leeway, strict=True)}
+    return features | {"meaning": np.column_stack(centred)} | fit
 
 
 def _fit(words: Arrays, meanings: Floats) -> Arrays:

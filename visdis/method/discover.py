@@ -1,7 +1,7 @@
 """Discover: rank the candidates that text sources propose, and find others in what the results themselves show."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -84,9 +84,17 @@ def tree_of(pictures: Pictures, weights: Weights) -> Branch | None:
 def leaf_of_each(pictures: Pictures, tree: Branch, weights: Weights) -> Rows:
     """For every picture, the place in `tree.leaves` of the leaf that it belongs to, or -1."""
     leaves = [leaf.rows for leaf in tree.leaves]
-    classes = clean.describe(pictures.looks, pictures.meanings, leaves, leaves, pictures.phrases)
-    odds = clean.log_odds(classes, pictures.looks, pictures.meanings, weights)
+    return sort(pictures, leaves, leaves, weights)
+
+
+def sort(
+    pictures: Pictures, classes: Sequence[Rows], fixed: Sequence[Rows], weights: Weights, defined: int = 0
+) -> Rows:
+    """Each picture's class, or -1. The first ones keep their `fixed` rows. The first `defined` are the user's."""
+    own = np.arange(len(classes)) < defined
+    described = clean.describe(pictures.looks, pictures.meanings, classes, classes, pictures.phrases, own)
+    odds = clean.log_odds(described, pictures.looks, pictures.meanings, weights)
     places = np.where(odds.max(axis=1) > 0, odds.argmax(axis=1), -1)
-    for place, rows in enumerate(leaves):
+    for place, rows in enumerate(fixed):
         places[rows] = place
     return places

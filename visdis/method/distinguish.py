@@ -103,6 +103,26 @@ def rho_matrix(vectors: Floats, bags: Sequence[Rows], seed: int, known: dict[Has
     return rho
 
 
+def separator(first: Floats, second: Floats) -> Floats:
+    """The same SVM on all of two sets, as the weights and the offset of the log odds for the first.
+
+    It is calibrated by leaving each picture out in turn, so that ten pictures count as much as a hundred.
+
+    Parameters
+    ----------
+    first, second : arrays of shape (n, d) and (m, d)
+
+    Returns
+    -------
+    array of shape (d + 1,)
+    """
+    points, sizes = np.pad(np.r_[first, second], ((0, 0), (0, 1)), constant_values=1), [len(first), len(second)]
+    sign, weight, half = np.repeat([1.0, -1.0], sizes), 1 / np.repeat(sizes, sizes)[None], len(points) / 2
+    duals, held_out = _fit_svms((points @ points.T)[None], sign, weight * half)
+    slope, offset = _fit_platt(held_out, sign * (half + 1) / (half + 2) + (sign < 0), weight)
+    return np.asarray(slope[0] * (duals[0] @ points) + offset[0] * (np.arange(points.shape[1]) == first.shape[1]))
+
+
 def _solve(vectors: Floats, pairs: Mapping[Hashable, tuple[Rows, Rows]], seed: int) -> dict[Hashable, float]:
     points = np.c_[vectors, np.ones(len(vectors))].astype(np.float32)  # with a constant for the intercept
     by_shape, values = defaultdict(list), defaultdict(list)

@@ -55,7 +55,10 @@ class Phrases:
     @property
     def text(self) -> Floats:
         """The vector of the noun "text", which fits word art and screenshots, whatever they say."""
-        return np.asarray(self.nouns[self.texts.index("text", len(self.own)) - len(self.own)])
+        return self.noun("text")
+
+    def noun(self, text: str) -> Floats:
+        return np.asarray(self.nouns[self.texts.index(text, len(self.own)) - len(self.own)])
 
     def scores(self, pictures: Floats, mentions: Mask | None = None) -> Floats:
         """Shape (pictures, texts), which is also that of `mentions`: what each picture's own caption holds."""

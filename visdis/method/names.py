@@ -7,6 +7,11 @@ from visdis.method.meaning import Kind, Phrases
 from visdis.method.weights import Features, Weights
 
 _PLAINLY = 3.0  # log odds by which a word must lead to leave no doubt
+_MEDIA = (
+    *("a drawing", "a cartoon", "an illustration", "a painting", "an artwork", "a logo", "an icon"),
+    *("a pattern", "wallpaper", "a collage", "a poster", "a diagram", "a map", "text"),
+)
+_NO_PHOTO = 5.5  # log odds over the mean noun. One photo in twenty among search results has more
 _PEOPLE = 0.3  # lean. Sets of people have 0.3 to 1.4, and things photographed near people have up to 0.3
 
 
@@ -75,6 +80,19 @@ def plain_nouns(phrases: Phrases, pictures: Floats) -> list[str]:
     plainly = scores[np.arange(len(best)), best] - scores[:, :own].max(axis=1, initial=-np.inf) > _PLAINLY
     sure = plainly & (lean_to_people(phrases, scores) < 0)
     return [phrases.texts[at] if is_sure else "" for at, is_sure in zip(best, sure, strict=True)]
+
+
+def other_media(phrases: Phrases, pictures: Floats) -> list[str]:
+    """What each picture plainly is in place of a photo, or "".
+
+    Parameters
+    ----------
+    phrases : Phrases
+    pictures : array of shape (n, d)
+    """
+    nouns = [medium.split()[-1] for medium in _MEDIA]
+    leads = pictures @ (np.array(list(map(phrases.noun, nouns))) - phrases.nouns.mean(axis=0)).T
+    return [_MEDIA[lead.argmax()] if lead.max() > _NO_PHOTO else "" for lead in leads]
 
 
 def as_name(phrases: Phrases, at: int) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, astuple, dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -13,10 +13,11 @@ from visdis.packs.archive import Archive, Draft
 from visdis.packs.measurements import is_picture_id
 from visdis.params import TUNABLES, Params
 from visdis.types import Anchor, Candidate, Correction, Edit, Hit, Label, Request, tidy
+from visdis.types.definition import definitions
 
 LOCATION = "pack:"  # and a number in `PackedRun.files`
 # Another value of these would need pictures or measurements that the pack lacks.
-FIXED = ("backbone", "results", "candidates", "match", "pictures", "collect", "download")
+FIXED = ("backbone", "results", "candidates", "match", "pictures", "collect", "download", "photos_only", "min_size")
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,8 @@ class PackedRun:
         spans = {name: span for name in TUNABLES if (span := self.span(name))}
         return params.but(**{name: min(max(getattr(params, name), low), high) for name, (low, high) in spans.items()})
 
-    def check(self, params: Params) -> None:
-        for name in TUNABLES:
+    def check(self, params: Params, names: Iterable[str] = TUNABLES) -> None:
+        for name in names:
             if (span := self.span(name)) and not span[0] <= getattr(params, name) <= span[1]:
                 allowed = f"only {span[0]}" if span[0] == span[1] else f"from {span[0]} to {span[1]}"
                 raise VisdisError(f"This pack holds {name} {allowed}. Choose that, or pack the keyword anew.")
@@ -77,6 +78,8 @@ def add_run(draft: Draft, run: PackedRun) -> None:
         "notice": run.notice,
         "params": asdict(request.params),
         "senses": request.senses,
+        "add": request.add,
+        "not": request.not_,
         "corrections": [[c.edit, c.target, c.value, list(map(astuple, c.anchors))] for c in request.corrections],
         "limits": run.limits,
         "candidates": list(map(astuple, run.candidates)),
@@ -119,8 +122,11 @@ def read_run(archive: Archive, keyword: str) -> PackedRun:
         if not re.fullmatch(r"[\w-]+", params.backbone) or params.backbone != archive.card["models"]["backbone"]:
             raise ValueError
         corrections = tuple(_correction(*each) for each in record["corrections"])
+        senses, add, not_ = (tuple(_texts(record.get(name, []))) for name in ("senses", "add", "not"))
+        if any(path not in record["searches"] for each in definitions(add + not_) for path in each.paths):
+            raise ValueError  # nor may it name a file of its reader's
         return PackedRun(
-            Request(keyword, _text(record["source"]), params, tuple(_texts(record["senses"])), corrections=corrections),
+            Request(keyword, _text(record["source"]), params, senses, corrections=corrections, add=add, not_=not_),
             datetime.fromisoformat(record["searched"]),
             _text(record["notice"]),
             {name: (int(low), int(high)) for name in ("top_n", "probes") for low, high in [record["limits"][name]]},

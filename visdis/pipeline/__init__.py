@@ -19,8 +19,10 @@ from visdis.encoders.pictures import BackboneEncoder
 from visdis.method.arrays import Floats
 from visdis.params import Params
 from visdis.pipeline import clean, collect, discover, distinguish, evaluate, finetune, localise, match, meaning, select
+from visdis.pipeline.definitions import example_hits
 from visdis.pipeline.detect import Detector
 from visdis.pipeline.examples import Examples
+from visdis.pipeline.filters import filtered
 from visdis.pipeline.preview import preview
 from visdis.pipeline.support.context import RunContext
 from visdis.pipeline.support.measured import MeasuredEncoder
@@ -43,6 +45,7 @@ from visdis.types import (
     Selection,
     Skipped,
 )
+from visdis.types.definition import definitions
 
 T = TypeVar("T")
 
@@ -99,8 +102,11 @@ class Pipeline:
         """Discover, match and distinguish, which is all that selection needs."""
         request = context.request
         if context.packed:
-            context.packed.check(request.params)
+            context.packed.check(request.params, ANALYSIS)
         given = evaluate.given_labels(context)  # first, so that a wrong path costs no search
+        for each in definitions(request.add + request.not_):
+            for path in each.paths:
+                example_hits(context, path)
         if context.source.live and not (context.closed or context.stored_only) and context.searcher.is_new:
             self.encoders.prefetch(request.params.backbone, meaning=request.params.meaning == "on")
         if self.preview and not (context.measured or context.closed) and context.searcher.is_new:
@@ -138,10 +144,8 @@ class Pipeline:
             context.packed.check(request.params)
         classifier = self.train(request, analysis, bags)
         pictures = chain(analysis.results, analysis.tests, *(bag.pictures for bag in bags))
-        predicted, placed = (
-            clean.predict(context, analysis, classifier, pictures),
-            selection.placed,
-        )
+        predicted = filtered(context, clean.predict(context, analysis, classifier, pictures))
+        placed = selection.placed
         results = (
             replace(predicted[p.id], picture=p, sense=placed.get(p.id, predicted[p.id].sense)) for p in analysis.results
         )

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from visdis.method import dmil, localise
+from visdis.method import dmil, localise, unwanted
 from visdis.method.arrays import Arrays, Floats
 from visdis.method.clean import describe
 from visdis.method.localise import WHOLE
@@ -14,6 +14,7 @@ from visdis.method.names import plain_nouns
 from visdis.params import Params
 from visdis.pipeline.examples import Examples
 from visdis.pipeline.localise import read_stored
+from visdis.pipeline.meaning import spread
 from visdis.pipeline.support.context import RunContext
 from visdis.pipeline.support.memo import remembered, step_key
 from visdis.types import Bag, Classifier, Member, Picture, Prediction, QueryAnalysis, Sense
@@ -49,7 +50,8 @@ def predict(
 ) -> dict[str, Prediction]:
     """By picture id. The measurements are stored and the decisions are not, so strictness costs nothing to move.
 
-    The image-text model sees every `new` picture, as an exported classifier would have it do.
+    The image-text model sees every `new` picture, as an exported classifier would have it do, and all pictures
+    if anything is ruled out.
     """
     distinct = list({picture.id: picture for picture in pictures}.values())
     if classifier is None or not distinct:
@@ -73,7 +75,7 @@ def predict(
     whole = np.array([vectors[id][0] for id in ids])
     if not (meanings and classifier.uses_meaning):
         return dict(zip(ids, classifier.decide(distinct, whole, measured), strict=True))
-    seen = replace(meanings, pictures=context.features.meanings(ids)) if new else meanings
+    seen = replace(meanings, pictures=context.features.meanings(ids)) if new or context.request.not_ else meanings
     predictions = dict(zip(ids, classifier.decide(distinct, whole, measured, seen.of(ids)), strict=True))
     refused = [id for id in ids if id in seen.pictures and not predictions[id].sense]
     nouns = zip(refused, plain_nouns(seen.phrases, seen.of(refused)), strict=True)
@@ -82,9 +84,18 @@ def predict(
 
 def describe_classes(examples: Examples, params: Params) -> Arrays:
     """What the classifier needs to say whether a picture belongs."""
-    meanings = examples.analysis.meanings if params.meaning == "on" else None
+    analysis = examples.analysis
+    meanings = analysis.meanings if params.meaning == "on" else None
     vectors, phrases = (meanings.of(examples.ids), meanings.phrases) if meanings else (None, None)
-    return describe(examples.vectors, vectors, examples.classes, examples.exemplars, phrases)
+    described = describe(examples.vectors, vectors, examples.classes, examples.exemplars, phrases, examples.defined)
+    if analysis.unwanted:
+        given = [spread(analysis.index.rows(some)) for some in analysis.unwanted]
+        things = [
+            meanings.of(analysis.index.ids(rows)) if meanings else analysis.evidence.vectors[rows] for rows in given
+        ]
+        own = examples.vectors if vectors is None else vectors
+        described["separators"] = unwanted.learn(things, [own[places] for places in examples.exemplars])
+    return described | (meanings.words if meanings else {})
 
 
 def clean(
@@ -99,7 +110,7 @@ def clean(
         members = []
         for picture in bag.pictures:
             prediction, at = predictions[picture.id], row[picture.id]
-            if at in kept and (prediction.sense == bag.name or at in chosen):
+            if at in kept and (not _fault(prediction, bag) or at in chosen):
                 fault = f"duplicate of {kept[at].hit.file}"
             elif at in chosen:
                 fault = _users_fault(placed[chosen[at]], bag)
@@ -121,6 +132,8 @@ def _users_fault(home: str | None, bag: Bag) -> str:
 
 
 def _fault(prediction: Prediction, bag: Bag) -> str:
+    if prediction.barred:
+        return prediction.barred
     if prediction.sense is None:
         other = prediction.shows and prediction.shows not in re.findall(r"\w+", bag.name)
         return f"seems to show something else: {prediction.shows}" if other else "unlike every sense"

@@ -8,6 +8,7 @@ from itertools import chain
 from visdis.pipeline.clean import clean, predict
 from visdis.pipeline.corrections import correct_pictures, unique
 from visdis.pipeline.evaluate import without_labelled
+from visdis.pipeline.filters import filtered
 from visdis.pipeline.support.context import RunContext
 from visdis.types import Bag, Index, Labels, Picture, Prediction, QueryAnalysis, Result, Sense
 
@@ -37,7 +38,8 @@ def _sift(
 ) -> tuple[Sense, ...]:
     analysis, placed = result.analysis, result.selection.placed
     pool = [picture for bag in bags for picture in bag.pictures]
-    predictions.update(predict(context, analysis, result.classifier, (p for p in pool if p.id not in predictions)))
+    new = predict(context, analysis, result.classifier, (p for p in pool if p.id not in predictions))
+    predictions.update(filtered(context, new))
     bags, index = admit_pictures(context, analysis.held_out, bags, pool, placed)
     return clean(bags, predictions, index.row, placed)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from visdis.method.arrays import Floats, Rows
+from visdis.method.arrays import Floats, Mask, Rows
 from visdis.method.similarity import centre
 from visdis.pipeline.meaning import spread
 from visdis.pipeline.support.memo import step_key
@@ -22,6 +22,8 @@ class Examples:
     rows: Rows
     senses: Rows  # each row's class: a bag, or one of the senses that the user merged into a bag
     owners: Rows  # each class's bag
+    defined: Mask  # by class, whether the user defined it
+    given: Rows  # the pictures that the user put in a sense
 
     @classmethod
     def of(cls, analysis: QueryAnalysis, bags: Sequence[Bag], placed: Mapping[str, str | None]) -> "Examples":
@@ -38,7 +40,10 @@ class Examples:
         classes.sort(key=lambda each: each[0].tolist())
         rows, owners = zip(*classes, strict=True)
         senses = np.repeat(np.arange(len(rows)), list(map(len, rows)))
-        return cls(analysis, tuple(bag.name for bag in bags), np.concatenate(rows), senses, np.array(owners))
+        defined = np.array([bags[owner].defined for owner in owners])
+        given = analysis.index.rows(picture for bag in bags for picture in bag.pictures if placed.get(picture.id))
+        names = tuple(bag.name for bag in bags)
+        return cls(analysis, names, np.concatenate(rows), senses, np.array(owners), defined, given)
 
     @property
     def ids(self) -> list[str]:
@@ -55,8 +60,8 @@ class Examples:
 
     @property
     def exemplars(self) -> list[Rows]:
-        """For each class, the places in `rows` that surely show it: its results on the tree, and its central half."""
-        on_tree, vectors, found = np.isin(self.rows, self.analysis.exemplars), self.vectors, []
+        """For each class, its surest places in `rows`: those on the tree, those given, and its central half."""
+        on_tree, vectors, found = np.isin(self.rows, np.r_[self.analysis.exemplars, self.given]), self.vectors, []
         for places in self.classes:
             cosines = centre(vectors[places])[1]
             found.append(np.union1d(places[on_tree[places]], spread(places[cosines >= np.median(cosines)])))

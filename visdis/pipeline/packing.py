@@ -21,6 +21,8 @@ from visdis.packs.measurements import Kind, Measurements, Models, add_patches, a
 from visdis.packs.runs import LOCATION, PackedFile, PackedRun, add_run
 from visdis.params import TUNABLES
 from visdis.pipeline import Pipeline, discover, evaluate, match
+from visdis.pipeline.definitions import example_hits, read_examples_of, searches_of
+from visdis.pipeline.filters import sides
 from visdis.pipeline.support.context import RunContext
 from visdis.pipeline.support.features import store_key
 from visdis.pipeline.workspace import cost_notice
@@ -28,6 +30,7 @@ from visdis.sources.queries.vocabulary import as_prompt
 from visdis.store import Store
 from visdis.store.searches import Fetch
 from visdis.types import Correction, Edit, Hit, Label, QueryAnalysis, Request, picture_id
+from visdis.types.definition import definitions, with_values
 
 _PICTURE_BYTES, _EMBEDDED_A_MINUTE = 35_000, 500  # about
 _CHUNK = 500  # pictures whose feature maps are in memory at once
@@ -126,7 +129,17 @@ def _gather(context: RunContext, analysis: QueryAnalysis, *, whole_range: bool) 
         held.update(*(ranking[: _RANGES["top_n"][1]] for ranking in rankings.values()))
     searches = context.search([candidate.query for candidate in found.candidates], max(most, FEWEST))
     searches |= context.search(sorted(held), context.depth) | {request.keyword: found.results}
-    context.load(chain(*searches.values()), "Fetching what the sliders' range needs")
+    for each in definitions(request.add):
+        searches |= context.search(searches_of(request.keyword, each), context.depth)
+    pictures = context.load(chain(*searches.values()), "Fetching what the sliders' range needs")
+    known = sides(context, pictures) if request.params.min_size else {}
+    side = {picture.hit.location: str(known[picture.id]) for picture in pictures if picture.id in known}
+    # Examples pass for searches, under names that tell nothing of this machine.
+    paths = [path for each in definitions(request.add + request.not_) for path in each.paths]
+    called = {path: f"/examples/{number}/{PureWindowsPath(path).stem}" for number, path in enumerate(paths)}
+    searches |= {called[path]: example_hits(context, path) for path in paths}
+    for each in definitions(request.add + request.not_):
+        read_examples_of(context, each)
     hits = {hit.location: hit for hit in chain(*searches.values(), (label.hit for label in given))}
     numbers = {location: number for number, location in enumerate(hits)}
 
@@ -134,14 +147,17 @@ def _gather(context: RunContext, analysis: QueryAnalysis, *, whole_range: bool) 
         """Without the paths of this machine."""
         file = PureWindowsPath(hit.file).name if _OUTSIDE.match(hit.file) else hit.file
         original = hit.original or hit.location * hit.remote
-        return replace(hit, file=file, location=f"{LOCATION}{numbers[hit.location]}", original=original)
+        location = f"{LOCATION}{numbers[hit.location]}"
+        return replace(hit, file=file, location=location, original=original, side=side.get(hit.location, hit.side))
 
     before = context.packed
     params = request.params.but(
         pictures=context.depth, candidates=max(request.params.candidates, min(len(found.candidates), 1000))
     )
+    add, not_ = (with_values(texts, lambda value: called.get(value, value)) for texts in (request.add, request.not_))
+    source = before.request.source if before else PurePath(request.source).name
     run = PackedRun(
-        replace(request, source=before.request.source if before else PurePath(request.source).name, params=params),
+        replace(request, source=source, params=params, add=add, not_=not_),
         before.searched if before else analysis.snapshot.time,
         before.notice if before else context.source.notice,
         _limits(rankings, held, request),
@@ -190,11 +206,16 @@ def _add_pictures(
 def _add_meanings(
     context: RunContext, analysis: QueryAnalysis, ids: Mapping[str, str], tables: dict[Kind, Arrays]
 ) -> None:
-    if not (meanings := analysis.meanings):
-        return
-    own = meanings.phrases.texts[: len(meanings.phrases.own)]
-    tables[Kind.PHRASE] |= zip(map(as_prompt, own), meanings.phrases.own, strict=True)
-    tables[Kind.MEANING] |= {ids[id]: vector for id, vector in meanings.pictures.items() if id in ids}
+    request, meanings = context.request, analysis.meanings
+    seen = dict(meanings.pictures) if meanings else {}
+    if request.params.photos_only == "on" or (meanings and request.not_):
+        seen |= context.features.meanings(list(ids))
+    tables[Kind.MEANING] |= {ids[id]: vector for id, vector in seen.items() if id in ids}
+    if seen:
+        phrases = meanings.phrases if meanings else context.features.vocabulary(request.keyword)
+        words = [text for each in definitions(request.add + request.not_) for text in each.words]
+        tables[Kind.PHRASE] |= zip(map(as_prompt, phrases.texts), phrases.own, strict=False)
+        tables[Kind.PHRASE] |= zip(words, context.features.phrases(words), strict=True)
 
 
 def _renumbered(correction: Correction, ids: Mapping[str, str]) -> Correction:

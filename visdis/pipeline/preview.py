@@ -54,7 +54,7 @@ def _fetch(context: RunContext, hits: Sequence[Hit], progress: Progress) -> Iter
 
 def _senses(context: RunContext, hits: list[Hit], candidates: list[Candidate]) -> Preview | None:
     """None where pictures are missing, which is for the run itself to explain."""
-    request = replace(context.request, queries=(), labels=None, corrections=())
+    request = replace(context.request, queries=(), labels=None, corrections=(), add=(), not_=())
     stage = RunContext(context.store, context.options, context.encoders, request, context.progress)
     stage.source, stage.snapshot, stage.searcher = context.source, context.snapshot, context.searcher
     if not (pictures := stage.load(hits, "Reading the first results")) or stage.missing():

@@ -9,15 +9,16 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from visdis.method import unwanted
 from visdis.method.select import FEWEST, QueryDecision, QueryStatus, select_literal, select_mended
-from visdis.pipeline.corrections import Draft, correct_pictures, correct_senses, unique
+from visdis.pipeline.corrections import correct_pictures, unique
 from visdis.pipeline.evaluate import without_labelled
 from visdis.pipeline.names import OFFERED, first_free, fitting_names
+from visdis.pipeline.replay import Draft, Replay
 from visdis.sources.queries.mining import canonical
-from visdis.types import Bag, Edit, Look, QueryAnalysis, Request, Selection
+from visdis.types import Anchor, Bag, Look, QueryAnalysis, Request, Selection
 
 _CLOSE_CALL = 0.15  # of alpha
-_RESHAPING = (Edit.MERGE, Edit.SPLIT, Edit.GATHER)
 _REASONS = {
     QueryStatus.SENSE: "selected as the sense {sense}",
     QueryStatus.ALIAS: "shows the same as {sense}, and adds its pictures",
@@ -29,7 +30,7 @@ _REASONS = {
     QueryStatus.MIXED: "its pictures show several different things",
     QueryStatus.RARE: "too few of the results show it",
     QueryStatus.UNSELECTED: "its weight is below γ",
-    QueryStatus.DROPPED: "you dropped it",
+    QueryStatus.DROPPED: "you dropped it, or ruled it out",
 }
 
 
@@ -49,9 +50,10 @@ def _select(analysis: QueryAnalysis, request: Request) -> Selection:
     decisions = _decide(analysis, request)
     heads = [place for place, decision in enumerate(decisions) if decision.status == QueryStatus.SENSE]
     aliases = [[p for p, d in enumerate(decisions) if d == QueryDecision(QueryStatus.ALIAS, head)] for head in heads]
-    drafts = [Draft([head, *others]) for head, others in zip(heads, aliases, strict=True)]
-    found = [list(draft.queries) for draft in drafts]
-    drafts, homes, applied = correct_senses(analysis, drafts, request.corrections)
+    found = [[head, *others] for head, others in zip(heads, aliases, strict=True)]
+    found = [queries for queries in found if not _is_ruled_out(analysis, queries)]
+    replay = Replay(analysis, found, request.corrections)
+    drafts = list(replay.drafts)
     drafts.sort(
         key=lambda draft: (
             -sum(len(analysis.top[q].pictures) for q in draft.queries),
@@ -59,15 +61,22 @@ def _select(analysis: QueryAnalysis, request: Request) -> Selection:
         )
     )
     other_names = _name(analysis, request, drafts, found)
-    placed = {id: draft.name if draft else None for id, draft in homes.items()}
+    placed = dict[str, str | None].fromkeys(picture.id for picture in chain(*analysis.unwanted))
+    placed |= {id: draft.name if draft else None for id, draft in replay.homes.items()}
+    gathered = {
+        d: {row for q in d.queries if analysis.top[q].gathered for row in analysis.evidence.bags[q]} for d in drafts
+    }
+    taken = set().union(*gathered.values())
     pool = without_labelled(
         chain(analysis.results, *(q.pictures for q in analysis.top)), analysis.held_out, analysis.index
     )
-    vouched = {d for at, some in applied.items() if request.corrections[at].edit in _RESHAPING for d in some}
     bags, notes = [], []
     for draft in drafts:
-        bag = replace(_bag(analysis, draft), other_names=other_names[draft], looks=_looks(analysis, draft, drafts))
-        if not (request.senses or draft in vouched):
+        bag = _bag(analysis, draft, replay.anchor(draft))
+        if lost := taken - gathered[draft]:
+            bag = replace(bag, pictures=tuple(p for p in bag.pictures if analysis.index.row[p.id] not in lost))
+        bag = replace(bag, other_names=other_names[draft], looks=_looks(analysis, draft, drafts))
+        if not (request.senses or replay.is_made(draft)):
             bag, doubts = _weighed(analysis, bag, draft, drafts, request.params.alpha)
             notes += doubts
         bags.append(bag)
@@ -78,22 +87,26 @@ def _select(analysis: QueryAnalysis, request: Request) -> Selection:
         decisions=tuple(decision for decision, _ in final),
         reasons=tuple(reason for _, reason in final),
         placed=placed,
-        applied={place: tuple(draft.name for draft in some) for place, some in applied.items()},
+        applied={place: tuple(draft.name for draft in some) for place, some in replay.applied.items()},
         explanation=_explain(analysis, request, sum(bool(bag.pictures) for bag in bags)),
         notes=tuple(dict.fromkeys(notes)),
     )
 
 
 def _decide(analysis: QueryAnalysis, request: Request) -> list[QueryDecision]:
-    sense = QueryDecision(QueryStatus.SENSE)
     if request.senses:
-        return [sense] * len(analysis.top)
-    rule, forced = (
-        select_mended if request.params.selection == "mended" else select_literal,
-        set(map(canonical, request.forced)),
+        return [QueryDecision(QueryStatus.UNSELECTED if q.gathered else QueryStatus.SENSE) for q in analysis.top]
+    return (select_mended if request.params.selection == "mended" else select_literal)(
+        analysis.evidence, request.params
     )
-    decisions = zip(analysis.top, rule(analysis.evidence, request.params), strict=True)
-    return [sense if forced and canonical(query.text) in forced else decision for query, decision in decisions]
+
+
+def _is_ruled_out(analysis: QueryAnalysis, queries: Sequence[int]) -> bool:
+    """Whether the user's words rule out most of what a sense holds."""
+    if not (meanings := analysis.meanings) or not meanings.words:
+        return False
+    seen = [p.id for query in queries for p in analysis.top[query].pictures if p.id in meanings.pictures]
+    return bool(seen) and unwanted.by_words(meanings.words, meanings.of(seen)).mean() > 0.5
 
 
 def _name(
@@ -161,7 +174,7 @@ def _listed(names: Sequence[str]) -> str:
     return f"{', '.join(names[:-1])} and {names[-1]}"
 
 
-def _bag(analysis: QueryAnalysis, draft: Draft) -> Bag:
+def _bag(analysis: QueryAnalysis, draft: Draft, anchor: Anchor) -> Bag:
     queries = [analysis.top[place] for place in draft.queries]
     # The main query is the one that names the sense, or else the largest. Not by theta, lest I(tq) retrain.
     searched = sorted(
@@ -175,6 +188,8 @@ def _bag(analysis: QueryAnalysis, draft: Draft) -> Bag:
         queries=tuple(query.text for query in (*searched, *groups)),
         searched=tuple(query.text for query in searched),
         pictures=unique(picture for query in (*searched, *groups) for picture in query.pictures),
+        anchor=anchor,
+        defined=any(query.gathered for query in queries),
         parts=tuple(frozenset(p.id for place in part for p in analysis.top[place].pictures) for part in draft.parts),
     )
 

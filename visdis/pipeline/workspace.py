@@ -1,7 +1,9 @@
 """What the doors share: a pipeline on a cache folder, and a request from a user's words."""
 
 import os
+import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from visdis.environment import typed_path
@@ -14,6 +16,7 @@ from visdis.sources.files.allowed_paths import AllowedPaths
 from visdis.sources.files.folders import Folder, shown
 from visdis.store import Store
 from visdis.types import Hit, Request
+from visdis.types.definition import with_values
 
 StrPath = str | os.PathLike[str]
 
@@ -38,8 +41,12 @@ def starting_params(source: PictureSource, keyword: str, preset: str | None = No
     )
 
 
-def starting_senses(source: PictureSource, keyword: str) -> tuple[str, ...]:
-    return run.request.senses if (run := source.packed(Request(keyword).keyword)) else ()
+def as_packed(source: PictureSource, request: Request) -> Request:
+    """A pack's senses stand unless others are given, and what it adds or rules out comes first."""
+    if not (run := source.packed(request.keyword)):
+        return request
+    add, not_ = run.request.add + request.add, run.request.not_ + request.not_
+    return replace(request, senses=request.senses or run.request.senses, add=add, not_=not_)
 
 
 def make_request(
@@ -52,14 +59,23 @@ def make_request(
     senses: Iterable[str] = (),
     queries: Iterable[str] = (),
     labels: StrPath | None = None,
+    add: Iterable[str] = (),
+    not_: Iterable[str] = (),
     **values: Any,
 ) -> Request:
     """With the user's stored corrections. `values` are those of Params."""
     opened = pipeline.source(os.fspath(source))
     params = Params.of(**vars(starting_params(opened, keyword, preset, deep=deep)) | values)
-    senses = tuple(filter(str.strip, senses)) or starting_senses(opened, keyword)
     path = str(typed_path(labels).expanduser().absolute()) if labels else None
-    return pipeline.corrected(Request(keyword, opened.name, params, senses, tuple(queries), path))
+    add, not_ = (with_values(texts, _path_or_words) for texts in (add, not_))
+    request = Request(keyword, opened.name, params, tuple(senses), tuple(queries), path, add=add, not_=not_)
+    return pipeline.corrected(as_packed(opened, request))
+
+
+def _path_or_words(value: str) -> str:
+    """What has a slash in it is a path even if it is not there, lest a mistyped folder pass for words."""
+    is_path = value and (re.search(r"[/\\]", value) or os.path.exists(value))  # noqa: PTH110 (which raises nothing)
+    return str(typed_path(value).expanduser().absolute()) if is_path else value
 
 
 def most_calls(source: PictureSource, request: Request) -> int:
@@ -71,7 +87,7 @@ def most_calls(source: PictureSource, request: Request) -> int:
     return (
         calls(params.results)
         + (tried - fetched) * calls(params.probes)
-        + fetched * calls(max(params.pictures, params.collect))
+        + (fetched + len(request.add)) * calls(max(params.pictures, params.collect))
     )
 
 

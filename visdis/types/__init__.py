@@ -3,6 +3,7 @@
 from visdis.types.analysis import Index, QueryAnalysis
 from visdis.types.classifier import Classifier, HeadOutput
 from visdis.types.correction import Anchor, Correction, Edit
+from visdis.types.definition import Definition
 from visdis.types.meanings import Meanings
 from visdis.types.picture import Hit, Label, Labels, Page, Picture, Preview, Reading, Skipped, Snapshot, picture_id
 from visdis.types.query import Candidate, Query

@@ -62,6 +62,7 @@ class QueryAnalysis:
     skipped: tuple[Skipped, ...]
     exemplars: Rows  # the results that the tree was grown from, less the junk
     meanings: Meanings | None  # None with `meaning` off
+    unwanted: tuple[tuple[Picture, ...], ...] = ()  # the examples of each thing that the user ruled out
     discovered: int = 0  # candidates before the cap
     reading: str = ""  # how a local source was understood
     deferred: bool = False  # whether some of the queries' pictures are left for an export to fetch

@@ -1,7 +1,7 @@
 """What the image-text model made of one analysis's pictures."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -16,6 +16,7 @@ class Meanings:
     results: Rows  # the keyword's own that it saw, as rows of the index
     scores: Floats  # (those results, texts)
     captions: Floats  # (those results, phrases): which phrases each caption holds, of unit length
+    words: Arrays = field(default_factory=dict)  # if the user ruled any out, what `unwanted.by_words` reads
 
     def of(self, ids: Sequence[str]) -> Floats:
         """Shape (ids, d), with NaN for a picture that the model did not see."""

@@ -17,6 +17,7 @@ class Hit:
     creator: str = ""
     licence: str = ""
     licence_url: str = ""
+    side: str = ""  # the full-size picture's shorter side in pixels, if the source says
 
     @property
     def remote(self) -> bool:

@@ -26,3 +26,5 @@ class Query:
     scarce: bool = False  # the source has too few pictures for it to be judged
     group: int | None = None  # set where it was not searched, but is that leaf of the results' tree
     gathered: bool = False  # a group of pictures that the user chose
+    added: str = ""  # the name of its sense, where the request defines it and no correction does
+    examples: tuple[Picture, ...] = ()  # those of its pictures that the user gave

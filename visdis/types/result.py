@@ -84,13 +84,14 @@ class Result:
         }
 
 
-def prediction_json(prediction: Prediction) -> dict[str, Any]:
+def prediction_json(prediction: Prediction, senses: Sequence[str]) -> dict[str, Any]:
     box = list(prediction.box) if prediction.box else None
     return {
         "file": prediction.picture.hit.file,
         "sense": prediction.sense,
         "nearest": prediction.nearest,
         "score": prediction.score,
+        "probabilities": dict(zip(senses, prediction.scores, strict=True)),
         "box": box,
     } | boxes_json(prediction.boxes)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from visdis.method.arrays import Box
 from visdis.method.select import QueryDecision
+from visdis.types.correction import Anchor
 from visdis.types.picture import Picture
 
 
@@ -26,11 +27,13 @@ class Bag:
     queries: tuple[str, ...]  # its rows of the D matrix: searched queries, the main one first, then groups of results
     searched: tuple[str, ...]
     pictures: tuple[Picture, ...]
+    anchor: Anchor  # what a correction calls it
     looks: tuple[Look, ...] = ()
     parts: tuple[frozenset[str], ...] = ()  # the pictures' ids of each sense that the user merged into it
     confidence: float = 1.0  # that it is one thing, that it is not its sibling, and that the keyword means it
     other_names: tuple[str, ...] = ()  # the best first
     sibling: str | None = None  # the sense that it joins first as alpha rises
+    defined: bool = False  # by the user's words or pictures, so that the keyword need not fit it
 
     @property
     def aliases(self) -> tuple[str, ...]:
@@ -57,6 +60,7 @@ class Prediction:
     probabilities: tuple[float, ...] = ()  # DMIL's, one a sense
     scores: tuple[float, ...] = ()
     shows: str = ""  # the noun that fits it best, where the image-text model saw it
+    barred: str = ""  # why it may be in no training set, if the user has ruled out its like or filtered it
     boxes: tuple[Detection, ...] = ()  # if the detector has run: the surest first, which is then `box`
 
 

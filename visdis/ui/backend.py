@@ -203,7 +203,7 @@ def discreet(text: str) -> str:
 def _is_operators(options: SourceOptions) -> bool:
     """Whether the URL names nothing that the visitor brought."""
     url, source = st.query_params, st.query_params.get("source", default_source())
-    if any(name in url for name in ("queries", "senses", "labels", "layout", "folder")):
+    if any(name in url for name in ("queries", "senses", "labels", "layout", "folder", "add", "not")):
         return False
     return _is_served(source, options) and (
         source != SAMPLE or url.get("keyword", "") in ("", *Sample(options).keywords())

@@ -82,6 +82,6 @@ def _show_cards(view: View, predictions: Sequence[Prediction], maps: Floats, sto
         )
         cut = result.request.params.strictness
         note = "" if prediction.sense else f"no sense reaches the strictness of {cut:.0%}"
-        name = gallery.name_line(prediction.sense or NONE_OF_THESE, colour, note)
+        name = gallery.name_line(prediction.sense or NONE_OF_THESE, colour, prediction.barred or note)
         cards.append(name + gallery.grid(tiles, 110, "vd-whole vd-fill", store.folder) + bars)
     gallery.show_rows(cards, "280px")

@@ -10,7 +10,7 @@ import streamlit as st
 
 from visdis.errors import VisdisError
 from visdis.method.select import QueryStatus
-from visdis.pipeline.corrections import anchor_of, anchored, renaming
+from visdis.pipeline.corrections import anchored, renaming, splitting
 from visdis.pipeline.select import select
 from visdis.types import LONGEST_TEXT, Bag, Correction, Edit, Hit, Look, Picture, QueryAnalysis, Result
 from visdis.ui import backend, gallery, work
@@ -112,7 +112,7 @@ def add_sense(view: View, result: Result) -> None:
             raise VisdisError("Choose a query first.")
         if queries[text].group is None:
             return [Correction(Edit.FORCE, text)]
-        return [Correction(Edit.SPLIT, text, anchors=(anchor_of(analysis, result.selection.bags, [text]),))]
+        return [splitting(analysis, text, [text])]
 
     if queries:
         with st.form("force", True, border=False).container(horizontal=True, vertical_alignment="bottom"):
@@ -126,16 +126,15 @@ def _offer(view: View, bag: Bag, label: str, make: Callable[[], list[Correction]
 
 
 def _about(result: Result, bag: Bag, edit: Edit, value: str = "") -> list[Correction]:
-    return [anchored(result.analysis, result.selection, Correction(edit, bag.name, value))]
+    return [anchored(result.selection, Correction(edit, bag.name, value))]
 
 
 def _renamed(result: Result, bag: Bag, name: str) -> list[Correction]:
-    return [renaming(result.analysis, result.selection, bag.name, name)]
+    return [renaming(result.selection, bag.name, name)]
 
 
 def _split(result: Result, looks: Iterable[Look]) -> list[Correction]:
-    anchor = partial(anchor_of, result.analysis, result.selection.bags)
-    return [Correction(Edit.SPLIT, look.name, anchors=(anchor(look.queries),)) for look in looks]
+    return [splitting(result.analysis, look.name, look.queries) for look in looks]
 
 
 def _attempt(view: View, make: Callable[[], Iterable[Correction]]) -> None:

@@ -64,7 +64,7 @@ def _offer_corrections(view: View, picture: Picture, result: Result) -> None:
     name = st.selectbox("Sense", result.names, result.names.index(current))
     with st.container(horizontal=True):
         if st.button("Keep it there", type="primary", icon=":material/check:"):
-            editing.save(view, placing(result.analysis, result.selection, [picture.id], name))
+            editing.save(view, placing(result.selection, [picture.id], name))
             st.rerun()
         if st.button("Drop it", icon=":material/close:"):
             editing.save(view, [Correction(Edit.DROP_PICTURE, picture.id)])

@@ -29,7 +29,7 @@ _OWN, _PACK = "own", "pack"
 _LAYOUTS = dict(
     zip(LAYOUTS, ("visdis decides", "Results for queries", "Pictures with captions", "Pictures alone"), strict=True)
 )
-_OF_ONE_KEYWORD = ("queries", "senses", "collect", "labels", "pinned")
+_OF_ONE_KEYWORD = ("queries", "senses", "collect", "labels", "pinned", "add", "not")
 _SOURCES = {
     SAMPLE: "Sample of icons (offline)",
     "commons": "Wikimedia Commons (no key)",
@@ -129,6 +129,7 @@ def _link(run: Run) -> dict[str, Any]:
     if is_web(run.snapshot.source):
         quick = run.settings.get("results", Params.results) < Params.results
         link = (Params().pick(*PRESETS["quick"]) if quick else {"preset": "default"}) | link
+    link |= {name: list(map(backend.linked, link[name])) for name in ("add", "not") if name in link}
     return link | {name: backend.linked(link[name]) for name in ("source", "labels") if name in link}
 
 

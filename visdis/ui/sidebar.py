@@ -12,7 +12,18 @@ from visdis.ui import access, backend, controls, editing, url
 from visdis.ui.text import count, plain
 from visdis.ui.view import View
 
-_ELSEWHERE = ("alpha", "beta", "top_n", "probes", "strictness", "collect", "boxes", "backbone")
+_ELSEWHERE = (
+    "alpha",
+    "beta",
+    "top_n",
+    "probes",
+    "strictness",
+    "photos_only",
+    "min_size",
+    "collect",
+    "boxes",
+    "backbone",
+)
 
 
 def source_label(name: str) -> str:

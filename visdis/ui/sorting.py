@@ -1,10 +1,11 @@
 """The parts of the Senses page: each sense's pictures, those of no sense, and the scores behind them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import streamlit as st
 
 from visdis.pipeline.corrections import placing
+from visdis.pipeline.questions import held_out, least_sure, likes_of
 from visdis.types import NONE_OF_THESE, Correction, Edit, Member, Picture, Result
 from visdis.ui import controls, editing, figures, gallery, picking
 from visdis.ui.gallery import Tile, name_line
@@ -19,13 +20,11 @@ def show_actions(view: View, *, confirm: bool) -> None:
     result, nearest = view.result, {each.picture.id: each.nearest for each in view.result.results}
 
     def move(ids: list[str], name: str) -> None:
-        editing.save(view, placing(result.analysis, result.selection, ids, name))
+        editing.save(view, placing(result.selection, ids, name))
 
     def keep(ids: list[str]) -> None:
         homes = ((id, nearest.get(id)) for id in ids)
-        editing.save(
-            view, (c for id, name in homes if name for c in placing(result.analysis, result.selection, [id], name))
-        )
+        editing.save(view, (c for id, name in homes if name for c in placing(result.selection, [id], name)))
 
     def drop(ids: list[str]) -> None:
         editing.save(view, [Correction(Edit.DROP_PICTURE, id) for id in ids])
@@ -37,17 +36,17 @@ def show_actions(view: View, *, confirm: bool) -> None:
         move,
         {"Confirm": keep, "Drop": drop} if confirm else {"Drop": drop},
         new_homes=True,
-        barred=dict.fromkeys(_held_out(result), _HELD_OUT),
+        barred=dict.fromkeys(held_out(result), _HELD_OUT),
     )
 
 
 def show_senses(view: View) -> None:
     """Kept is what an export holds, and every other picture that is shown with a sense says why it is not."""
-    result, colour, held_out = view.result, view.colours, _held_out(view.result)
+    result, colour, labelled = view.result, view.colours, held_out(view.result)
     for sense, bag in gallery.page_of(list(zip(result.senses, result.selection.bags, strict=True)), "senses", 8):
         members = {result.analysis.index.row.get(member.picture.id) for member in sense.members}
         others = [
-            Tile(each.picture, "labelled" * (each.picture.id in held_out), pick=each.picture.id)
+            Tile(each.picture, "labelled" * (each.picture.id in labelled), pick=each.picture.id)
             for each in result.results
             if each.sense == sense.name and result.analysis.index.row[each.picture.id] not in members
         ]
@@ -77,13 +76,27 @@ def show_senses(view: View) -> None:
 
 
 def show_least_sure(view: View) -> None:
-    """Those nearest to the strictness that the user has not yet decided."""
-    result, colour = view.result, view.colours
-    settled = {*result.selection.placed, *_held_out(result)}
-    left = {each.picture.id: each for each in result.results if each.picture.id not in settled}
-    asked = sorted(left.values(), key=lambda each: abs(each.score - result.request.params.strictness))[:_ASKED]
+    colour, asked = view.colours, least_sure(view.result)[:_ASKED]
     tiles = [Tile(a.picture, f"{a.nearest}? {a.score:.0%}", colour[a.nearest], pick=a.picture.id) for a in asked]
-    picking.show_group("Are these right?", "Each answer brings the next.", tiles, 150)
+    picking.show_group(
+        "Are these right?", "Confirm, move or drop them. Each answer teaches, and brings the next.", tiles, 150
+    )
+
+
+def offer_likes(view: View) -> None:
+    """Straight after pictures were dropped."""
+    latest = editing.actions(view.result.request.corrections)[:1]
+    dropped = [each.target for some in latest for each in some if each.edit == Edit.DROP_PICTURE and each.id]
+    if st.session_state.get("declined") == dropped or not (likes := likes_of(view.result, dropped)[:_ASKED]):
+        return
+    with st.container(border=True):
+        title = f"{count(len(likes), 'kept picture')} like what you dropped"
+        picking.show_group(title, "", [Tile(each.picture, pick=each.picture.id) for each in likes], 72)
+        with st.container(horizontal=True):
+            more = [Correction(Edit.DROP_PICTURE, each.picture.id) for each in likes]
+            key = f"likes.{hash(tuple(more))}"  # so that a late press never drops others than were shown
+            st.button("Drop these too", key, type="primary", on_click=editing.save, args=(view, more))
+            st.button("Keep them", type="tertiary", on_click=st.session_state.__setitem__, args=("declined", dropped))
 
 
 def show_scores(view: View) -> None:
@@ -110,13 +123,6 @@ def show_scores(view: View) -> None:
 
 def _pictures(result: Result) -> Iterable[Picture]:
     return (*result.analysis.results, *(member.picture for sense in result.senses for member in sense.members))
-
-
-def _held_out(result: Result) -> Sequence[str]:
-    """The labelled pictures that are in no sense's bag, and their near duplicates."""
-    row = result.analysis.index.row
-    rows = {row[picture.id] for picture, _ in result.analysis.held_out}
-    return [id for id, at in row.items() if at in rows]
 
 
 def _is_copy(member: Member) -> bool:

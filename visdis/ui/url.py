@@ -11,13 +11,14 @@ from visdis.environment import typed_path
 from visdis.errors import VisdisError
 from visdis.packs.runs import FIXED
 from visdis.params import PRESETS, TUNABLES, Params
-from visdis.pipeline.workspace import starting_params, starting_senses
+from visdis.pipeline.workspace import as_packed, starting_params
 from visdis.sources.base import PictureSource
 from visdis.sources.files.allowed_paths import admit
 from visdis.types import Request
+from visdis.types.definition import definitions, with_values
 from visdis.ui import access, backend
 
-SUBJECT = ("source", "keyword", "queries", "senses", "labels", "layout", "pinned")
+SUBJECT = ("source", "keyword", "queries", "senses", "labels", "layout", "pinned", "add", "not")
 SETTINGS = ("preset", *TUNABLES)
 _MOST_FOR_VISITORS = {"results": 500, "candidates": 100, "pictures": 100, "collect": 500}  # the paper's scale
 _LIMITED = (*FIXED, "top_n", "probes", "meaning", "training", "boxes")
@@ -31,6 +32,11 @@ def get(name: str, default: str = "") -> str:
 def path(name: str, default: str = "") -> str:
     """A source, or a place on this machine."""
     return backend.located(get(name, default))
+
+
+def defined(name: str) -> tuple[str, ...]:
+    """What is added or ruled out, with each upload's path."""
+    return with_values(st.query_params.get_all(name), backend.located)
 
 
 def everything() -> dict[str, Any]:
@@ -121,9 +127,12 @@ def request(opened: PictureSource) -> Request | None:
     settings = params(opened)
     if not (access.may("finetune") or settings.backbone == Params.backbone or opened.name in backend.packs()):
         raise VisdisError(f"A visitor may open only packs that were made with {Params.backbone}.")
-    if access.is_public() and len(senses) + len(queries) > _MOST_QUERIES:
-        raise VisdisError(f"A visitor may give {_MOST_QUERIES} queries at most.")
-    asked = Request(
-        word, opened.name, settings, senses or starting_senses(opened, word), queries, path("labels") or None
+    add, not_ = defined("add"), defined("not")
+    for each in (each for definition in definitions(add + not_) for each in definition.paths):
+        admit(typed_path(each), backend.pipeline().options)
+    if access.is_public() and len(senses + queries + add + not_) > _MOST_QUERIES:
+        raise VisdisError(f"A visitor may give {_MOST_QUERIES} queries and examples at most.")
+    asked = as_packed(
+        opened, Request(word, opened.name, settings, senses, queries, path("labels") or None, add=add, not_=not_)
     )
     return replace(asked, corrections=backend.corrections(opened.name, asked.keyword))

@@ -1,4 +1,4 @@
-"""Pictures whose sense is known, for evaluation."""
+"""Pictures whose sense is known: labels for evaluation, and the examples of a sense that the user defines."""
 
 from pathlib import Path
 
@@ -7,19 +7,18 @@ from visdis.sources.base import SourceOptions
 from visdis.sources.files.allowed_paths import AllowedPaths, admit
 from visdis.sources.files.archive import is_archive, unpack
 from visdis.sources.files.finder import Finder
-from visdis.sources.files.folders import Folder
+from visdis.sources.files.folders import Folder, as_words, is_hidden, shown
 from visdis.sources.files.layouts import find_tables
 from visdis.sources.files.ranked import listed, plain
 from visdis.sources.files.rows import picture_rows
-from visdis.types import Label
+from visdis.types import Hit, Label
+
+MOST_EXAMPLES = 2000
 
 
 def read_labels(path: Path, keyword: str, options: SourceOptions) -> list[Label]:
     """The keyword's labelled pictures, each once, from a folder for each sense, a table, or a ZIP of either."""
-    real, allowed = admit(path, options)
-    if is_archive(real):
-        real = unpack(real, options.unpack_to, options.most_unpacked)
-        allowed = AllowedPaths((real,))
+    real, allowed = _opened(path, options)
     labels = (
         _from_folder(real, keyword, allowed)
         if real.is_dir()
@@ -40,8 +39,36 @@ def read_labels(path: Path, keyword: str, options: SourceOptions) -> list[Label]
     return list(pictures.values())
 
 
+def read_examples(path: Path, options: SourceOptions) -> list[Hit]:
+    """A picture, or those of a folder or an archive."""
+    real, allowed = _opened(path, options)
+    if not real.is_dir():
+        return [Hit(shown(real.name), str(real))]
+    folder = Folder(real, allowed)
+    hits = list(map(folder.hit, folder.pictures))
+    if len(hits) > MOST_EXAMPLES:
+        raise VisdisError(f"{path} holds {len(hits):,} pictures. Give {MOST_EXAMPLES:,} examples at most.")
+    return hits
+
+
+def _opened(path: Path, options: SourceOptions) -> tuple[Path, AllowedPaths]:
+    real, allowed = admit(path, options)
+    if is_archive(real):
+        real = unpack(real, options.unpack_to, options.most_unpacked)
+        allowed = AllowedPaths((real,))
+    return real, allowed
+
+
+def keyword_folders(root: Path) -> dict[str, Path]:
+    """Those that hold a folder for each sense, as in the data sets of several keywords."""
+    folders = {each.parent for each in root.glob("*/*") if each.is_dir() and not is_hidden(each.name)}
+    return {plain(as_words(folder.name)): folder for folder in sorted(folders) if not is_hidden(folder.name)}
+
+
 def _from_folder(root: Path, keyword: str, allowed: AllowedPaths) -> list[Label]:
     folder = Folder(root, allowed)
+    if own := keyword_folders(folder.top).get(plain(keyword)):
+        folder = Folder(root := own, allowed)
     if tables := find_tables(folder, {"sense"}):
         return [
             label for table in tables for label in _from_table(table, keyword, Finder(root, allowed, folder.pictures))

@@ -4,7 +4,7 @@ import re
 
 from visdis.sources.web import settings
 from visdis.sources.web.engine import Engine, page_of
-from visdis.sources.web.fields import Json, dig, from_html, lines, link, number, rows, text
+from visdis.sources.web.fields import Json, dig, from_html, lines, link, number, rows, shorter_side, text
 from visdis.sources.web.mediawiki import MediaWiki
 from visdis.types import Hit, Page
 
@@ -88,4 +88,5 @@ def _hit(file: Json) -> Hit:
         creator=metadata("Artist"),
         licence=metadata("LicenseShortName"),
         licence_url=link(metadata("LicenseUrl")),
+        side=shorter_side(info.get("width"), info.get("height")),
     )

@@ -28,6 +28,10 @@ def number(value: object) -> int:
     return int(text(value)) if re.fullmatch(r"[0-9]{1,18}", text(value)) else 0
 
 
+def shorter_side(width: object, height: object) -> str:
+    return str(min(number(width), number(height)) or "")
+
+
 def link(*values: object) -> str:
     """The first value that is an http or https URL."""
     return next((url for url in map(text, values) if url.lower().startswith(("http://", "https://"))), "")

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from visdis.errors import VisdisError
 from visdis.sources.web.client import Api
 from visdis.sources.web.engine import Engine, page_of
-from visdis.sources.web.fields import Json, dig, lines, link, number, rows, text
+from visdis.sources.web.fields import Json, dig, lines, link, number, rows, shorter_side, text
 from visdis.types import Hit, Page
 
 _PAGE_SIZE = 250
@@ -95,4 +95,5 @@ def _hit(photo: Json) -> Hit:
         creator=text(photo.get("ownername")),
         licence=licence,
         licence_url=licence_url,
+        side=next(filter(None, (shorter_side(photo.get(f"width_{s}"), photo.get(f"height_{s}")) for s in "lzmn")), ""),
     )

@@ -9,7 +9,7 @@ import httpx2
 from visdis.errors import VisdisError
 from visdis.sources.web.client import Api
 from visdis.sources.web.engine import Engine, page_of
-from visdis.sources.web.fields import Json, dig, from_html, lines, link, number, rows, text
+from visdis.sources.web.fields import Json, dig, from_html, lines, link, number, rows, shorter_side, text
 from visdis.types import Hit, Page
 
 _DEPTH = 240
@@ -108,4 +108,5 @@ def _hit(result: Json) -> Hit:
         creator=from_html(result.get("creator")),
         licence=code and text(f"{_MARKS.get(code, 'CC ' + code.upper())} {text(result.get('license_version'))}"),
         licence_url=link(result.get("license_url")),
+        side=shorter_side(result.get("width"), result.get("height")),
     )

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from visdis.errors import Unavailable, VisdisError
 from visdis.sources.web.client import Api, Arguments
 from visdis.sources.web.engine import Engine, page_of
-from visdis.sources.web.fields import Json, dig, link, number, rows, text
+from visdis.sources.web.fields import Json, dig, link, number, rows, shorter_side, text
 from visdis.types import Hit, Page
 
 _DEPTH = 1000  # neither engine says when it starts to repeat itself, and every call costs
@@ -78,6 +78,7 @@ class _SerpEngine(Engine):
             title=text(result.get("title")),
             original=original,
             page=link(result.get(self.page_field)),
+            side=shorter_side(result.get("original_width"), result.get("original_height")),
         )
 
 

@@ -1,0 +1,157 @@
+"""Saying what one means: senses by words or examples, what is ruled out, and the filters."""
+
+import json
+import shlex
+from dataclasses import replace
+
+import pytest
+from PIL import Image
+
+import visdis
+from tests.pipeline.results import SHAPES, kinds_kept, members, run
+from tests.shapes import draw, save, searches, write_results
+from visdis.cli import main
+from visdis.errors import VisdisError
+from visdis.params import Params
+from visdis.pipeline.corrections import placing
+from visdis.pipeline.filters import sides
+from visdis.pipeline.packing import write_pack
+from visdis.pipeline.questions import least_sure, likes_of
+from visdis.pipeline.workspace import make_request, open_pipeline
+from visdis.types import Correction, Edit, Request
+from visdis.types.definition import Definition, definitions
+
+
+def examples(folder, kind, numbers):
+    for number in numbers:
+        save(folder / kind, kind, number)
+    return folder / kind
+
+
+def test_texts_are_read_as_words_or_paths_and_joined_by_name():
+    texts = ["cutting board", "Sign=a board with writing", "sign=/a/b=c", "/x=y/leopards", r"cats=C:\cats"]
+    assert definitions(texts) == [
+        Definition("cutting board", ("cutting board",)),
+        Definition("Sign", ("a board with writing",), ("/a/b=c",)),
+        Definition("leopards", (), ("/x=y/leopards",)),
+        Definition("cats", (), (r"C:\cats",)),
+    ]
+    for empty in ("", " = ", "name=", "None of these"):
+        with pytest.raises(VisdisError, match="defines nothing"):
+            Request("board", add=(empty,))
+
+
+def test_examples_gather_their_like_from_the_source_and_leave_the_other_senses(pipeline, table, tmp_path):
+    result = run(pipeline, table, add=[f"dot={examples(tmp_path, 'dot', range(50, 54))}"])
+    assert kinds_kept(result) == {"dot": {"dot"}, **{name: {name.split()[0]} for name in SHAPES}}
+    assert {f"dot-{n}" for n in (*range(10, 20), *range(50, 54))} == members(result, "dot").keys()
+    assert result.analysis.top[-1].added == "dot" and result.analysis.evidence.rho[-1, 0] > 0.6
+
+
+def test_examples_of_a_found_sense_take_it_over_whole(pipeline, table, tmp_path):
+    result = run(pipeline, table, add=[f"checks={examples(tmp_path, 'grid', range(50, 54))}"])
+    assert kinds_kept(result) == {"checks": {"grid"}, "ring shape": {"ring"}, "stripe shape": {"stripe"}}
+    assert result.share("checks") == 8 / 27
+
+
+def test_a_few_chosen_results_gather_the_rest(pipeline, shape):
+    result = pipeline.run(shape)
+    chosen = [each.picture.id for each in result.results if each.sense == "grid shape"][:4]
+    pipeline.store.history.correct(shape.source, shape.keyword, placing(result.selection, chosen, "checks"))
+    assert pipeline.run(pipeline.corrected(shape)).share("checks") == 8 / 27
+
+
+def test_words_add_a_sense_and_say_so_if_nothing_shows_them(pipeline, table):
+    result = run(pipeline, table, add=["spots=dot shape", "a giraffe in the snow"])
+    assert kinds_kept(result) == {"spots": {"dot"}, **{name: {name.split()[0]} for name in SHAPES}}
+    assert "No picture shows “a giraffe in the snow”" in " ".join(result.warnings)
+
+
+def test_what_is_ruled_out_by_pictures_is_refused_by_the_exported_classifier(cache, table, tmp_path):
+    def bold(number):
+        image = draw("ring", number)[0]
+        return image.point(lambda value: 255 - value)
+
+    news = [bold(60), bold(61), draw("ring", 62)[0], draw("ring", 63)[0]]
+    before = visdis.run("shape", table, cache=cache).classify(news)
+    found = visdis.run("shape", table, cache=cache, not_=[bold(number) for number in range(50, 56)])
+    found.export(tmp_path / "set")
+    after = visdis.load_classifier(tmp_path / "set").classify(news)
+    assert before["sense"].notna().all() and after["sense"].isna().tolist() == [True, True, False, False]
+    assert after["score"].tolist() == pytest.approx(found.classify(news)["score"].tolist(), abs=0.01)
+
+
+def test_words_rule_out_a_whole_sense(pipeline, table):
+    assert run(pipeline, table, not_=["checkerboard"]).names == ["ring shape", "stripe shape"]
+
+
+def test_each_filter_says_what_it_took(pipeline, tmp_path):
+    table = write_results(tmp_path / "results.csv", searches())
+    with Image.open(large := tmp_path / "images/ring-0.png") as image:
+        image.resize((1500, 1200)).save(large)  # which the store keeps at a third of that
+    rings = members(run(pipeline, table, min_size=1000), "ring shape")
+    assert [name for name, member in rings.items() if member.kept] == ["ring-0"]
+    assert rings["ring-1"].reason == "least size: its shorter side has 128 pixels"
+    assert members(run(pipeline, table, photos_only=True), "ring shape")["ring-1"].reason.startswith("photos only: ")
+
+
+def test_a_size_that_the_source_states_is_believed_and_any_other_is_read(online, web):
+    result = run(online, "commons", meaning="off")
+    stated, unstated = result.analysis.results[:2]
+    pictures = [
+        replace(stated, hit=replace(stated.hit, side="900")),
+        replace(unstated, hit=replace(unstated.hit, side="")),
+    ]
+    assert sides(online.context(result.request), pictures) == {stated.id: 900, unstated.id: 128}
+
+
+def test_a_pack_keeps_it_all_and_needs_neither_the_examples_nor_a_model(pipeline, table, tmp_path, monkeypatch):
+    add, not_ = [f"dot={examples(tmp_path, 'dot', range(50, 54))}"], [str(examples(tmp_path, "junk", (60, 61, 62)))]
+    request = make_request(pipeline, "shape", table, add=add, not_=[*not_, "checkerboard"], min_size=100)
+    write_pack(pipeline, [request], pack := tmp_path / "a.visdis", whole_range=False)
+    monkeypatch.setattr("visdis.encoders.pictures.BackboneEncoder.encode", None)
+    monkeypatch.setattr("visdis.encoders.siglip.SiglipText.encode", None)
+    opened = run(open_pipeline(tmp_path / "empty"), pack)
+    assert kinds_kept(opened) == kinds_kept(pipeline.run(request)) and "dot" in opened.names
+    assert str(tmp_path) not in repr((opened.request.add, opened.request.not_))
+
+
+@pytest.mark.parametrize(
+    ("flags", "fault"),
+    [
+        ("--add cats=no/such", "no readable file or folder"),
+        ("--not {empty}", "holds no picture"),
+        ("--add dots --meaning off", "while meaning is off"),
+    ],
+)
+def test_a_bad_definition_is_a_plain_message(table, cache, tmp_path, capsys, flags, fault):
+    (empty := tmp_path / "nothing").mkdir()
+    assert main(["run", "shape", f"--source={table}", f"--cache={cache}", *flags.format(empty=empty).split()]) == 1
+    assert fault in capsys.readouterr().err
+
+
+def test_the_command_repeats_the_run(pipeline, table, cache, capsys):
+    request = make_request(pipeline, "shape", table, not_=["checkerboard"], photos_only=True)
+    main([*shlex.split(request.command(Params()))[1:], f"--cache={cache}", "--json"])
+    assert json.loads(capsys.readouterr().out)["senses"] == pipeline.run(request).as_json()["senses"]
+
+
+def test_a_dropped_picture_offers_its_like_and_is_asked_about_no_more(pipeline, tmp_path):
+    table = write_results(tmp_path / "results.csv", searches())
+    for number in range(3):
+        with Image.open(file := tmp_path / f"images/ring-{number}.png") as image:
+            image.point(lambda value: 255 - value).save(file)
+    request = make_request(pipeline, "shape", table)
+    dropped = members(pipeline.run(request), "ring shape")["ring-0"].picture.id
+    pipeline.store.history.correct(request.source, "shape", [Correction(Edit.DROP_PICTURE, dropped)])
+    result = pipeline.run(pipeline.corrected(request))
+    assert {each.picture.hit.file for each in likes_of(result, [dropped])} == {"images/ring-1.png", "images/ring-2.png"}
+    assert dropped not in [each.picture.id for each in least_sure(result)]
+
+
+def test_a_threshold_replaces_the_strictness(cache, table):
+    found, junk = visdis.run("shape", table, cache=cache), draw("junk", 71)[0]
+    [[sense, chances]] = found.classify(junk, threshold=0)[["sense", "probabilities"]].to_numpy()
+    assert found.classify(junk)["sense"].isna().all() and sense == max(chances, key=chances.get)
+    with pytest.raises(VisdisError, match="from 0 to 1"):
+        found.classify(junk, threshold=50)

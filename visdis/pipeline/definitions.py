@@ -1,0 +1,137 @@
+"""The senses that the user defines by words or pictures, and what they rule out."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from visdis.errors import VisdisError
+from visdis.method.arrays import Rows
+from visdis.method.gather import Seed, gather, seed_of
+from visdis.method.similarity import affinity
+from visdis.method.weights import fitted
+from visdis.pipeline.corrections import unique
+from visdis.pipeline.evaluate import without_labelled
+from visdis.pipeline.groups import pictures_of
+from visdis.pipeline.meaning import see_the_doubtful, spread
+from visdis.pipeline.support.context import RunContext
+from visdis.pipeline.support.features import FeatureStore
+from visdis.sources.files.captions import mentions
+from visdis.sources.files.labels import read_examples
+from visdis.sources.queries.vocabulary import as_prompt
+from visdis.types import Definition, Edit, Hit, Picture, Query, QueryAnalysis, Request
+from visdis.types.definition import definitions
+
+_SEEN = 60  # pictures that the image-text model may see, each of the examples, of the search and of their likes
+
+
+@dataclass(frozen=True)
+class Defined:
+    """A definition's pictures."""
+
+    text: str  # of its row in D
+    name: str = ""  # where no correction names it
+    words: tuple[str, ...] = ()
+    examples: tuple[Picture, ...] = ()
+    searched: tuple[Picture, ...] = ()
+
+
+def searches_of(keyword: str, definition: Definition) -> tuple[str, ...]:
+    """What the source is asked. Examples have only their name to go by, which may need the keyword."""
+    name = definition.name
+    return definition.words or (name if keyword in name.lower() else f"{name} {keyword}",)
+
+
+def example_hits(context: RunContext, path: str) -> list[Hit]:
+    if context.packed and path in context.packed.searches:
+        return context.search([path], len(context.packed.searches[path]))[path]
+    return read_examples(Path(path), context.options)
+
+
+def read_examples_of(context: RunContext, definition: Definition) -> tuple[Picture, ...]:
+    found: list[Picture] = []
+    for path in definition.paths:
+        packed = bool(context.packed and path in context.packed.searches)
+        if not (pictures := context.load(example_hits(context, path), "Reading your examples", files=not packed)):
+            raise VisdisError(f"{path} holds no picture that can be read.")
+        found += pictures
+    return unique(found)
+
+
+def read_definitions(context: RunContext) -> tuple[list[Defined], tuple[tuple[Picture, ...], ...]]:
+    """The added senses, and the examples of each thing that is ruled out."""
+    request, added = context.request, []
+    if request.params.meaning == "off" and any(each.words for each in definitions(request.add + request.not_)):
+        raise VisdisError("Words can add or rule out nothing while meaning is off. Give pictures, or --meaning on.")
+    unwanted = tuple(read_examples_of(context, each) for each in definitions(request.not_) if each.paths)
+    for each in definitions(request.add):
+        examples = read_examples_of(context, each)
+        hits = chain(*context.search(searches_of(request.keyword, each), context.depth).values())
+        searched = context.load(hits, "Fetching pictures of your senses")
+        added.append(Defined(f"{each.name} (added)", each.name, each.words, examples, searched))
+    return added, unwanted
+
+
+def chosen(request: Request, pool: Sequence[Picture]) -> list[Defined]:
+    """The senses that the user made of some of the pictures at hand."""
+    ids: dict[str, set[str]] = {}
+    for correction in request.edits(Edit.GATHER):
+        ids.setdefault(correction.anchors[0].queries[0], set()).update(correction.pictures)
+    found = {text: tuple(picture for picture in unique(pool) if picture.id in some) for text, some in ids.items()}
+    return [Defined(text, examples=examples) for text, examples in found.items() if examples]
+
+
+def with_their_meanings(
+    features: FeatureStore, analysis: QueryAnalysis, defined: Sequence[Defined], not_: Sequence[str]
+) -> tuple[QueryAnalysis, list[Seed]]:
+    """Shows the image-text model what the definitions need, and returns what each starts from."""
+    if any(each.words for each in defined):  # what they describe is likely among the results that fit no sense
+        analysis = see_the_doubtful(features, analysis)
+    index, vectors, meanings = analysis.index, analysis.evidence.vectors, analysis.meanings
+    if not meanings:
+        return analysis, [Seed(rows, rows, rows[:0]) for rows in (index.rows(each.examples) for each in defined)]
+    meanings, ids = replace(meanings, pictures=dict(meanings.pictures)), [picture.id for picture in index.pictures]
+
+    def see(rows: Rows) -> None:
+        meanings.pictures.update(features.meanings(index.ids(rows), optional=True))
+
+    def seed(each: Defined) -> Seed:
+        examples, searched = index.rows(each.examples), index.rows(each.searched)
+        if not each.words:
+            return Seed(examples, examples, examples[:0])
+        return seed_of(examples, searched, meanings.of(ids), features.phrases(each.words), meanings.phrases.nouns)
+
+    for examples in analysis.unwanted:
+        see(spread(index.rows(examples)))
+    for each in defined:
+        see(np.r_[spread(index.rows(each.examples), _SEEN), index.rows(each.searched)[:_SEEN]])
+        if len(rows := seed(each).rows):
+            nearest = np.argsort(-affinity(vectors, rows), kind="stable")
+            see(nearest[np.isnan(meanings.of(ids)[nearest, 0])][:_SEEN])
+    words = {}
+    if unwanted := [text for each in definitions(not_) for text in each.words]:
+        keyword, *own = meanings.phrases.texts[: len(meanings.phrases.own)]
+        wanted = [keyword, *(text for text in own if not any(mentions(text, u) for u in unwanted))]
+        wanted = [*map(as_prompt, wanted), *(text for each in defined for text in each.words)]
+        words = {"wanted": features.phrases(wanted), "unwanted": features.phrases(unwanted)}
+    return replace(analysis, meanings=replace(meanings, words=words)), list(map(seed, defined))
+
+
+def as_queries(analysis: QueryAnalysis, defined: Mapping[Defined, Seed]) -> Iterator[Query]:
+    """Each with all the pictures that are more like it than like anything else in the results."""
+    index, evidence = analysis.index, analysis.evidence
+    if not (defined := {each: seed for each, seed in defined.items() if len(seed.rows)}):
+        return
+    leaves = [np.intersect1d(leaf.rows, analysis.exemplars) for leaf in (evidence.tree.leaves if evidence.tree else ())]
+    leaves += map(index.rows, analysis.unwanted)
+    pictures = pictures_of(index, evidence.vectors, analysis.results, analysis.meanings)
+    places = gather(pictures, list(defined.values()), leaves, fitted())
+    at_hand = (*analysis.results, *(picture for place in evidence.homes for picture in analysis.top[place].pictures))
+    for place, each in enumerate(defined):
+        like = (p for p in (*each.searched, *at_hand) if places[index.row[p.id]] == place)
+        if kept := without_labelled(unique((*each.examples, *like)), analysis.labels, index):
+            yield Query(
+                each.text, ("you",), 0, (), kept, group=-1, gathered=True, added=each.name, examples=each.examples
+            )
