@@ -17,11 +17,10 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import logsumexp
 
 from benchmarks.searches import UNSURE, Figures, Search, judge, line, majority, means, read_searches
 from scripts.icon_sample.senses import SENSES
+from scripts.regression import Choices, choices, joined, loss, regression
 from visdis.method import clean, discover, names, tree
 from visdis.method.arrays import Arrays, Floats, Mask, Rows
 from visdis.method.select import senses_of
@@ -29,6 +28,7 @@ from visdis.method.weights import BY_LOOK, Features, Weights
 from visdis.params import Params
 from visdis.pipeline import Pipeline
 from visdis.pipeline.groups import pictures_of
+from visdis.pipeline.names import first_free
 from visdis.pipeline.workspace import make_request, open_pipeline
 
 FEATURES = {
@@ -46,7 +46,6 @@ ALPHAS = (0.6, 0.5, 0.7, 0.4, 0.8, 0.3, 0.2)
 THINNED = 6  # copies of each search with some senses and pictures taken out, as labelled searches are scarce
 PAIRS, NAMES = 600, 400  # of a search, and the best-scoring candidates for a sense, which is all that a fit needs
 STRANGERS = 8  # results of each other keyword, which stand in for junk where a search has none labelled
-RIDGE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,24 +88,6 @@ class Example:
         gone = {sense for sense in rng.permutation(senses)[1:] if rng.random() < 0.3}
         left = np.flatnonzero([sense not in gone and not (gone and sense == UNSURE) for sense in self.true])
         return self.only(np.sort(rng.permutation(left)[: max(15, int(len(left) * rng.uniform(0.4, 0.9)))]))
-
-
-@dataclass(frozen=True)
-class Choices:
-    """n questions with k answers each. A question of yes or no has a second answer whose features are all 0."""
-
-    features: Floats  # (n, k, features)
-    right: Mask  # (n, k)
-    weights: Floats  # (n,)
-
-
-def choices(features: Features, used: Sequence[str], right: Mask, weights: Floats | float = 1) -> Choices:
-    """`right` has shape (n, k), and the answer "none of these" is added to them."""
-    stacked = np.stack(
-        [np.broadcast_to(features[name] if name != "bias" else 1, right.shape) for name in used], axis=-1
-    )
-    right = np.c_[right, ~right.any(axis=1)]
-    return Choices(np.pad(stacked.astype(float), ((0, 0), (0, 1), (0, 0))), right, np.ones(len(right)) * weights)
 
 
 def relevant(example: Example, used: Sequence[str], _: Weights, by_look: bool) -> Iterator[Choices]:
@@ -171,43 +152,6 @@ QUESTIONS: dict[str, Callable[[Example, Sequence[str], Weights, bool], Iterator[
 }
 
 
-def joined(some: Sequence[Choices]) -> Choices:
-    """With a total weight of 1, so that every search counts alike. Answers are padded with impossible ones."""
-    most = max(each.right.shape[1] for each in some)
-    pads = [((0, 0), (0, most - each.right.shape[1])) for each in some]
-    features = [np.pad(e.features, (*pad, (0, 0)), constant_values=np.nan) for e, pad in zip(some, pads, strict=True)]
-    weights = np.concatenate([each.weights for each in some])
-    right = np.concatenate([np.pad(each.right, pad) for each, pad in zip(some, pads, strict=True)])
-    return Choices(np.concatenate(features), right, weights / weights.sum())
-
-
-def loss(asked: Sequence[Choices], weights: Floats) -> tuple[float, Floats]:
-    """The negative log of the chance of a right answer, summed over searches, and its gradient."""
-    total, gradient = 0.0, np.zeros(len(weights))
-    for each in asked:
-        odds = np.nan_to_num(each.features @ weights, nan=-np.inf)
-        right = np.where(each.right, odds, -np.inf)
-        every, wanted = (logsumexp(some, axis=1, keepdims=True) for some in (odds, right))
-        errors = each.weights[:, None] * (np.exp(odds - every) - np.exp(right - wanted))
-        total += each.weights @ (every - wanted)[:, 0]
-        gradient += np.tensordot(errors, np.nan_to_num(each.features), 2)
-    return total, gradient
-
-
-def regression(asked: Sequence[Choices], start: Floats | None = None) -> Floats:
-    """A weak ridge keeps the weights finite where the answers can be told apart without fault."""
-    every = joined(asked)
-    spread = np.nanstd(every.features[:, :-1], axis=(0, 1))
-    scale = np.where(spread > 0, spread, 1)
-
-    def penalised(scaled: Floats) -> tuple[float, Floats]:
-        value, gradient = loss([every], scaled / scale)
-        ridge = RIDGE / len(asked) * (spread > 0) * scaled
-        return value + ridge @ scaled / 2, gradient / scale + ridge
-
-    return np.asarray(minimize(penalised, scale * (0 if start is None else start), jac=True).x / scale)
-
-
 def fit(examples: Sequence[Example]) -> tuple[Weights, dict[str, Weights]]:
     """The weights for all keywords, and by keyword those that were fitted without it."""
     rng, mean_picture = np.random.default_rng(0), examples[0].mean_picture
@@ -240,7 +184,7 @@ def figures(example: Example, weights: Weights, bags: Sequence[Rows]) -> tuple[F
     profiles = np.array([pictures.scores[rows].mean(axis=0) for rows in bags])
     for place, rows in enumerate(bags):
         ranked = names.ranked_names(pictures.phrases, pictures.scores[rows], np.delete(profiles, place, 0), weights, 20)
-        found.append(next(each for each in ranked if each not in found) if len(bags) > 1 else example.search.keyword)
+        found.append(first_free(ranked, found) if len(bags) > 1 else example.search.keyword)
     classes = clean.describe(pictures.looks, pictures.meanings, bags, bags, pictures.phrases)
     chances = clean.probabilities(clean.log_odds(classes, pictures.looks, pictures.meanings, weights))
     answers = [found[row.argmax()] if row.max() >= Params.strictness else None for row in chances]

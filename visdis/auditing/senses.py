@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, count
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from visdis.method.names import may_name, ranked_names
 from visdis.method.similarity import common_part, unit
 from visdis.method.weights import fitted
 from visdis.pipeline.meaning import spread
+from visdis.pipeline.names import first_free
 from visdis.pipeline.support.context import RunContext
 from visdis.sources.queries.english import words
 
@@ -70,8 +70,7 @@ def _names(phrases: Phrases, scores: Sequence[Floats]) -> list[str]:
     profiles, taken = np.array([some.mean(axis=0) for some in scores]), list[str]()
     for number, some in enumerate(scores):
         best = ranked_names(phrases, some, np.delete(profiles, number, 0), fitted(), len(scores))
-        names = chain(best, (f"{phrases.texts[0]} ({n})" for n in count(2)))
-        taken.append(next(name for name in names if name not in taken))
+        taken.append(first_free(best, taken))
     return taken
 
 
@@ -79,4 +78,5 @@ def shown(phrases: Phrases, scores: Floats) -> str:
     """The phrase that fits some pictures best. A rare noun is seldom meant."""
     prior = np.r_[np.full(len(phrases.own), phrases.zipf.mean()), phrases.zipf]
     allowed = may_name(phrases, scores) & ~phrases.below
-    return phrases.texts[np.where(allowed, scores.mean(axis=0) + prior, -np.inf).argmax()]
+    best = np.where(allowed, scores.mean(axis=0) + prior, -np.inf).argmax()
+    return phrases.texts[best] if allowed.any() else "something else"

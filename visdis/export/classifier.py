@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from visdis.environment import VERSION
 from visdis.errors import BadPicture, VisdisError
 from visdis.images.decode import compact, decode
 from visdis.params import Params
+from visdis.pipeline.crops import with_second_look
 from visdis.pipeline.localise import read_images
 from visdis.progress import Progress, silent
 from visdis.sources.locations import Locations
@@ -86,11 +87,10 @@ def classify_files(
 ) -> tuple[list[Prediction], list[Skipped]]:
     """Sort local pictures as a run would, which sees a large one as the store's small copy."""
     predictions, skipped = [], []
-    encoder = backbone_encoder(classifier.params.backbone)
-    size = encoder.batch_size
+    size = backbone_encoder(classifier.params.backbone).batch_size
     for start in range(0, len(hits), size):
         progress("Sorting the pictures", start, len(hits))
-        pictures, images = [], []
+        pictures, files = [], {}
         for hit in hits[start : start + size]:
             [(_, data)] = Locations().read([hit])
             try:
@@ -101,16 +101,25 @@ def classify_files(
                 skipped.append(Skipped(hit.file, str(fault)))
             else:
                 pictures.append(Picture(picture_id(data), hit))
-                images.append(decode(data))
+                files[pictures[-1].id] = data
         if pictures:
-            meanings = (
-                backbone_encoder(SiglipText.pictures).encode(images).whole.astype(np.float32)
-                if classifier.uses_meaning
-                else None
-            )
-            whole, output = read_images(encoder, classifier, images)
-            predictions += classifier.decide(pictures, whole, classifier.measure(output), meanings)
+            predictions += _sort_twice(classifier, pictures, files)
     return predictions, skipped
+
+
+def _sort_twice(classifier: Classifier, pictures: Sequence[Picture], files: Mapping[str, bytes]) -> list[Prediction]:
+    def sort(some: Sequence[bytes]) -> list[Prediction]:
+        images = list(map(decode, some))
+        meanings = (
+            backbone_encoder(SiglipText.pictures).encode(images).whole.astype(np.float32)
+            if classifier.uses_meaning
+            else None
+        )
+        whole, output = read_images(backbone_encoder(classifier.params.backbone), classifier, images)
+        return classifier.decide(pictures[: len(some)], whole, classifier.measure(output), meanings)
+
+    first = sort([files[picture.id] for picture in pictures])
+    return with_second_look(classifier, first, lambda picture: decode(files[picture.id]), sort)
 
 
 def _check_format(card: dict[str, Any], folder: Path) -> None:

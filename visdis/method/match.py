@@ -47,7 +47,7 @@ def theta(vectors: Floats, probes: Rows, results: Rows, threshold: float) -> int
 
 
 # SigLIP's scores are low even for a true match, and lower for a bare keyword, which is vague.
-_LEAST_SCORE, _LEAST_IF_VAGUE = 3.93, 1.93
+LEAST_SCORE, _LEAST_IF_VAGUE = 3.93, 1.93
 _MOST_BELOW_BEST = 8.0  # look-alikes clear that floor too, but lie far below the query's best match
 
 
@@ -64,7 +64,7 @@ def best_matches(scores: Floats, *, vague: bool) -> Rows:
     -------
     array of rows
     """
-    least = _LEAST_IF_VAGUE if vague else max(_LEAST_SCORE, scores.max() - _MOST_BELOW_BEST)
+    least = _LEAST_IF_VAGUE if vague else max(LEAST_SCORE, scores.max() - _MOST_BELOW_BEST)
     order = np.argsort(-scores, kind="stable")
     return order[scores[order] >= least]
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from visdis.method.arrays import Floats, Mask
+from visdis.method.match import LEAST_SCORE
 from visdis.method.meaning import Kind, Phrases
 from visdis.method.weights import Features, Weights
 
@@ -27,10 +28,17 @@ def ranked_names(phrases: Phrases, scores: Floats, others: Floats, weights: Weig
     weights : Weights
     most : int
     """
-    odds = weights.log_odds("name", name_features(phrases, scores, others, weights.mean_picture))
+    odds = weights.log_odds("name", features := name_features(phrases, scores, others, weights.mean_picture))
     allowed = np.flatnonzero(may_name(phrases, scores))
     best = allowed[np.argsort(-odds[allowed], kind="stable")[: 2 * most]]
-    return list(dict.fromkeys(as_name(phrases, at) for at in best))[:most]
+    # No word sets leftovers apart, and the best of a bad lot would pass for an answer.
+    unsure = not len(best) or (len(others) and features["lead"][best[0]] < _PLAINLY / 2)
+    names = [as_name(phrases, at) for at in best]
+    return list(dict.fromkeys([other(phrases), *names] if unsure else names))[:most]
+
+
+def other(phrases: Phrases) -> str:
+    return f"{phrases.texts[0]} (other)"
 
 
 def name_features(phrases: Phrases, scores: Floats, others: Floats, mean_picture: Floats) -> Features:
@@ -47,14 +55,14 @@ def name_features(phrases: Phrases, scores: Floats, others: Floats, mean_picture
 
 
 def may_name(phrases: Phrases, scores: Floats) -> Mask:
-    """By text. The bare keyword says nothing, and people are named only by what they do.
+    """By text. A name must fit, the bare keyword says nothing, and people are named only by what they do.
 
     Parameters
     ----------
     phrases : Phrases
     scores : array of shape (pictures, texts)
     """
-    allowed = np.array([text != phrases.texts[0] for text in phrases.texts])
+    allowed = np.array([text != phrases.texts[0] for text in phrases.texts]) & (scores.mean(axis=0) >= LEAST_SCORE)
     if lean_to_people(phrases, scores).mean() >= _PEOPLE:
         allowed &= np.isin(phrases.kinds, [Kind.PEOPLE, Kind.ACTIVITY])
     return allowed

@@ -16,9 +16,12 @@ from typing import TypeVar
 
 from visdis.encoders import Encoders
 from visdis.encoders.pictures import BackboneEncoder
+from visdis.images.decode import decode
 from visdis.method.arrays import Floats
+from visdis.packs.measurements import Kind
 from visdis.params import Params
 from visdis.pipeline import clean, collect, discover, distinguish, evaluate, finetune, localise, match, meaning, select
+from visdis.pipeline.crops import with_second_look
 from visdis.pipeline.definitions import example_hits
 from visdis.pipeline.detect import Detector
 from visdis.pipeline.examples import Examples
@@ -183,8 +186,20 @@ class Pipeline:
         """Sort the user's files, through the store."""
         context = self.context(replace(result.request, snapshot=None))  # an old snapshot would not notice a change
         pictures = context.load(hits, "Reading the pictures to classify", files=True)
-        predicted = clean.predict(context, result.analysis, result.classifier, pictures, new=True)
-        predictions = [replace(predicted[p.id], picture=p) for p in pictures]
+        stored, measured = self.store.pictures, context.measured.table(Kind.WHOLE) if context.measured else {}
+
+        def sort(some: Sequence[Picture]) -> list[Prediction]:
+            predicted = clean.predict(context, result.analysis, result.classifier, some, new=True)
+            return [replace(predicted[picture.id], picture=picture) for picture in some]
+
+        predictions = sort(pictures)
+        if result.classifier:
+            predictions = with_second_look(
+                result.classifier,
+                predictions,
+                lambda picture: None if picture.id in measured else decode(stored.get(picture.id)),  # it needs no model
+                lambda crops: sort([Picture(stored.put(crop), Hit("", "")) for crop in crops]),
+            )
         if result.request.params.boxes == "detector":
             predictions = self.detector(result.request.source).boxed(predictions)
         return predictions, context.skipped()

@@ -13,6 +13,7 @@ from visdis.method.similarity import centre
 from visdis.method.tree import Branch, home_of
 from visdis.method.weights import fitted
 from visdis.pipeline.meaning import spread
+from visdis.pipeline.names import first_free
 from visdis.types import Index, Meanings, Picture, Query
 
 GROUPS = "the results' meaning"  # the origin of such a candidate
@@ -47,7 +48,7 @@ class Grouping:
         profiles, taken, found = np.array([some.mean(axis=0) for some in scores]), {q.text for q in searched}, []
         for place, leaf in enumerate(leaves):
             names = ranked_names(phrases, scores[place], np.delete(profiles, place, 0), fitted(), len(taken) + 1)
-            taken.add(name := next(name for name in names if name not in taken))
+            taken.add(name := first_free(names, taken))
             held = (picture for picture in self.results if self.leaves[index.row[picture.id]] == place)
             typical = leaf.rows[np.argsort(-centre(self.vectors[leaf.rows])[1], kind="stable")[:probes]]
             theta = int(match.matches(self.vectors, typical, index.rows(self.results), threshold).sum())

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from visdis.method.arrays import Floats
-from visdis.method.names import ranked_names
+from visdis.method.names import other, ranked_names
 from visdis.method.weights import fitted
 from visdis.sources.queries.mining import canonical
 from visdis.types import QueryAnalysis
@@ -23,8 +23,8 @@ def fitting_names(
     analysis: QueryAnalysis, own: Sequence[int], others: Sequence[Sequence[int]], insisted: Collection[str] = ()
 ) -> list[str]:
     """The best first. `own` and each of `others` are places in `analysis.top`."""
-    # A query's text is the name of no sense but its own.
-    barred = {query.text for place, query in enumerate(analysis.top) if place not in own and query.group is None}
+    # The text of one sense's query is the name of no other.
+    barred = {query.text for place in chain(*others) if (query := analysis.top[place]).group is None}
     known, key = _known.setdefault(analysis, {}), (tuple(own), tuple(map(tuple, others)), frozenset(insisted))
     names = known.get(key) or known.setdefault(key, list(dict.fromkeys(_names(analysis, own, others, insisted))))
     return [name for name in names if name not in barred]
@@ -48,8 +48,11 @@ def _names(
         # What people search for is the plainest name, if it fits about as well as the bare keyword does.
         fits = {text: fit for text, fit in zip(texts, profile, strict=False) if fit >= profile[0] - _AS_WELL}
         yield from sorted(sizes.keys() & fits.keys(), key=lambda text: (-sizes[text], -fits[text]))
-        rivals = [some.mean(axis=0) for other in others if len(some := _scores(analysis, other))]
-        yield from ranked_names(meanings.phrases, scores, np.array(rivals), fitted(), len(others) + 2 * OFFERED)
+        rivals = [some.mean(axis=0) for places in others if len(some := _scores(analysis, places))]
+        ranked = ranked_names(meanings.phrases, scores, np.array(rivals), fitted(), len(others) + 2 * OFFERED)
+        if ranked[0] == other(meanings.phrases):
+            yield from (query.text for query in sorted(queries, key=lambda q: -len(q.pictures)) if query.group is None)
+        yield from ranked
     yield from (query.text for query in queries)
 
 
