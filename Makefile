@@ -1,16 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test live lint install wheels lock
+.PHONY: run test models live lint install wheels lock
 
 run: .venv/installed
 	$(BIN)/visdis app
 
-# Two test processes, each with one torch thread, so that they do not stall each other.
-test: install
+# Each process has one torch thread, so that they do not stall each other. The third fills the others' waits.
+test: models
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+
+models: install
 	$(BIN)/python -c "from visdis.encoders.backbones import find_backbone; [find_backbone(name).weights for name in ('dinov2-small', 'siglip', 'vgg16')]"
 	$(BIN)/python -c "from visdis.encoders import hub, owlvit; hub.from_hub(owlvit.REPOSITORY, *owlvit.FILES)"
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The services' tests against the real ones. SOURCES may also name flickr, google and bing, which need keys.
 SOURCES ?= commons openverse

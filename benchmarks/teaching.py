@@ -25,11 +25,9 @@ Truth = dict[str, str | None]  # by picture id
 def close_calls(result: Result, true: Truth) -> Iterator[list[Correction]]:
     """The answer to each, which is no correction where visdis was right."""
     selection = result.selection
-    meaning = {
-        each.name: majority(true[p.id] for p in each.pictures if p.id in true)
-        for b in selection.bags
-        for each in (*b.looks, b)
-    }
+    held = {look.name: look.pictures for bag in selection.bags for look in bag.looks}
+    held |= {bag.name: bag.pictures for bag in selection.bags}
+    meaning = {name: majority(true[p.id] for p in pictures if p.id in true) for name, pictures in held.items()}
     for bag in selection.bags:
         if any(note.startswith(f"{bag.name}: ") for note in selection.notes):
             others = (

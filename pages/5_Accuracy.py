@@ -8,8 +8,12 @@ from visdis.ui.text import plain, section
 
 with frame.page("Accuracy", "How often pictures that took no part in training are sorted rightly."):
     view = frame.current_view()
-    if controls.part({"run": "This run", "experiments": "Against other methods"}) == "experiments":
+    part = controls.part({"run": "This run", "experiments": "Against other methods", "paper": "The paper's claims"})
+    if part == "paper":
+        experiments.show_claims()
+    elif part == "experiments":
         experiments.show(view)
+    if part != "run":
         st.stop()
     with st.expander(
         "Labels to use", icon=":material/label:", expanded=bool(url.get("labels") or url.get("labelling"))

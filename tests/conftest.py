@@ -14,6 +14,11 @@ from visdis.method.features import Features
 from visdis.pipeline.workspace import make_request, open_pipeline
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest files first, so that no process is left with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("ui", "pipeline"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _models_see_each_input_once(tmp_path_factory, worker_id):
     """Many tests give the same pictures and phrases to a new cache, and the real models' answers do not change.

@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.shapes import SENSES, write_results
+from tests.shapes import SENSES, save, write_results
 from visdis.cli import compare, main
 from visdis.errors import VisdisError
-from visdis.evaluation.experiments import COLUMNS, EXPERIMENTS, mean_over, run_experiment
+from visdis.evaluation.experiments import COLUMNS, EXPERIMENTS, SWEEPS, mean_over, run_experiment
 from visdis.evaluation.setup import ExperimentSetup, with_noise
+from visdis.evaluation.sweeps import GRIDS
 from visdis.types import Anchor, Bag, Hit, Picture
 
 QUERIES = tuple(f"{kind} shape" for kind in SENSES)
@@ -106,7 +107,7 @@ def test_what_is_missing_is_explained(pipeline, shape, name, message):
 
 
 def test_the_command_offers_every_experiment():
-    assert tuple(EXPERIMENTS) == compare.EXPERIMENTS
+    assert (tuple(EXPERIMENTS), tuple(SWEEPS)) == (compare.EXPERIMENTS, compare.SWEEPS)
 
 
 def test_the_command_writes_tables_and_their_mean(cache, table, tmp_path, capsys):
@@ -127,3 +128,13 @@ def test_the_command_writes_tables_and_their_mean(cache, table, tmp_path, capsys
 
     assert main(["compare", "pooling", "shape", *map(str, flags)]) == 0
     assert f"{rows[0]['aca']:.3f}" in capsys.readouterr().out
+
+
+def test_one_command_scores_a_data_set_of_keywords_by_its_own_senses(cache, table, tmp_path, capsys):
+    for kind in SENSES[:2]:
+        for number in range(50, 54):
+            save(tmp_path / "set/shape" / f"{kind}_shape", kind, number)
+    flags = f"--labels={tmp_path / 'set'}", "--labelled-senses", f"--source={table}", f"--cache={cache}"
+    assert main(["compare", "rate", "--json", *flags]) == 0
+    rows = json.loads(capsys.readouterr().out)["rows"]
+    assert [(row["variant"], row["senses"], row["aca"]) for row in rows] == [(f"rate {r}", 2, 1) for r in GRIDS["rate"]]

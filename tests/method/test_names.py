@@ -69,3 +69,11 @@ def test_any_spelling_of_a_keyword_has_the_same_phrases(typed):
 def test_a_plural_has_the_phrases_of_its_singular_and_collocations_are_among_them():
     assert "wind turbine" in phrases("winds").texts
     assert "rock band" in phrases("rock").texts
+
+
+def test_what_no_word_sets_apart_or_fits_is_called_other():
+    known = phrases("rock")
+    scores, cliffs = known.scores(vector("banana")), known.scores(vector("cliff"))
+    assert ranked_names(known, scores, cliffs, fitted(), 1) == ["rock (banana)"]
+    assert ranked_names(known, scores, scores, fitted(), 1) == ["rock (other)"]
+    assert ranked_names(known, scores - 100, np.zeros(0), fitted(), 5) == ["rock (other)"]

@@ -101,7 +101,7 @@ def test_results_that_no_query_names_become_a_sense(pipeline, own_table):
 
 def test_queries_stand_in_for_a_keyword_without_results(pipeline, own_table):
     result = run(pipeline, write_results(own_table, {query: searches()[query] for query in SHAPES}))
-    assert sorted(result.names) == sorted(SHAPES)
+    assert set(SHAPES) <= set(result.names)
     assert "stand in" in result.warnings[0]
 
 

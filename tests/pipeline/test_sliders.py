@@ -53,7 +53,8 @@ def test_a_higher_alpha_merges_and_a_lower_one_parts(ball, tree):
 
 
 def test_beta_sways_the_pairs_near_alpha(tree):
-    assert any(senses(tree, alpha=a / 100, beta=10) != senses(tree, alpha=a / 100, beta=50) for a in range(20, 80))
+    alphas = [fork.rho + 0.002 for fork in tree.analysis.evidence.tree.walk() if 0.2 < fork.rho < 0.79]
+    assert any(senses(tree, alpha=alpha, beta=10) != senses(tree, alpha=alpha, beta=50) for alpha in alphas)
 
 
 @pytest.mark.parametrize("values", [{"top_n": 2}, {"top_n": 5, "probes": 1}], ids=["N", "I(tq)"])

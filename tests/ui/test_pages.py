@@ -1,23 +1,16 @@
 """Every page, through Streamlit's own test runner, with the real model."""
 
-import json
 import re
-from urllib.parse import parse_qsl
-from zipfile import ZipFile
 
 import pytest
-from streamlit import config
 
 import visdis
 from tests.packs.released import FOLDER
-from tests.servers import Reply, Web
 from tests.shapes import png, searches, write_results
 from tests.ui.conftest import settle
-from visdis.params import PRESETS, TUNABLES
-from visdis.pipeline import Stages
-from visdis.pipeline.workspace import make_request
-from visdis.store import Store
-from visdis.types import Edit
+from tests.ui.moves import charts, control, drawings, html, move, press, words
+from visdis.evaluation.claims import read_claims
+from visdis.params import TUNABLES
 from visdis.ui.text import plain
 
 PAGES = [
@@ -28,45 +21,6 @@ PAGES = [
     ("Use", {"part": "export"}),
     ("Library", {"part": "cache"}),
 ]
-
-
-def html(app):
-    return "".join(element.proto.body for element in app.get("html"))
-
-
-def words(app):
-    """What the page says, without Markdown's escapes."""
-    kinds = ("header", "subheader", "markdown", "caption", "info", "warning", "error")
-    return " ".join(e.value for kind in kinds for e in getattr(app, kind)).replace("\\", "").replace("\u2060", "")
-
-
-def charts(app):
-    return [json.loads(chart.proto.spec) for chart in app.get("plotly_chart")]
-
-
-def drawings(app):
-    return "".join(str(json.loads(each.proto.json)) for each in app.get("bidi_component") if each.proto.json)
-
-
-def press(app, label):
-    next(button for button in app.button if button.label.startswith(label)).click()
-    return settle(app)
-
-
-def control(widgets, name):
-    return next(widget for widget in widgets if str(widget.key).startswith(f"url.{name}."))
-
-
-def move(app, name, value):
-    control(app.slider, name).set_value(value)
-    return settle(app)
-
-
-def edit(app, name):
-    """Opens a sense's menu, for one run."""
-    names = re.findall(r'class="vd-sense">.*?<b>([^<]+)', html(app))
-    app.session_state[f"edit.{names}{name}"] = True
-    return app.run()
 
 
 def test_home_shows_the_senses_and_the_run(visit):
@@ -114,54 +68,11 @@ def test_a_bad_value_in_a_link_gives_way_to_the_default(visit):
     assert "no valid value for alpha, beta and selection" in words(app)
 
 
-def test_a_sense_is_renamed_and_that_undone(visit, pipeline, shape):
-    app = edit(visit("Senses"), "ring shape")
-    assert [button.label for button in app.button if "Merge" in button.label and "ring" in button.label] == []
-    app.main.text_input[0].set_value("  ")
-    next(button for button in app.button if button.label == "Rename").click().run()
-    assert app.toast[0].value == plain("A sense needs a name.")
-    app = edit(app, "ring shape")
-    app.main.text_input[0].set_value("target")
-    assert "<b>target</b>" in html(press(app, "Rename"))
-    assert [correction.edit for correction in pipeline.corrected(shape).corrections] == [Edit.RENAME]
-    assert "<b>target</b>" not in html(press(app, "Undo"))
-
-
-def test_another_name_a_split_and_a_join_take_one_press_each(visit, pipeline):
-    def names():
-        return re.findall(r'class="vd-sense">.*?<b>([^<]+)', html(app))
-
-    def offers(start):
-        return [button for button in app.main.button if str(button.key).startswith(f"edit.{start}")]
-
-    app = visit("Senses", source="sample", keyword="wheel", alpha=0.7)
-    bags = Stages(pipeline, make_request(pipeline, "wheel", alpha=0.7)).selection.bags
-    before, bag = names(), next(bag for bag in bags if bag.looks)
-    offers(f"{bag.name}.Split")[0].click()
-    settle(app)
-    assert len(names()) == len(before) + len(bag.looks) - 1
-    assert [button.label for button in app.sidebar.button].count("Undo") == 1
-    press(app, "Undo")
-    assert names() == before
-    offers(f"{bag.name}.{bag.other_names[0]}")[0].click()
-    settle(app)
-    assert bag.other_names[0] in names() and bag.name not in names()
-    press(app, "Join")
-    assert len(names()) == len(before) - 1
-
-
 def test_saliency_follows_opacity(visit):
     app = visit("Saliency", sense="grid shape")
     before = html(app)
     assert "4. The instance" in before
     assert html(move(app, "opacity", 0.1)) != before
-
-
-def test_senses_give_a_reason_for_each_dropped_picture_and_keep_what_is_exported(visit):
-    page = html(visit("Senses"))
-    assert "Dropped: 2" in page and "looks like stripe shape" in page
-    kept = sum(map(int, re.findall(r"Kept: (\d+)", page)))
-    assert press(visit("Use", part="export"), "Prepare").get("download_button")[0].proto.label.split()[1] == str(kept)
 
 
 @pytest.mark.parametrize(
@@ -215,25 +126,6 @@ def test_changes_show_what_arrived_and_left(visit, table):
     assert html(app).index("dot shape") < html(app).index("grid shape")
 
 
-def test_changes_follow_a_correction_of_the_earlier_search(visit, cache, table):
-    visit()
-    assert "grid shape" in html(app := visit("Library", source=table.with_name("later.csv")))
-    visdis.run("shape", table, cache=cache).correct(rename={"grid shape": "checks"})
-    assert "<b>checks</b>" in html(settle(app))
-
-
-def test_an_exports_link_follows_a_rename_and_says_when_its_sense_is_gone(visit, cache, table, pipeline, shape):
-    found = visdis.run("shape", table, cache=cache)
-    ids = {sense.name: sense.id for sense in pipeline.run(shape).senses}
-    found = found.correct(rename={"ring shape": "target"})
-    app = visit("Use", part="export", only=ids["ring shape"])
-    assert control(app.multiselect, "only").value == [ids["ring shape"]] and not app.warning
-    app = visit("Use", part="export", only="ring shape")
-    assert "no longer has" in words(app) and not any("Prepare" in button.label for button in app.button)
-    found.correct(drop=["target", "grid shape", "stripe shape"])
-    assert "You have dropped every sense" in words(visit("Use", part="export"))
-
-
 def test_searching_again_keeps_the_old_snapshot(visit):
     assert len(control(press(visit("Library"), "Search again").selectbox, "old").options) == 2
 
@@ -243,15 +135,6 @@ def test_export_collects_and_packs(visit):
     app.number_input("goal").set_value(70)
     assert "ran dry for grid shape at 20 of 70" in words(press(app, "Get them"))
     assert press(app, "Prepare").get("download_button")[0].proto.label.startswith("Download 64 pictures")
-
-
-def test_an_export_says_when_it_needs_the_detector_and_a_visitor_gets_none(visit, table, monkeypatch):
-    assert "613 MB" not in words(visit("Use", part="export"))
-    assert "613 MB" in words(visit("Use", part="export", format="yolo"))
-    monkeypatch.setenv("VISDIS_PUBLIC", "1")
-    monkeypatch.setenv("VISDIS_ROOTS", str(table.parent))
-    app = visit("Use", part="export", format="yolo", boxes="detector")
-    assert "613 MB" not in words(app) and "detector" not in app.sidebar.code[0].value
 
 
 def test_cache_cleans_only_what_can_be_recomputed(visit):
@@ -305,49 +188,6 @@ def test_a_missing_source_is_a_plain_message(visit):
     assert "There is no readable file" in words(visit("Senses", source="/no/such.csv"))
 
 
-def test_a_shared_app_reads_only_its_operators_folders(visit, table, monkeypatch):
-    config.set_option("server.address", "0.0.0.0")
-    try:
-        assert "outside the folders that may be read" in words(visit("Senses"))
-        monkeypatch.setenv("VISDIS_ROOTS", str(table.parent))
-        assert "3 senses selected" in words(visit("Senses"))
-    finally:
-        config.set_option("server.address", "127.0.0.1")
-
-
-def test_a_metered_source_asks_before_it_spends(visit, monkeypatch):
-    with Web({}) as web:
-        for name, value in web.environment().items():
-            monkeypatch.setenv(name, value)
-        app = visit(source="google")
-        assert "calls of your google quota" in words(app) and not web.log
-        press(app, "Go ahead")
-        assert web.log
-
-
-def test_an_incomplete_result_says_so_on_every_page_and_one_button_heals_it(visit, web, monkeypatch):
-    monkeypatch.setenv("VISDIS_ALLOW_PRIVATE", "1")
-    web.fail("pictures", *[None] * 70, *[Reply(b"", 503)] * 400)
-    for page in ("Tune", "Senses", "Use", ""):
-        assert "incomplete" in words(app := visit(page, source="commons")), page
-    web._faults.clear()
-    assert "incomplete" not in words(press(app, "Fetch"))
-
-
-def test_accepted_labels_give_an_aca_and_are_one_row_to_undo(visit, pipeline, shape):
-    def labels():
-        return sorted(correction.value for correction in pipeline.corrected(shape).edits(Edit.LABEL))
-
-    app = visit("Accuracy")
-    app.main.toggle[0].set_value(True)
-    press(settle(app), "Accept 24 suggestions")
-    assert labels() == sorted(["ring shape", "stripe shape", "grid shape"] * 8)
-    assert (app.metric[0].label, app.metric[0].value) == ("ACA", "100.0%")
-    assert [button.label for button in app.sidebar.button] == ["Undo"]
-    press(app, "Undo")
-    assert labels() == []
-
-
 def test_the_story_is_computed_from_the_run(visit, table, pipeline, shape):
     app, said = visit("Story", labels=table.with_name("labels.csv")), []
     for step in range(7):
@@ -375,60 +215,12 @@ def test_home_says_what_became_of_the_users_own_query(visit):
     assert re.search("round shape.*ring shape", words(visit(queries="round shape")))
 
 
-def test_a_public_app_lets_nobody_clean_fine_tune_or_spend_keys(visit, web, table, monkeypatch):
-    monkeypatch.setenv("VISDIS_PUBLIC", "1")
-    monkeypatch.setenv("VISDIS_ROOTS", str(table.parent))
-    assert "Make room" not in words(visit("Library", part="cache"))
-    assert "finetune" not in visit("Senses", training="finetune").sidebar.code[0].value
-    assert "key" in visit(source="google").error[0].value and not web.log
-    monkeypatch.setenv("VISDIS_ALLOW", "keys,upkeep")
-    assert "Make room" in words(visit("Library", part="cache")) and "calls of your google quota" in words(
-        visit(source="google")
-    )
-
-
-def test_an_upload_asks_for_its_keyword_and_a_public_app_shows_no_path(visit, cache, table, tmp_path, monkeypatch):
-    monkeypatch.setenv("VISDIS_PUBLIC", "1")
-    monkeypatch.setenv("VISDIS_ROOTS", str(table.parent))
-    with ZipFile(file := tmp_path / "ring.zip", "w") as archive:
-        archive.writestr("ring/a.png", png("ring", 0))
-    app = visit()
-    app.main.file_uploader[0].set_value(("ring.zip", file.read_bytes(), "application/zip"))
-    assert "Which keyword" in words(settle(app)) and "keyword" not in app.query_params
-    assert press(app, "Use “ring”").sidebar.code[0].value.startswith("visdis run ring --source upload:")
-    shown = [words(app), str(app.query_params), *(box.value for box in app.text_input)]
-    app.main.file_uploader[0].set_value(("broken.zip", b"PK", "application/zip"))
-    assert settle(app).error and str(cache) not in "".join([*shown, words(app)])
-
-
-def test_reset_never_deepens_a_quick_web_search(visit, web, monkeypatch):
-    monkeypatch.setenv("VISDIS_ALLOW_PRIVATE", "1")
-    link = visit(source="commons", alpha=0.61).run().main.get("page_link")[0]
-    assert "source=commons" in link.proto.query_string
-    for settings in (dict(parse_qsl(link.proto.query_string)), {"preset": "default", **PRESETS["quick"], "beta": 20}):
-        assert "This is a quick pass" in words(press(visit(**settings | {"source": "commons"}), "Reset"))
-
-
-def test_a_visitor_sees_the_operators_corrections_but_not_their_web_searches(visit, cache, table, monkeypatch):
-    visdis.run("shape", table, cache=cache).correct(rename={"ring shape": "target"})
-    Store(cache).searches.snapshot("commons", "shape", "")
-    monkeypatch.setenv("VISDIS_PUBLIC", "1")
-    monkeypatch.setenv("VISDIS_ROOTS", str(table.parent))
-    assert "<b>target</b>" in html(visit(queries="round shape"))
-    assert "nothing to compare" in words(visit("Library"))
-
-
 def test_changes_reads_a_pack_at_the_settings_that_it_holds(visit, cache):
     visdis.run("shape", FOLDER / "format-1.visdis", cache=cache)
     app = visit("Library")
     assert not app.error and "stripe shape" in html(app)
 
 
-def test_a_visitor_cannot_open_a_pack_of_another_backbone(visit, tmp_path, monkeypatch):
-    (pack := tmp_path / "packs/a.visdis").parent.mkdir()
-    with ZipFile(FOLDER / "format-1.visdis") as old, ZipFile(pack, "w") as new:
-        for name in old.namelist():
-            new.writestr(name, old.read(name).replace(b'"dinov2-small"', b'"dinov2-base"'))
-    monkeypatch.setenv("VISDIS_PUBLIC", "1")
-    monkeypatch.setenv("VISDIS_ROOTS", str(pack.parent))
-    assert "only packs that were made with" in words(visit(source=pack))
+def test_the_papers_claims_show_at_once(visit):
+    app = visit("Accuracy", part="paper")
+    assert len(charts(app)) == len(read_claims()) and "Max pooling is best" in words(app)

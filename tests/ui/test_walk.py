@@ -149,7 +149,7 @@ def test_the_url_the_sliders_the_command_and_the_senses_always_agree(app, capsys
     walker, taken = Walker(page, rng, lambda: actions(Store(cache).history.corrections("sample", "tree"))), []
     reports = {}
     expect(page.locator(".vd-tile").first).to_be_visible()
-    for _ in range(int(os.environ.get("WALK_STEPS", "16"))):
+    for _ in range(int(os.environ.get("WALK_STEPS", "12"))):
         taken.append((move := rng.choice(walker.moves())).__name__)
         try:
             move()

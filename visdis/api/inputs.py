@@ -35,7 +35,7 @@ def defining(given: Any, folder: Path, name: str = "") -> list[str]:
     """As the flags --add and --not take it. Pictures in memory are written under `folder`, and need a `name`."""
     if isinstance(given, Mapping):
         return [text for name, some in given.items() for text in defining(some, folder, str(name))]
-    texts = []
+    texts: list[str] = []
     for each in given if isinstance(given, list | tuple | set) else [given]:
         if not (is_path(each) or name):
             raise VisdisError('A sense of pictures needs a name, as in add={"soccer": pictures}.')

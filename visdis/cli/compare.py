@@ -14,12 +14,14 @@ if TYPE_CHECKING:
 
 # Named here too, so that --help need not import pandas.
 EXPERIMENTS = ("methods", "pooling", "backbone", "pictures", "sources", "cleaning")
+SWEEPS = ("alpha-beta", "top-n", "probes", "gamma", "rate")
 MEAN = "(mean)"
 
 
 def declare(parser: ArgumentParser) -> None:
-    parser.add_argument("experiment", choices=EXPERIMENTS)
-    parser.add_argument("keywords", metavar="KEYWORD", nargs="+")
+    parser.add_argument("experiment", choices=(*EXPERIMENTS, *SWEEPS))
+    parser.add_argument("keywords", metavar="KEYWORD", nargs="*", help="by default, each folder in --labels")
+    parser.add_argument("--labelled-senses", action="store_true", help="search for the labels, as the paper does")
     parser.add_argument("--against", metavar="SOURCE", action="append", default=[], help="a rival, for sources")
     parser.add_argument("--backbones", metavar='"A,B"', default="", help="the rivals, for backbone")
     parser.add_argument("--out", metavar="FILE", type=typed_path, help="write the table as CSV")
@@ -32,8 +34,11 @@ def execute(args: Namespace) -> int:
 
     from visdis.cli.console import show_json
     from visdis.evaluation.experiments import mean_over
+    from visdis.sources.files.labels import keyword_folders
 
-    keywords = list(dict.fromkeys(args.keywords))
+    keywords = list(dict.fromkeys(args.keywords or (keyword_folders(typed_path(args.labels)) if args.labels else ())))
+    if not keywords:
+        raise VisdisError("Name a keyword, or give --labels a folder that holds a folder for each keyword.")
     if args.senses and len(keywords) > 1:
         raise VisdisError("--senses names the senses of one keyword. Compare the keywords one at a time.")
     if args.out and (args.out.is_dir() or not args.out.parent.is_dir()):
@@ -58,6 +63,7 @@ def _measure(args: Namespace, keywords: list[str]) -> dict[str, "pd.DataFrame"]:
     """A keyword that cannot be run is reported, and does not cost the others their tables."""
     from visdis.cli.console import progress_bar, say
     from visdis.evaluation.experiments import BACKBONES, run_experiment
+    from visdis.evaluation.setup import with_labelled_senses
 
     backbones = [name.strip() for name in args.backbones.split(",") if name.strip()] or BACKBONES
     tables = {}
@@ -66,6 +72,7 @@ def _measure(args: Namespace, keywords: list[str]) -> dict[str, "pd.DataFrame"]:
         for keyword in keywords:
             request = flags.request_from(args, pipeline, keyword)
             try:
+                request = with_labelled_senses(pipeline, request) if args.labelled_senses else request
                 table = run_experiment(pipeline, request, args.experiment, against=args.against, backbones=backbones)
                 tables[keyword] = table
             except VisdisError as error:

@@ -1,8 +1,8 @@
-"""The paper's experiments (its tables 1 and 2, and figures 7 and 8), each as one tidy table."""
+"""The paper's experiments (its tables 1 and 2, and figures 5 to 8), each as one tidy table."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from visdis.errors import VisdisError
 from visdis.evaluation import baselines
 from visdis.evaluation.accuracy import ACA, Accuracy
 from visdis.evaluation.setup import ExperimentSetup, with_noise
+from visdis.evaluation.sweeps import grid, sweep
 from visdis.params import PRESETS, TUNABLES, Params
 from visdis.pipeline import Pipeline
 from visdis.types import Bag, Request
@@ -19,6 +20,13 @@ from visdis.types import Bag, Request
 COLUMNS = {"variant": str, "series": str, "aca": float, "low": float, "high": float, "senses": "Int64", "note": str}
 BACKBONES = ("dinov2-small", "resnet18", "resnet50", "siglip", "dinov2-base")
 PICTURES = (50, 100, 150)
+SWEEPS = {
+    "alpha-beta": ("alpha", "beta"),
+    "top-n": ("top_n",),
+    "probes": ("probes",),
+    "gamma": ("gamma",),
+    "rate": ("rate",),
+}
 NOISE = (0.0, 0.1, 0.2, 0.3, 0.4)  # at a half, two senses could not be told from each other's noise
 
 
@@ -52,14 +60,15 @@ def run_experiment(
     backbones: Sequence[str] = BACKBONES,
 ) -> pd.DataFrame:
     """A row an arm, with COLUMNS: `low` to `high` is the 95% interval. An arm that cannot run has only its note."""
-    if name not in EXPERIMENTS:
-        raise VisdisError(f"There is no experiment {name!r}. Choose from {', '.join(EXPERIMENTS)}.")
+    if name not in (names := [*EXPERIMENTS, *SWEEPS]):
+        raise VisdisError(f"There is no experiment {name!r}. Choose from {', '.join(names)}.")
     against = [source for source in against if source]
     if name == "sources" and not against:
         raise VisdisError("Name another source to set against this one, with --against.")
     place = ""
     placed = replace(pipeline, progress=lambda step, *counts: pipeline.progress(place + step, *counts))
-    arms = list(EXPERIMENTS[name].arms(ExperimentSetup.of(placed, request), Rivals(against, backbones)))
+    setup, rivals = ExperimentSetup.of(placed, request), Rivals(against, backbones)
+    arms = list(swept(setup, SWEEPS[name]) if name in SWEEPS else EXPERIMENTS[name].arms(setup, rivals))
     rows: list[tuple] = []
     for number, (variant, series, measure) in enumerate(arms, start=1):
         place = f"{number} of {len(arms)}: "
@@ -83,6 +92,20 @@ def mean_over(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
         mean = each.aca.mean()
         rows.append((*arm, mean, mean - below, mean + above, each.senses.sum(), ""))
     return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
+
+
+def swept(setup: ExperimentSetup, names: Sequence[str]) -> Iterator[Arm]:
+    """Unlike the experiments, a sweep selects the senses anew at each setting. A second parameter is the series."""
+    points = cache(partial(sweep, setup.pipeline, setup.request, names))
+
+    def measure(place: int) -> tuple[Accuracy, str]:
+        assessed = points()[place].assessed
+        assert assessed  # a setup has labels
+        return assessed, ""
+
+    for place, setting in enumerate(grid(names)):
+        variant, *series = (f"{TUNABLES[name].symbol or name} {value:g}" for name, value in setting.items())
+        yield Arm(variant, series[0] if series else ACA, partial(measure, place))
 
 
 def _methods(setup: ExperimentSetup, _: Rivals) -> Iterator[Arm]:

@@ -12,7 +12,7 @@ from visdis.method.evaluate import FEWEST_LABELLED
 from visdis.pipeline import Pipeline, Stages
 from visdis.pipeline.collect import admit_pictures
 from visdis.pipeline.corrections import unique
-from visdis.pipeline.evaluate import without_labelled
+from visdis.pipeline.evaluate import given_labels, without_labelled
 from visdis.types import Bag, Prediction, QueryAnalysis, Request, Selection
 
 
@@ -88,6 +88,11 @@ class ExperimentSetup:
         return labelled_accuracy(
             self.analysis, self.pipeline.trial(request, analysis, bags, self.analysis.tests), len(bags)
         )
+
+
+def with_labelled_senses(pipeline: Pipeline, request: Request) -> Request:
+    """As for the paper's table 1, the labels' names take the place of discovery and selection."""
+    return replace(request, senses=tuple(sorted({label.sense for label in given_labels(pipeline.context(request))})))
 
 
 def with_noise(bags: Sequence[Bag], rate: float, seed: int) -> list[Bag]:

@@ -25,12 +25,20 @@ GRIDS: Mapping[str, Sequence[float]] = {
 class Point:
     setting: Mapping[str, float]
     senses: int
-    accuracy: float | None  # None where there is nothing to score
+    assessed: Accuracy | None  # None where there is nothing to score
+
+    @property
+    def accuracy(self) -> float | None:
+        return self.assessed.value if self.assessed else None
+
+
+def grid(names: Sequence[str]) -> list[dict[str, float]]:
+    return [dict(zip(names, values, strict=True)) for values in product(*(GRIDS[name] for name in names))]
 
 
 def sweep(pipeline: Pipeline, request: Request, names: Sequence[str]) -> list[Point]:
     """Every combination of the named parameters' grids. Settings that select the same senses are trained once."""
-    settings = [dict(zip(names, values, strict=True)) for values in product(*(GRIDS[name] for name in names))]
+    settings = grid(names)
     points: list[Point] = []
     counting = replace(pipeline, progress=lambda *_: pipeline.progress("Trying settings", len(points), len(settings)))
     analysed = lru_cache(maxsize=len(GRIDS[names[-1]]))(counting.analyse)  # the last grid is the one that comes round
@@ -44,6 +52,5 @@ def sweep(pipeline: Pipeline, request: Request, names: Sequence[str]) -> list[Po
         key = training_inputs(variant.but(**request.params.pick("top_n", "probes")), selection)
         if key not in scored:
             scored[key] = assess(counting, variant, analysis, selection.bags)
-        accuracy = scored[key]
-        points.append(Point(setting, len(selection.bags), accuracy.value if accuracy else None))
+        points.append(Point(setting, len(selection.bags), scored[key]))
     return points

@@ -59,7 +59,7 @@ def describe(
         return described
     words, seen = {"phrases": phrases.own, "nouns": phrases.nouns, "text": phrases.text}, ~np.isnan(meanings[rows, 0])
     fit, classes = _fit(words, meanings[rows[seen]]), classes[seen]
-    least = least_rank(fit["rank"]) if seen.any() else np.float32(0)
+    least = least_rank(fit["rank"]) if seen.any() else np.zeros((), np.float32)
     fit["rank"], leeway = trusted(fit["rank"], least), np.zeros((len(bags), len(fit)), np.float32)
     for number in np.intersect1d(classes, [] if defined is None else np.flatnonzero(defined)).astype(int):
         leeway[number] = [max(np.median(values[classes == number]) - np.median(values), 0) for values in fit.values()]

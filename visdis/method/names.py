@@ -55,14 +55,16 @@ def name_features(phrases: Phrases, scores: Floats, others: Floats, mean_picture
 
 
 def may_name(phrases: Phrases, scores: Floats) -> Mask:
-    """By text. A name must fit, the bare keyword says nothing, and people are named only by what they do.
+    """By text. A name must fit, the keyword or its plural says nothing, and people are named only by what they do.
 
     Parameters
     ----------
     phrases : Phrases
     scores : array of shape (pictures, texts)
     """
-    allowed = np.array([text != phrases.texts[0] for text in phrases.texts]) & (scores.mean(axis=0) >= LEAST_SCORE)
+    keyword = phrases.texts[0].removesuffix("s")
+    allowed = np.array([text.removesuffix("s") != keyword for text in phrases.texts])
+    allowed &= scores.mean(axis=0) >= LEAST_SCORE
     if lean_to_people(phrases, scores).mean() >= _PEOPLE:
         allowed &= np.isin(phrases.kinds, [Kind.PEOPLE, Kind.ACTIVITY])
     return allowed

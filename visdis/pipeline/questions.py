@@ -28,7 +28,7 @@ def likes_of(result: Result, dropped: Collection[str]) -> list[Member]:
     index, evidence = result.analysis.index, result.analysis.evidence
     if not (rows := [index.row[id] for id in dropped if id in index.row]):
         return []
-    closeness, leads = (evidence.vectors @ evidence.vectors[rows].T).max(axis=1), {}
+    closeness, leads = (evidence.vectors @ evidence.vectors[rows].T).max(axis=1), dict[Member, float]()
     for sense in result.senses:
         if kept := [member for member in sense.kept if member.picture.id in index.row]:
             own = affinity(evidence.vectors, index.rows(member.picture for member in kept))

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 from weakref import WeakKeyDictionary
@@ -63,22 +63,17 @@ def _select(analysis: QueryAnalysis, request: Request) -> Selection:
     other_names = _name(analysis, request, drafts, found)
     placed = dict[str, str | None].fromkeys(picture.id for picture in chain(*analysis.unwanted))
     placed |= {id: draft.name if draft else None for id, draft in replay.homes.items()}
-    gathered = {
-        d: {row for q in d.queries if analysis.top[q].gathered for row in analysis.evidence.bags[q]} for d in drafts
-    }
-    taken = set().union(*gathered.values())
     pool = without_labelled(
         chain(analysis.results, *(q.pictures for q in analysis.top)), analysis.held_out, analysis.index
     )
-    bags, notes = [], []
+    held = {*chain(*replay.applied.values()), *filter(replay.is_made, drafts)}  # which no slider parts or joins
+    bags, notes, found_only = [], [], [draft for draft in drafts if not replay.is_made(draft)]
     for draft in drafts:
-        bag = _bag(analysis, draft, replay.anchor(draft))
-        if lost := taken - gathered[draft]:
-            bag = replace(bag, pictures=tuple(p for p in bag.pictures if analysis.index.row[p.id] not in lost))
+        bag = _less_gathered(analysis, _bag(analysis, draft, replay.anchor(draft)), draft, drafts)
         bag = replace(bag, other_names=other_names[draft], looks=_looks(analysis, draft, drafts))
         if not (request.senses or replay.is_made(draft)):
-            bag, doubts = _weighed(analysis, bag, draft, drafts, request.params.alpha)
-            notes += doubts
+            bag, doubts = _weighed(analysis, bag, draft, found_only, request.params.alpha)
+            notes += doubts if held.isdisjoint(d for d in drafts if d.name in (bag.name, bag.sibling)) else ()
         bags.append(bag)
     bags = correct_pictures(bags, {picture.id: picture for picture in pool}, placed)
     final = [_amended(analysis, place, decisions[place], drafts) for place in range(len(decisions))]
@@ -192,6 +187,17 @@ def _bag(analysis: QueryAnalysis, draft: Draft, anchor: Anchor) -> Bag:
         defined=any(query.gathered for query in queries),
         parts=tuple(frozenset(p.id for place in part for p in analysis.top[place].pictures) for part in draft.parts),
     )
+
+
+def _less_gathered(analysis: QueryAnalysis, bag: Bag, draft: Draft, drafts: Sequence[Draft]) -> Bag:
+    """Without the pictures that the user's own senses have taken from it."""
+
+    def gathered(some: Iterable[Draft]) -> set[int]:
+        places = (place for each in some for place in each.queries if analysis.top[place].gathered)
+        return {row for place in places for row in analysis.evidence.bags[place]}
+
+    lost = gathered(drafts) - gathered([draft])
+    return replace(bag, pictures=tuple(p for p in bag.pictures if analysis.index.row[p.id] not in lost))
 
 
 def _amended(

@@ -8,6 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from visdis.evaluation.accuracy import ACA, Accuracy
+from visdis.evaluation.claims import Claim
 from visdis.evaluation.sweeps import GRIDS, Point
 from visdis.images.palette import colours
 from visdis.params import TUNABLES, Params
@@ -105,6 +106,26 @@ def experiment_bars(table: pd.DataFrame) -> go.Figure:
             hoverinfo="skip",
         )
     return figure.update_xaxes(**named_ticks(variants)).update_yaxes(**_SHARE, range=[0, 1.03], title="ACA")
+
+
+def claim_chart(claim: Claim) -> go.Figure:
+    """Points with their 95% intervals, as the differences are too small for bars that start at zero."""
+    table, figure = claim.table, go.Figure(layout={"height": 300, "scattermode": "group", "scattergap": 0.6})
+    variants = list(dict.fromkeys(table["variant"]))
+    for name, rows in table.groupby("series", sort=False):
+        figure.add_scatter(
+            x=list(map(variants.index, rows["variant"])),
+            y=rows["aca"],
+            error_y={"array": rows["high"] - rows["aca"], "arrayminus": rows["aca"] - rows["low"], "width": 0},
+            name=str(name),
+            mode="markers",
+            marker={"size": 9, "color": BLUE if name == "default" else ORANGE},
+            marker_symbol="diamond-open" if "tuned" in str(name) else "circle",
+            hovertemplate="%{y:.1%}",
+        )
+    ticks = {name: some[:: 5 if len(variants) > 10 else 1] for name, some in named_ticks(variants).items()}
+    figure.update_xaxes(**ticks, range=[-0.5, len(variants) - 0.5], showgrid=False, zeroline=False)
+    return figure.update_yaxes(**_SHARE, title="ACA").update_layout(legend={"orientation": "h", "y": -0.25})
 
 
 def _summary(point: Point, joiner: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from visdis.errors import VisdisError
+from visdis.images.decode import MAX_BYTES
 from visdis.types import LONGEST_TEXT, Request, tidy
 from visdis.types.definition import definitions
 from visdis.ui import backend, controls, uploads, url
@@ -48,15 +49,14 @@ def _ask(kind: str) -> None:
         st.text_input(
             "Words, or a name for your pictures", max_chars=LONGEST_TEXT, key=f"words.{kind}", placeholder=example
         )
-        with st.container(horizontal=True, vertical_alignment="top", key=f"upload-{kind}"):
-            st.file_uploader(
-                "Example pictures",
-                accept_multiple_files=True,
-                key=f"examples.{kind}",
-                max_upload_size=uploads.most_megabytes(),
-                label_visibility="collapsed",
-            )
-            st.form_submit_button(verb, type="primary", on_click=_define, args=(kind,))
+        st.file_uploader(
+            "Example pictures",
+            accept_multiple_files=True,
+            key=f"examples.{kind}",
+            max_upload_size=uploads.most_megabytes() or MAX_BYTES // 10**6,
+            label_visibility="collapsed",
+        )
+        st.form_submit_button(verb, type="primary", on_click=_define, args=(kind,))
 
 
 def _define(kind: str) -> None:

@@ -1,13 +1,30 @@
-"""The paper's experiments, on this keyword."""
+"""The paper's experiments: as they came out on real photos, and on this keyword."""
 
 import streamlit as st
 
 from visdis.encoders.backbones import BACKBONES
+from visdis.evaluation.claims import read_claims
 from visdis.evaluation.experiments import EXPERIMENTS, run_experiment
 from visdis.pipeline.workspace import most_calls
 from visdis.ui import accuracy_figures, backend, controls, figures, url, work
-from visdis.ui.text import section
+from visdis.ui.text import plain, section
 from visdis.ui.view import View
+
+_BADGES = {"holds": "green", "does not hold": "red", "cannot tell": "gray"}
+
+
+def show_claims() -> None:
+    st.caption(
+        "Measured on real photos, not on this keyword. VGG-16 is the paper's method and network. Whiskers are 95% "
+        "intervals, and differences are in points of ACA. The other two parts run such experiments on this keyword."
+    )
+    with st.grid(2, min_column_width=380, gap="medium"):
+        for claim in read_claims():
+            with st.container(border=True, gap="xsmall"):
+                section(claim.text, f"Tested by: {claim.experiment}.")
+                figures.show(accuracy_figures.claim_chart(claim), claim.text)
+                verdicts = claim.verdicts.items()
+                st.markdown("  \n".join(f"{n} :{_BADGES[word]}-badge[{word}] {plain(f)}" for n, (word, f) in verdicts))
 
 
 def show(view: View) -> None:

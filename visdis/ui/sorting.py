@@ -91,7 +91,7 @@ def offer_likes(view: View) -> None:
         return
     with st.container(border=True):
         title = f"{count(len(likes), 'kept picture')} like what you dropped"
-        picking.show_group(title, "", [Tile(each.picture, pick=each.picture.id) for each in likes], 72)
+        picking.show_group(title, "", [Tile(each.picture, pick=each.picture.id) for each in likes], 60)
         with st.container(horizontal=True):
             more = [Correction(Edit.DROP_PICTURE, each.picture.id) for each in likes]
             key = f"likes.{hash(tuple(more))}"  # so that a late press never drops others than were shown

@@ -128,7 +128,8 @@ def request(opened: PictureSource) -> Request | None:
     if not (access.may("finetune") or settings.backbone == Params.backbone or opened.name in backend.packs()):
         raise VisdisError(f"A visitor may open only packs that were made with {Params.backbone}.")
     add, not_ = defined("add"), defined("not")
-    for each in (each for definition in definitions(add + not_) for each in definition.paths):
+    packed = run.searches if (run := opened.packed(Request(word).keyword)) else {}
+    for each in (each for definition in definitions(add + not_) for each in definition.paths if each not in packed):
         admit(typed_path(each), backend.pipeline().options)
     if access.is_public() and len(senses + queries + add + not_) > _MOST_QUERIES:
         raise VisdisError(f"A visitor may give {_MOST_QUERIES} queries and examples at most.")

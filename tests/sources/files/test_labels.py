@@ -45,3 +45,9 @@ def test_faults_are_explained(tmp_path, text, keyword, message):
 def test_of_two_columns_the_one_that_names_no_files_holds_the_labels(tmp_path):
     folder = write(tmp_path / "set", {"labels.csv": "id,breed\na1,fish", "train/a1.jpg": ""})
     assert labels(folder / "labels.csv") == [("a1", "fish")]
+
+
+def test_a_folder_for_each_keyword_holds_its_senses(tmp_path):
+    folder = write(tmp_path / "set", ["Bass/fish/a.jpg", "Bass/guitar/b.jpg", "bat/animal/c.jpg"])
+    assert labels(folder) == [("fish/a.jpg", "fish"), ("guitar/b.jpg", "guitar")]
+    assert labels(folder, "bat") == [("animal/c.jpg", "animal")]

@@ -1,0 +1,1 @@
+"""Tests the paper's claims, one experiment each."""
