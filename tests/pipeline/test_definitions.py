@@ -18,6 +18,7 @@ from visdis.pipeline.filters import sides
 from visdis.pipeline.packing import write_pack
 from visdis.pipeline.questions import least_sure, likes_of
 from visdis.pipeline.workspace import make_request, open_pipeline
+from visdis.sources.files.sample import FOLDER
 from visdis.types import Correction, Edit, Request
 from visdis.types.definition import Definition, definitions
 
@@ -82,7 +83,26 @@ def test_what_is_ruled_out_by_pictures_is_refused_by_the_exported_classifier(cac
 
 
 def test_words_rule_out_a_whole_sense(pipeline, table):
-    assert run(pipeline, table, not_=["checkerboard"]).names == ["ring shape", "stripe shape"]
+    result = run(pipeline, table, not_=["checkerboard"])
+    assert result.names == ["ring shape", "stripe shape"] and result.share(None) == (8 + 3) / 27
+
+
+def test_a_sense_that_was_dropped_can_be_defined_anew(cache, table, tmp_path):
+    visdis.run("shape", table, cache=cache).correct(drop=["grid shape"])
+    found = visdis.run("shape", table, cache=cache, add={"checks": examples(tmp_path, "grid", range(50, 54))})
+    assert sorted(found.senses["sense"]) == ["checks", "ring shape", "stripe shape"]
+
+
+def test_examples_that_the_results_do_not_show_gather_no_leftovers(pipeline):
+    cards = sorted((FOLDER / "pictures").glob("*--credit-card.webp"))[:4]
+    result = run(pipeline, "sample", "bow", add=[f"card={file}" for file in cards])
+    assert len(members(result, "card")) == len(cards) == 4 and result.share("card") == 0
+
+
+def test_collecting_pages_through_an_added_senses_own_search(pipeline, tmp_path):
+    table = write_results(tmp_path / "results.csv", searches() | {"dot shape": [("dot", n) for n in range(10, 26)]})
+    result = run(pipeline, table, add=["dot shape"], pictures=10, collect=16)
+    assert members(result, "dot shape").keys() >= {f"dot-{number}" for number in range(10, 26)}
 
 
 def test_each_filter_says_what_it_took(pipeline, tmp_path):
@@ -122,11 +142,15 @@ def test_a_pack_keeps_it_all_and_needs_neither_the_examples_nor_a_model(pipeline
         ("--add cats=no/such", "no readable file or folder"),
         ("--not {empty}", "holds no picture"),
         ("--add dots --meaning off", "while meaning is off"),
+        ("--add dots --not Dots", "Keep one"),
+        ("--add a={ring} --not {ring}", "an example of both a and ring-50"),
+        ("--not {ring} --labels {labels}", "labelled for testing"),
     ],
 )
 def test_a_bad_definition_is_a_plain_message(table, cache, tmp_path, capsys, flags, fault):
     (empty := tmp_path / "nothing").mkdir()
-    assert main(["run", "shape", f"--source={table}", f"--cache={cache}", *flags.format(empty=empty).split()]) == 1
+    flags = flags.format(empty=empty, ring=table.parent / "images/ring-50.png", labels=table.with_name("labels.csv"))
+    assert main(["run", "shape", f"--source={table}", f"--cache={cache}", *flags.split()]) == 1
     assert fault in capsys.readouterr().err
 
 

@@ -31,16 +31,16 @@ def hits_of(pictures: tuple[Any, ...], folder: Path) -> list[Hit]:
     return [each.hit for each in hits_in_memory(pictures, folder)[0]]
 
 
-def defining(given: Any, folder: Path, name: str = "") -> list[str]:
-    """As the flags --add and --not take it. Pictures in memory are written under `folder`, and need a `name`."""
+def defining(given: Any, folder: Path, name: str = "", *, unnamed: str = "") -> list[str]:
+    """As the flags --add and --not take it. Pictures in memory are written under `folder`, and need some name."""
     if isinstance(given, Mapping):
         return [text for name, some in given.items() for text in defining(some, folder, str(name))]
     texts: list[str] = []
-    for each in given if isinstance(given, list | tuple | set) else [given]:
-        if not (is_path(each) or name):
+    for each in given if isinstance(given, list | tuple | set) else [] if given is None else [given]:
+        if not ((called := name or unnamed * (not is_path(each))) or is_path(each)):
             raise VisdisError('A sense of pictures needs a name, as in add={"soccer": pictures}.')
         values = [os.fspath(each)] if is_path(each) else [hit.location for hit in hits_of((each,), folder)]
-        texts += (f"{name.replace('=', ' ')}={value}" if name else value for value in values)
+        texts += (f"{called.replace('=', ' ')}={value}" if called else value for value in values)
     return texts
 
 

@@ -296,7 +296,10 @@ def run(
     )
     pipeline, source = with_source(pipeline, source)
     senses, queries = (texts.split(",") if isinstance(texts, str) else texts for texts in (senses, queries))
-    params |= {"add": defining(add, pipeline.store.uploads), "not_": defining(not_, pipeline.store.uploads, "unwanted")}
+    params |= {
+        "add": defining(add, pipeline.store.uploads),
+        "not_": defining(not_, pipeline.store.uploads, unnamed="unwanted"),
+    }
     request = make_request(
         pipeline, keyword, source, preset=preset, senses=senses, queries=queries, labels=labels, **params
     )

@@ -51,19 +51,18 @@ def describe(
         Each class's pictures, noise and all, and those that surely show it.
     phrases : Phrases, optional
     defined : boolean array of shape (classes,), optional
-        Those that the user defined. It does not count against a picture that the keyword fits them badly.
+        Those that the user defined. The keyword need not name them, so their own best nouns join its phrases.
     """
     rows, classes = np.concatenate(exemplars), np.repeat(np.arange(len(bags)), list(map(len, exemplars)))
     described = {"centres": fit_centres(looks, bags), "exemplars": looks[rows], "classes": classes}
     if meanings is None or phrases is None:
         return described
     words, seen = {"phrases": phrases.own, "nouns": phrases.nouns, "text": phrases.text}, ~np.isnan(meanings[rows, 0])
-    fit, classes = _fit(words, meanings[rows[seen]]), classes[seen]
-    least = least_rank(fit["rank"]) if seen.any() else np.zeros((), np.float32)
-    fit["rank"], leeway = trusted(fit["rank"], least), np.zeros((len(bags), len(fit)), np.float32)
-    for number in np.intersect1d(classes, [] if defined is None else np.flatnonzero(defined)).astype(int):
-        leeway[number] = [max(np.median(values[classes == number]) - np.median(values), 0) for values in fit.values()]
-    return described | words | {"meanings": meanings[rows], "least rank": np.array([least]), "leeway": leeway}
+    for number in np.intersect1d(classes[seen], [] if defined is None else np.flatnonzero(defined)):
+        scores = phrases.nouns @ meanings[rows[seen & (classes == number)]].mean(axis=0)
+        words["phrases"] = np.r_[words["phrases"], phrases.nouns[np.argsort(scores)[-FEWEST:]]]
+    least = least_rank(_fit(words, meanings[rows[seen]])["rank"]) if seen.any() else np.float32(0)
+    return described | words | {"meanings": meanings[rows], "least rank": np.array([least])}
 
 
 def log_odds(classes: Arrays, looks: Floats, meanings: Floats | None, weights: Weights) -> Floats:
@@ -115,9 +114,7 @@ def member_features(classes: Arrays, looks: Floats, meanings: Floats | None, mea
     ]
     fit = _fit(classes, meanings)
     fit["rank"] = trusted(fit["rank"], classes["least rank"])
-    leeway = classes["leeway"][np.argmax(centred, axis=0)].T  # the nearest class's, so that it favours none
-    fit = {name: (values - less)[:, None] for (name, values), less in zip(fit.items(), leeway, strict=True)}
-    return features | {"meaning": np.column_stack(centred)} | fit
+    return features | {"meaning": np.column_stack(centred)} | {name: values[:, None] for name, values in fit.items()}
 
 
 def _fit(words: Arrays, meanings: Floats) -> Arrays:

@@ -128,14 +128,15 @@ class Pipeline:
         """Localise and clean each learn their part of the classifier. Without a bag there is none."""
         if not bags:
             return None
-        context, examples = self.context(request), Examples.of(analysis, bags, select.select(analysis, request).placed)
+        context, selection = self.context(request), select.select(analysis, request)
+        examples = Examples.of(analysis, bags, selection.placed)
         if request.params.training == "finetune":
             weights, networks = finetune.train_networks(context, examples)
         else:
             sgn = localise.train_sgn(context, examples)
             weights, networks = {"sgn": sgn, **clean.train_dmil(context, examples, sgn)}, None
         weights |= {"common": analysis.common, "owners": examples.owners}
-        weights |= clean.describe_classes(examples, request.params)
+        weights |= clean.describe_classes(examples, selection.unwanted, request.params)
         encoder = context.features.encoder()
         own = "" if isinstance(encoder, BackboneEncoder | MeasuredEncoder) else encoder.key
         return Classifier(request.keyword, examples.names, request.params, weights, networks, own)

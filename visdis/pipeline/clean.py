@@ -82,14 +82,14 @@ def predict(
     return predictions | {id: replace(predictions[id], shows=noun) for id, noun in nouns}
 
 
-def describe_classes(examples: Examples, params: Params) -> Arrays:
+def describe_classes(examples: Examples, ruled_out: Sequence[Sequence[Picture]], params: Params) -> Arrays:
     """What the classifier needs to say whether a picture belongs."""
     analysis = examples.analysis
     meanings = analysis.meanings if params.meaning == "on" else None
     vectors, phrases = (meanings.of(examples.ids), meanings.phrases) if meanings else (None, None)
     described = describe(examples.vectors, vectors, examples.classes, examples.exemplars, phrases, examples.defined)
-    if analysis.unwanted:
-        given = [spread(analysis.index.rows(some)) for some in analysis.unwanted]
+    if ruled_out:
+        given = [spread(analysis.index.rows(some)) for some in ruled_out]
         things = [
             meanings.of(analysis.index.ids(rows)) if meanings else analysis.evidence.vectors[rows] for rows in given
         ]

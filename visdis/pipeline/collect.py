@@ -26,11 +26,16 @@ def collect(context: RunContext, result: Result, predictions: dict[str, Predicti
 def fetch_deferred(context: RunContext, result: Result) -> Result:
     """The result with all the pictures of its senses' queries, of which the analysis saw only the first."""
     bags = result.selection.bags
-    hits = context.search([query for bag in bags for query in bag.searched], context.request.params.pictures)
+    searches = [_searches(result.analysis, bag) for bag in bags]
+    hits = context.search(list(chain(*searches)), context.request.params.pictures)
     context.load(chain(*hits.values()), "Fetching the rest of the senses' pictures")
-    rest = (chain(*(context.loader().pictures(hits[query], query) for query in bag.searched)) for bag in bags)
+    rest = (chain(*(context.loader().pictures(hits[query], query) for query in some)) for some in searches)
     grown = [replace(bag, pictures=unique((*bag.pictures, *more))) for bag, more in zip(bags, rest, strict=True)]
     return _grown(context, result, _sift(context, result, {}, grown), ())
+
+
+def _searches(analysis: QueryAnalysis, bag: Bag) -> list[str]:
+    return [*bag.searched, *(text for query in analysis.top if query.text in bag.queries for text in query.searches)]
 
 
 def _sift(
@@ -69,14 +74,13 @@ def _grow(
 ) -> tuple[list[Bag], list[str]]:
     """The bags grown until `sift` keeps enough of each, and a note for each whose source ran dry first."""
     params = context.request.params
-    searchable = {query.text for query in analysis.top if query.group is None}
-    bags = list(bags)
+    bags, keyword, searches = list(bags), context.request.keyword, [_searches(analysis, bag) for bag in bags]
     depths: dict[str, int] = {}
     dry: set[str] = set()
     while True:
         short = {i: params.collect - len(s.kept) for i, s in enumerate(sift(bags)) if len(s.kept) < params.collect}
         # A group of results has no query but the keyword.
-        queries = {i: {q if q in searchable else context.request.keyword for q in bags[i].queries} - dry for i in short}
+        queries = {i: {*searches[i], *[keyword] * (bags[i].queries != bags[i].searched)} - dry for i in short}
         if context.missing():  # the source may not be dry, and paging on would only pile up failures
             return bags, []
         if not any(queries.values()):
@@ -85,7 +89,7 @@ def _grow(
         for i, lack in short.items():
             for query in sorted(queries[i]):
                 if query not in found:
-                    start = depths.get(query, context.depth if query in searchable else 0)
+                    start = depths.get(query, context.depth if query in searches[i] else 0)
                     depths[query] = start + max(_LEAST_STRIDE, lack // len(queries[i]))
                     hits = context.search([query], depths[query])[query]
                     found[query] = tuple(replace(p, query=query) for p in context.load(hits[start:], "Collecting more"))

@@ -21,7 +21,7 @@ from visdis.pipeline.support.features import FeatureStore
 from visdis.sources.files.captions import mentions
 from visdis.sources.files.labels import read_examples
 from visdis.sources.queries.vocabulary import as_prompt
-from visdis.types import Definition, Edit, Hit, Picture, Query, QueryAnalysis, Request
+from visdis.types import Definition, Edit, Hit, Labels, Picture, Query, QueryAnalysis, Request
 from visdis.types.definition import definitions
 
 _SEEN = 60  # pictures that the image-text model may see, each of the examples, of the search and of their likes
@@ -35,6 +35,7 @@ class Defined:
     name: str = ""  # where no correction names it
     words: tuple[str, ...] = ()
     examples: tuple[Picture, ...] = ()
+    searches: tuple[str, ...] = ()
     searched: tuple[Picture, ...] = ()
 
 
@@ -60,18 +61,23 @@ def read_examples_of(context: RunContext, definition: Definition) -> tuple[Pictu
     return unique(found)
 
 
-def read_definitions(context: RunContext) -> tuple[list[Defined], tuple[tuple[Picture, ...], ...]]:
+def read_definitions(context: RunContext, labels: Labels) -> tuple[list[Defined], tuple[tuple[Picture, ...], ...]]:
     """The added senses, and the examples of each thing that is ruled out."""
     request, added = context.request, []
     if request.params.meaning == "off" and any(each.words for each in definitions(request.add + request.not_)):
         raise VisdisError("Words can add or rule out nothing while meaning is off. Give pictures, or --meaning on.")
-    unwanted = tuple(read_examples_of(context, each) for each in definitions(request.not_) if each.paths)
+    given = {each: read_examples_of(context, each) for each in (*definitions(request.add), *definitions(request.not_))}
+    owners: dict[str, Definition] = {}
+    for each, picture in ((each, picture) for each, examples in given.items() for picture in examples):
+        if (first := owners.setdefault(picture.id, each)) != each:
+            raise VisdisError(f"{picture.hit.file} is an example of both {first.name} and {each.name}. Keep one.")
+        if any(picture.id == labelled.id for labelled, _ in labels):
+            raise VisdisError(f"{picture.hit.file} is labelled for testing, so it cannot be an example too.")
     for each in definitions(request.add):
-        examples = read_examples_of(context, each)
-        hits = chain(*context.search(searches_of(request.keyword, each), context.depth).values())
-        searched = context.load(hits, "Fetching pictures of your senses")
-        added.append(Defined(f"{each.name} (added)", each.name, each.words, examples, searched))
-    return added, unwanted
+        hits = context.search(searches := searches_of(request.keyword, each), context.depth)
+        searched = context.load(chain(*hits.values()), "Fetching pictures of your senses")
+        added.append(Defined(f"{each.name} (added)", each.name, each.words, given[each], searches, searched))
+    return added, tuple(given[each] for each in definitions(request.not_) if each.paths)
 
 
 def chosen(request: Request, pool: Sequence[Picture]) -> list[Defined]:
@@ -133,5 +139,14 @@ def as_queries(analysis: QueryAnalysis, defined: Mapping[Defined, Seed]) -> Iter
         like = (p for p in (*each.searched, *at_hand) if places[index.row[p.id]] == place)
         if kept := without_labelled(unique((*each.examples, *like)), analysis.labels, index):
             yield Query(
-                each.text, ("you",), 0, (), kept, group=-1, gathered=True, added=each.name, examples=each.examples
+                each.text,
+                ("you",),
+                0,
+                (),
+                kept,
+                group=-1,
+                gathered=True,
+                added=each.name,
+                searches=each.searches,
+                examples=each.examples,
             )

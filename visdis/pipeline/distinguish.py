@@ -31,7 +31,7 @@ def distinguish(
     loader = context.loader()
     own = loader.pictures(found.results, context.request.keyword)
     probes = chain(*(query.probes for query in matching.queries))
-    added, unwanted = definitions.read_definitions(context)
+    added, unwanted = definitions.read_definitions(context, labels)
     given = chain(*unwanted, *(each.examples + each.searched for each in added))
     index = Index.of(chain(own, *bags.values(), probes, (picture for picture, _ in labels), given), loader.vectors)
     queries = [replace(q, pictures=without_labelled(bags.get(q.text, ()), labels, index)) for q in matching.queries]

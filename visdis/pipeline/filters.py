@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from visdis.errors import BadPicture
+from visdis.errors import BadPicture, NotStored
 from visdis.images.decode import shorter_side
 from visdis.method.names import other_media
 from visdis.pipeline.support.context import RunContext
@@ -32,6 +32,8 @@ def sides(context: RunContext, pictures: Sequence[Picture]) -> dict[str, int]:
     computed, known = context.store.computed, {p.id: int(p.hit.side) for p in pictures if p.hit.side.isdecimal()}
     known |= {id: int(side[0]) for id, (side, _) in computed.vectors(_SIDES, {p.id for p in pictures}).items()}
     locations = {(p.hit.remote and p.hit.original) or p.hit.location: p.id for p in pictures if p.id not in known}
+    if locations and context.stored_only:
+        raise NotStored
     reader, found = context.source.reader or Locations(context.options.allow_private), dict[str, int]()
     with closing(reader.read([Hit(location, location) for location in locations])) as arrivals:
         for done, (hit, data) in enumerate(arrivals):

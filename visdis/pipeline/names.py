@@ -31,7 +31,8 @@ def fitting_names(
 
 
 def first_free(names: Sequence[str], taken: Collection[str]) -> str:
-    return next(name for name in chain(names, (f"{names[0]} ({n})" for n in count(2))) if name not in taken)
+    taken = set(map(str.casefold, taken))
+    return next(name for name in chain(names, (f"{names[0]} ({n})" for n in count(2))) if name.casefold() not in taken)
 
 
 def _names(

@@ -133,8 +133,11 @@ class Replay:
             if query in own
             or (query not in others and rho[query, own].min(initial=1) < rho[query, others].min(initial=DIFFERENT))
         ]
-        # What was split off stays so. In a store of format 2, the anchor may be that very part.
-        return [query for query in members if query not in self._made] or members
+        # What was split off stays so. In a store of format 2, the anchor may be that very part. What the user
+        # has defined anew is not the sense that they corrected.
+        defined = {query.text for query in top if query.gathered}
+        parts = [query for query in members if self._made.get(query) not in defined]
+        return [query for query in parts if query not in self._made] or parts
 
     def _hold(self, queries: list[int]) -> Draft:
         """The sense that has these queries. One that the user has made or merged is not taken apart."""

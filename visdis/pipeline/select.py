@@ -51,8 +51,8 @@ def _select(analysis: QueryAnalysis, request: Request) -> Selection:
     heads = [place for place, decision in enumerate(decisions) if decision.status == QueryStatus.SENSE]
     aliases = [[p for p, d in enumerate(decisions) if d == QueryDecision(QueryStatus.ALIAS, head)] for head in heads]
     found = [[head, *others] for head, others in zip(heads, aliases, strict=True)]
-    found = [queries for queries in found if not _is_ruled_out(analysis, queries)]
-    replay = Replay(analysis, found, request.corrections)
+    ruled_out = [queries for queries in found if _is_ruled_out(analysis, queries)]
+    replay = Replay(analysis, [queries for queries in found if queries not in ruled_out], request.corrections)
     drafts = list(replay.drafts)
     drafts.sort(
         key=lambda draft: (
@@ -85,6 +85,10 @@ def _select(analysis: QueryAnalysis, request: Request) -> Selection:
         applied={place: tuple(draft.name for draft in some) for place, some in replay.applied.items()},
         explanation=_explain(analysis, request, sum(bool(bag.pictures) for bag in bags)),
         notes=tuple(dict.fromkeys(notes)),
+        unwanted=(
+            *analysis.unwanted,
+            *(unique(p for q in some for p in analysis.top[q].pictures) for some in ruled_out),
+        ),
     )
 
 

@@ -16,7 +16,7 @@ from visdis.sources.files.allowed_paths import AllowedPaths
 from visdis.sources.files.folders import Folder, shown
 from visdis.store import Store
 from visdis.types import Hit, Request
-from visdis.types.definition import with_values
+from visdis.types.definition import definitions, with_values
 
 StrPath = str | os.PathLike[str]
 
@@ -87,7 +87,7 @@ def most_calls(source: PictureSource, request: Request) -> int:
     return (
         calls(params.results)
         + (tried - fetched) * calls(params.probes)
-        + (fetched + len(request.add)) * calls(max(params.pictures, params.collect))
+        + (fetched + len(definitions(request.add))) * calls(max(params.pictures, params.collect))
     )
 
 

@@ -27,4 +27,5 @@ class Query:
     group: int | None = None  # set where it was not searched, but is that leaf of the results' tree
     gathered: bool = False  # a group of pictures that the user chose
     added: str = ""  # the name of its sense, where the request defines it and no correction does
+    searches: tuple[str, ...] = ()  # what the source was asked for it
     examples: tuple[Picture, ...] = ()  # those of its pictures that the user gave

@@ -36,6 +36,9 @@ class Request:
             object.__setattr__(self, name, tuple(dict.fromkeys(map(_defining, getattr(self, name)))))
         if len(definitions(self.add + self.not_)) > MOST_DEFINED:
             raise VisdisError(f"A run can add or rule out {MOST_DEFINED} things at most.")
+        others = {each.casefold() for each in (*self.senses, *(each.name for each in definitions(self.not_)))}
+        if twice := [each.name for each in definitions(self.add) if each.name.casefold() in others]:
+            raise VisdisError(f"“{twice[0]}” is added, and is also given as a sense or ruled out. Keep one.")
         if not self.keyword:
             raise VisdisError('The keyword is empty. Try "glass".')
 

@@ -102,6 +102,7 @@ class Selection:
     ]  # by a correction's place, the present names of its senses. Others are waiting
     explanation: str  # one or two plain sentences
     notes: tuple[str, ...] = ()  # on close calls
+    unwanted: tuple[tuple[Picture, ...], ...] = ()  # the user's examples of what is no sense, and senses ruled out
 
 
 NONE_OF_THESE = "none of these"

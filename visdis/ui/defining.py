@@ -1,5 +1,6 @@
 """Saying what one means: a sense by words or examples, "not that", and the filters. They all live in the URL."""
 
+import re
 from pathlib import Path
 
 import streamlit as st
@@ -60,7 +61,8 @@ def _ask(kind: str) -> None:
 
 
 def _define(kind: str) -> None:
-    words, files = tidy(st.session_state[f"words.{kind}"]), st.session_state[f"examples.{kind}"]
+    # On the command line, a slash would make a path of the words.
+    words, files = tidy(re.sub(r"[/\\]", " ", st.session_state[f"words.{kind}"])), st.session_state[f"examples.{kind}"]
     try:
         if not (words or files):
             raise VisdisError("Type some words, or upload a few pictures.")

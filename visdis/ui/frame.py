@@ -71,7 +71,13 @@ def faults_explained() -> Iterator[None]:
 def current_view() -> View:
     """The keyword and settings that the URL names. Ends the page if there is no keyword yet."""
     source = url.source()
-    if (request := url.request(source)) is None:
+    try:
+        request = url.request(source)
+    except VisdisError:
+        if url.get("add") or url.get("not"):  # or no page would open to take it back
+            st.button("Forget what was added or ruled out", on_click=url.update, kwargs={"add": None, "not": None})
+        raise
+    if request is None:
         st.info("Choose a keyword on the Home page first.")
         st.stop()
     if wrong := [name for name, value in url.given().items() if value is None]:
