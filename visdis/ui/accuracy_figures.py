@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from html import escape
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
@@ -123,9 +124,13 @@ def claim_chart(claim: Claim) -> go.Figure:
             marker_symbol="diamond-open" if "tuned" in str(name) else "circle",
             hovertemplate="%{y:.1%}",
         )
-    ticks = {name: some[:: 5 if len(variants) > 10 else 1] for name, some in named_ticks(variants).items()}
-    figure.update_xaxes(**ticks, range=[-0.5, len(variants) - 0.5], showgrid=False, zeroline=False)
-    return figure.update_yaxes(**_SHARE, title="ACA").update_layout(legend={"orientation": "h", "y": -0.25})
+    labels = [variant.partition(", ")[0] for variant in variants]  # a grid is labelled by its first parameter
+    if len(set(labels)) == len(labels) > 4:  # a sweep, whose title names the parameter
+        labels = [label.split()[-1] for label in labels]
+    places = [np.mean([at for at, each in enumerate(labels) if each == label]) for label in dict.fromkeys(labels)]
+    figure.update_xaxes(tickvals=places, ticktext=[*dict.fromkeys(labels)], range=[-0.5, len(variants) - 0.5])
+    figure.update_yaxes(**_SHARE, title="ACA", range=[table["low"].min() - 0.03, 1])
+    return figure.update_xaxes(showgrid=False, zeroline=False).update_layout(legend={"orientation": "h", "y": -0.2})
 
 
 def _summary(point: Point, joiner: str) -> str:
