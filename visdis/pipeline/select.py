@@ -67,7 +67,7 @@ def _select(analysis: QueryAnalysis, request: Request) -> Selection:
         chain(analysis.results, *(q.pictures for q in analysis.top)), analysis.held_out, analysis.index
     )
     held = {*chain(*replay.applied.values()), *filter(replay.is_made, drafts)}  # which no slider parts or joins
-    bags, notes, found_only = [], [], [draft for draft in drafts if not replay.is_made(draft)]
+    bags, notes, found_only = [], list[str](), [draft for draft in drafts if not replay.is_made(draft)]
     for draft in drafts:
         bag = _less_gathered(analysis, _bag(analysis, draft, replay.anchor(draft)), draft, drafts)
         bag = replace(bag, other_names=other_names[draft], looks=_looks(analysis, draft, drafts))
