@@ -6,17 +6,20 @@ import threading
 import time
 from collections import Counter
 
+import dask
 import psutil
 import pytest
-from distributed import get_client, get_worker
+from distributed import LocalCluster
 
 from tests.export.exports import contents
 from tests.servers import KEYS, Picture, Reply, Web
 from tests.shapes import png
 from visdis.batch import cluster
-from visdis.batch.cluster import connect
+from visdis.batch.cluster import connect, run_on_cluster
 from visdis.batch.outcome import Outcome, Row
 from visdis.cli import main
+from visdis.errors import VisdisError
+from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.sources.web import hosts
 
 KEYWORDS = ["alpha", "beta", "gamma"]
@@ -24,7 +27,8 @@ KEYWORDS = ["alpha", "beta", "gamma"]
 
 @pytest.fixture(scope="module")
 def client():
-    with connect(2, None) as started:
+    """As on a busy machine, a worker takes longer to restart than Dask would wait."""
+    with dask.config.set({"distributed.deploy.lost-worker-timeout": "10ms"}), connect(2, None) as started:
         yield started
 
 
@@ -116,10 +120,6 @@ def test_a_failed_keyword_is_listed_first_and_a_second_run_repeats_no_other(batc
 def test_a_keyword_that_kills_its_worker_fails_alone(batch, client, monkeypatch):
     def fatal(job):
         if job.request.keyword == "beta":
-            # A nanny does not restart a worker that dies before it has seen it start.
-            own = {"workers": [get_worker().address], "nanny": True}
-            while not all(get_client().run(lambda dask_worker: dask_worker.process.running.is_set(), **own).values()):
-                time.sleep(0.05)
             os._exit(1)
         return Outcome(Row(job.request.keyword)), b""
 
@@ -128,6 +128,33 @@ def test_a_keyword_that_kills_its_worker_fails_alone(batch, client, monkeypatch)
     assert code == 1 and [keyword for keyword, row in rows.items() if row["error"]] == ["beta"]
     assert len(rows) == 4 and "worker died" in rows["beta"]["error"]
     client.wait_for_workers(2)
+
+
+def one_keyword(client, cache, table, warn):
+    pipeline = open_pipeline(cache)
+    return list(run_on_cluster(client, pipeline, [make_request(pipeline, "shape", table)], warn, exporting=False))
+
+
+def test_a_wait_for_workers_is_said_and_ends_with_the_scheduler(tmp_path, table):
+    empty = LocalCluster(
+        n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0", scheduler_kwargs={"dashboard": False}
+    )
+    said = []
+
+    def close_on_hearing(message):
+        said.append(message)
+        empty.close()
+
+    with empty, connect(None, empty.scheduler_address) as client, pytest.raises(VisdisError, match="has gone"):
+        one_keyword(client, tmp_path, table, close_on_hearing)
+    assert said == ["The cluster has no worker. Waiting for one."]
+
+
+def test_a_local_cluster_that_has_lost_every_worker_for_good_stops(tmp_path, table):
+    with connect(1, None) as client:
+        client.sync(client.cluster.workers[0].close)
+        with pytest.raises(VisdisError, match="No worker could be started"):
+            one_keyword(client, tmp_path, table, pytest.fail)
 
 
 def test_the_sample_needs_no_model_on_a_worker(batch, tmp_path):

@@ -7,15 +7,16 @@ limits and quotas hold for the whole cluster, a retry pays for no search twice, 
 import json
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import dask
-from distributed import Client, KilledWorker, LocalCluster, as_completed
+from distributed import Client, KilledWorker, LocalCluster, Status
 
 from visdis.batch.outcome import Outcome, failure, run_keyword
 from visdis.batch.questions import Desk, answering
@@ -31,6 +32,13 @@ from visdis.types import Request
 
 _LOOPBACK = "127.0.0.1"
 _AHEAD = 2  # keywords under way for each thread of the cluster, which bounds the driver's memory
+_LOCAL = {
+    "distributed.scheduler.allowed-failures": 1,
+    # Else Dask gives up for good on a worker that takes over 15 s to restart, as one does on a busy machine.
+    "distributed.deploy.lost-worker-timeout": "1000 days",
+}
+_GO_ON = "Run the same command to go on from here."
+_GONE = f"The scheduler has gone. {_GO_ON}"
 
 
 @contextmanager
@@ -40,7 +48,7 @@ def connect(workers: int | None, scheduler: str | None, *, dashboard: bool = Fal
         if workers:
             threads = str(max((os.cpu_count() or 1) // workers, 1))
             limits = {f"distributed.nanny.pre-spawn-environ.{name}_NUM_THREADS": threads for name in ("OMP", "MKL")}
-            stack.enter_context(dask.config.set({**limits, "distributed.scheduler.allowed-failures": 1}))
+            stack.enter_context(dask.config.set(limits | _LOCAL))
             local = LocalCluster(
                 n_workers=workers,
                 threads_per_worker=1,
@@ -63,16 +71,16 @@ def connect(workers: int | None, scheduler: str | None, *, dashboard: bool = Fal
 
 
 def run_on_cluster(
-    client: Client, pipeline: Pipeline, requests: Iterable[Request], *, exporting: bool
+    client: Client, pipeline: Pipeline, requests: Iterable[Request], warn: Callable[[str], None], *, exporting: bool
 ) -> Iterator[Outcome]:
     """In the order in which they finish. Each is in the store by then, and is not sent out again."""
     desks: dict[str, Desk] = {}
     shared = {name: os.environ[name] for name in SHARED if name in os.environ}
 
     def spread(waiting: Iterator[Request], suspects: list[Request] | None) -> Iterator[Outcome]:
-        running, sent = as_completed(loop=client.loop), dict[str, Request]()
+        ended, sent = SimpleQueue[Any](), dict[str, Request]()
         while True:
-            room = _AHEAD * max(sum(client.nthreads().values()), 1)
+            room = _AHEAD * max(_threads(client), 1)
             while len(sent) < room and (request := next(waiting, None)):
                 if outcome := _from_store(pipeline, request, exporting=exporting):
                     yield outcome
@@ -80,11 +88,12 @@ def run_on_cluster(
                 desks[request.keyword] = desk = Desk(replace(pipeline, progress=silent).context(request))
                 source, private = desk.context.source, pipeline.options.allow_private
                 job = Job(request, topic, source.live, source.notice, private, exporting, shared)
-                running.add(future := client.submit(run_job, job, pure=False))
+                future = client.submit(run_job, job, pure=False)
+                future.add_done_callback(ended.put)
                 sent[future.key] = request
             if not sent:
                 return
-            future = next(running)
+            future = _next_ended(client, ended, warn)
             context = desks.pop(sent.pop(future.key).keyword).close()
             if suspects is not None and future.status == "error" and isinstance(future.exception(), KilledWorker):
                 suspects.append(context.request)
@@ -100,6 +109,26 @@ def run_on_cluster(
             yield from spread(iter([request]), None)
 
 
+def _next_ended(client: Client, ended: SimpleQueue[Any], warn: Callable[[str], None]) -> Any:
+    """The wait has no limit, as a user's cluster may get its workers from a queue of jobs."""
+    threads = 1
+    while True:
+        with suppress(Empty):
+            return ended.get(timeout=1)
+        if client.cluster and all(nanny.status == Status.closed for nanny in client.cluster.workers.values()):
+            raise VisdisError(f"No worker could be started again. {_GO_ON}")
+        before, threads = threads, _threads(client)
+        if before and not threads:
+            warn("The cluster has no worker. Waiting for one.")
+
+
+def _threads(client: Client) -> int:
+    try:
+        return sum(client.nthreads().values())
+    except OSError as error:
+        raise VisdisError(_GONE) from error
+
+
 def _taken_in(context: RunContext, future: Any) -> Outcome:
     try:
         outcome, pack = future.result()
@@ -107,7 +136,7 @@ def _taken_in(context: RunContext, future: Any) -> Outcome:
         return failure(context.request.keyword, VisdisError("Its worker died each time, perhaps for lack of memory."))
     except Exception as error:
         if future.client.status != "running":
-            raise VisdisError("The scheduler has gone. Run the same command to go on from here.") from error
+            raise VisdisError(_GONE) from error
         return failure(context.request.keyword, error)
     if pack:
         with TemporaryDirectory() as folder:

@@ -135,9 +135,7 @@ def _outcomes(args: Namespace, pipeline: "Pipeline", requests: Iterable["Request
         with connect(args.workers, args.scheduler, dashboard=args.dashboard) as client:
             if args.dashboard:
                 say(f"The dashboard is at {client.dashboard_link}")
-            if not client.nthreads():
-                say("The cluster has no worker yet. Waiting for one.")
-            yield from run_on_cluster(client, pipeline, sound(), exporting=bool(args.out))
+            yield from run_on_cluster(client, pipeline, sound(), say, exporting=bool(args.out))
     else:
         yield from (run_keyword(pipeline, request, exporting=bool(args.out)) for request in sound())
     yield from failed
