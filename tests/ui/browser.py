@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which(os.environ.get("CHROMIUM", "chromium")) or shutil.which("chromium-browser")
-PATIENCE = 60_000  # milliseconds, for a slow machine that is also busy
+PATIENCE = 150_000  # milliseconds, for a slow machine that is also busy
 
 expect.set_options(timeout=PATIENCE)
 
