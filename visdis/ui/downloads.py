@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,6 +13,8 @@ from visdis.ui import work
 from visdis.ui.text import plain
 
 Made = tuple[str, Sequence[str]]  # what the file holds, and any warnings
+# A click must not redraw the page, as Streamlit then discards the file that the browser is about to fetch.
+button = partial(st.download_button, on_click="ignore")
 
 
 def offer(
@@ -34,8 +37,6 @@ def offer(
     if asked and (ready := work.outcome(task, prepare, slow=True)):
         _, file, (what, warnings) = ready
         label = f"Download {what} ({file.stat().st_size / 1e6:.1f} MB)"
-        st.download_button(
-            label, file.read_bytes, name, type="primary", icon=":material/download:", key=f"get.{task.kind}"
-        )
+        button(label, file.read_bytes, name, type="primary", icon=":material/download:", key=f"get.{task.kind}")
         for warning in warnings:
             st.warning(plain(warning), icon=":material/warning:")

@@ -118,7 +118,7 @@ def _offer_report(view: View) -> None:
         "One page for stakeholders that opens offline: senses, overlays, accuracy, settings and credits.",
     )
     pipeline, result, colours = backend.pipeline(), view.result, view.colours
-    st.download_button(
+    downloads.button(
         "Download the report",
         lambda: render_report(pipeline, result, colours),
         "visdis-report.html",
