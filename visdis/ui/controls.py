@@ -35,7 +35,7 @@ def bound(
         now, (present, before) = st.session_state[key], held[slot]
         if key == present and now != before:
             held[slot] = key, now
-            url.update(**dict.fromkeys(clears) | {name: None if now == default else written(now)})
+            url.update_at_redraw(**dict.fromkeys(clears) | {name: None if now == default else written(now)})
 
     return {"key": key, "on_change": changed}
 

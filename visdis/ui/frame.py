@@ -36,7 +36,7 @@ _SCRIPT = (_HERE / "page.js").read_text(encoding="utf-8")
 @contextmanager
 def page(title: str, sentence: str) -> Iterator[None]:
     backend.begin_redraw()
-    st.session_state["drawn"] = url.everything()
+    url.begin_redraw()
     st.set_page_config(f"{title} · visdis" if title != "visdis" else title, _HERE / "icon.svg", "wide", 240)
     st.html(_HERE / "style.css")
     st.logo(str(_HERE / "icon.svg"), size="large")

@@ -45,11 +45,37 @@ def everything() -> dict[str, Any]:
 
 def update(**values: Any) -> None:
     """Every write is an entry in the browser's history, so one action makes one call. None removes a setting."""
-    before = everything()
-    lists = {name: value if isinstance(value, list) else [value] for name, value in (before | values).items()}
-    after = {name: texts for name, some in lists.items() if (texts := [str(v) for v in some if v not in (None, "")])}
-    if after != before:
-        st.query_params.from_dict(after)
+    lists = {name: value if isinstance(value, list) else [value] for name, value in (_latest() | values).items()}
+    _write({name: texts for name, some in lists.items() if (texts := [str(v) for v in some if v not in (None, "")])})
+
+
+def update_at_redraw(**values: Any) -> None:
+    """For a widget's change. A tick may bring it first, and the redraw that follows would undo an earlier write."""
+    st.session_state.setdefault("url.changes", {}).update(values)
+
+
+def begin_redraw() -> None:
+    if changes := st.session_state.pop("url.changes", None):
+        update(**changes)
+    _write(everything())
+
+
+def redraw_from_tick() -> None:
+    """With the latest settings, unless a widget's own redraw is on its way."""
+    if "url.changes" not in st.session_state:
+        _write(_latest())
+        st.rerun()
+
+
+def _latest() -> dict[str, list[str]]:
+    """As last drawn or written. A request that left the browser before it heard of that brings older settings."""
+    return dict(st.session_state.get("url.latest", everything()))
+
+
+def _write(settings: dict[str, list[str]]) -> None:
+    st.session_state["url.latest"] = settings
+    if settings != everything():
+        st.query_params.from_dict(settings)
 
 
 def set_params(opened: PictureSource, **values: Any) -> None:

@@ -98,14 +98,7 @@ def _job(task: Task, work: Callable[[Pipeline], T], lane: str, pipeline: Pipelin
 @st.fragment(run_every=0.4)
 def _redraw_when_done(jobs: list[Job[Any]]) -> None:
     if any(job.wait(0) for job in jobs):
-        _redraw()
-
-
-def _redraw() -> None:
-    """A tick that left the browser before the URL changed brings the old settings, so it is left to the next."""
-    now = url.everything()
-    if st.session_state.pop("drawn", now) == now:
-        st.rerun()
+        url.redraw_from_tick()
 
 
 def is_done(task: Task) -> bool:
@@ -145,7 +138,7 @@ def _forget(doomed: Callable[[Task], bool]) -> None:
 @st.fragment(run_every=0.4)
 def _show_progress(kind: str, job: Job[Any], *, stale: bool) -> None:
     if job.wait(0):
-        _redraw()
+        url.redraw_from_tick()
     step, done, total = job.progress
     text = "Stopping…" if job.cancelled else f"{step}: {done:,} of {total:,}" if total > 1 else f"{step}…"
     text = f"Waiting for other visitors. You are number {place} in the queue" if (place := job.place) else text
