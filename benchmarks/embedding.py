@@ -53,9 +53,8 @@ def usual_loop() -> Callable[[Sequence[Path]], Floats]:
 def through_visdis(files: Sequence[Path]) -> Floats:
     """As a run does it, into an empty cache: the pictures and their patch features are stored too."""
     with tempfile.TemporaryDirectory() as cache:
-        loader = PictureLoader(Store(cache), 1, backbone_encoder(Params.backbone))
-        loader.add(hits := local_hits(files), Locations(), silent, "")
-        return np.array([loader.vectors[picture.id][0] for picture in loader.pictures(hits)], dtype=np.float32)
+        loader = PictureLoader(Store(cache), 1, backbone_encoder(Params.backbone), Locations(), Locations(), silent)
+        return np.array([loader.vectors[picture.id][0] for picture in loader.load(local_hits(files), "")], np.float32)
 
 
 def main() -> None:

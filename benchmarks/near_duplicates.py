@@ -37,8 +37,8 @@ def main() -> None:
                 change(decode(Path(hit.location).read_bytes()), rng).save(file, quality=90)
                 made[file] = kind, hit.location
         context = open_pipeline(args.cache or folder).context(Request("copies", str(args.folder)))
-        pictures = context.load([*hits, *local_hits(made)], "", files=True)
-        ids, vectors = [each.id for each in pictures], context.loader().vectors
+        pictures = context.loader.load([*hits, *local_hits(made)], "", files=True)
+        ids, vectors = [each.id for each in pictures], context.loader.vectors
         whole, thumbnails = (np.array([vectors[id][part] for id in ids], np.float32) for part in (0, 1))
         ways = {
             "a run": originals(unit(whole), thumbnails),

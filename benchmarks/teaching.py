@@ -7,15 +7,15 @@ answer for the result that visdis is least sure of, one at a time. No picture th
 """
 
 import argparse
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from benchmarks.offline import go_offline
 from benchmarks.searches import UNSURE, Figures, Search, judge, line, majority, means, read_searches
 from visdis.pipeline import Pipeline, Stages, analysis_inputs
-from visdis.pipeline.corrections import anchored, placing, splitting
-from visdis.pipeline.questions import least_sure
+from visdis.pipeline.corrections.edits import anchored, placing, splitting
+from visdis.pipeline.corrections.questions import least_sure
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.types import Correction, Edit, Result
 
@@ -79,7 +79,7 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--answers", type=int, default=10)
     args = parser.parse_args()
-    os.environ["VISDIS_OFFLINE"] = "1"
+    go_offline()
     pipeline = replace(open_pipeline(), keeps_history=False)
     for folder in args.folders:
         figures = []

@@ -7,41 +7,48 @@ benchmarks/searches.py describes the folders.
 
 import argparse
 import json
-import os
-import re
+import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.searches import UNSURE, Figures, Search, judge, line, majority, means, read_searches
-from scripts.icon_sample.senses import SENSES
+from benchmarks.offline import go_offline
+from benchmarks.searches import UNSURE, Figures, Search, judge, line, majority, means, read_rows, read_searches
+from scripts.icon_sample.results import RESULTS, sense_of_result
 from scripts.regression import Choices, choices, joined, loss, regression
 from visdis.method import clean, discover, names, tree
 from visdis.method.arrays import Arrays, Floats, Mask, Rows
+from visdis.method.match import FEWEST
 from visdis.method.select import senses_of
 from visdis.method.weights import BY_LOOK, Features, Weights
 from visdis.params import Params
 from visdis.pipeline import Pipeline
-from visdis.pipeline.groups import pictures_of
-from visdis.pipeline.names import first_free
+from visdis.pipeline.steps.groups import pictures_of
+from visdis.pipeline.steps.names import first_free
 from visdis.pipeline.workspace import make_request, open_pipeline
 
 FEATURES = {
     "relevant": ("meaning", "rank", "text", "bias"),
     "relevant" + BY_LOOK: ("look", "bias"),
-    "same": ("look", "contrast", "words", "kind", "caption", "bias"),
+    "same": ("look", "contrast", "things", "kind", "caption", "bias"),
     "same" + BY_LOOK: ("look", "bias"),
-    "different": ("words", "meaning gap", "caption gap", "size", "bias"),
+    "different": ("things ratio", "words", "meaning gap", "caption least gap", "size", "bias"),
     "different" + BY_LOOK: ("look", "look gap", "size", "bias"),
     "member": ("meaning", "look", "rank", "text", "bias"),
     "member" + BY_LOOK: ("centre", "look", "bias"),
-    "name": ("score", "lead", "any picture", "frequency", "specific", "keyword"),
+    "name": (
+        *("score", "spread", "lead", "any picture"),
+        *("frequency", "specific", "keyword", "related", "modifier", "bias"),
+    ),
 }
+# The tree rests on a few forks a search, and its left-out figures are better with the stronger ridge.
+RIDGES = {"relevant": 0.3, "same": 0.3, "different": 0.3, "member": 0.02, "name": 0.02}
 ALPHAS = (0.6, 0.5, 0.7, 0.4, 0.8, 0.3, 0.2)
 THINNED = 6  # copies of each search with some senses and pictures taken out, as labelled searches are scarce
 PAIRS, NAMES = 600, 400  # of a search, and the best-scoring candidates for a sense, which is all that a fit needs
@@ -93,8 +100,8 @@ class Example:
 def relevant(example: Example, used: Sequence[str], _: Weights, by_look: bool) -> Iterator[Choices]:
     if example.search.has_junk:
         sure = example.true != UNSURE
-        features = {name: values[sure, None] for name, values in tree.picture_features(*example.measured).items()}
-        yield choices(features, used, example.labelled[sure, None])
+        features = tree.picture_features(*example.measured)
+        yield choices({name: features[name][sure, None] for name in features}, used, example.labelled[sure, None])
 
 
 def same(example: Example, used: Sequence[str], _: Weights, by_look: bool) -> Iterator[Choices]:
@@ -108,13 +115,14 @@ def different(example: Example, used: Sequence[str], weights: Weights, by_look: 
     """A fork is as different as the share of the pairs across it that are."""
     alike, fit = ({"look": example.measured[0]["look"]}, {}) if by_look else example.measured
     rows = np.flatnonzero(weights.log_odds("relevant", tree.picture_features(alike, fit)) > 0)
-    forks = tree.link(weights.log_odds("same", alike), rows).walk() if len(rows) > 1 else ()
+    forks = tree.link(weights.log_odds("same", alike), rows).walk() if len(rows) >= FEWEST else ()
     for fork in (fork for fork in forks if fork.parts):
         first, second = (example.true[part.rows[example.labelled[part.rows]]] for part in fork.parts)
         if len(first) and len(second):
             share, size = (first[:, None] != second).mean(), min(len(first), len(second)) / len(example.true)
             answers = np.array([[True], [False]])
-            yield choices(tree.fork_features(alike, fork), used, answers, np.sqrt(size) * np.array([share, 1 - share]))
+            counts = np.sqrt(size) * np.array([share, 1 - share])
+            yield choices(tree.fork_features(alike, fork), used, answers, counts)
 
 
 def member(example: Example, used: Sequence[str], weights: Weights, by_look: bool) -> Iterator[Choices]:
@@ -134,17 +142,19 @@ def member(example: Example, used: Sequence[str], weights: Weights, by_look: boo
 
 
 def name(example: Example, used: Sequence[str], weights: Weights, by_look: bool) -> Iterator[Choices]:
+    """No name is right for a search's junk."""
     phrases, scores = example.pictures.phrases, example.pictures.scores
     assert phrases and scores is not None
-    held = {sense: scores[example.true == sense] for sense in sorted(set(example.true[example.labelled]))}
-    for sense, own in held.items() if example.search.source != "sample" else ():  # its labels are no one's names
-        others = np.array([some.mean(axis=0) for other, some in held.items() if other != sense])
-        allowed = np.flatnonzero(names.may_name(phrases, own))
-        best = allowed[np.argsort(-own.mean(axis=0)[allowed])[:NAMES]]
-        right = np.array([[example.search.is_right(names.as_name(phrases, at), sense, 0) for at in best]])
+    held = {sense: scores[example.true == sense] for sense in dict.fromkeys(example.true) if sense != UNSURE}
+    for sense, own in held.items():
+        others = np.array([some.mean(axis=0) for other, some in held.items() if other not in (sense, None)])
+        allowed, profile = np.flatnonzero(names.may_name(phrases, own)), own.mean(axis=0)
+        best = allowed[np.argsort(-profile[allowed])[:NAMES]]
+        called = (names.as_name(phrases, at, profile) for at in best)
+        right = np.array([[bool(sense) and example.search.is_right(each, sense, 0) for each in called]])
         features = names.name_features(phrases, own, others, weights.mean_picture)
-        if right.any():
-            yield Choices(np.stack([features[each][best] for each in used], axis=-1)[None], right, np.ones(1))
+        if right.any() or not sense:
+            yield choices({each: values[best] for each, values in features.items()}, used, right)
 
 
 QUESTIONS: dict[str, Callable[[Example, Sequence[str], Weights, bool], Iterator[Choices]]] = {
@@ -161,13 +171,15 @@ def fit(examples: Sequence[Example]) -> tuple[Weights, dict[str, Weights]]:
     for title, used in FEATURES.items():
         question, asked = QUESTIONS[title.removesuffix(BY_LOOK)], {}
         for example, some in copies.items():
-            weights, some = Weights(whole, mean_picture), some if question in (different, member) else some[:1]
+            weights, some = Weights(whole, mean_picture), some[:1] if question in (same, name) else some
             if found := list(chain(*(question(each, used, weights, title.endswith(BY_LOOK)) for each in some))):
                 asked[example] = joined(found)
-        best, left_out = regression(list(asked.values())), 0.0
+        ridge, left_out = RIDGES[question.__name__], 0.0
+        best = regression(list(asked.values()), ridge)
         whole[title] = dict(zip(used, best.round(3).tolist(), strict=True))
         for keyword, regressions in without.items():
-            rest = regression([some for example, some in asked.items() if example.search.keyword != keyword], best)
+            others = [some for example, some in asked.items() if example.search.keyword != keyword]
+            rest = regression(others, ridge, best)
             regressions[title] = dict(zip(used, rest.tolist(), strict=True))
             left_out += loss([some for example, some in asked.items() if example.search.keyword == keyword], rest)[0]
         print(f"{title:18} log loss {left_out / len(asked):.3f} left out  {whole[title]}", flush=True)
@@ -192,11 +204,25 @@ def figures(example: Example, weights: Weights, bags: Sequence[Rows]) -> tuple[F
 
 
 def sample_searches(pipeline: Pipeline) -> Iterator[Search]:
-    """Few labelled searches have captions, so the sample joins them, labelled by the rules that chose its tests."""
-    for keyword, rules in SENSES.items():
-        hits = pipeline.context(make_request(pipeline, keyword)).search([keyword], Params.results)[keyword]
-        fitting = {Path(hit.file).name: [s for s, rule in rules.items() if re.search(rule, hit.title)] for hit in hits}
-        yield Search("sample", keyword, "sample", {file: some[0] for file, some in fitting.items() if len(some) == 1})
+    """Few labelled searches have captions or drawings, so the sample joins them."""
+    for keyword in RESULTS:
+        hits = pipeline.context(make_request(pipeline, keyword)).searcher.results(Params.results)
+        truth = {Path(hit.file).name: sense for hit in hits if (sense := sense_of_result(keyword, hit.title))}
+        yield Search("sample", keyword, "sample", truth, has_junk=True)
+
+
+def without_queries(searches: Iterable[Search], scratch: Path) -> Iterator[Search]:
+    """Those that have queries, as folders of their own results. Else the text is left to part what pictures must."""
+    for place, search in enumerate(each for each in searches if each.has_junk):
+        rows = [row for row in read_rows(Path(search.source)) if row["keyword"] == search.keyword]
+        own = [Path(search.source).parent / row["file"] for row in rows if row["query"] == search.keyword]
+        if len(own) < len(rows):
+            (folder := scratch / str(place)).mkdir()
+            copies = {file: folder / f"{rank}{file.suffix}" for rank, file in enumerate(own)}
+            for file, copy in copies.items():
+                shutil.copy(file, copy)
+            truth = {copy.name: search.truth[file.name] for file, copy in copies.items() if file.name in search.truth}
+            yield replace(search, folder=f"{search.folder} bare", source=str(folder), truth=truth)
 
 
 def measure(pipeline: Pipeline, searches: Iterable[Search]) -> list[Example]:
@@ -238,9 +264,11 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--write", action="store_true", help="replace the shipped weights")
     args = parser.parse_args()
-    os.environ["VISDIS_OFFLINE"] = "1"
-    pipeline = open_pipeline()
-    examples = measure(pipeline, chain(*map(read_searches, args.folders), sample_searches(pipeline)))
+    go_offline()
+    pipeline, searches = open_pipeline(), list(chain(*map(read_searches, args.folders)))
+    with TemporaryDirectory() as scratch:
+        bare = without_queries(searches, Path(scratch))
+        examples = measure(pipeline, chain(searches, bare, sample_searches(pipeline)))
     weights, without = fit(examples)
     report(examples, without)
     if args.write:

@@ -6,6 +6,7 @@ python -m scripts.make_vocabulary /usr/share/wordnet
 
 import gzip
 import json
+import math
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -20,9 +21,10 @@ from scripts.wordnet import WordNet
 from visdis.encoders.siglip import SiglipText
 from visdis.method.meaning import Kind
 from visdis.sources.queries.english import is_content, is_plural, lemmas
-from visdis.sources.queries.vocabulary import FOLDER
+from visdis.sources.queries.vocabulary import FOLDER, UNCOUNTED
 
 CONCRETE_FILES = {5, 6, 8, 13, 17, 20, 27}  # animals, artefacts, body parts, food, natural objects, plants, substances
+ARTEFACT_FILE, PEOPLE_FILE = 6, 18
 # People may be named by what they do, and by nothing else.
 ROLES = "worker, professional, entertainer, creator.2, contestant, scientist, celebrity, politician"
 ACTIVITIES = (
@@ -32,13 +34,15 @@ ACTIVITIES = (
 UNFIT = (
     "reproductive organ, erectile organ, erogenous zone, mammary gland, body waste, fart, cum, sexual activity, orgy, "
     "sexual desire, sex crime, pornography, prostitution, nudity, dildo, stripper.3, race.3, ethnic group, "
-    "geek, servant, accomplice, vigilante, diva, squaw"
+    "geek, servant, accomplice, vigilante, diva, squaw, blackface"
 )
 OFFENSIVE = "obscenity, obscenity.2, ethnic slur, disparagement"
 # Zipf frequencies, where 3 is once in a million words. What can be seen is worth a rarer word.
 KNOWN, COMMON_THING, COMMON, EVERYDAY = 2.0, 2.8, 3.2, 4.0
 MAIN_SENSES = 3  # of a word. A rarer one does not spoil it
 MOST_PHRASES = 25  # of a word, from the dictionary and from the bigrams each. One costs a tenth of a second, once
+
+Entry = tuple[dict[str, float], list[str]]
 
 
 class Dictionary:
@@ -76,6 +80,20 @@ class Dictionary:
         if above & self.activities:
             return Kind.ACTIVITY
         return Kind.THING if self.synsets[offset].file in CONCRETE_FILES else Kind.IDEA
+
+    def phrase_kind(self, phrase: str, word: str) -> Kind | None:
+        """Whether a phrase of the word is an activity or an artefact.
+
+        A compound that the dictionary lacks is an activity if its head is one, and mostly names that or its people.
+        """
+        if senses := self.wordnet.senses.get(phrase):
+            kind = self.kind(senses[0])
+            artefact = kind and self.synsets[senses[0]].file == ARTEFACT_FILE
+            return kind if kind == Kind.ACTIVITY else Kind.ARTEFACT if artefact else None
+        head = self.wordnet.senses.get(word, [])
+        activities = sum(self.kind(sense) == Kind.ACTIVITY for sense in head)
+        mostly = 2 * (activities + sum(self.synsets[sense].file == PEOPLE_FILE for sense in head)) >= len(head)
+        return Kind.ACTIVITY if phrase.isalpha() and activities and mostly else None
 
     def senses(self, word: str) -> list[str]:
         """Those that are fit to show, and in which it is no name."""
@@ -116,8 +134,8 @@ def read_bigrams() -> Counter[tuple[str, str]]:
     return Counter({(first, second): int(count) for first, second, count in map(str.split, lines)})
 
 
-def entries(dictionary: Dictionary, nouns: list[str], bigrams: Counter[tuple[str, str]]) -> dict[str, list[list[str]]]:
-    """For each word: its phrases, and the nouns that are kinds of it."""
+def entries(dictionary: Dictionary, nouns: list[str], bigrams: Counter[tuple[str, str]]) -> dict[str, Entry]:
+    """For each word: its phrases with how common each is, and the nouns that are kinds of it."""
     wordnet = dictionary.wordnet
     common = {noun for noun in nouns if "ADJ" not in lemmas(noun) and not noun.endswith("ing")}
     words = [word for word in top_n_list("en", 100_000) if word.isalpha() and zipf_frequency(word, "en") >= KNOWN]
@@ -137,20 +155,28 @@ def entries(dictionary: Dictionary, nouns: list[str], bigrams: Counter[tuple[str
     for noun in nouns:
         for above in wordnet.above(wordnet.senses[noun][0]):
             below[above].append(noun)
-    found = {}
+    found, total = {}, bigrams.total()
+
+    def zipf(phrase: str) -> float:
+        """Where a word is spoken of, its phrases are some ten times as common as elsewhere."""
+        counted = math.log10(1e9 * in_use.get(phrase, 1) / total) if " " in phrase else zipf_frequency(phrase, "en")
+        return round(max(counted + 1, UNCOUNTED), 1)
+
     for word in words:
         senses = dictionary.senses(word)
         phrases = [*dictionary.spelled_out(word), *compounds[word][:MOST_PHRASES], *collocations[word][:MOST_PHRASES]]
         kinds = {noun for sense in senses for noun in below[sense]} - {word}
         if (phrases or kinds) and word not in dictionary.rude and is_content(word):
-            found[word] = [list(filter(dictionary.is_decent, dict.fromkeys(phrases))), sorted(kinds)]
+            found[word] = {phrase: zipf(phrase) for phrase in phrases if dictionary.is_decent(phrase)}, sorted(kinds)
     return found
 
 
 def main(folder: Path) -> None:
     dictionary, bigrams = Dictionary(WordNet(folder)), read_bigrams()
     nouns = {word: (kind, zipf) for word, kind, zipf in dictionary.nouns(bigrams)}
-    data = {"nouns": nouns, "words": (words := entries(dictionary, list(nouns), bigrams))}
+    words = entries(dictionary, list(nouns), bigrams)
+    kinds = {p: kind for word, (some, _) in words.items() for p in some if (kind := dictionary.phrase_kind(p, word))}
+    data = {"nouns": nouns, "words": words, "kinds": kinds}
     (FOLDER / "words.json.gz").write_bytes(gzip.compress(json.dumps(data, separators=(",", ":")).encode(), mtime=0))
 
     encoder = SiglipText()

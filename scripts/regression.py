@@ -10,8 +10,6 @@ from scipy.special import logsumexp
 from visdis.method.arrays import Floats, Mask
 from visdis.method.weights import Features
 
-RIDGE = 0.02
-
 
 @dataclass(frozen=True)
 class Choices:
@@ -54,15 +52,15 @@ def loss(asked: Sequence[Choices], weights: Floats) -> tuple[float, Floats]:
     return total, gradient
 
 
-def regression(asked: Sequence[Choices], start: Floats | None = None) -> Floats:
-    """A weak ridge keeps the weights finite where the answers can be told apart without fault."""
+def regression(asked: Sequence[Choices], ridge: float, start: Floats | None = None) -> Floats:
+    """The ridge keeps the weights finite where the answers can be told apart without fault."""
     every = joined(asked)
     spread = np.nanstd(every.features[:, :-1], axis=(0, 1))
     scale = np.where(spread > 0, spread, 1)
 
     def penalised(scaled: Floats) -> tuple[float, Floats]:
         value, gradient = loss([every], scaled / scale)
-        ridge = RIDGE / len(asked) * (spread > 0) * scaled
-        return value + ridge @ scaled / 2, gradient / scale + ridge
+        pull = ridge / len(asked) * (spread > 0) * scaled
+        return value + pull @ scaled / 2, gradient / scale + pull
 
     return np.asarray(minimize(penalised, scale * (0 if start is None else start), jac=True).x / scale)

@@ -18,8 +18,8 @@ from visdis.cli import main
 from visdis.encoders import hub, owlvit
 from visdis.errors import VisdisError
 from visdis.export.dataset import DatasetOptions
-from visdis.pipeline.detect import instances
 from visdis.pipeline.packing import write_pack
+from visdis.pipeline.steps.detect import instances
 from visdis.types import Hit, Member, Picture, Sense
 
 WIDTH, HEIGHT = 400, 200

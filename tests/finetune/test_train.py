@@ -14,7 +14,7 @@ from visdis.encoders.pictures import backbone_encoder
 from visdis.errors import VisdisError
 from visdis.finetune.train import finetune, in_words
 from visdis.params import Params
-from visdis.pipeline.localise import read_images
+from visdis.pipeline.steps.localise import read_images
 from visdis.pipeline.workspace import make_request, open_pipeline
 
 KINDS = ("ring", "stripe")

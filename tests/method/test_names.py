@@ -5,7 +5,7 @@ import pytest
 
 from visdis.encoders.siglip import SiglipText
 from visdis.method.meaning import Kind
-from visdis.method.names import may_name, plain_nouns, ranked_names
+from visdis.method.names import may_name, other, plain_nouns, ranked_names
 from visdis.method.similarity import unit
 from visdis.method.weights import fitted
 from visdis.sources.queries.vocabulary import phrases_for, shipped_vectors, vocabulary
@@ -36,8 +36,9 @@ def test_people_are_named_by_what_they_do_even_where_another_word_fits_best(keyw
     scores = known.scores(picture)
     scores[:, known.texts.index(lure, len(known.own))] = scores.max() + 20
     names = ranked_names(known, scores, np.zeros(0), fitted(), 30)
-    added = [name.replace(keyword, "", 1).strip(" ()") for name in names]
-    assert len(added) > 20 and {NOUNS[word][0] for word in added} <= {Kind.PEOPLE, Kind.ACTIVITY}
+    names = [name for name in names if name not in (keyword, other(known))]
+    kinds = {vocabulary().kinds.get(name) or NOUNS[name.replace(keyword, "", 1).strip(" ()")][0] for name in names}
+    assert len(names) > 20 and kinds <= {Kind.PEOPLE, Kind.ACTIVITY}
     assert plain_nouns(known, picture) == [""]
 
 
@@ -71,9 +72,30 @@ def test_a_plural_has_the_phrases_of_its_singular_and_collocations_are_among_the
     assert "rock band" in phrases("rock").texts
 
 
-def test_what_no_word_sets_apart_or_fits_is_called_other():
+def test_what_no_word_fits_is_called_other():
     known = phrases("rock")
     scores, cliffs = known.scores(vector("banana")), known.scores(vector("cliff"))
     assert ranked_names(known, scores, cliffs, fitted(), 1) == ["rock (banana)"]
-    assert ranked_names(known, scores, scores, fitted(), 1) == ["rock (other)"]
-    assert ranked_names(known, scores - 100, np.zeros(0), fitted(), 5) == ["rock (other)"]
+    assert ranked_names(known, scores - 100, cliffs, fitted(), 2)[0] == "rock (other)"
+
+
+def fitting(known, *texts):
+    """Five pictures of each text, which no other word fits."""
+    scores = np.random.default_rng(0).normal(-10, 1, (5 * len(texts), len(known.texts)))
+    scores[np.arange(len(scores)), np.repeat([known.texts.index(text) for text in texts], 5)] = 15
+    return scores
+
+
+def test_what_only_the_keyword_fits_is_the_plain_keyword():
+    known = phrases("tree")
+    assert ranked_names(known, fitting(known, "tree"), fitting(known, "family tree"), fitted(), 1) == ["tree"]
+
+
+def test_one_kind_does_not_name_a_mixture_of_kinds():
+    known, kinds = phrases("tree"), ("apple tree", "oak tree", "pine tree")
+    trees, charts = fitting(known, *kinds), fitting(known, "family tree")
+    columns = [known.texts.index(kind) for kind in kinds]
+    trees[:, columns] = trees[:, columns].clip(min=9)
+    [name] = ranked_names(known, trees, charts, fitted(), 1)
+    assert sorted(name.removeprefix("tree (").removesuffix(")").split(", ")) == ["apple", "oak", "pine"]
+    assert ranked_names(known, trees[:5], charts, fitted(), 1) == ["apple tree"]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.method.clouds import JUNK, Clouds, examples, seeds
 from visdis.method import clean
-from visdis.method.discover import Pictures, tree_of
+from visdis.method.discover import Pictures, leaf_of_each, tree_of
 from visdis.method.select import cut, senses_of
 from visdis.method.tree import rho_on_tree
 from visdis.method.weights import fitted
@@ -21,7 +21,10 @@ noises = st.floats(0.5, 2.5)
 def grown(seed, counts, noise=0.9):
     clouds = Clouds(seed, noise)
     rows = {sense: clouds.draw({sense: count}) for sense, count in counts.items()}
-    return tree_of(Pictures(clouds.vectors, np.arange(len(clouds.vectors))), fitted()), rows
+    pictures = Pictures(clouds.vectors, np.arange(len(clouds.vectors)))
+    tree = tree_of(pictures, fitted())
+    places = leaf_of_each(pictures, tree, fitted())
+    return tree.refilled(lambda leaf: np.flatnonzero(places == tree.leaves.index(leaf))), rows
 
 
 @examples(10)

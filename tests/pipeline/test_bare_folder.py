@@ -56,7 +56,8 @@ def test_any_spelling_and_an_unknown_word_find_the_same_senses(scraped, keyword)
 
 
 def test_a_close_call_says_at_which_alpha_a_small_sense_parts(scraped, pipeline):
-    result, _ = scraped("wheel", {"steering wheel": 14, "ferris wheel": 4})
+    found, _ = scraped("wheel", {"steering wheel": 14, "ferris wheel": 4})
+    result = pipeline.run(found.request.but(alpha=min(0.8, round(found.analysis.evidence.tree.rho + 0.06, 2))))
     [sense], [doubt] = result.as_json()["senses"], result.doubts
     assert sense["confidence"] < 0.6 and all(part in doubt for part in sense["parts"])
     parted = pipeline.run(result.request.but(alpha=float(doubt.rpartition("α ")[2].rstrip("."))))

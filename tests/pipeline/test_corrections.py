@@ -6,7 +6,7 @@ from tests.pipeline.results import SHAPES, kinds_kept, members, run, status
 from tests.shapes import png
 from visdis.evaluation.accuracy import aca
 from visdis.method.select import QueryStatus
-from visdis.pipeline.evaluate import folds
+from visdis.pipeline.steps.evaluate import folds
 from visdis.types import Correction, Edit, picture_id
 
 

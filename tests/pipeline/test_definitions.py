@@ -13,10 +13,10 @@ from tests.shapes import draw, save, searches, write_results
 from visdis.cli import main
 from visdis.errors import VisdisError
 from visdis.params import Params
-from visdis.pipeline.corrections import placing
-from visdis.pipeline.filters import sides
+from visdis.pipeline.corrections.edits import placing
+from visdis.pipeline.corrections.questions import least_sure, likes_of
 from visdis.pipeline.packing import write_pack
-from visdis.pipeline.questions import least_sure, likes_of
+from visdis.pipeline.steps.filters import sides
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.sources.files.sample import FOLDER
 from visdis.types import Correction, Edit, Request
@@ -122,7 +122,7 @@ def test_a_size_that_the_source_states_is_believed_and_any_other_is_read(online,
         replace(stated, hit=replace(stated.hit, side="900")),
         replace(unstated, hit=replace(unstated.hit, side="")),
     ]
-    assert sides(online.context(result.request), pictures) == {stated.id: 900, unstated.id: 128}
+    assert sides(online.context(result.request).loader, pictures) == {stated.id: 900, unstated.id: 128}
 
 
 def test_a_pack_keeps_it_all_and_needs_neither_the_examples_nor_a_model(pipeline, table, tmp_path, monkeypatch):

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from visdis.evaluation.accuracy import aca
 from visdis.method.select import QueryStatus
 from visdis.pipeline import ANALYSIS, Stages
-from visdis.pipeline.corrections import anchored, splitting
-from visdis.pipeline.select import select
+from visdis.pipeline.corrections.edits import anchored, splitting
+from visdis.pipeline.steps.select import select
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.types import Correction, Edit
 
@@ -43,7 +43,7 @@ def corrected(ball, correction, sliders):
 
 
 def test_the_defaults_tell_the_kinds_of_ball_apart(ball):
-    assert {"tennis ball", "soccer ball", "golf ball"} <= set(ball.result.names)
+    assert {"tennis ball", "soccer ball", "bowling ball", "cricket ball"} <= set(ball.result.names)
     assert aca(ball.result).value > 0.8
 
 
@@ -101,3 +101,10 @@ def test_a_look_that_was_made_a_sense_stays_one(ball, sliders):
     look = next(bag for bag in ball.selection.bags if bag.looks).looks[1]
     selection = corrected(ball, splitting(ball.analysis, look.name, look.queries), sliders)
     assert set(look.queries) in [set(bag.queries) for bag in selection.bags]
+
+
+def test_a_query_that_finds_a_small_part_of_a_sense_does_not_name_it(ball):
+    for bag in ball.selection.bags:
+        if bag.name in bag.searched:
+            [query] = (query for query in ball.analysis.top if query.text == bag.name)
+            assert len(query.pictures) > len(bag.pictures) / 3

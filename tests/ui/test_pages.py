@@ -68,6 +68,14 @@ def test_a_bad_value_in_a_link_gives_way_to_the_default(visit):
     assert "no valid value for alpha, beta and selection" in words(app)
 
 
+@pytest.mark.parametrize("setting", ["add", "not"])
+def test_a_definition_that_keeps_every_page_from_opening_can_be_taken_back(visit, tmp_path, setting):
+    app = visit(**{setting: f"gone={tmp_path / 'gone'}"}, alpha=0.61)
+    assert app.error and "visual senses" not in words(app)
+    assert "has 3 visual senses" in words(press(app, "Forget what was added"))
+    assert set(app.query_params) == {"source", "keyword", "alpha"}
+
+
 def test_saliency_follows_opacity(visit):
     app = visit("Saliency", sense="grid shape")
     before = html(app)
@@ -205,7 +213,7 @@ def test_a_pinned_setting_stands_beside_the_present_one(visit):
     assert all("pinned=0.6_30_30_5" in link.proto.query_string for link in app.sidebar.get("page_link"))
     assert re.findall(r'class="vd-kind vd-(\w+)', html(app)) == ["same"] and "Held-out agreement" in words(app)
     before = dict(map(reversed, re.findall(r'--colour:(#\w+)"><b>([^<]+)', html(app))))
-    page = html(move(app, "top_n", 2))
+    page = html(move(app, "top_n", 3))
     assert "” is gone" in page and set(re.findall(r'--colour:(#\w+)"><b>([^<]+)', page)) == {
         (c, n) for n, c in before.items()
     }

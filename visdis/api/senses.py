@@ -15,7 +15,7 @@ from visdis.export import write_export
 from visdis.export.dataset import DatasetOptions, Written
 from visdis.export.pages import inline_stored, render
 from visdis.pipeline import Pipeline
-from visdis.pipeline.corrections import anchored, placing, renaming
+from visdis.pipeline.corrections.edits import anchored, placing, renaming
 from visdis.pipeline.workspace import StrPath, make_request, open_pipeline
 from visdis.types import Correction, Edit, Member, Result
 

@@ -19,6 +19,7 @@ from visdis.method.arrays import Arrays, Floats
 from visdis.method.similarity import unit
 from visdis.pipeline import Pipeline
 from visdis.pipeline.support.context import RunContext
+from visdis.pipeline.support.loader import PictureLoader
 from visdis.pipeline.support.memo import remembered, step_key
 from visdis.sources.files.folders import SIDECAR_SUFFIXES
 from visdis.sources.locations import Locations
@@ -47,7 +48,9 @@ def check_size(rows: Sequence[Row], name: str) -> None:
 def examine(pipeline: Pipeline, labelled: LabelledSet, features: Floats | None = None) -> Findings:
     """With the user's own `features`, a row a file, no model is used, and so no sense or stray thing is named."""
     context = pipeline.context(Request(KEYWORD, labelled.source)) if features is None else None
-    rows, whole, thumbnails = _embed(context, labelled.rows) if context else _look(pipeline, labelled.rows, features)
+    rows, whole, thumbnails = (
+        _embed(context.loader, labelled.rows) if context else _look(pipeline, labelled.rows, features)
+    )
     usable = np.flatnonzero([row.issue is None for row in rows])
     warnings = list(labelled.warnings)
     if not context:
@@ -69,7 +72,7 @@ def examine(pipeline: Pipeline, labelled: LabelledSet, features: Floats | None =
     if aside:
         warnings.append(f"Other files left aside: {len(aside):,}, such as {aside[0].file} ({aside[0].reason}).")
     whole = np.pad(whole, ((0, len(rows) - len(whole)), (0, 0)), constant_values=np.nan)
-    warnings += context.missing() if context else ()
+    warnings += context.loader.missing() if context else ()
     return Findings(labelled.source, tuple(rows), whole, tuple(warnings), labelled.form)
 
 
@@ -78,9 +81,8 @@ def as_reviewed(pipeline: Pipeline, findings: Findings) -> Findings:
     return findings.reviewed(pipeline.store.history.corrections(findings.source, KEYWORD))
 
 
-def _embed(context: RunContext, given: Sequence[Row]) -> tuple[list[Row], Floats, Floats]:
-    context.load((row.hit for row in given), "Reading the pictures", files=True)
-    loader = context.loader()
+def _embed(loader: PictureLoader, given: Sequence[Row]) -> tuple[list[Row], Floats, Floats]:
+    loader.load((row.hit for row in given), "Reading the pictures", files=True)
     width = next((len(whole) for whole, _ in loader.vectors.values()), 1)
     rows, whole, thumbnails = (
         [],
@@ -140,5 +142,5 @@ def _judge(
     else:  # features of an unknown scale, and no pictures
         _, firsts, same = np.unique(whole, axis=0, return_index=True, return_inverse=True)
         first = firsts[same]
-    rows, warnings = judge_classes(context, rows, whole, first)
+    rows, warnings = judge_classes(context.features if context else None, rows, whole, first)
     return with_duplicates(rows, first, whole, files), warnings

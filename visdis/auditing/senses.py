@@ -9,13 +9,14 @@ import numpy as np
 from visdis.method import audit, clean
 from visdis.method.arrays import Floats, Rows
 from visdis.method.discover import Pictures
+from visdis.method.match import LEAST_SCORE
 from visdis.method.meaning import Phrases
 from visdis.method.names import may_name, ranked_names
 from visdis.method.similarity import common_part, unit
 from visdis.method.weights import fitted
-from visdis.pipeline.meaning import spread
-from visdis.pipeline.names import first_free
-from visdis.pipeline.support.context import RunContext
+from visdis.pipeline.steps.meaning import spread
+from visdis.pipeline.steps.names import first_free
+from visdis.pipeline.support.features import FeatureStore
 from visdis.sources.queries.english import words
 
 # The image-text model is the slower one. It sees about this many pictures of a set, and at least and at most these of
@@ -35,19 +36,19 @@ class Group:
 
 
 def find_groups(
-    context: RunContext, classes: Mapping[str, Rows], whole: Floats, looks: Floats, ids: Sequence[str]
+    features: FeatureStore, classes: Mapping[str, Rows], whole: Floats, looks: Floats, ids: Sequence[str]
 ) -> Iterator[Group]:
     """Class by class, and none for a class of all sorts. `looks` are `whole` less what the whole set shares."""
     most = int(np.clip(SEEN // len(classes), _FEWEST_SEEN, _MOST_SEEN))
     seen = {label: spread(rows, most) for label, rows in classes.items()}
-    by_id = context.features.meanings([ids[row] for rows in seen.values() for row in rows])
+    by_id = features.meanings([ids[row] for rows in seen.values() for row in rows])
     keywords = list(map(_as_keyword, classes))
-    names = context.features.phrases(keywords)
+    names = features.phrases(keywords)
     centres = clean.fit_centres(looks, list(classes.values()))
     for number, (label, rows) in enumerate(seen.items()):
-        context.progress("Looking for hidden senses", number, len(classes))
+        features.progress("Looking for hidden senses", number, len(classes))
         own, meanings = unit(whole[rows] - common_part(whole[rows])), np.array([by_id[ids[row]] for row in rows])
-        given = context.features.vocabulary(keywords[number])
+        given = features.vocabulary(keywords[number])
         if (phrases := audit.with_known_name(given, given.scores(meanings))) is None:
             continue
         scores = phrases.scores(meanings)
@@ -76,7 +77,6 @@ def _names(phrases: Phrases, scores: Sequence[Floats]) -> list[str]:
 
 def shown(phrases: Phrases, scores: Floats) -> str:
     """The phrase that fits some pictures best. A rare noun is seldom meant."""
-    prior = np.r_[np.full(len(phrases.own), phrases.zipf.mean()), phrases.zipf]
-    allowed = may_name(phrases, scores) & ~phrases.below
-    best = np.where(allowed, scores.mean(axis=0) + prior, -np.inf).argmax()
+    allowed = may_name(phrases, scores) & ~phrases.below & (scores.mean(axis=0) >= LEAST_SCORE)
+    best = np.where(allowed, scores.mean(axis=0) + phrases.zipf, -np.inf).argmax()
     return phrases.texts[best] if allowed.any() else "something else"

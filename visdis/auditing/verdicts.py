@@ -15,7 +15,7 @@ from visdis.method.meaning import Phrases
 from visdis.method.names import plain_nouns
 from visdis.method.similarity import common_part, unit
 from visdis.method.weights import fitted
-from visdis.pipeline.support.context import RunContext
+from visdis.pipeline.support.features import FeatureStore
 from visdis.sources.files.ranked import listed
 
 _RIVALS = 3  # senses of other classes that a picture is compared with
@@ -24,13 +24,13 @@ _CHUNK = 4096
 
 
 def judge_classes(
-    context: RunContext | None, rows: list[Row], whole: Floats, first: Rows
+    features: FeatureStore | None, rows: list[Row], whole: Floats, first: Rows
 ) -> tuple[list[Row], list[str]]:
-    """The rows with their scores, senses and issues, and warnings. With no context, looks alone decide.
+    """The rows with their scores, senses and issues, and warnings. With no features, looks alone decide.
 
     Parameters
     ----------
-    context : RunContext, optional
+    features : FeatureStore, optional
     rows : list of Row
         Readable pictures. Those with no label are left as they are.
     whole : array of shape (rows, d), of unit length
@@ -49,38 +49,38 @@ def judge_classes(
         )
     if judged := {label: some for label, some in classes.items() if label not in small}:
         looks = unit(whole - common_part(whole[np.random.default_rng(0).permutation(len(whole))[:1000]]))
-        if context:
-            groups = list(find_groups(context, judged, whole, looks, [row.picture for row in rows]))
+        if features:
+            groups = list(find_groups(features, judged, whole, looks, [row.picture for row in rows]))
         else:
             groups = [Group(label, label, some) for label, some in judged.items()]
         if mixed := sorted(judged.keys() - {group.label for group in groups}):
             warnings.append(f"With no one thing in common, and so checked for copies only: {listed(mixed)}.")
-        rows = _with_verdicts(context, rows, looks, groups) if groups else rows
+        rows = _with_verdicts(features, rows, looks, groups) if groups else rows
     return [
         replace(row, score=1.0, sense=row.label) if row.label and not (row.sense or row.issue) else row for row in rows
     ], warnings
 
 
-def _with_verdicts(context: RunContext | None, rows: list[Row], looks: Floats, groups: Sequence[Group]) -> list[Row]:
+def _with_verdicts(features: FeatureStore | None, rows: list[Row], looks: Floats, groups: Sequence[Group]) -> list[Row]:
     numbers = {label: number for number, label in enumerate(dict.fromkeys(group.label for group in groups))}
     labels, owners = (np.array([numbers.get(each.label, -1) for each in some]) for some in (rows, groups))
     centres = clean.fit_centres(looks, [group.rows for group in groups])
     rivals, seen = _rivals(looks, labels, centres, owners, np.array([group.stray for group in groups]))
     seen[np.concatenate([group.rows for group in groups])] = True
     seen = (seen | (len(rows) <= SEEN / 3)) & (labels >= 0)
-    meanings = context.features.meanings([rows[at].picture for at in np.flatnonzero(seen)]) if context else {}
+    meanings = features.meanings([rows[at].picture for at in np.flatnonzero(seen)]) if features else {}
     own, other, stray = (audit.Nearest.none(len(rows)) for _ in range(3))
     for owner, run in groupby(range(len(groups)), owners.__getitem__):
         places, asked = list(run), np.flatnonzero((labels == owner) | (seen & (rivals == owner).any(axis=1)))
         closeness, inside = looks[asked] @ centres[places].T, labels[asked] == owner
-        odds = _log_odds([groups[at] for at in places], rows, asked, looks, meanings) if context else closeness
+        odds = _log_odds([groups[at] for at in places], rows, asked, looks, meanings) if features else closeness
         for column, at in enumerate(places):
             # Looks have vouched for the pictures that were not seen.
             sides = [(stray, inside & seen[asked])] if groups[at].stray else [(own, inside), (other, ~inside)]
             for side, some in sides:
                 side.offer(at, asked[some], odds[some, column], closeness[some, column])
     own.odds[labels < 0] = 0
-    verdicts = audit.judge(own, other, stray) if context else audit.judge_by_looks(own.closeness, other.closeness)
+    verdicts = audit.judge(own, other, stray) if features else audit.judge_by_looks(own.closeness, other.closeness)
     rows = list(rows)
     for at in np.flatnonzero(labels >= 0).tolist():
         row = replace(rows[at], score=float(verdicts.score[at]), sureness=float(verdicts.sureness[at]))

@@ -14,7 +14,6 @@ from visdis.errors import Unavailable, VisdisError
 from visdis.images.decode import MAX_BYTES
 from visdis.pipeline.support.context import RunContext
 from visdis.sources.base import QuerySource
-from visdis.sources.queries.general import general_sources
 from visdis.sources.web.download import Download, download
 from visdis.store.searches import Failure
 from visdis.types import Candidate, Page, Reading
@@ -37,8 +36,7 @@ class Desk:
         return list(self._query_sources())
 
     def candidates(self, name: str, results: int) -> list[Candidate]:
-        keyword = self.context.request.keyword
-        hits = self.context.search([keyword], results)[keyword]
+        hits = self.context.searcher.results(results)
         answer = self.context.searcher.candidates(self._query_sources()[name], hits)
         if isinstance(answer, Failure):
             message = answer.message.removeprefix(f"No candidates from {name}. ")
@@ -57,8 +55,7 @@ class Desk:
         return self.context
 
     def _query_sources(self) -> dict[str, QuerySource]:
-        own = self.context.source.query_sources(self.context.request.keyword)
-        return {source.name: source for source in own or general_sources(self.context.options)}
+        return {source.name: source for source in self.context.query_sources}
 
 
 def ask(topic: str, keyword: str, method: str, *arguments: Any) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from visdis.pipeline.support.context import RunContext
+from visdis.pipeline.support.features import FeatureStore
 from visdis.types import Bag, QueryAnalysis
 
 
@@ -29,10 +29,10 @@ def linear_svm(analysis: QueryAnalysis, bags: Sequence[Bag], seed: int) -> list[
     return LinearSVC(class_weight="balanced", random_state=seed).fit(vectors, names).predict(_tests(analysis)).tolist()
 
 
-def zero_shot(context: RunContext, analysis: QueryAnalysis, names: Sequence[str]) -> list[str]:
+def zero_shot(features: FeatureStore, analysis: QueryAnalysis, names: Sequence[str]) -> list[str]:
     """SigLIP, given the senses' names and no picture to learn from."""
-    seen = context.features.meanings([picture.id for picture in analysis.tests])
-    scores = np.array([seen[picture.id] for picture in analysis.tests]) @ context.features.phrases(names).T
+    seen = features.meanings([picture.id for picture in analysis.tests])
+    scores = np.array([seen[picture.id] for picture in analysis.tests]) @ features.phrases(names).T
     return [names[best] for best in scores.argmax(axis=1)]
 
 

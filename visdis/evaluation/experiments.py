@@ -111,11 +111,11 @@ def swept(setup: ExperimentSetup, names: Sequence[str]) -> Iterator[Arm]:
 def _methods(setup: ExperimentSetup, _: Rivals) -> Iterator[Arm]:
     pipeline, request, analysis, bags = setup.pipeline, setup.request, setup.analysis, setup.bags
     seed, names = request.params.seed, [bag.name for bag in bags]
-    context = pipeline.context(request)
+    features = pipeline.context(request).features
     default = request.but(**Params().pick(*PRESETS["literal"], "training"))
     yield Arm("k-means", "baseline", lambda: (setup.score(baselines.k_means(analysis, len(bags), seed)), ""))
     yield Arm("linear SVM", "baseline", partial(_downstream, setup, bags))
-    yield Arm("zero-shot SigLIP", "baseline", lambda: (setup.score(baselines.zero_shot(context, analysis, names)), ""))
+    yield Arm("zero-shot SigLIP", "baseline", lambda: (setup.score(baselines.zero_shot(features, analysis, names)), ""))
     yield Arm("DMIL without SGN", "visdis", partial(_trained, setup, default.but(instance="whole")))
     yield Arm("literal", "visdis", partial(_trained, setup, request.but(**PRESETS["literal"])))
     yield Arm("default", "visdis", partial(_trained, setup, default))

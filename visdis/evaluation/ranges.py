@@ -7,7 +7,7 @@ from visdis.errors import NotStored
 from visdis.evaluation.settings import relate
 from visdis.params import TUNABLES
 from visdis.pipeline import Pipeline, analysis_inputs
-from visdis.pipeline.select import select
+from visdis.pipeline.steps.select import select
 from visdis.types import Bag, QueryAnalysis, Request
 
 Analyses = dict[Request, QueryAnalysis]  # of one search, by their inputs

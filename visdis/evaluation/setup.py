@@ -10,9 +10,9 @@ from visdis.errors import VisdisError
 from visdis.evaluation.accuracy import Accuracy, labelled_accuracy
 from visdis.method.evaluate import FEWEST_LABELLED
 from visdis.pipeline import Pipeline, Stages
-from visdis.pipeline.collect import admit_pictures
-from visdis.pipeline.corrections import unique
-from visdis.pipeline.evaluate import given_labels, without_labelled
+from visdis.pipeline.corrections.edits import unique
+from visdis.pipeline.steps.collect import admit_pictures
+from visdis.pipeline.steps.evaluate import given_labels, without_labelled
 from visdis.types import Bag, Prediction, QueryAnalysis, Request, Selection
 
 
@@ -75,7 +75,7 @@ class ExperimentSetup:
             filled.append(replace(bag, pictures=unique((*fetched, *own))))
         # Another source knows nothing of these labels, and may well hold the same pictures.
         labels, new = self.analysis.labels, list(pool.values())
-        filled, _ = admit_pictures(self.pipeline.context(request), labels, filled, new, self.selection.placed)
+        filled, _ = admit_pictures(self.pipeline.context(request).features, labels, filled, new, self.selection.placed)
         return self._trial(request, analysis, [bag for bag in filled if bag.pictures]), analysis
 
     def cleaned(self, bags: Sequence[Bag]) -> list[Bag]:
@@ -92,7 +92,8 @@ class ExperimentSetup:
 
 def with_labelled_senses(pipeline: Pipeline, request: Request) -> Request:
     """As for the paper's table 1, the labels' names take the place of discovery and selection."""
-    return replace(request, senses=tuple(sorted({label.sense for label in given_labels(pipeline.context(request))})))
+    labels = given_labels(request, pipeline.source(request.source), pipeline.options)
+    return replace(request, senses=tuple(sorted({label.sense for label in labels})))
 
 
 def with_noise(bags: Sequence[Bag], rate: float, seed: int) -> list[Bag]:

@@ -7,7 +7,7 @@ from itertools import product
 
 from visdis.evaluation.accuracy import Accuracy, assess
 from visdis.pipeline import Pipeline, analysis_inputs, training_inputs
-from visdis.pipeline.select import select
+from visdis.pipeline.steps.select import select
 from visdis.types import Request
 
 # The paper's own values.

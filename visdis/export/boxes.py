@@ -9,7 +9,7 @@ from visdis.errors import BadPicture
 from visdis.export.manifest import Entry
 from visdis.images.decode import compact, decode
 from visdis.pipeline import Pipeline
-from visdis.pipeline.detect import GUESS, instances, with_boxes
+from visdis.pipeline.steps.detect import GUESS, instances, with_boxes
 from visdis.progress import Progress, silent, while_waiting
 from visdis.sources.locations import Locations
 from visdis.types import Prediction

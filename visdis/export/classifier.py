@@ -18,24 +18,27 @@ from visdis.encoders.siglip import SiglipText
 from visdis.environment import VERSION
 from visdis.errors import BadPicture, VisdisError
 from visdis.images.decode import compact, decode
+from visdis.method.weights import BY_LOOK, Weights, fitted
 from visdis.params import Params
-from visdis.pipeline.crops import with_second_look
-from visdis.pipeline.localise import read_images
+from visdis.pipeline.steps.crops import with_second_look
+from visdis.pipeline.steps.localise import read_images
 from visdis.progress import Progress, silent
 from visdis.sources.locations import Locations
 from visdis.types import Classifier, Hit, Picture, Prediction, Skipped, picture_id
 
 FORMAT = 3
 CARD, WEIGHTS, NETWORKS = "classifier.json", "weights.safetensors", "networks.safetensors"
+_REGRESSIONS = ("member", "member" + BY_LOOK)
 
 
 def save_classifier(classifier: Classifier, folder: Path) -> None:
     """The backbone is named, not copied."""
     folder.mkdir(parents=True, exist_ok=True)
-    weights = {name: np.ascontiguousarray(array) for name, array in classifier.weights.items()}
-    weights |= {
-        name: array.astype(np.float16) for name, array in weights.items() if name == "nouns"
-    }  # most of the file
+    fit = classifier.fit
+    terms = {f"{title}/{name}": weight for title in _REGRESSIONS for name, weight in fit.regressions[title].items()}
+    arrays = {**classifier.weights, **terms, "mean_picture": fit.mean_picture}
+    # The nouns are most of the file.
+    weights = {name: np.ascontiguousarray(a, np.float16 if name == "nouns" else None) for name, a in arrays.items()}
     (folder / WEIGHTS).write_bytes(save(weights))
     if classifier.networks:
         if not classifier.networks.exists():
@@ -146,7 +149,10 @@ def _read(card: dict[str, Any], folder: Path, backbone: str | None) -> Classifie
         params.training == "finetune"
     ) != bool(networks):
         raise _damaged(folder / CARD)
-    return Classifier(str(card["keyword"]), senses, params, weights, networks)
+    terms = {tuple(name.split("/")): weights.pop(name).item() for name in list(weights) if "/" in name}
+    regressions = {title: {name: w for (of, name), w in terms.items() if of == title} for title in _REGRESSIONS}
+    fit = Weights(regressions, weights.pop("mean_picture")) if terms else fitted()
+    return Classifier(str(card["keyword"]), senses, params, weights, networks, fit=fit)
 
 
 def _damaged(file: Path) -> VisdisError:

@@ -4,7 +4,7 @@ A class is read as a keyword's results are, by the same tree and the same probab
 chosen on the wild, scraped and recorded sets of docs/benchmarks.md.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -74,7 +74,7 @@ def shortfall(phrases: Phrases, scores: Floats) -> Floats:
     """
     names = phrases.below | (np.arange(len(phrases.texts)) == 0)
     return np.asarray(
-        scores[..., names | np.isin(phrases.kinds, [Kind.THING, Kind.IDEA])].max(axis=-1)
+        scores[..., names | ~np.isin(phrases.kinds, [Kind.PEOPLE, Kind.ACTIVITY])].max(axis=-1)
         - scores[..., names].max(axis=-1)
     )
 
@@ -100,8 +100,9 @@ def with_known_name(phrases: Phrases, scores: Floats) -> Phrases | None:
         return phrases if (short <= _SAME_THING).sum() >= match.FEWEST else None
     order = np.r_[:own, own + np.array(nouns), own : len(phrases.texts)]
     texts, below = tuple(phrases.texts[at] for at in order), phrases.below[order] | np.isin(order - own, nouns)
-    return replace(
-        phrases, texts=texts, own=np.r_[phrases.own, phrases.nouns[nouns]], kinds=phrases.kinds[order], below=below
+    vectors = np.r_[phrases.own, phrases.nouns[nouns]]
+    return Phrases(
+        texts, vectors, phrases.nouns, phrases.zipf[order], phrases.kinds[order], below, phrases.related[order]
     )
 
 

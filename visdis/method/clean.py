@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
-from visdis.method.arrays import Arrays, Floats, Mask, Rows
+from visdis.method.arrays import Arrays, Floats, Rows
 from visdis.method.match import FEWEST
-from visdis.method.meaning import Phrases, keyword_fit, least_rank, trusted
+from visdis.method.meaning import Phrases, fit_of
 from visdis.method.similarity import TYPICAL, centre, nearest, unit
 from visdis.method.weights import Features, Weights
 
@@ -33,12 +33,7 @@ def fit_centres(vectors: Floats, bags: Sequence[Rows]) -> Floats:
 
 
 def describe(
-    looks: Floats,
-    meanings: Floats | None,
-    bags: Sequence[Rows],
-    exemplars: Sequence[Rows],
-    phrases: Phrases | None,
-    defined: Mask | None = None,
+    looks: Floats, meanings: Floats | None, bags: Sequence[Rows], exemplars: Sequence[Rows], phrases: Phrases | None
 ) -> Arrays:
     """All that `log_odds` needs to know of some classes, as arrays that can be saved.
 
@@ -50,19 +45,15 @@ def describe(
     bags, exemplars : sequences of arrays of rows
         Each class's pictures, noise and all, and those that surely show it.
     phrases : Phrases, optional
-    defined : boolean array of shape (classes,), optional
-        Those that the user defined. The keyword need not name them, so their own best nouns join its phrases.
     """
     rows, classes = np.concatenate(exemplars), np.repeat(np.arange(len(bags)), list(map(len, exemplars)))
     described = {"centres": fit_centres(looks, bags), "exemplars": looks[rows], "classes": classes}
     if meanings is None or phrases is None:
         return described
-    words, seen = {"phrases": phrases.own, "nouns": phrases.nouns, "text": phrases.text}, ~np.isnan(meanings[rows, 0])
-    for number in np.intersect1d(classes[seen], [] if defined is None else np.flatnonzero(defined)):
-        scores = phrases.nouns @ meanings[rows[seen & (classes == number)]].mean(axis=0)
-        words["phrases"] = np.r_[words["phrases"], phrases.nouns[np.argsort(scores)[-FEWEST:]]]
-    least = least_rank(_fit(words, meanings[rows[seen]])["rank"]) if seen.any() else np.float32(0)
-    return described | words | {"meanings": meanings[rows], "least rank": np.array([least])}
+    # In double precision, each product would first copy all the nouns' vectors.
+    descriptions = phrases.descriptions(np.array([_mean_seen(meanings[some]) for some in exemplars], np.float32))
+    words = {"descriptions": descriptions, "nouns": phrases.nouns, "text": phrases.text}
+    return described | words | {"meanings": meanings[rows]}
 
 
 def log_odds(classes: Arrays, looks: Floats, meanings: Floats | None, weights: Weights) -> Floats:
@@ -112,13 +103,14 @@ def member_features(classes: Arrays, looks: Floats, meanings: Floats | None, mea
     centred = [
         _mean(unit(meanings - mean_picture) @ some.T) / spread for some, spread in zip(own, spreads, strict=True)
     ]
-    fit = _fit(classes, meanings)
-    fit["rank"] = trusted(fit["rank"], classes["least rank"])
-    return features | {"meaning": np.column_stack(centred)} | {name: values[:, None] for name, values in fit.items()}
+    fit = fit_of(
+        meanings @ classes["descriptions"].T, meanings @ classes["nouns"].T, meanings @ classes["text"][:, None]
+    )
+    return features | fit | {"meaning": np.column_stack(centred)}
 
 
-def _fit(words: Arrays, meanings: Floats) -> Arrays:
-    return keyword_fit(meanings @ words["phrases"].T, meanings @ words["nouns"].T, meanings @ words["text"])
+def _mean_seen(meanings: Floats) -> Floats:
+    return np.asarray(np.nansum(meanings, axis=0) / max((~np.isnan(meanings[:, 0])).sum(), 1))
 
 
 def _mean(cosines: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 
 from visdis.method import clean
 from visdis.method.arrays import Arrays, Floats, Rows
-from visdis.method.meaning import Phrases, keyword_fit, least_rank, likeness, likeness_in_meaning, trusted
+from visdis.method.meaning import Phrases, fit_of, likeness, likeness_in_meaning
 from visdis.method.tree import Branch, grow
 from visdis.method.weights import Features, Weights
 
@@ -35,15 +35,23 @@ class Pictures:
         if self.meanings is None or self.phrases is None or self.scores is None:
             return {}
         own, nouns = np.hsplit(self.scores, [len(self.phrases.own)])
-        return keyword_fit(own, nouns, self.meanings[self.seen] @ self.phrases.text)
+        fit = fit_of(own.max(axis=1, keepdims=True), nouns, self.meanings[self.seen] @ self.phrases.text[:, None])
+        return {name: values[:, 0] for name, values in fit.items()}
+
+    def _trusted(self, ranks: Floats) -> Floats:
+        """Ranks count from that of the best-fitting twentieth of the results, and for less the higher that is.
+
+        It is 0 unless the model hardly knows the word. So an unknown word's results are not all junk.
+        """
+        least = np.quantile(self.fit["rank"], 0.05)
+        return np.asarray((ranks - least) / (1 + least))
 
     def is_named(self, places: Rows) -> bool:
         """Whether something that the keyword names fits these seen results as a whole, as it does not fit leftovers."""
         if self.phrases is None or self.scores is None:
             return True
         own, nouns = np.split(self.scores[places].mean(axis=0), [len(self.phrases.own)])
-        rank = trusted(np.log1p((nouns > own.max()).sum()), least_rank(self.fit["rank"]))
-        return bool(rank <= np.log(_BETTER_NOUNS))
+        return bool(self._trusted(np.log1p((nouns > own.max()).sum())) <= np.log(_BETTER_NOUNS))
 
     def measured(self, mean_picture: Floats) -> tuple[Arrays, Features]:
         """How alike the seen results are, and how well the keyword fits each."""
@@ -52,7 +60,7 @@ class Pictures:
             return alike, {}
         meanings = self.meanings[self.seen]
         alike["caption"] = 0 * alike["look"] if self.captions is None else self.captions @ self.captions.T
-        fit = self.fit | {"rank": trusted(self.fit["rank"], least_rank(self.fit["rank"]))}
+        fit = self.fit | {"rank": self._trusted(self.fit["rank"])}
         return alike | likeness_in_meaning(meanings, scores, phrases, mean_picture), fit
 
 
@@ -87,12 +95,9 @@ def leaf_of_each(pictures: Pictures, tree: Branch, weights: Weights) -> Rows:
     return sort(pictures, leaves, leaves, weights)
 
 
-def sort(
-    pictures: Pictures, classes: Sequence[Rows], fixed: Sequence[Rows], weights: Weights, defined: int = 0
-) -> Rows:
-    """Each picture's class, or -1. The first ones keep their `fixed` rows. The first `defined` are the user's."""
-    own = np.arange(len(classes)) < defined
-    described = clean.describe(pictures.looks, pictures.meanings, classes, classes, pictures.phrases, own)
+def sort(pictures: Pictures, classes: Sequence[Rows], fixed: Sequence[Rows], weights: Weights) -> Rows:
+    """Each picture's class, or -1. The first ones keep their `fixed` rows."""
+    described = clean.describe(pictures.looks, pictures.meanings, classes, classes, pictures.phrases)
     odds = clean.log_odds(described, pictures.looks, pictures.meanings, weights)
     places = np.where(odds.max(axis=1) > 0, odds.argmax(axis=1), -1)
     for place, rows in enumerate(fixed):

@@ -58,7 +58,7 @@ def gather(pictures: Pictures, seeds: Sequence[Seed], leaves: Sequence[Rows], we
     for _ in range(_ROUNDS):
         left = ((np.setdiff1d(leaf, np.concatenate(senses)), leaf) for leaf in leaves)
         rivals = [rest for rest, leaf in left if len(rest) >= max(FEWEST, len(leaf) / 2)]
-        places = sort(pictures, senses + rivals, [seed.examples for seed in seeds], weights, defined=len(seeds))
+        places = sort(pictures, senses + rivals, [seed.examples for seed in seeds], weights)
         for place, seed in enumerate(seeds):
             places[seed.barred[places[seed.barred] == place]] = -1
             if not (places[known] == place).any():  # it is too small to recognise anything

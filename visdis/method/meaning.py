@@ -16,7 +16,6 @@ from visdis.method.arrays import Arrays, Floats, Mask
 from visdis.method.similarity import neighbour_similarity, unit
 
 _PRIOR = 1.5  # log odds for a word that is ten times as common
-_OWN_ZIPF = 6.5  # the keyword's own phrases are as likely as the commonest nouns
 _MENTIONED = 7.0  # log odds for a phrase that stands in the picture's own caption
 _TEMPERATURE = 2.0  # spreads a picture over its few best words, so that near synonyms overlap
 
@@ -28,6 +27,7 @@ class Kind(StrEnum):
     IDEA = "idea"
     ACTIVITY = "activity"
     PEOPLE = "people"
+    ARTEFACT = "artefact"  # only a phrase is marked so
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,20 +37,43 @@ class Phrases:
     texts: tuple[str, ...]
     own: Floats  # the vectors of the keyword and its phrases
     nouns: Floats  # and of the nouns, which all keywords share
-    zipf: Floats  # how common each noun is: 3 is once in a million words
+    zipf: Floats  # how common each text is, where the keyword is spoken of: 3 is once in a million words
     kinds: NDArray[np.str_]  # the Kind of each text
     below: Mask  # by text, whether it is a kind of the keyword, as "hot dog" and "beagle" are of "dog"
+    related: Mask  # and whether it is a compound that ends in the keyword, or a category of it: "hot dog" and "animal"
 
-    @property
-    def vectors(self) -> Floats:
-        return np.r_[self.own, self.nouns]
+    @cached_property
+    def mean_noun(self) -> Floats:
+        return np.asarray(self.nouns.mean(axis=0))
 
     @cached_property
     def bearings(self) -> tuple[Floats, Floats]:
         """By text, how far it lies from the mean noun, and its cosine with the keyword as seen from there."""
-        directions = self.vectors - self.nouns.mean(axis=0)
-        lengths = np.linalg.norm(directions, axis=1)
-        return lengths, directions @ directions[0] / (lengths * lengths[0])
+        # By products alone, as a shifted copy of the nouns takes 23 MB in each of a server's threads.
+        middle, keyword = self.mean_noun, self.own[0] - self.mean_noun
+        squares = np.concatenate([np.einsum("ij,ij->i", part, part) for part in (self.own, self.nouns)])
+        lengths = np.sqrt(squares - 2 * self.scores(middle) + middle @ middle)
+        return lengths, (self.scores(keyword) - middle @ keyword) / (lengths * lengths[0])
+
+    @cached_property
+    def telling(self) -> Mask:
+        """By text, whether it says more than the keyword or its plural does."""
+        keyword = self.texts[0].removesuffix("s")
+        return np.array([text.removesuffix("s") != keyword for text in self.texts])
+
+    @cached_property
+    def concrete(self) -> Mask:
+        """By text, whether it is one of the keyword's own or can be seen. Ideas such as "icon" fit every sense."""
+        return np.asarray((np.arange(len(self.texts)) < len(self.own)) | (self.kinds != Kind.IDEA))
+
+    def descriptions(self, pictures: Floats) -> Floats:
+        """What each picture or mean of some shows, as the vector of the concrete texts that fit it best."""
+        return self.weighted_sum(softmax(np.where(self.concrete, self.scores(pictures), -np.inf), axis=1))
+
+    def weighted_sum(self, shares: Floats) -> Floats:
+        """Of the texts' vectors, for each row of `shares`."""
+        own, nouns = np.hsplit(shares, [len(self.own)])
+        return np.asarray(own @ self.own + nouns @ self.nouns)
 
     @property
     def text(self) -> Floats:
@@ -72,7 +95,7 @@ def likeness(looks: Floats) -> Arrays:
 
 
 def likeness_in_meaning(pictures: Floats, scores: Floats, phrases: Phrases, mean_picture: Floats) -> Arrays:
-    """Four more ways in which two results can be alike.
+    """Five more ways in which two results can be alike.
 
     Parameters
     ----------
@@ -85,42 +108,39 @@ def likeness_in_meaning(pictures: Floats, scores: Floats, phrases: Phrases, mean
     Returns
     -------
     dict of arrays of shape (n, n)
-        The cosines of their "meaning"; of their "contrast" with the other results; of the "words" that fit them; and
-        of the "kind" of the keyword that they show.
+        The cosines of their "meaning"; of their "contrast" with the other results; of the "things" that they show; of
+        all the "words" that fit them, abstract ones too; and of the "kind" of the keyword that they show.
     """
-    # Some words fit any picture, so half of that goes.
-    evidence = (scores - phrases.scores(mean_picture) / 2) / _TEMPERATURE
-    prior = _PRIOR * np.r_[np.full(len(phrases.own), _OWN_ZIPF), phrases.zipf].astype(np.float32) / _TEMPERATURE
+    own = np.arange(len(phrases.texts)) < len(phrases.own)
+    # The keyword's own phrases are as likely as the commonest noun.
+    odds = scores + _PRIOR * np.where(own, phrases.zipf.max(), phrases.zipf)
+
+    def mean_of(odds: Floats) -> Floats:
+        """Of the texts' directions from the mean noun."""
+        shares = softmax(odds / _TEMPERATURE, axis=1) / phrases.bearings[0]
+        return unit(phrases.weighted_sum(shares) - shares.sum(axis=1, keepdims=True) * phrases.mean_noun)
+
     spaces = {
         "meaning": unit(pictures - mean_picture),
         "contrast": unit(pictures - pictures.mean(axis=0)),
-        "words": unit(softmax(evidence + prior, axis=1) @ unit(phrases.vectors - phrases.nouns.mean(axis=0))),
-        "kind": np.sqrt(softmax(evidence[:, phrases.below], axis=1)),
+        "things": mean_of(np.where(phrases.concrete & phrases.telling, odds, -np.inf)),
+        "words": mean_of(odds - phrases.scores(mean_picture) / 2),  # some words fit any picture
+        "kind": np.sqrt(softmax(scores[:, phrases.below] / _TEMPERATURE, axis=1)),
     }
     return {name: vectors @ vectors.T for name, vectors in spaces.items()}
 
 
-def keyword_fit(own: Floats, nouns: Floats, text: Floats) -> Arrays:
-    """How far down all nouns the best of some phrases ranks for each picture, and how much the picture is mere text.
+def fit_of(wanted: Floats, nouns: Floats, text: Floats) -> Arrays:
+    """How far down all nouns some phrases rank for each picture, and how much the picture is mere text.
 
     Parameters
     ----------
-    own : array of shape (n, phrases)
+    wanted : array of shape (n, phrases)
     nouns : array of shape (n, nouns)
-    text : array of shape (n,)
+    text : array of shape (n, 1)
         The scores of the phrases, of all nouns, and of the noun "text".
     """
     return {
-        "rank": np.log1p((nouns > own.max(axis=1, keepdims=True)).sum(axis=1)),
-        "text": text - np.log(np.exp(nouns, dtype=float).sum(axis=1)),
+        "rank": np.log1p(np.column_stack([(nouns > scores[:, None]).sum(axis=1) for scores in wanted.T])),
+        "text": text - np.log(np.exp(nouns, dtype=float).sum(axis=1, keepdims=True)),
     }
-
-
-def least_rank(ranks: Floats) -> Floats:
-    """That of the best-fitting twentieth of a keyword's pictures. It is 0 unless the model hardly knows the word."""
-    return np.asarray(np.quantile(ranks, 0.05), np.float32)
-
-
-def trusted(ranks: Floats, least: Floats) -> Floats:
-    """Ranks count from the least, and for less the higher that is. So an unknown word's results are not all junk."""
-    return (ranks - least) / (1 + least)

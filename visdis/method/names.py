@@ -1,13 +1,17 @@
 """Names for senses and looks: the phrase or everyday noun that fits their pictures best, and not the others'."""
 
+from collections import Counter
+from collections.abc import Collection
+
 import numpy as np
 
-from visdis.method.arrays import Floats, Mask
-from visdis.method.match import LEAST_SCORE
+from visdis.method.arrays import Arrays, Floats, Mask
+from visdis.method.match import FEWEST
 from visdis.method.meaning import Kind, Phrases
-from visdis.method.weights import Features, Weights
+from visdis.method.weights import Weights
 
 _PLAINLY = 3.0  # log odds by which a word must lead to leave no doubt
+_EVERYDAY = 4.6  # Zipf frequency. A word that is commoner still is no better a name, as "thing" and "place" show
 _MEDIA = (
     *("a drawing", "a cartoon", "an illustration", "a painting", "an artwork", "a logo", "an icon"),
     *("a pattern", "wallpaper", "a collage", "a poster", "a diagram", "a map", "text"),
@@ -16,7 +20,9 @@ _NO_PHOTO = 5.5  # log odds over the mean noun. One photo in twenty among search
 _PEOPLE = 0.3  # lean. Sets of people have 0.3 to 1.4, and things photographed near people have up to 0.3
 
 
-def ranked_names(phrases: Phrases, scores: Floats, others: Floats, weights: Weights, most: int) -> list[str]:
+def ranked_names(
+    phrases: Phrases, scores: Floats, others: Floats, weights: Weights, most: int, searched: Collection[str] = ()
+) -> list[str]:
     """The best first.
 
     Parameters
@@ -27,47 +33,73 @@ def ranked_names(phrases: Phrases, scores: Floats, others: Floats, weights: Weig
         The mean scores of each set that it is to be told from.
     weights : Weights
     most : int
+    searched : collection of str
+        The queries that the results show. What people search for is an everyday phrase, whatever books say.
     """
-    odds = weights.log_odds("name", features := name_features(phrases, scores, others, weights.mean_picture))
+    features = name_features(phrases, scores, others, weights.mean_picture)
+    features["frequency"][: len(phrases.own)][np.isin(phrases.texts[: len(phrases.own)], list(searched))] = _EVERYDAY
     allowed = np.flatnonzero(may_name(phrases, scores))
+    odds = weights.log_odds("name", features)
     best = allowed[np.argsort(-odds[allowed], kind="stable")[: 2 * most]]
-    # No word sets leftovers apart, and the best of a bad lot would pass for an answer.
-    unsure = not len(best) or (len(others) and features["lead"][best[0]] < _PLAINLY / 2)
-    names = [as_name(phrases, at) for at in best]
-    return list(dict.fromkeys([other(phrases), *names] if unsure else names))[:most]
+    names = [as_name(phrases, at, features["score"]) for at in best]
+    if odds[best[0]] > 0:
+        first = _several_kinds(phrases, scores, best[0]) or names[:1]
+    else:  # the best of a bad lot would pass for an answer. These are the plain thing, or else leftovers
+        is_plain = features["score"][0] > features["score"].max() - _PLAINLY
+        first = [phrases.texts[0]] * bool(is_plain) + [other(phrases)]
+    return list(dict.fromkeys([*first, *names]))[:most]
+
+
+def _several_kinds(phrases: Phrases, scores: Floats, at: int) -> list[str]:
+    """One kind cannot name pictures that are shared out among several. They are "bear (brown, polar, black)"."""
+    keyword, texts = phrases.texts[0], phrases.texts
+    kinds = np.flatnonzero(phrases.below & phrases.telling & np.char.endswith(texts, f" {keyword}"))
+    if at not in kinds:
+        return []
+    best = scores[:, kinds].argmax(axis=1)
+    shown = dict(Counter(kinds[best[scores[:, kinds].max(axis=1) > scores[:, at] + _PLAINLY]]).most_common(FEWEST - 1))
+    if len(shown) < FEWEST - 1 or min(shown.values()) < FEWEST or 2 * sum(shown.values()) < len(scores):
+        return []
+    return [f"{keyword} ({', '.join(texts[kind].removesuffix(f' {keyword}') for kind in (*shown, at))})"]
 
 
 def other(phrases: Phrases) -> str:
     return f"{phrases.texts[0]} (other)"
 
 
-def name_features(phrases: Phrases, scores: Floats, others: Floats, mean_picture: Floats) -> Features:
-    """A good name fits these pictures and not the others, or just any. It is common, general, and near the keyword."""
+def name_features(phrases: Phrases, scores: Floats, others: Floats, mean_picture: Floats) -> Arrays:
+    """A good name fits all these pictures, and not others or just any. It is common, general and near the keyword.
+
+    Where the keyword is only a modifier, as in "mouse button", the phrase is apt to name something else.
+    """
     profile, (lengths, cosines) = scores.mean(axis=0), phrases.bearings
     return {
         "score": profile,
-        "lead": (profile - others.max(axis=0)).clip(max=_PLAINLY) if len(others) else np.zeros_like(profile),
+        "spread": scores.std(axis=0),
+        "lead": (profile - np.max(others, axis=0, initial=-np.inf)).clip(max=2 * _PLAINLY),
         "any picture": phrases.scores(mean_picture),
-        "frequency": np.r_[np.full(len(phrases.own), phrases.zipf.mean()), phrases.zipf],
+        "frequency": phrases.zipf.clip(max=_EVERYDAY),
         "specific": lengths,
         "keyword": cosines,
+        "related": phrases.related.astype(np.float32),
+        "modifier": ((np.arange(len(profile)) < len(phrases.own)) & ~phrases.below).astype(np.float32),
     }
 
 
 def may_name(phrases: Phrases, scores: Floats) -> Mask:
-    """By text. A name must fit, the keyword or its plural says nothing, and people are named only by what they do.
+    """By text. People are named only by what they do.
+
+    An artefact that fits better than all such words names no one, but is what the pictures are of, as "wheelchair" is.
 
     Parameters
     ----------
     phrases : Phrases
     scores : array of shape (pictures, texts)
     """
-    keyword = phrases.texts[0].removesuffix("s")
-    allowed = np.array([text.removesuffix("s") != keyword for text in phrases.texts])
-    allowed &= scores.mean(axis=0) >= LEAST_SCORE
-    if lean_to_people(phrases, scores).mean() >= _PEOPLE:
-        allowed &= np.isin(phrases.kinds, [Kind.PEOPLE, Kind.ACTIVITY])
-    return allowed
+    if lean_to_people(phrases, scores).mean() < _PEOPLE:
+        return phrases.telling
+    doing, profile = phrases.telling & np.isin(phrases.kinds, [Kind.PEOPLE, Kind.ACTIVITY]), scores.mean(axis=0)
+    return np.asarray(doing | ((phrases.kinds == Kind.ARTEFACT) & phrases.telling & (profile > profile[doing].max())))
 
 
 def lean_to_people(phrases: Phrases, scores: Floats) -> Floats:
@@ -101,11 +133,18 @@ def other_media(phrases: Phrases, pictures: Floats) -> list[str]:
     pictures : array of shape (n, d)
     """
     nouns = [medium.split()[-1] for medium in _MEDIA]
-    leads = pictures @ (np.array(list(map(phrases.noun, nouns))) - phrases.nouns.mean(axis=0)).T
+    leads = pictures @ (np.array(list(map(phrases.noun, nouns))) - phrases.mean_noun).T
     return [_MEDIA[lead.argmax()] if lead.max() > _NO_PHOTO else "" for lead in leads]
 
 
-def as_name(phrases: Phrases, at: int) -> str:
-    """A phrase or a compound as it is, and any other noun after the keyword: "surfboard", but "board (plank)"."""
-    keyword, text = phrases.texts[0], phrases.texts[at]
-    return text if at < len(phrases.own) or (phrases.below[at] and text.endswith(keyword)) else f"{keyword} ({text})"
+def as_name(phrases: Phrases, at: int, profile: Floats) -> str:
+    """A phrase or a compound as it is, and any other noun after the keyword: "surfboard", but "board (plank)".
+
+    Where the two words are a phrase that fits about as well, that is the name: "palm tree", and not "tree (palm)".
+    """
+    keyword, text, own = phrases.texts[0], phrases.texts[at], phrases.texts[: len(phrases.own)]
+    if at < len(own) or (phrases.below[at] and text.endswith(keyword)):
+        return text
+    joined = (own.index(phrase) for phrase in (f"{text} {keyword}", f"{keyword} {text}") if phrase in own)
+    best = max(joined, key=profile.__getitem__, default=at)
+    return own[best] if best != at and profile[best] > profile[at] - _PLAINLY / 2 else f"{keyword} ({text})"

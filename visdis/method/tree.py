@@ -55,7 +55,7 @@ def grow(likeness: Arrays, fit: Features, weights: Weights, is_named: Callable[[
     likeness : dict of arrays of shape (n, n)
         From `meaning.likeness`, and from `meaning.likeness_in_meaning` if the image-text model is on.
     fit : dict of arrays of shape (n,)
-        From `meaning.keyword_fit`, or empty.
+        From `Pictures.fit`, or empty.
     weights : Weights
     is_named : callable
         Whether the keyword names some rows as a whole.
@@ -63,26 +63,26 @@ def grow(likeness: Arrays, fit: Features, weights: Weights, is_named: Callable[[
     relevance = expit(weights.log_odds("relevant", picture_features(likeness, fit)))
     if len(relevant := np.flatnonzero(relevance > 0.5)) < FEWEST:
         return None
-    root = link(weights.log_odds("same", likeness), relevant)
-    odds = {fork: weights.log_odds("different", fork_features(likeness, fork)) for fork in root.walk() if fork.parts}
-    rho = {fork: expit(np.mean([odds[each] for each in pool])) for pool in _pools(root, odds) for fork in pool}
 
     def weighed(branch: Branch) -> Branch:
-        height = float(rho.get(branch, 0))
-        within_reach = height >= (TUNABLES["alpha"].low or 0)
-        parts = tuple(map(weighed, branch.parts)) * within_reach
-        return Branch(branch.rows, parts, height, float(relevance[branch.rows].mean()), is_named(branch.rows))
+        parts, rho = tuple(map(weighed, branch.parts)), 0.0
+        if parts:  # what holds two different things is not one thing, so no fork is lower than one below it
+            odds = weights.log_odds("different", fork_features(likeness, branch))
+            rho = max(float(expit(odds)), *(part.rho for part in parts))
+        parts = parts if rho >= (TUNABLES["alpha"].low or 0) else ()
+        return Branch(branch.rows, parts, rho, float(relevance[branch.rows].mean()), is_named(branch.rows))
 
-    return weighed(root)
+    return weighed(link(weights.log_odds("same", likeness), relevant))
 
 
 def picture_features(likeness: Arrays, fit: Features) -> Features:
     """Junk has no close neighbours, and nothing that the keyword names fits it."""
-    return {**fit, **{name: nearest(cosines, ~np.eye(len(cosines), dtype=bool)) for name, cosines in likeness.items()}}
+    others = ~np.eye(len(likeness["look"]), dtype=bool)
+    return {**fit, **{name: nearest(cosines, others) for name, cosines in likeness.items()}}
 
 
 def link(same: Floats, rows: Rows) -> Branch:
-    """Average linkage. A stray picture or two make no fork, and belong to neither part of the branch that they join.
+    """Average linkage. A stray picture or two make no fork, and are left out if they come after one.
 
     Parameters
     ----------
@@ -96,18 +96,19 @@ def link(same: Floats, rows: Rows) -> Branch:
         large, small = sorted((branches[at] for at in pair), key=lambda branch: -len(branch.rows))
         parts = (large, small) if len(small.rows) >= FEWEST else large.parts
         branches.append(Branch(np.r_[large.rows, small.rows], parts))
-    return branches[-1]
+    return branches[-1].refilled(lambda leaf: leaf.rows)
 
 
 def fork_features(likeness: Arrays, fork: Branch) -> Features:
-    """How alike two parts are, how much more alike each is in itself, and how many pictures say so."""
-    large, small = (part.rows for part in fork.parts)
-    features = {"size": np.log(len(small))}
+    """How alike two parts are, against how alike each is in itself, and how many pictures say so."""
+    sides = [part.rows for part in fork.parts]
+    features = {"size": np.log(min(map(len, sides)))}
     for name, cosines in likeness.items():
-        blocks = (cosines[np.ix_(rows, rows)] for rows in (large, small))
-        within = np.mean([(block.sum() - block.trace()) / (block.size - len(block)) for block in blocks])
-        between = cosines[np.ix_(large, small)].mean()
-        features |= {name: between, f"{name} gap": within - between}
+        blocks = (cosines[np.ix_(rows, rows)] for rows in sides)
+        within = np.array([(block.sum() - block.trace()) / (block.size - len(block)) for block in blocks])
+        between = cosines[np.ix_(*sides)].mean()
+        gaps = {f"{name} gap": within.mean() - between, f"{name} least gap": within.min() - between}
+        features |= {name: between, f"{name} ratio": between / max(within.mean(), 1e-9), **gaps}
     return features
 
 
@@ -146,17 +147,3 @@ def rho_on_tree(tree: Branch, homes: Mapping[int, Branch], others: Floats) -> Fl
         queries = [query for query, home in homes.items() if home in within]
         rho[np.ix_(queries, queries)] = branch.rho
     return rho
-
-
-def _pools(branch: Branch, odds: dict[Branch, Floats]) -> list[list[Branch]]:
-    """Isotonic regression: a fork that is surer than the one above it shares their mean, so that cuts are nested."""
-    if not branch.parts:
-        return []
-
-    def mean(pool: list[Branch]) -> float:
-        return float(np.mean([odds[fork] for fork in pool]))
-
-    own, below = [branch], sorted((pool for part in branch.parts for pool in _pools(part, odds)), key=mean)
-    while below and mean(below[-1]) > mean(own):
-        own += below.pop()
-    return [own, *below]

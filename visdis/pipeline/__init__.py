@@ -1,4 +1,4 @@
-"""The order of the steps. Each has a file of its name here, which joins `visdis.method` to sources, encoders and store.
+"""The order of the steps. Each has a file of its name in `steps/`.
 
 Stage      Steps                          Cost               Depends on
 analysis   discover, match, distinguish   slow, stored       the ANALYSIS parameters
@@ -20,19 +20,30 @@ from visdis.images.decode import decode
 from visdis.method.arrays import Floats
 from visdis.packs.measurements import Kind
 from visdis.params import Params
-from visdis.pipeline import clean, collect, discover, distinguish, evaluate, finetune, localise, match, meaning, select
-from visdis.pipeline.crops import with_second_look
-from visdis.pipeline.definitions import example_hits
-from visdis.pipeline.detect import Detector
-from visdis.pipeline.examples import Examples
-from visdis.pipeline.filters import filtered
 from visdis.pipeline.preview import preview
+from visdis.pipeline.steps import (
+    clean,
+    collect,
+    discover,
+    distinguish,
+    evaluate,
+    finetune,
+    localise,
+    match,
+    meaning,
+    select,
+)
+from visdis.pipeline.steps.crops import with_second_look
+from visdis.pipeline.steps.definitions import example_hits, read_definitions
+from visdis.pipeline.steps.detect import Detector
+from visdis.pipeline.steps.examples import Examples
+from visdis.pipeline.steps.filters import filtered
 from visdis.pipeline.support.context import RunContext
 from visdis.pipeline.support.measured import MeasuredEncoder
 from visdis.pipeline.support.moves import GoneSource, follow_move, is_gone
 from visdis.progress import Progress, silent
 from visdis.sources.base import PictureSource, SourceOptions
-from visdis.sources.catalogue import open_source
+from visdis.sources.catalogue import notice_of, open_source
 from visdis.store import Store
 from visdis.types import (
     Bag,
@@ -48,7 +59,6 @@ from visdis.types import (
     Selection,
     Skipped,
 )
-from visdis.types.definition import definitions
 
 T = TypeVar("T")
 
@@ -103,43 +113,51 @@ class Pipeline:
 
     def distinguish(self, context: RunContext) -> QueryAnalysis:
         """Discover, match and distinguish, which is all that selection needs."""
-        request = context.request
+        request, params = context.request, context.request.params
         if context.packed:
-            context.packed.check(request.params, ANALYSIS)
-        given = evaluate.given_labels(context)  # first, so that a wrong path costs no search
-        for each in definitions(request.add + request.not_):
-            for path in each.paths:
-                example_hits(context, path)
-        if context.source.live and not (context.closed or context.stored_only) and context.searcher.is_new:
-            self.encoders.prefetch(request.params.backbone, meaning=request.params.meaning == "on")
-        if self.preview and not (context.measured or context.closed) and context.searcher.is_new:
+            context.packed.check(params, ANALYSIS)
+        given = evaluate.given_labels(request, context.source, self.options)  # first: a wrong path costs no search
+        examples = example_hits(request, searcher := context.searcher, self.options)
+        if context.source.live and not (context.closed or context.stored_only) and searcher.is_new:
+            self.encoders.prefetch(params.backbone, meaning=params.meaning == "on")
+        if self.preview and not (context.measured or context.closed) and searcher.is_new:
             preview(context, self.preview)
-        found = discover.discover(context)
-        context.load(found.results, "Reading the keyword's results")
-        labels = evaluate.labelled_pictures(context, given)
-        matching = match.match_queries(context, found.results, found.candidates, labels)
+        found, loader = discover.discover(request, searcher, context.query_sources), context.loader
+        loader.load(found.results, "Reading the keyword's results")
+        labels = evaluate.labelled_pictures(request, loader, given)
+        matching = match.match_queries(params, searcher, loader, found.results, found.candidates, labels)
+        bags = match.fetch_bags(request, searcher, loader, matching.queries)
+        defined = read_definitions(request, searcher, loader, examples, labels)
         analysis = distinguish.distinguish(
-            context, found, matching, match.fetch_bags(context, matching.queries), labels
+            request, context.snapshot, loader, context.features, found, matching, bags, labels, defined
         )
-        analysis = evaluate.with_typed_labels(analysis, request)
+        depth, searched = searcher.depth(request), [query.text for query in analysis.top if query.group is None]
+        analysis = replace(
+            evaluate.with_typed_labels(analysis, request),
+            notice=notice_of(context.source, request.keyword),
+            reading=context.reading.summary,
+            skipped=context.skipped(),
+            deferred=depth < params.pictures and any(searcher.has_more(query, depth) for query in bags),
+            warnings=(*analysis.warnings, *match.cut_short(request, searcher, searched)),
+        )
         return replace(analysis, label_warnings=tuple(evaluate.label_warnings(analysis, given)))
 
     def train(self, request: Request, analysis: QueryAnalysis, bags: Sequence[Bag]) -> Classifier | None:
         """Localise and clean each learn their part of the classifier. Without a bag there is none."""
         if not bags:
             return None
-        context, selection = self.context(request), select.select(analysis, request)
+        features, selection, params = self.context(request).features, select.select(analysis, request), request.params
         examples = Examples.of(analysis, bags, selection.placed)
-        if request.params.training == "finetune":
-            weights, networks = finetune.train_networks(context, examples)
+        if params.training == "finetune":
+            weights, networks = finetune.train_networks(features, examples, params)
         else:
-            sgn = localise.train_sgn(context, examples)
-            weights, networks = {"sgn": sgn, **clean.train_dmil(context, examples, sgn)}, None
+            sgn = localise.train_sgn(features, examples, params)
+            weights, networks = {"sgn": sgn, **clean.train_dmil(features, examples, sgn, params)}, None
         weights |= {"common": analysis.common, "owners": examples.owners}
-        weights |= clean.describe_classes(examples, selection.unwanted, request.params)
-        encoder = context.features.encoder()
+        weights |= clean.describe_classes(examples, selection.unwanted, params)
+        encoder = features.encoder()
         own = "" if isinstance(encoder, BackboneEncoder | MeasuredEncoder) else encoder.key
-        return Classifier(request.keyword, examples.names, request.params, weights, networks, own)
+        return Classifier(request.keyword, examples.names, params, weights, networks, own)
 
     def learn(self, request: Request, analysis: QueryAnalysis, selection: Selection) -> Result:
         """Train, then clean the bags and sort the results."""
@@ -148,7 +166,8 @@ class Pipeline:
             context.packed.check(request.params)
         classifier = self.train(request, analysis, bags)
         pictures = chain(analysis.results, analysis.tests, *(bag.pictures for bag in bags))
-        predicted = filtered(context, clean.predict(context, analysis, classifier, pictures))
+        predicted = clean.predict(context.features, analysis, classifier, pictures)
+        predicted = filtered(request, context.loader, context.features, predicted)
         placed = selection.placed
         results = (
             replace(predicted[p.id], picture=p, sense=placed.get(p.id, predicted[p.id].sense)) for p in analysis.results
@@ -166,31 +185,35 @@ class Pipeline:
             notes=(*analysis.warnings, *analysis.label_warnings),
             missing=analysis.missing,
         )
-        return collect.collect(context, result, predicted) if request.params.collect and bags else result
+        return self._collector(result, predicted).collect() if request.params.collect and bags else result
 
     def completed(self, result: Result) -> Result:
         """With the pictures that a web search left for the export. Collecting has a goal of its own."""
         if not (result.analysis.deferred and result.senses) or result.request.params.collect:
             return result
-        return collect.fetch_deferred(self.context(result.request), result)
+        return self._collector(result, {}).fetch_deferred()
+
+    def _collector(self, result: Result, predicted: dict[str, Prediction]) -> collect.Collector:
+        context = self.context(result.request)
+        return collect.Collector(context.searcher, context.loader, context.features, result, predicted)
 
     def trial(
         self, request: Request, analysis: QueryAnalysis, bags: Sequence[Bag], tests: Sequence[Picture]
     ) -> list[Prediction]:
         """Train on these bags and sort only these pictures, each by a classifier that has not learned from it."""
-        predicted: dict[str, Prediction] = {}
+        features, predicted = self.context(request).features, dict[str, Prediction]()
         for rest, some in evaluate.folds(analysis.index, bags, tests):
-            predicted |= clean.predict(self.context(request), analysis, self.train(request, analysis, rest), some)
+            predicted |= clean.predict(features, analysis, self.train(request, analysis, rest), some)
         return [replace(predicted[p.id], picture=p) for p in tests]
 
     def classify(self, result: Result, hits: Sequence[Hit]) -> tuple[list[Prediction], tuple[Skipped, ...]]:
         """Sort the user's files, through the store."""
         context = self.context(replace(result.request, snapshot=None))  # an old snapshot would not notice a change
-        pictures = context.load(hits, "Reading the pictures to classify", files=True)
+        pictures = context.loader.load(hits, "Reading the pictures to classify", files=True)
         stored, measured = self.store.pictures, context.measured.table(Kind.WHOLE) if context.measured else {}
 
         def sort(some: Sequence[Picture]) -> list[Prediction]:
-            predicted = clean.predict(context, result.analysis, result.classifier, some, new=True)
+            predicted = clean.predict(context.features, result.analysis, result.classifier, some, new=True)
             return [replace(predicted[picture.id], picture=picture) for picture in some]
 
         predictions = sort(pictures)
@@ -203,7 +226,7 @@ class Pipeline:
             )
         if result.request.params.boxes == "detector":
             predictions = self.detector(result.request.source).boxed(predictions)
-        return predictions, context.skipped()
+        return predictions, context.loader.skipped()
 
     def detector(self, source: str) -> Detector:
         return Detector(self.store, self.progress, self.source(source).measurements())
@@ -211,7 +234,7 @@ class Pipeline:
     def saliency(self, result: Result, pictures: Sequence[Picture]) -> Floats:
         """The class maps (pictures, senses, side, side) of stored pictures, for a result that has senses."""
         assert result.classifier
-        _, output = localise.read_stored(self.context(result.request), result.classifier, pictures)
+        _, output = localise.read_stored(self.context(result.request).features, result.classifier, pictures)
         return result.classifier.by_sense(output.maps)
 
     def context(self, request: Request) -> RunContext:

@@ -20,11 +20,12 @@ from visdis.packs.archive import Archive, Draft, new_archive
 from visdis.packs.measurements import Kind, Measurements, Models, add_patches, add_vectors
 from visdis.packs.runs import LOCATION, PackedFile, PackedRun, add_run
 from visdis.params import TUNABLES
-from visdis.pipeline import Pipeline, discover, evaluate, match
-from visdis.pipeline.definitions import example_hits, read_examples_of, searches_of
-from visdis.pipeline.filters import sides
+from visdis.pipeline import Pipeline
+from visdis.pipeline.steps import discover, evaluate, match
+from visdis.pipeline.steps.definitions import example_hits, load_examples, searches_of
+from visdis.pipeline.steps.filters import sides
 from visdis.pipeline.support.context import RunContext
-from visdis.pipeline.support.features import store_key
+from visdis.pipeline.support.features import FeatureStore, store_key
 from visdis.pipeline.workspace import cost_notice
 from visdis.sources.queries.vocabulary import as_prompt
 from visdis.store import Store
@@ -43,15 +44,14 @@ def cost_of_range(pipeline: Pipeline, requests: Sequence[Request]) -> str:
     pictures = calls = 0
     for request in requests:
         context, tried = pipeline.context(request), len(request.senses) or request.params.candidates
+        depth, cost = context.searcher.depth(request), context.source.metered_calls
         if context.source.live:
-            pictures += request.params.results + tried * context.depth
+            pictures += request.params.results + tried * depth
         else:  # whose searches are free, and share most of their pictures
-            found = discover.discover(context)
-            searches = context.search([candidate.query for candidate in found.candidates], context.depth)
+            found = discover.discover(request, context.searcher, context.query_sources)
+            searches = context.searcher.search([candidate.query for candidate in found.candidates], depth)
             pictures += len({hit.location for hit in chain(found.results, *searches.values())})
-        calls += context.source.metered_calls(request.params.results) + tried * context.source.metered_calls(
-            context.depth
-        )
+        calls += cost(request.params.results) + tried * cost(depth)
     notice = (
         f"The sliders' whole range needs up to {pictures:,} pictures, less what is already stored: "
         f"at most {math.ceil(pictures / _EMBEDDED_A_MINUTE)} minutes on a laptop, "
@@ -74,8 +74,8 @@ def write_pack(
             run, fetches = _gather(context, analysis, whole_range=whole_range)
             stored = pipeline.store.searches.every_fetch(analysis.snapshot.id) if for_store else []
             pictures = [fetch.picture for fetch in (*fetches, *stored) if fetch.picture]
-            ids = _add_pictures(draft, context, pictures, tables, for_store)
-            _add_meanings(context, analysis, ids, tables)
+            ids = _add_pictures(draft, context.features, pictures, tables, for_store)
+            _add_meanings(request, context.features, analysis, ids, tables)
             if request.params.boxes == "detector" and not for_store:
                 kept = [(m.picture.id, sense.name) for sense in pipeline.run(request).senses for m in sense.kept]
                 tables[Kind.BOXES] |= pipeline.detector(request.source).table(kept, ids)
@@ -113,33 +113,33 @@ def take_in(store: Store, snapshot: int, file: Path) -> Models:
 
 def _gather(context: RunContext, analysis: QueryAnalysis, *, whole_range: bool) -> tuple[PackedRun, list[Fetch]]:
     """The run, still without its files, and how each of those was read."""
-    request, found, given = context.request, discover.discover(context), evaluate.given_labels(context)
-    whole_range = whole_range and not context.packed
-    most = _RANGES["probes"][1] if whole_range else request.params.probes
-    rankings = {}
+    request, searcher, loader = context.request, context.searcher, context.loader
+    found, depth = discover.discover(request, searcher, context.query_sources), searcher.depth(request)
+    given, whole_range = (
+        evaluate.given_labels(request, context.source, context.options),
+        whole_range and not context.packed,
+    )
+    loader.load(found.results, "Reading the keyword's results")
+    evaluate.labelled_pictures(request, loader, given)
+    most, rankings = _RANGES["probes"][1] if whole_range else request.params.probes, {}
     for probes in range(1, most + 1):
-        context.request = request.but(probes=probes)
-        context.load(found.results, "Reading the keyword's results")
-        evaluate.labelled_pictures(context, given)
-        queries = match.match_queries(context, found.results, found.candidates, analysis.held_out).queries
-        rankings[probes] = [query.text for query in queries if not query.scarce]
-    context.request = request
+        params = request.params.but(probes=probes)
+        matching = match.match_queries(params, searcher, loader, found.results, found.candidates, analysis.held_out)
+        rankings[probes] = [query.text for query in matching.queries if not query.scarce]
     held = {query.text for query in analysis.top if query.group is None}
     if whole_range:
         held.update(*(ranking[: _RANGES["top_n"][1]] for ranking in rankings.values()))
-    searches = context.search([candidate.query for candidate in found.candidates], max(most, FEWEST))
-    searches |= context.search(sorted(held), context.depth) | {request.keyword: found.results}
+    searches = searcher.search([candidate.query for candidate in found.candidates], max(most, FEWEST))
+    searches |= searcher.search(sorted(held), depth) | {request.keyword: found.results}
     for each in definitions(request.add):
-        searches |= context.search(searches_of(request.keyword, each), context.depth)
-    pictures = context.load(chain(*searches.values()), "Fetching what the sliders' range needs")
-    known = sides(context, pictures) if request.params.min_size else {}
+        searches |= searcher.search(searches_of(request.keyword, each), depth)
+    pictures = loader.load(chain(*searches.values()), "Fetching what the sliders' range needs")
+    known = sides(loader, pictures) if request.params.min_size else {}
     side = {picture.hit.location: str(known[picture.id]) for picture in pictures if picture.id in known}
     # Examples pass for searches, under names that tell nothing of this machine.
-    paths = [path for each in definitions(request.add + request.not_) for path in each.paths]
-    called = {path: f"/examples/{number}/{PureWindowsPath(path).stem}" for number, path in enumerate(paths)}
-    searches |= {called[path]: example_hits(context, path) for path in paths}
-    for each in definitions(request.add + request.not_):
-        read_examples_of(context, each)
+    load_examples(loader, examples := example_hits(request, searcher, context.options))
+    called = {path: f"/examples/{number}/{PureWindowsPath(path).stem}" for number, path in enumerate(examples)}
+    searches |= {called[path]: some for path, some in examples.items()}
     hits = {hit.location: hit for hit in chain(*searches.values(), (label.hit for label in given))}
     numbers = {location: number for number, location in enumerate(hits)}
 
@@ -152,7 +152,7 @@ def _gather(context: RunContext, analysis: QueryAnalysis, *, whole_range: bool) 
 
     before = context.packed
     params = request.params.but(
-        pictures=context.depth, candidates=max(request.params.candidates, min(len(found.candidates), 1000))
+        pictures=depth, candidates=max(request.params.candidates, min(len(found.candidates), 1000))
     )
     add, not_ = (with_values(texts, lambda value: called.get(value, value)) for texts in (request.add, request.not_))
     source = before.request.source if before else PurePath(request.source).name
@@ -167,9 +167,9 @@ def _gather(context: RunContext, analysis: QueryAnalysis, *, whole_range: bool) 
         [],
         [Label(packed(label.hit), label.sense) for label in given],
         found.warnings,
-        [*found.missing, *context.missing()],
+        [*found.missing, *loader.missing()],
     )
-    return run, [context.loader().outcome(hit) for hit in hits.values()]
+    return run, [loader.outcome(hit) for hit in hits.values()]
 
 
 def _limits(rankings: Mapping[int, Sequence[str]], held: set[str], request: Request) -> dict[str, tuple[int, int]]:
@@ -186,15 +186,15 @@ def _limits(rankings: Mapping[int, Sequence[str]], held: set[str], request: Requ
 
 
 def _add_pictures(
-    draft: Draft, context: RunContext, stored: Sequence[str], tables: dict[Kind, Arrays], whole: bool
+    draft: Draft, features: FeatureStore, stored: Sequence[str], tables: dict[Kind, Arrays], whole: bool
 ) -> dict[str, str]:
     """A picture is named by its bytes, so a thumbnail has an id of its own. Returns those by the stored ones."""
     ids, stored = dict[str, str](), list(dict.fromkeys(stored))
     for some in _chunks(stored):
-        vectors, patches = context.features.vectors(some), context.features.with_maps(some)[1]
+        vectors, patches = features.vectors(some), features.with_maps(some)[1]
         for at, old in enumerate(some):
-            context.progress("Packing the pictures", len(ids), len(stored))
-            data = context.store.pictures.get(old)
+            features.progress("Packing the pictures", len(ids), len(stored))
+            data = features.store.pictures.get(old)
             ids[old] = new = picture_id(data := data if whole else shrink(data))
             if new not in tables[Kind.WHOLE]:
                 draft.add(f"pictures/{new}", data, shrinks=False)
@@ -204,18 +204,22 @@ def _add_pictures(
 
 
 def _add_meanings(
-    context: RunContext, analysis: QueryAnalysis, ids: Mapping[str, str], tables: dict[Kind, Arrays]
+    request: Request,
+    features: FeatureStore,
+    analysis: QueryAnalysis,
+    ids: Mapping[str, str],
+    tables: dict[Kind, Arrays],
 ) -> None:
-    request, meanings = context.request, analysis.meanings
+    meanings = analysis.meanings
     seen = dict(meanings.pictures) if meanings else {}
     if request.params.photos_only == "on" or (meanings and request.not_):
-        seen |= context.features.meanings(list(ids))
+        seen |= features.meanings(list(ids))
     tables[Kind.MEANING] |= {ids[id]: vector for id, vector in seen.items() if id in ids}
     if seen:
-        phrases = meanings.phrases if meanings else context.features.vocabulary(request.keyword)
+        phrases = meanings.phrases if meanings else features.vocabulary(request.keyword)
         words = [text for each in definitions(request.add + request.not_) for text in each.words]
         tables[Kind.PHRASE] |= zip(map(as_prompt, phrases.texts), phrases.own, strict=False)
-        tables[Kind.PHRASE] |= zip(words, context.features.phrases(words), strict=True)
+        tables[Kind.PHRASE] |= zip(words, features.phrases(words), strict=True)
 
 
 def _renumbered(correction: Correction, ids: Mapping[str, str]) -> Correction:

@@ -3,16 +3,15 @@
 All that is fetched and embedded here, the run needs anyway.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from visdis.pipeline.discover import Discovery, discover
-from visdis.pipeline.distinguish import distinguish
-from visdis.pipeline.match import match_queries
-from visdis.pipeline.select import select
+from visdis.pipeline.steps.definitions import Definitions
+from visdis.pipeline.steps.discover import Discovery, discover
+from visdis.pipeline.steps.distinguish import distinguish
+from visdis.pipeline.steps.match import match_queries
+from visdis.pipeline.steps.select import select
 from visdis.pipeline.support.context import RunContext
-from visdis.progress import Progress
-from visdis.sources.locations import Locations
 from visdis.types import Candidate, Hit, Picture, Preview
 
 _FIRST = 48  # results, in which a sense with a tenth of them is seldom missed
@@ -25,7 +24,7 @@ def preview(context: RunContext, show: Callable[[Preview], None]) -> None:
     """Shows the first results before any model is loaded, and then the senses of all that has arrived."""
     request, params = context.request, context.request.params
     arrived: list[Picture] = []
-    for picture in _fetch(context, next(_stages(context))[0], context.progress):
+    for picture in context.loader.fetch(next(_stages(context))[0], "Fetching the first results"):
         arrived.append(picture)
         show(Preview(tuple(arrived)))
     if not (arrived and params.meaning == params.groups == "on") or request.senses:
@@ -38,29 +37,23 @@ def preview(context: RunContext, show: Callable[[Preview], None]) -> None:
 
 def _stages(context: RunContext) -> Iterator[Stage]:
     """More and more of the search. Taking turns at searching and downloading also lets their waits overlap."""
-    keyword, wanted = context.request.keyword, context.request.params.results
-    yield (first := context.search([keyword], min(wanted, _FIRST))[keyword]), []
+    searcher, wanted = context.searcher, context.request.params.results
+    yield (first := searcher.results(min(wanted, _FIRST))), []
     if context.source.live:
-        if len(hits := context.search([keyword], wanted)[keyword]) > len(first):
+        if len(hits := searcher.results(wanted)) > len(first):
             yield hits, []
-        candidates = discover(context).candidates
+        candidates = discover(context.request, searcher, context.query_sources).candidates
         yield from ((hits, candidates[:count]) for count in _CANDIDATES if count < len(candidates))
-
-
-def _fetch(context: RunContext, hits: Sequence[Hit], progress: Progress) -> Iterator[Picture]:
-    reader = context.source.reader or Locations(context.options.allow_private)
-    return context.loader().fetch(hits, reader, progress, "Fetching the first results")
 
 
 def _senses(context: RunContext, hits: list[Hit], candidates: list[Candidate]) -> Preview | None:
     """None where pictures are missing, which is for the run itself to explain."""
-    request = replace(context.request, queries=(), labels=None, corrections=(), add=(), not_=())
-    stage = RunContext(context.store, context.options, context.encoders, request, context.progress)
-    stage.source, stage.snapshot, stage.searcher = context.source, context.snapshot, context.searcher
-    if not (pictures := stage.load(hits, "Reading the first results")) or stage.missing():
+    request, loader = replace(context.request, queries=(), corrections=(), add=(), not_=()), context.new_loader()
+    if not (pictures := loader.load(hits, "Reading the first results")) or loader.missing():
         return None
-    matching = match_queries(stage, hits, candidates, ())
-    if stage.missing():
+    matching = match_queries(request.params, context.searcher, loader, hits, candidates, ())
+    if loader.missing():
         return None
-    analysis = distinguish(stage, Discovery(hits, candidates, len(candidates), [], []), matching, {}, ())
+    found = Discovery(hits, candidates, len(candidates), [], [])
+    analysis = distinguish(request, context.snapshot, loader, context.features, found, matching, {}, (), Definitions())
     return Preview(pictures, tuple((bag.name, bag.pictures) for bag in select(analysis, request).bags))

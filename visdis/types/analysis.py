@@ -51,7 +51,6 @@ class QueryAnalysis:
     """The slow measurements. Selection is recomputed from them in an instant."""
 
     snapshot: Snapshot
-    notice: str  # what the source's terms ask us to show
     model: str  # the features' key
     results: tuple[Picture, ...]  # the keyword's own
     queries: tuple[Query, ...]  # every candidate tried: the top N first, then by theta
@@ -59,11 +58,12 @@ class QueryAnalysis:
     common: Floats  # what all the pictures share, taken out of `evidence.vectors`
     evidence: Evidence  # about the top N
     labels: Labels  # read by evaluation alone
-    skipped: tuple[Skipped, ...]
     exemplars: Rows  # the results that the tree was grown from, less the junk
     meanings: Meanings | None  # None with `meaning` off
     unwanted: tuple[tuple[Picture, ...], ...] = ()  # the examples of each thing that the user ruled out
     discovered: int = 0  # candidates before the cap
+    notice: str = ""  # what the source's terms ask us to show
+    skipped: tuple[Skipped, ...] = ()
     reading: str = ""  # how a local source was understood
     deferred: bool = False  # whether some of the queries' pictures are left for an export to fetch
     warnings: tuple[str, ...] = ()

@@ -1,7 +1,7 @@
 """The trained classifier: it sorts any picture into a keyword's senses, or none of them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from visdis.method import clean, localise, unwanted
 from visdis.method.arrays import Arrays, Floats, Rows
 from visdis.method.features import Patches
 from visdis.method.similarity import unit
-from visdis.method.weights import fitted
+from visdis.method.weights import Weights, fitted
 from visdis.params import Params
 from visdis.types.picture import Picture
 from visdis.types.released import released_scores
@@ -40,6 +40,9 @@ class Classifier:
     networks: Path | None = None  # the fine-tuned SGN and DMIL
     own_encoder: str = ""  # the key of the user's encoder, if that took the backbone's place
     threshold: float | None = None  # in place of the strictness
+    fit: Weights = field(
+        default_factory=fitted
+    )  # a saved one keeps its own, so that a new fit moves none of its scores
 
     @property
     def uses_meaning(self) -> bool:
@@ -84,7 +87,7 @@ class Classifier:
             self.params.strictness if self.threshold is None else self.threshold,
         )
         if "exemplars" in self.weights:
-            odds = clean.log_odds(self.weights, looks, meanings, fitted())
+            odds = clean.log_odds(self.weights, looks, meanings, self.fit)
             # DMIL has its say in which class it is, and none in whether it is any.
             logits = logits + odds * mended
             shares, by_sense = softmax(logits, axis=1), np.eye(len(self.senses))[self.owners]

@@ -33,7 +33,6 @@ class Bag:
     confidence: float = 1.0  # that it is one thing, that it is not its sibling, and that the keyword means it
     other_names: tuple[str, ...] = ()  # the best first
     sibling: str | None = None  # the sense that it joins first as alpha rises
-    defined: bool = False  # by the user's words or pictures, so that the keyword need not fit it
 
     @property
     def aliases(self) -> tuple[str, ...]:

@@ -10,8 +10,8 @@ import streamlit as st
 
 from visdis.errors import VisdisError
 from visdis.method.select import QueryStatus
-from visdis.pipeline.corrections import anchored, renaming, splitting
-from visdis.pipeline.select import select
+from visdis.pipeline.corrections.edits import anchored, renaming, splitting
+from visdis.pipeline.steps.select import select
 from visdis.types import LONGEST_TEXT, Bag, Correction, Edit, Hit, Look, Picture, QueryAnalysis, Result
 from visdis.ui import backend, gallery, work
 from visdis.ui.gallery import Tile

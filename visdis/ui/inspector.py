@@ -6,7 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from visdis.pipeline.corrections import placing
+from visdis.pipeline.corrections.edits import placing
 from visdis.types import Correction, Edit, Picture, QueryAnalysis, Result
 from visdis.ui import editing, gallery, work
 from visdis.ui.gallery import Tile

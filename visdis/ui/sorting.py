@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import streamlit as st
 
-from visdis.pipeline.corrections import placing
-from visdis.pipeline.questions import held_out, least_sure, likes_of
+from visdis.pipeline.corrections.edits import placing
+from visdis.pipeline.corrections.questions import held_out, least_sure, likes_of
 from visdis.types import NONE_OF_THESE, Correction, Edit, Member, Picture, Result
 from visdis.ui import controls, editing, figures, gallery, picking
 from visdis.ui.gallery import Tile, name_line

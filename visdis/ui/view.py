@@ -10,7 +10,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from visdis.evaluation.ranges import Analyses
 from visdis.pipeline import Pipeline, Stages, analysis_inputs, training_inputs
-from visdis.pipeline.select import select
+from visdis.pipeline.steps.select import select
 from visdis.pipeline.workspace import cost_notice, make_request, most_calls, starting_params
 from visdis.progress import Progress
 from visdis.sources.base import PictureSource

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.servers import Reply
 from visdis.errors import VisdisError
-from visdis.pipeline.discover import merge
+from visdis.pipeline.steps.discover import merge
 from visdis.sources.queries.general import general_sources
 from visdis.sources.queries.ngram_files import NgramFiles
 from visdis.sources.queries.ngram_viewer import NgramViewer

@@ -4,13 +4,14 @@ from collections import Counter, deque
 from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
+from statistics import mode
 
 from PIL import Image
 
 from visdis.encoders.base import PictureEncoder
-from visdis.errors import BadPicture, NotStored
+from visdis.errors import BadPicture, NotStored, Unavailable
 from visdis.images.decode import compact, decode
 from visdis.method.arrays import Vectors
 from visdis.pipeline.support.feature_writer import FeatureWriter
@@ -27,43 +28,48 @@ _AHEAD = 64  # pictures decoded before the encoder asks, which is a GPU's batch
 Decoded = tuple[str, Image.Image | None] | BadPicture  # without the pixels where the features are known
 
 
+@dataclass
 class PictureLoader:
     """The pictures of one snapshot, as one backbone sees them."""
 
-    def __init__(
-        self, store: Store, snapshot: int, encoder: PictureEncoder, *, closed: bool = False, stored_only: bool = False
-    ) -> None:
-        self.encoder = encoder
+    store: Store
+    snapshot: int
+    encoder: PictureEncoder
+    reader: PictureReader  # of the source's hits
+    files: PictureReader  # of those that the user named by path or URL
+    progress: Progress
+    closed: bool = False
+    stored_only: bool = False
+
+    def __post_init__(self) -> None:
         self.vectors: Vectors = {}
-        self._store, self._snapshot, self._closed = store, snapshot, closed
-        self._stored_only = stored_only
         self._hits: dict[str, Hit] = {}
         self._fetches: dict[str, Fetch] = {}
         self._urls: Counter[str | None] = Counter()
 
-    def add(self, hits: Iterable[Hit], reader: PictureReader, progress: Progress, step: str) -> None:
-        """Fetch and embed whatever the store lacks."""
-        new = {hit.location: hit for hit in hits if hit.location not in self._hits}
-        if not new:
-            return
-        stamps = self._recall(new, reader)
-        ids = {self._fetches[at].picture for at in new if at in self._fetches}
-        self.vectors |= self._store.computed.vectors(self.encoder.key, filter(None, ids - self.vectors.keys()))
-        if todo := [hit for at, hit in new.items() if not self._complete(at)]:
-            if self._stored_only:
-                raise NotStored
-            with while_waiting(progress) as report:
-                self._work(todo, reader, stamps, report, step)
-        self._hits |= new
-        self._urls.update(self._fetches[at].picture for at, hit in new.items() if hit.remote)
+    def load(self, hits: Iterable[Hit], step: str, *, files: bool = False) -> tuple[Picture, ...]:
+        """The usable ones, after fetching and embedding whatever the store lacks."""
+        hits, reader = list(hits), self.files if files else self.reader
+        if new := {hit.location: hit for hit in hits if hit.location not in self._hits}:
+            stamps = self._recall(new, reader)
+            ids = {self._fetches[at].picture for at in new if at in self._fetches}
+            self.vectors |= self.store.computed.vectors(self.encoder.key, filter(None, ids - self.vectors.keys()))
+            if todo := [hit for at, hit in new.items() if not self._complete(at)]:
+                if self.stored_only:
+                    raise NotStored
+                with while_waiting(self.progress) as report:
+                    self._work(todo, reader, stamps, report, step)
+            self._hits |= new
+            self._urls.update(self._fetches[at].picture for at, hit in new.items() if hit.remote)
+        return self.pictures(hits)
 
-    def fetch(self, hits: Iterable[Hit], reader: PictureReader, progress: Progress, step: str) -> Generator[Picture]:
-        """Stores pictures for a later `add`, and yields them as they arrive. It needs no model."""
+    def fetch(self, hits: Iterable[Hit], step: str) -> Generator[Picture]:
+        """Stores pictures for a later `load`, and yields them as they arrive. It needs no model."""
         wanted = {hit.location: hit for hit in hits}
-        stamps, fetched = self._recall(wanted, reader), []
+        stamps, fetched = self._recall(wanted, self.reader), []
         todo = [hit for at, hit in wanted.items() if at not in self._fetches or self._fetches[at].picture]
         try:
-            with while_waiting(progress) as report, closing(self._decoded(todo, reader, set())) as outcomes:
+            with while_waiting(self.progress) as report, closing(self._decoded(todo, self.reader, set())) as outcomes:
                 report(step, 0, len(todo))
                 for hit, outcome in outcomes:
                     fetched.append(fetch := _as_fetch(hit, stamps, outcome))
@@ -72,10 +78,10 @@ class PictureLoader:
                     report(step, len(fetched), len(todo))
         finally:
             if fetched:
-                self._store.searches.add_fetches(self._snapshot, fetched)
+                self.store.searches.add_fetches(self.snapshot, fetched)
 
     def pictures(self, hits: Iterable[Hit], query: str = "") -> tuple[Picture, ...]:
-        """Those of the added hits that are usable."""
+        """Those of the loaded hits that are usable."""
         usable = (hit for hit in hits if self._fault(hit) is None)
         return tuple(Picture(str(self._fetches[hit.location].picture), hit, query) for hit in usable)
 
@@ -83,20 +89,29 @@ class PictureLoader:
         return tuple(Skipped(hit.file, fault) for hit in self._hits.values() if (fault := self._fault(hit)))
 
     def outcome(self, hit: Hit) -> Fetch:
-        """Of an added hit, where a placeholder counts as a fault."""
+        """Of a loaded hit, where a placeholder counts as a fault."""
         fetch, fault = self._fetches[hit.location], self._fault(hit)
         return replace(fetch, picture=None, reason=fault) if fault else fetch
 
-    def missing(self) -> tuple[Counter[str], int]:
-        """The reasons of the hits that a passing fault kept back, and the number of all hits."""
-        fetches = (self._fetches[location] for location in self._hits)
-        return Counter(str(fetch.reason) for fetch in fetches if fetch.passing), len(self._hits)
+    def missing(self) -> tuple[str, ...]:
+        """A sentence on the pictures that a passing fault has kept back so far, if it has."""
+        if not (reasons := self._kept_back()):
+            return ()
+        return (f"{len(reasons)} of {len(self._hits)} pictures could not be downloaded ({mode(reasons)}).",)
+
+    def require_most(self) -> None:
+        """Senses found in less than half of the pictures would be a guess."""
+        if 2 * len(self._kept_back()) > len(self._hits):
+            raise Unavailable(f"{self.missing()[0]} That leaves too few to judge by. Run again to fetch the rest.")
+
+    def _kept_back(self) -> list[str]:
+        return [str(fetch.reason) for fetch in map(self._fetches.__getitem__, self._hits) if fetch.passing]
 
     def _recall(self, hits: dict[str, Hit], reader: PictureReader) -> dict[str, str]:
         """Takes in the stored fetches that still stand, and returns each location's stamp."""
         stamps = {location: reader.stamp(hit) for location, hit in hits.items()}
-        wanted = {location: None if hit.remote or self._closed else stamps[location] for location, hit in hits.items()}
-        known = self._store.searches.fetches(self._snapshot, wanted)
+        wanted = {location: None if hit.remote or self.closed else stamps[location] for location, hit in hits.items()}
+        known = self.store.searches.fetches(self.snapshot, wanted)
         self._fetches |= {at: fetch for at, (fetch, due) in known.items() if self._stands(fetch, stamps[at], due=due)}
         return stamps
 
@@ -108,8 +123,8 @@ class PictureLoader:
 
     def _stands(self, fetch: Fetch, stamp: str, *, due: bool) -> bool:
         if fetch.picture:
-            return self._store.pictures.has(fetch.picture)
-        return self._closed or (fetch.stamp == stamp and not due)
+            return self.store.pictures.has(fetch.picture)
+        return self.closed or (fetch.stamp == stamp and not due)
 
     def _complete(self, location: str) -> bool:
         fetch = self._fetches.get(location)
@@ -118,7 +133,7 @@ class PictureLoader:
     def _work(
         self, hits: Sequence[Hit], reader: PictureReader, stamps: dict[str, str], progress: Progress, step: str
     ) -> None:
-        writer = FeatureWriter(self._store, self._snapshot, self.encoder, self.vectors)
+        writer = FeatureWriter(self.store, self.snapshot, self.encoder, self.vectors)
         progress(step, 0, len(hits))
         try:
             with closing(self._decoded(hits, reader, writer.embedded)) as outcomes:
@@ -138,8 +153,8 @@ class PictureLoader:
         """Downloads and decoding run ahead of the embedding."""
         ahead: deque[tuple[Hit, Future[Decoded]]] = deque()
         ids = {hit: fetch.picture for hit in hits if (fetch := self._fetches.get(hit.location)) and fetch.picture}
-        stored = {hit: id for hit, id in ids.items() if self._store.pictures.has(id, intact=True)}
-        from_store = ((hit, self._store.pictures.get(id)) for hit, id in stored.items())
+        stored = {hit: id for hit, id in ids.items() if self.store.pictures.has(id, intact=True)}
+        from_store = ((hit, self.store.pictures.get(id)) for hit, id in stored.items())
         with ThreadPoolExecutor(_DECODERS) as pool, closing(reader.read([h for h in hits if h not in stored])) as read:
             for hit, data in chain(from_store, read):
                 ahead.append((hit, pool.submit(self._decode, data, known)))
@@ -153,12 +168,12 @@ class PictureLoader:
         if isinstance(data, BadPicture):
             return data
         if picture_id(data) in known:
-            return self._store.pictures.put(data), None
+            return self.store.pictures.put(data), None
         try:
             image = decode(kept := compact(data))
         except BadPicture as fault:
             return fault
-        return self._store.pictures.put(kept), image
+        return self.store.pictures.put(kept), image
 
 
 def _as_fetch(hit: Hit, stamps: dict[str, str], outcome: Decoded) -> Fetch:

@@ -3,15 +3,17 @@
 from collections.abc import Mapping, Sequence
 
 from visdis.errors import NotStored, Unavailable, VisdisError
+from visdis.params import PRESETS
 from visdis.progress import Progress, while_waiting
 from visdis.sources.base import PictureSource, QuerySource
 from visdis.sources.queries.titles import ResultTitles
 from visdis.store import Store
 from visdis.store.searches import Failure
-from visdis.types import Candidate, Hit, Page, Snapshot
+from visdis.types import Candidate, Hit, Page, Request, Snapshot
 
 Answer = list[Candidate] | Failure
 
+_JUDGED_BY = PRESETS["quick"]["pictures"]
 _MOST_IDLE_PAGES = 3  # in a row with nothing new, after which a source counts as dry
 
 
@@ -23,20 +25,27 @@ class Searcher:
         store: Store,
         source: PictureSource,
         snapshot: Snapshot,
+        progress: Progress,
         *,
         closed: bool = False,
         stored_only: bool = False,
     ) -> None:
-        self._store, self._source, self._snapshot, self._closed = store, source, snapshot, closed
+        self.source, self.snapshot, self._store, self._progress, self._closed = (
+            source,
+            snapshot,
+            store,
+            progress,
+            closed,
+        )
         self._stored_only = stored_only and source.live
         self._pages = store.searches.pages(snapshot.id)
         self._unsaved: list[tuple[str, int, Page]] = []
 
-    def search(self, queries: Sequence[str], limit: int, progress: Progress) -> dict[str, list[Hit]]:
+    def search(self, queries: Sequence[str], limit: int) -> dict[str, list[Hit]]:
         """Each query's top hits. Fewer than `limit` means that the source has run dry."""
         found = {}
         try:
-            with while_waiting(progress) as report:
+            with while_waiting(self._progress) as report:
                 for done, query in enumerate(queries):
                     if not (pages := self._pages.get(query)) or pages[-1].cursor:
                         report("Searching", done, len(queries))
@@ -45,40 +54,49 @@ class Searcher:
             self.save()
         return found
 
+    def results(self, limit: int) -> list[Hit]:
+        """The keyword's own."""
+        return self.search([self.snapshot.keyword], limit)[self.snapshot.keyword]
+
+    def depth(self, request: Request) -> int:
+        """How many of a query's pictures it is judged by."""
+        sparing = self.source.live and request.params.download == "needed" and not request.senses
+        return min(request.params.pictures, _JUDGED_BY) if sparing else request.params.pictures
+
     def discover(
         self, sources: Sequence[QuerySource], results: Sequence[Hit]
     ) -> tuple[list[list[Candidate]], list[Failure]]:
         """Each source's candidates, and how each of the others failed."""
-        stored = self._store.searches.discoveries(self._snapshot.id)
+        stored = self._store.searches.discoveries(self.snapshot.id)
         if self._closed:
             latest = {origin.rstrip(" 0123456789"): answer for origin, answer in stored.items()}
             if (titles := _titles(results)) in stored:
                 latest[ResultTitles.name] = stored[titles]
-            return [answer for answer in latest.values() if not isinstance(answer, Failure)], [
-                answer for answer in latest.values() if isinstance(answer, Failure)
-            ]
-        answers = [self.candidates(source, results, stored) for source in sources]
-        return [each for each in answers if isinstance(each, list)], [
-            each for each in answers if isinstance(each, Failure)
-        ]
+            answers = list(latest.values())
+        else:
+            with while_waiting(self._progress) as report:
+                report("Discovering candidates", 0, 1)
+                answers = [self.candidates(source, results, stored) for source in sources]
+        failures = [each for each in answers if isinstance(each, Failure)]
+        return [each for each in answers if isinstance(each, list)], failures
 
     def candidates(
         self, source: QuerySource, results: Sequence[Hit], stored: Mapping[str, Answer] | None = None
     ) -> Answer:
-        stored = self._store.searches.discoveries(self._snapshot.id) if stored is None else stored
+        stored = self._store.searches.discoveries(self.snapshot.id) if stored is None else stored
         origin = _titles(results) if source.name == ResultTitles.name else source.name
         if (answer := stored.get(origin)) is None:
             try:
-                answer = source.candidates(self._snapshot.keyword, results)
+                answer = source.candidates(self.snapshot.keyword, results)
             except VisdisError as error:
                 answer = Failure(f"No candidates from {source.name}. {error}", isinstance(error, Unavailable))
-            self._store.searches.add_discovery(self._snapshot.id, origin, answer)
+            self._store.searches.add_discovery(self.snapshot.id, origin, answer)
         return answer
 
     @property
     def is_new(self) -> bool:
         """Whether nothing but the keyword itself has been searched yet."""
-        return self._pages.keys() <= {self._snapshot.keyword}
+        return self._pages.keys() <= {self.snapshot.keyword}
 
     def page(self, query: str, cursor: str | None) -> Page:
         """As the source would answer, for a worker that searches through this process."""
@@ -112,17 +130,17 @@ class Searcher:
             return False
         if self._stored_only:
             raise NotStored
-        page = self._source.search(self._snapshot.keyword, query, pages[-1].cursor if pages else None)
+        page = self.source.search(self.snapshot.keyword, query, pages[-1].cursor if pages else None)
         self._unsaved.append((query, len(pages), page))
         pages.append(page)
-        if self._source.live:  # it may have cost money, and will not be the same tomorrow
+        if self.source.live:  # it may have cost money, and will not be the same tomorrow
             self.save()
         return True
 
     def save(self) -> None:
         unsaved, self._unsaved = self._unsaved, []
         if unsaved:
-            self._store.searches.add_pages(self._snapshot.id, unsaved)
+            self._store.searches.add_pages(self.snapshot.id, unsaved)
 
 
 def _titles(results: Sequence[Hit]) -> str:

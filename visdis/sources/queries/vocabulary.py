@@ -16,6 +16,7 @@ from visdis.method.meaning import Kind, Phrases
 from visdis.sources.queries.english import is_inflected_verb, lemmas, singular, words
 
 FOLDER = Path(__file__).parents[2] / "vocabulary"
+UNCOUNTED = 3.0  # the Zipf frequency of a phrase that is too rare to have been counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +24,8 @@ class Vocabulary:
     """As scripts/make_vocabulary.py writes it."""
 
     nouns: dict[str, tuple[Kind, float]]  # with its Zipf frequency
-    words: dict[str, list[list[str]]]  # its phrases, and the nouns that are kinds of it
+    words: dict[str, tuple[dict[str, float], list[str]]]  # its phrases with theirs, and the nouns that are kinds of it
+    kinds: dict[str, Kind]  # of the phrases that are activities or artefacts: "punk rock" is no stone
 
 
 @cache
@@ -49,20 +51,22 @@ def phrases_for(
     """`encode` gives vectors by text. A phrase that it leaves out, as an older pack does, is not used."""
     known, keyword = vocabulary(), plain_word(keyword)
     word = next((form for form in (" ".join(map(singular, keyword.split())), keyword) if form in known.words), keyword)
-    phrases, below = known.words.get(word, ([], []))
+    phrases, below = known.words.get(word, ({}, []))
     queries = [query for query in queries if reads_as_a_name(query, keyword)]
     prompts = {text: as_prompt(text) for text in (keyword, *sorted(queries), *phrases)}
     vectors = encode(list(dict.fromkeys(prompts.values())))
     own = [text for text, prompt in prompts.items() if prompt in vectors]
     texts, (kinds, zipf) = (*own, *known.nouns), zip(*known.nouns.values(), strict=True)
-    kinds_of_it = [text for text in own if text.endswith((keyword, word, ")"))]
+    kind_of_it = np.r_[[text.endswith((keyword, word, ")")) for text in own], np.isin(list(known.nouns), below)]
+    category = [False] * len(own) + [noun in known.words and word in known.words[noun][1] for noun in known.nouns]
     return Phrases(
         texts,
         np.array([vectors[prompts[text]] for text in own], np.float32).reshape(-1, nouns.shape[1]),
         nouns,
-        np.array(zipf, np.float32),
+        np.array([*(phrases.get(text, UNCOUNTED) for text in own), *zipf], np.float32),
         np.array([*(_kind(text, word) for text in own), *kinds]),
-        below=np.r_[np.isin(own, kinds_of_it), np.isin(list(known.nouns), below)],
+        below=kind_of_it,
+        related=category | (kind_of_it & [text.endswith((keyword, word)) for text in texts]),
     )
 
 
@@ -71,8 +75,9 @@ def as_prompt(phrase: str) -> str:
 
 
 def _kind(phrase: str, keyword: str) -> Kind:
-    """That of the noun which a phrase adds to the keyword. Anything else must not name people."""
-    return vocabulary().nouns.get(as_prompt(phrase).replace(keyword, "", 1).strip(), (Kind.THING, 0))[0]
+    """Its own, or that of the noun which it adds to the keyword. Anything else must not name people."""
+    known, added = vocabulary(), as_prompt(phrase).replace(keyword, "", 1).strip()
+    return known.kinds.get(phrase) or known.nouns.get(added, (Kind.THING, 0))[0]
 
 
 def mentions(captions: Sequence[str], phrases: Phrases) -> Mask:

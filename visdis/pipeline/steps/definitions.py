@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +13,15 @@ from visdis.method.arrays import Rows
 from visdis.method.gather import Seed, gather, seed_of
 from visdis.method.similarity import affinity
 from visdis.method.weights import fitted
-from visdis.pipeline.corrections import unique
-from visdis.pipeline.evaluate import without_labelled
-from visdis.pipeline.groups import pictures_of
-from visdis.pipeline.meaning import see_the_doubtful, spread
-from visdis.pipeline.support.context import RunContext
+from visdis.packs.runs import LOCATION
+from visdis.pipeline.corrections.edits import unique
+from visdis.pipeline.steps.evaluate import without_labelled
+from visdis.pipeline.steps.groups import pictures_of
+from visdis.pipeline.steps.meaning import see_the_doubtful, spread
 from visdis.pipeline.support.features import FeatureStore
+from visdis.pipeline.support.loader import PictureLoader
+from visdis.pipeline.support.search import Searcher
+from visdis.sources.base import SourceOptions
 from visdis.sources.files.captions import mentions
 from visdis.sources.files.labels import read_examples
 from visdis.sources.queries.vocabulary import as_prompt
@@ -39,34 +43,44 @@ class Defined:
     searched: tuple[Picture, ...] = ()
 
 
+class Definitions(NamedTuple):
+    added: Sequence[Defined] = ()
+    unwanted: tuple[tuple[Picture, ...], ...] = ()  # the examples of each thing that is ruled out
+
+
 def searches_of(keyword: str, definition: Definition) -> tuple[str, ...]:
     """What the source is asked. Examples have only their name to go by, which may need the keyword."""
     name = definition.name
     return definition.words or (name if keyword in name.lower() else f"{name} {keyword}",)
 
 
-def example_hits(context: RunContext, path: str) -> list[Hit]:
-    if context.packed and path in context.packed.searches:
-        return context.search([path], len(context.packed.searches[path]))[path]
-    return read_examples(Path(path), context.options)
+def example_hits(request: Request, searcher: Searcher, options: SourceOptions) -> dict[str, list[Hit]]:
+    """By path, the examples of all that the user adds or rules out. A pack holds them as searches."""
+    held = packed.searches if (packed := searcher.source.packed(request.keyword)) else {}
+    return {
+        path: searcher.search([path], len(held[path]))[path] if path in held else read_examples(Path(path), options)
+        for each in definitions(request.add + request.not_)
+        for path in each.paths
+    }
 
 
-def read_examples_of(context: RunContext, definition: Definition) -> tuple[Picture, ...]:
-    found: list[Picture] = []
-    for path in definition.paths:
-        packed = bool(context.packed and path in context.packed.searches)
-        if not (pictures := context.load(example_hits(context, path), "Reading your examples", files=not packed)):
+def load_examples(loader: PictureLoader, hits: Mapping[str, Sequence[Hit]]) -> dict[str, tuple[Picture, ...]]:
+    found = {}
+    for path, some in hits.items():
+        packed = any(hit.location.startswith(LOCATION) for hit in some)
+        found[path] = loader.load(some, "Reading your examples", files=not packed)
+        if not found[path]:
             raise VisdisError(f"{path} holds no picture that can be read.")
-        found += pictures
-    return unique(found)
+    return found
 
 
-def read_definitions(context: RunContext, labels: Labels) -> tuple[list[Defined], tuple[tuple[Picture, ...], ...]]:
-    """The added senses, and the examples of each thing that is ruled out."""
-    request, added = context.request, []
+def read_definitions(
+    request: Request, searcher: Searcher, loader: PictureLoader, examples: Mapping[str, Sequence[Hit]], labels: Labels
+) -> Definitions:
     if request.params.meaning == "off" and any(each.words for each in definitions(request.add + request.not_)):
         raise VisdisError("Words can add or rule out nothing while meaning is off. Give pictures, or --meaning on.")
-    given = {each: read_examples_of(context, each) for each in (*definitions(request.add), *definitions(request.not_))}
+    by_path, every, added = load_examples(loader, examples), (*definitions(request.add), *definitions(request.not_)), []
+    given = {each: unique(chain(*map(by_path.__getitem__, each.paths))) for each in every}
     owners: dict[str, Definition] = {}
     for each, picture in ((each, picture) for each, examples in given.items() for picture in examples):
         if (first := owners.setdefault(picture.id, each)) != each:
@@ -74,10 +88,10 @@ def read_definitions(context: RunContext, labels: Labels) -> tuple[list[Defined]
         if any(picture.id == labelled.id for labelled, _ in labels):
             raise VisdisError(f"{picture.hit.file} is labelled for testing, so it cannot be an example too.")
     for each in definitions(request.add):
-        hits = context.search(searches := searches_of(request.keyword, each), context.depth)
-        searched = context.load(chain(*hits.values()), "Fetching pictures of your senses")
+        hits = searcher.search(searches := searches_of(request.keyword, each), searcher.depth(request))
+        searched = loader.load(chain(*hits.values()), "Fetching pictures of your senses")
         added.append(Defined(f"{each.name} (added)", each.name, each.words, given[each], searches, searched))
-    return added, tuple(given[each] for each in definitions(request.not_) if each.paths)
+    return Definitions(added, tuple(given[each] for each in definitions(request.not_) if each.paths))
 
 
 def chosen(request: Request, pool: Sequence[Picture]) -> list[Defined]:

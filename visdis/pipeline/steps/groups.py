@@ -12,8 +12,8 @@ from visdis.method.select import FEWEST
 from visdis.method.similarity import centre
 from visdis.method.tree import Branch, home_of
 from visdis.method.weights import fitted
-from visdis.pipeline.meaning import spread
-from visdis.pipeline.names import first_free
+from visdis.pipeline.steps.meaning import spread
+from visdis.pipeline.steps.names import first_free
 from visdis.types import Index, Meanings, Picture, Query
 
 GROUPS = "the results' meaning"  # the origin of such a candidate

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from visdis.errors import VisdisError
-from visdis.pipeline.recall import senses_named
-from visdis.pipeline.replay import anchor_of
+from visdis.pipeline.corrections.recall import senses_named
+from visdis.pipeline.corrections.replay import anchor_of
 from visdis.types import NONE_OF_THESE, Anchor, Bag, Correction, Edit, Picture, QueryAnalysis, Selection, tidy
 
 

@@ -13,8 +13,6 @@ from visdis.sources.queries.mining import canonical
 from visdis.types import QueryAnalysis
 
 OFFERED = 5  # other names for a sense
-_AS_WELL = 1.0  # log odds
-_LEAST_SHARE = 0.25  # of the largest query of a sense, for another to name it: "polar bear" does not name all bears
 # Most values of alpha cut the tree at the same forks, and naming is most of a selection's time.
 _known: WeakKeyDictionary[QueryAnalysis, dict[Hashable, list[str]]] = WeakKeyDictionary()
 
@@ -23,8 +21,11 @@ def fitting_names(
     analysis: QueryAnalysis, own: Sequence[int], others: Sequence[Sequence[int]], insisted: Collection[str] = ()
 ) -> list[str]:
     """The best first. `own` and each of `others` are places in `analysis.top`."""
-    # The text of one sense's query is the name of no other.
-    barred = {query.text for place in chain(*others) if (query := analysis.top[place]).group is None}
+    # A query that finds another sense, alone or in a mixture, is no name for this one.
+    homes, elsewhere = analysis.evidence.homes, set(chain(*others))
+    theirs = {homes[place] for place in elsewhere if place in homes}
+    elsewhere |= {place for place in homes.keys() - own if not theirs.isdisjoint(homes[place].walk())}
+    barred = {query.text for place in elsewhere if (query := analysis.top[place]).group is None}
     known, key = _known.setdefault(analysis, {}), (tuple(own), tuple(map(tuple, others)), frozenset(insisted))
     names = known.get(key) or known.setdefault(key, list(dict.fromkeys(_names(analysis, own, others, insisted))))
     return [name for name in names if name not in barred]
@@ -41,18 +42,14 @@ def _names(
     queries, meanings = [analysis.top[place] for place in own], analysis.meanings
     yield from (query.text for query in queries if canonical(query.text) in insisted)
     if meanings and len(scores := _scores(analysis, own)):
-        texts, profile = meanings.phrases.texts[: len(meanings.phrases.own)], scores.mean(axis=0)
         if not others:
-            yield texts[0]
-        least = _LEAST_SHARE * max(len(query.pictures) for query in queries)
-        sizes = {q.text: len(q.pictures) for q in queries if q.group is None and len(q.pictures) >= least}
-        # What people search for is the plainest name, if it fits about as well as the bare keyword does.
-        fits = {text: fit for text, fit in zip(texts, profile, strict=False) if fit >= profile[0] - _AS_WELL}
-        yield from sorted(sizes.keys() & fits.keys(), key=lambda text: (-sizes[text], -fits[text]))
+            yield meanings.phrases.texts[0]
         rivals = [some.mean(axis=0) for places in others if len(some := _scores(analysis, places))]
-        ranked = ranked_names(meanings.phrases, scores, np.array(rivals), fitted(), len(others) + 2 * OFFERED)
-        if ranked[0] == other(meanings.phrases):
-            yield from (query.text for query in sorted(queries, key=lambda q: -len(q.pictures)) if query.group is None)
+        searched = [analysis.top[place].text for place in analysis.evidence.homes.keys() - analysis.evidence.groups]
+        ranked = ranked_names(meanings.phrases, scores, np.array(rivals), fitted(), len(others) + 2 * OFFERED, searched)
+        if other(meanings.phrases) in ranked:  # a query that finds most of it is then the best that can be said
+            broad = (analysis.top[place] for place in own if 2 * len(_scores(analysis, [place])) > len(scores))
+            yield from (query.text for query in sorted(broad, key=lambda q: -len(q.pictures)) if query.group is None)
         yield from ranked
     yield from (query.text for query in queries)
 

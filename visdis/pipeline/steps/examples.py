@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from visdis.method.arrays import Floats, Mask, Rows
+from visdis.method.arrays import Floats, Rows
 from visdis.method.similarity import centre
-from visdis.pipeline.meaning import spread
+from visdis.pipeline.steps.meaning import spread
 from visdis.pipeline.support.memo import step_key
 from visdis.types import Bag, QueryAnalysis
 
@@ -22,7 +22,6 @@ class Examples:
     rows: Rows
     senses: Rows  # each row's class: a bag, or one of the senses that the user merged into a bag
     owners: Rows  # each class's bag
-    defined: Mask  # by class, whether the user defined it
     given: Rows  # the pictures that the user put in a sense
 
     @classmethod
@@ -40,10 +39,9 @@ class Examples:
         classes.sort(key=lambda each: each[0].tolist())
         rows, owners = zip(*classes, strict=True)
         senses = np.repeat(np.arange(len(rows)), list(map(len, rows)))
-        defined = np.array([bags[owner].defined for owner in owners])
         given = analysis.index.rows(picture for bag in bags for picture in bag.pictures if placed.get(picture.id))
         names = tuple(bag.name for bag in bags)
-        return cls(analysis, names, np.concatenate(rows), senses, np.array(owners), defined, given)
+        return cls(analysis, names, np.concatenate(rows), senses, np.array(owners), given)
 
     @property
     def ids(self) -> list[str]:

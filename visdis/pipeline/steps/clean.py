@@ -12,10 +12,10 @@ from visdis.method.clean import describe
 from visdis.method.localise import WHOLE
 from visdis.method.names import plain_nouns
 from visdis.params import Params
-from visdis.pipeline.examples import Examples
-from visdis.pipeline.localise import read_stored
-from visdis.pipeline.meaning import spread
-from visdis.pipeline.support.context import RunContext
+from visdis.pipeline.steps.examples import Examples
+from visdis.pipeline.steps.localise import read_stored
+from visdis.pipeline.steps.meaning import spread
+from visdis.pipeline.support.features import FeatureStore
 from visdis.pipeline.support.memo import remembered, step_key
 from visdis.types import Bag, Classifier, Member, Picture, Prediction, QueryAnalysis, Sense
 
@@ -25,23 +25,22 @@ _CHUNK = 1000  # pictures whose feature maps are in memory at once
 _DECODED = 32  # pictures whose pixels are
 
 
-def train_dmil(context: RunContext, examples: Examples, sgn: Floats) -> Arrays:
+def train_dmil(features: FeatureStore, examples: Examples, sgn: Floats, params: Params) -> Arrays:
     """DMIL's weights and loss curve, learned from the instances that SGN finds."""
-    params, analysis = context.request.params, examples.analysis
-    settings = params.pick("pooling", "rate", "epochs", "seed")
+    settings, analysis = params.pick("pooling", "rate", "epochs", "seed"), examples.analysis
 
     def fit() -> Arrays:
-        context.progress("Cleaning: training DMIL", 0, 1)
-        patches = context.features.with_maps(examples.ids)[1]
+        features.progress("Cleaning: training DMIL", 0, 1)
+        patches = features.with_maps(examples.ids)[1]
         instances = localise.instances(examples.vectors, patches, patches.maps(sgn), params.instance)
         return dict(zip(("dmil", "curve"), dmil.fit(instances, examples.senses, **settings), strict=True))
 
     key = examples.key("clean", analysis.common, sgn, params.instance, settings)
-    return remembered(context.store, analysis.snapshot.id, key, fit)
+    return remembered(features.store, analysis.snapshot.id, key, fit)
 
 
 def predict(
-    context: RunContext,
+    features: FeatureStore,
     analysis: QueryAnalysis,
     classifier: Classifier | None,
     pictures: Iterable[Picture],
@@ -60,8 +59,8 @@ def predict(
     def measure() -> Arrays:
         parts, chunk = [], _DECODED if classifier.networks else _CHUNK
         for start in range(0, len(distinct), chunk):
-            context.progress("Cleaning: sorting the pictures", start, len(distinct))
-            parts.append(classifier.measure(read_stored(context, classifier, distinct[start : start + chunk])[1]))
+            features.progress("Cleaning: sorting the pictures", start, len(distinct))
+            parts.append(classifier.measure(read_stored(features, classifier, distinct[start : start + chunk])[1]))
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     heads = {name: array for name, array in classifier.weights.items() if name in ("common", "sgn", "dmil")}
@@ -69,13 +68,15 @@ def predict(
     key = step_key(
         "predict", analysis.model, weights, classifier.params.instance, classifier.cut, [p.id for p in distinct]
     )
-    measured = remembered(context.store, analysis.snapshot.id, key, measure)
+    measured = remembered(features.store, analysis.snapshot.id, key, measure)
     ids, meanings = [picture.id for picture in distinct], analysis.meanings
-    vectors = context.features.vectors(ids)
+    vectors = features.vectors(ids)
     whole = np.array([vectors[id][0] for id in ids])
     if not (meanings and classifier.uses_meaning):
         return dict(zip(ids, classifier.decide(distinct, whole, measured), strict=True))
-    seen = replace(meanings, pictures=context.features.meanings(ids)) if new or context.request.not_ else meanings
+    seen = (
+        replace(meanings, pictures=features.meanings(ids)) if new or analysis.unwanted or meanings.words else meanings
+    )
     predictions = dict(zip(ids, classifier.decide(distinct, whole, measured, seen.of(ids)), strict=True))
     refused = [id for id in ids if id in seen.pictures and not predictions[id].sense]
     nouns = zip(refused, plain_nouns(seen.phrases, seen.of(refused)), strict=True)
@@ -87,7 +88,7 @@ def describe_classes(examples: Examples, ruled_out: Sequence[Sequence[Picture]],
     analysis = examples.analysis
     meanings = analysis.meanings if params.meaning == "on" else None
     vectors, phrases = (meanings.of(examples.ids), meanings.phrases) if meanings else (None, None)
-    described = describe(examples.vectors, vectors, examples.classes, examples.exemplars, phrases, examples.defined)
+    described = describe(examples.vectors, vectors, examples.classes, examples.exemplars, phrases)
     if ruled_out:
         given = [spread(analysis.index.rows(some)) for some in ruled_out]
         things = [

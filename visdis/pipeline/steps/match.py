@@ -1,6 +1,6 @@
 """Match: which candidates show up in the keyword's results, and the pictures of the best N."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -10,10 +10,12 @@ from visdis.errors import VisdisError
 from visdis.method import match
 from visdis.method.arrays import Floats
 from visdis.method.similarity import common_part, neighbour_similarity, unit
-from visdis.pipeline.evaluate import without_labelled
-from visdis.pipeline.support.context import RunContext
+from visdis.params import Params
+from visdis.pipeline.steps.evaluate import without_labelled
+from visdis.pipeline.support.loader import PictureLoader
+from visdis.pipeline.support.search import Searcher
 from visdis.sources.queries.mining import canonical
-from visdis.types import Candidate, Hit, Index, Labels, Picture, Query
+from visdis.types import Candidate, Hit, Index, Labels, Picture, Query, Request
 
 
 class Matching(NamedTuple):
@@ -23,14 +25,18 @@ class Matching(NamedTuple):
 
 
 def match_queries(
-    context: RunContext, results: Sequence[Hit], candidates: Sequence[Candidate], labels: Labels
+    params: Params,
+    searcher: Searcher,
+    loader: PictureLoader,
+    results: Sequence[Hit],
+    candidates: Sequence[Candidate],
+    labels: Labels,
 ) -> Matching:
     """Fetch each candidate's probes and count their matches among the results."""
-    params, loader = context.request.params, context.loader()
-    context.require_most()
-    listed = context.search([candidate.query for candidate in candidates], max(params.probes, match.FEWEST))
+    loader.require_most()
+    listed = searcher.search([candidate.query for candidate in candidates], max(params.probes, match.FEWEST))
     hits = {query: found[: params.probes] for query, found in listed.items()}
-    context.load(chain(*hits.values()), "Matching the candidates")
+    loader.load(chain(*hits.values()), "Matching the candidates")
     own, probes = loader.pictures(results), {query: loader.pictures(found) for query, found in hits.items()}
     index = Index.of(chain(own, *probes.values(), (picture for picture, _ in labels)), loader.vectors)
     if not index.pictures:
@@ -50,16 +56,26 @@ def match_queries(
     return Matching(sorted(queries, key=lambda query: (query.scarce, -query.theta)), common, threshold)
 
 
-def fetch_bags(context: RunContext, queries: Sequence[Query]) -> dict[str, tuple[Picture, ...]]:
+def cut_short(request: Request, searcher: Searcher, queries: Collection[str]) -> Iterator[str]:
+    """Says which of these queries have more pictures than the user may think were used."""
+    packed, most = searcher.source.packed(request.keyword), request.params.pictures
+    if packed and (partial := [query for query in queries if query not in packed.held]):
+        yield f"The pack holds only the first few pictures of {', '.join(partial)}."
+    if more := [sense for sense in request.senses if searcher.has_more(sense, most)]:
+        yield f"Only the first {most} pictures of {', '.join(more)} were used. Raise --pictures for more."
+
+
+def fetch_bags(
+    request: Request, searcher: Searcher, loader: PictureLoader, queries: Sequence[Query]
+) -> dict[str, tuple[Picture, ...]]:
     """The pictures of the top N queries, and of those that the user insists on."""
-    request = context.request
-    insisted = set(map(canonical, (*request.senses, *context.request.forced)))
+    insisted = set(map(canonical, (*request.senses, *request.forced)))
     best = [query for query in queries if not query.scarce][: request.params.top_n]
     top = [query.text for query in queries if query in best or canonical(query.text) in insisted]
-    hits = context.search(top, context.depth)
-    context.load(chain(*hits.values()), "Matching: fetching the best queries' pictures")
-    context.require_most()
-    bags = {query: context.loader().pictures(found, query) for query, found in hits.items()}
+    hits = searcher.search(top, searcher.depth(request))
+    loader.load(chain(*hits.values()), "Matching: fetching the best queries' pictures")
+    loader.require_most()
+    bags = {query: loader.pictures(found, query) for query, found in hits.items()}
     if empty := [sense for sense in request.senses if not bags.get(sense)]:
         raise VisdisError(f'The source has no picture for the sense "{empty[0]}". Check its spelling, or leave it out.')
     return bags

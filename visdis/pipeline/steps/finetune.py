@@ -9,16 +9,17 @@ from safetensors import SafetensorError, safe_open
 
 from visdis.images.decode import decode
 from visdis.method.arrays import Arrays
-from visdis.pipeline.examples import Examples
-from visdis.pipeline.support.context import RunContext
+from visdis.params import Params
+from visdis.pipeline.steps.examples import Examples
+from visdis.pipeline.support.features import FeatureStore
 from visdis.types import Classifier, HeadOutput
 
 _PARAMETERS = ("instance", "pooling", "rate", "epochs", "seed")
 
 
-def train_networks(context: RunContext, examples: Examples) -> tuple[Arrays, Path]:
+def train_networks(features: FeatureStore, examples: Examples, params: Params) -> tuple[Arrays, Path]:
     """The loss curve, and the file with both networks. They are trained unless that is there and whole."""
-    store, params, ids = context.store, context.request.params, examples.ids
+    store, ids = features.store, examples.ids
     key = examples.key("finetune", params.pick(*_PARAMETERS))
     file = store.networks / f"{examples.analysis.snapshot.id}-{key[:32]}.safetensors"
     with suppress(OSError, SafetensorError), safe_open(file, "numpy") as tensors:
@@ -26,7 +27,7 @@ def train_networks(context: RunContext, examples: Examples) -> tuple[Arrays, Pat
     from visdis.finetune.train import finetune
 
     curve = finetune(
-        lambda number: decode(store.pictures.get(ids[number])), examples.senses, params, file, context.progress
+        lambda number: decode(store.pictures.get(ids[number])), examples.senses, params, file, features.progress
     )
     return {"curve": curve}, file
 

@@ -6,12 +6,11 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from visdis.method.discover import fuse
-from visdis.pipeline.support.context import RunContext
-from visdis.progress import while_waiting
-from visdis.sources.queries.general import general_sources
+from visdis.params import Params
+from visdis.pipeline.support.search import Searcher
+from visdis.sources.base import QuerySource
 from visdis.sources.queries.mining import canonical
-from visdis.store.searches import Failure
-from visdis.types import Candidate, Hit
+from visdis.types import Candidate, Hit, Request
 
 OWN = "your own"
 
@@ -24,18 +23,18 @@ class Discovery(NamedTuple):
     missing: list[str]  # what a passing fault kept back
 
 
-def discover(context: RunContext) -> Discovery:
-    request, params = context.request, context.request.params
-    results = context.search([request.keyword], params.results)[request.keyword]
-    found, failures = _candidates(context, results)
+def discover(request: Request, searcher: Searcher, sources: Sequence[QuerySource]) -> Discovery:
+    params, results = request.params, searcher.results(request.params.results)
+    lists, failures = ([], []) if request.senses else searcher.discover(sources, results)
+    found = _candidates(request, merge(request.keyword, lists))
     warnings, missing = ([failure.message for failure in failures if failure.passing == kind] for kind in (False, True))
-    if not context.source.live and context.searcher.has_more(request.keyword, params.results):
+    if not searcher.source.live and searcher.has_more(request.keyword, params.results):
         warnings.append(f"Only the first {params.results} results were looked at. Raise --results to see more.")
     candidates = found[: max(params.candidates, len(request.senses), len(request.queries))]
-    if not results and (results := _stand_in(context, candidates)):
+    if not results and (results := _stand_in(searcher, candidates, params)):
         warnings.append(f"The source has no results for “{request.keyword}” itself, so its queries' pictures stand in.")
-    if context.packed:
-        warnings, missing = context.packed.warnings, context.packed.missing
+    if packed := searcher.source.packed(request.keyword):
+        warnings, missing = packed.warnings, packed.missing
     return Discovery(results, candidates, len(found), warnings, missing)
 
 
@@ -57,24 +56,16 @@ def merge(keyword: str, lists: Sequence[Sequence[Candidate]]) -> list[Candidate]
     return [replace(merged[form], count=score) for form, score in scores.most_common()]
 
 
-def _candidates(context: RunContext, results: Sequence[Hit]) -> tuple[list[Candidate], list[Failure]]:
-    """All candidates, and how each source of them that gave none failed."""
-    request = context.request
+def _candidates(request: Request, offered: Sequence[Candidate]) -> list[Candidate]:
+    """The user's own first."""
     if request.senses:
-        return [Candidate(query, 0, (OWN,)) for query in request.senses], []
-    sources = (
-        () if context.closed else context.source.query_sources(request.keyword) or general_sources(context.options)
-    )
-    with while_waiting(context.progress) as report:
-        report("Discovering candidates", 0, 1)
-        lists, failures = context.searcher.discover(sources, results)
-    found = {canonical(candidate.query): candidate for candidate in merge(request.keyword, lists)}
+        return [Candidate(query, 0, (OWN,)) for query in request.senses]
+    found = {canonical(candidate.query): candidate for candidate in offered}
     own = {canonical(query): Candidate(query, 0, (OWN,)) for query in (*request.queries, *request.forced)}
-    return [found.pop(form, candidate) for form, candidate in own.items()] + list(found.values()), failures
+    return [found.pop(form, candidate) for form, candidate in own.items()] + list(found.values())
 
 
-def _stand_in(context: RunContext, candidates: Sequence[Candidate]) -> list[Hit]:
+def _stand_in(searcher: Searcher, candidates: Sequence[Candidate], params: Params) -> list[Hit]:
     """For a source with queries but no results for the keyword itself: the queries' hits, taking turns."""
-    params = context.request.params
-    found = context.search([candidate.query for candidate in candidates], params.pictures)
+    found = searcher.search([candidate.query for candidate in candidates], params.pictures)
     return list(dict.fromkeys(hit for turn in zip_longest(*found.values()) for hit in turn if hit))[: params.results]

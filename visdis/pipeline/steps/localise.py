@@ -8,29 +8,32 @@ from visdis.encoders.base import PictureEncoder
 from visdis.images.decode import decode
 from visdis.method import localise
 from visdis.method.arrays import Arrays, Floats
-from visdis.pipeline.examples import Examples
-from visdis.pipeline.finetune import read_pixels
-from visdis.pipeline.support.context import RunContext
+from visdis.params import Params
+from visdis.pipeline.steps.examples import Examples
+from visdis.pipeline.steps.finetune import read_pixels
+from visdis.pipeline.support.features import FeatureStore
 from visdis.pipeline.support.memo import remembered
 from visdis.types import Classifier, HeadOutput, Picture
 
 
-def train_sgn(context: RunContext, examples: Examples) -> Floats:
-    literal, analysis = context.request.params.saliency == "literal", examples.analysis
+def train_sgn(features: FeatureStore, examples: Examples, params: Params) -> Floats:
+    literal, analysis = params.saliency == "literal", examples.analysis
 
     def fit() -> Arrays:
-        context.progress("Localising: training SGN", 0, 1)
-        return {"sgn": localise.fit(context.features.with_maps(examples.ids)[1], examples.senses, literal=literal)}
+        features.progress("Localising: training SGN", 0, 1)
+        return {"sgn": localise.fit(features.with_maps(examples.ids)[1], examples.senses, literal=literal)}
 
-    return remembered(context.store, analysis.snapshot.id, examples.key("localise", literal), fit)["sgn"]
+    return remembered(features.store, analysis.snapshot.id, examples.key("localise", literal), fit)["sgn"]
 
 
-def read_stored(context: RunContext, classifier: Classifier, pictures: Sequence[Picture]) -> tuple[Floats, HeadOutput]:
+def read_stored(
+    features: FeatureStore, classifier: Classifier, pictures: Sequence[Picture]
+) -> tuple[Floats, HeadOutput]:
     """Stored pictures' whole vectors, and what SGN and DMIL see in them. A frozen backbone does not run again."""
     ids = [picture.id for picture in pictures]
-    whole, patches = context.features.with_maps(ids)
+    whole, patches = features.with_maps(ids)
     if classifier.networks:
-        return whole, read_pixels(classifier, [decode(context.store.pictures.get(id)) for id in ids])
+        return whole, read_pixels(classifier, [decode(features.store.pictures.get(id)) for id in ids])
     return whole, classifier.read_features(whole, patches)
 
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from visdis.method import unwanted
 from visdis.method.select import FEWEST, QueryDecision, QueryStatus, select_literal, select_mended
-from visdis.pipeline.corrections import correct_pictures, unique
-from visdis.pipeline.evaluate import without_labelled
-from visdis.pipeline.names import OFFERED, first_free, fitting_names
-from visdis.pipeline.replay import Draft, Replay
+from visdis.pipeline.corrections.edits import correct_pictures, unique
+from visdis.pipeline.corrections.replay import Draft, Replay
+from visdis.pipeline.steps.evaluate import without_labelled
+from visdis.pipeline.steps.names import OFFERED, first_free, fitting_names
 from visdis.sources.queries.mining import canonical
 from visdis.types import Anchor, Bag, Look, QueryAnalysis, Request, Selection
 
@@ -188,7 +188,6 @@ def _bag(analysis: QueryAnalysis, draft: Draft, anchor: Anchor) -> Bag:
         searched=tuple(query.text for query in searched),
         pictures=unique(picture for query in (*searched, *groups) for picture in query.pictures),
         anchor=anchor,
-        defined=any(query.gathered for query in queries),
         parts=tuple(frozenset(p.id for place in part for p in analysis.top[place].pictures) for part in draft.parts),
     )
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 from visdis.environment import typed_path
 from visdis.errors import VisdisError
 from visdis.method.evaluate import FEWEST_LABELLED
-from visdis.pipeline.support.context import RunContext
+from visdis.pipeline.support.loader import PictureLoader
+from visdis.sources.base import PictureSource, SourceOptions
 from visdis.sources.files.labels import read_labels
 from visdis.sources.files.ranked import plain
 from visdis.types import Bag, Edit, Index, Label, Labels, Picture, QueryAnalysis, Request
@@ -14,20 +15,17 @@ from visdis.types import Bag, Edit, Index, Label, Labels, Picture, QueryAnalysis
 _FOLDS = 4
 
 
-def given_labels(context: RunContext) -> list[Label]:
+def given_labels(request: Request, source: PictureSource, options: SourceOptions) -> list[Label]:
     """Those of the labels file, or the source's own."""
-    request, source = context.request, context.source
     if request.labels:
-        return read_labels(typed_path(request.labels), request.keyword, context.options)
+        return read_labels(typed_path(request.labels), request.keyword, options)
     return list(source.labels(request.keyword))
 
 
-def labelled_pictures(context: RunContext, labels: Sequence[Label]) -> Labels:
+def labelled_pictures(request: Request, loader: PictureLoader, labels: Sequence[Label]) -> Labels:
     """The pictures to hold out."""
     sense_of = {label.hit.location: label.sense for label in labels}
-    pictures = context.load(
-        (label.hit for label in labels), "Reading the labelled pictures", files=bool(context.request.labels)
-    )
+    pictures = loader.load((label.hit for label in labels), "Reading the labelled pictures", files=bool(request.labels))
     if labels and not pictures:
         raise VisdisError(
             f"None of the {len(labels)} labelled pictures could be read, such as {labels[0].hit.file}. A table's paths "
