@@ -54,6 +54,16 @@ def test_a_new_process_gives_the_runs_answers_without_the_cache(table, cache, ou
     )
 
 
+def test_it_scores_by_the_fit_that_it_was_saved_with(result, table, tmp_path):
+    fit = result.classifier.fit
+    doubting = {title: {**each, "bias": each["bias"] - 50} for title, each in fit.regressions.items()}
+    for name, regressions in {"shipped": fit.regressions, "doubting": doubting}.items():
+        save_classifier(replace(result.classifier, fit=replace(fit, regressions=regressions)), tmp_path / name)
+    ring = table.parent / "images/ring-0.png"
+    assert visdis.load_classifier(tmp_path / "shipped").classify(ring).score[0] > 0.5
+    assert visdis.load_classifier(tmp_path / "doubting").classify(ring).score[0] < 0.01
+
+
 def test_fine_tuned_networks_travel_with_it(result, tmp_path):
     networks = tmp_path / "1-networks.safetensors"
     networks.write_bytes(b"weights")
@@ -112,8 +122,9 @@ def test_a_classifier_of_format_1_still_sorts(table):
     assert sorted_into.sense.fillna("").tolist() == ["shape", "shape (checker)", ""]
 
 
-def test_a_classifier_of_format_2_still_sorts(table):
+@pytest.mark.parametrize("released", ["format-2", "format-3"])
+def test_a_classifier_with_meaning_of_each_released_format_still_sorts(table, released):
     """It holds the vectors of phrases, and of one noun in twenty, to stay small."""
     files = [*(table.parent / f"images/{kind}-0.png" for kind in ("ring", "grid")), *files_showing("palm tree", 1)]
-    sorted_into = visdis.load_classifier(Path(__file__).parent / "format-2").classify(*files)
+    sorted_into = visdis.load_classifier(Path(__file__).parent / released).classify(*files)
     assert sorted_into.sense.fillna("").tolist() == ["ring shape", "grid shape", ""]
