@@ -6,11 +6,11 @@ Each is a new process, which loads its models.
 """
 
 import argparse
-import os
 import tempfile
 from pathlib import Path
 
 from benchmarks.machine import processor_name
+from benchmarks.offline import go_offline
 from benchmarks.processes import in_new_process, visdis
 
 
@@ -34,7 +34,7 @@ def main() -> None:
     parser.add_argument("keyword")
     parser.add_argument("source", help="a folder or a table of local files")
     args = parser.parse_args()
-    os.environ["VISDIS_OFFLINE"] = "1"
+    go_offline()
     with tempfile.TemporaryDirectory() as cache:
         ours = in_new_process(visdis, "run", args.keyword, "--source", args.source, "--cache", cache).seconds
         theirs = in_new_process(embed, files := pictures_of(args.keyword, args.source, cache)).seconds

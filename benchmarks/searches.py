@@ -13,13 +13,13 @@ With captions.csv (file, caption) in place of results.csv, a result that is not 
 
 import argparse
 import csv
-import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import mean
 
+from benchmarks.offline import go_offline
 from visdis.method.match import FEWEST
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.sources.queries.english import singular, words
@@ -49,12 +49,12 @@ class Search:
         return bool(added & self.names.get(sense, set(map(singular, words(sense))))) or (not added and senses == 1)
 
 
-def read_searches(folder: Path) -> Iterator[Search]:
-    def rows(name: str) -> list[dict[str, str]]:
-        text = (folder / name).read_text(encoding="utf-8-sig") if (folder / name).exists() else ""
-        return list(csv.DictReader(text.splitlines()))
+def read_rows(table: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(table.read_text(encoding="utf-8-sig").splitlines())) if table.exists() else []
 
-    truth, names = rows("truth.csv"), rows("names.csv")
+
+def read_searches(folder: Path) -> Iterator[Search]:
+    truth, names = read_rows(folder / "truth.csv"), read_rows(folder / "names.csv")
     if not truth:
         raise SystemExit(f"{folder} has no truth.csv, or an empty one.")
     source = folder / ("results.csv" if (folder / "results.csv").exists() else "captions.csv")
@@ -106,7 +106,7 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--alpha", type=float, default=0.6)
     args = parser.parse_args()
-    os.environ["VISDIS_OFFLINE"] = "1"  # so that the figures depend on the folder alone
+    go_offline()
     pipeline = open_pipeline()
     for folder in args.folders:
         figures = []

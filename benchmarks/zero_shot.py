@@ -27,7 +27,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     pipeline = open_pipeline()
     categories = [noun for noun, (kind, zipf) in vocabulary().nouns.items() if kind == "thing" and zipf >= EVERYDAY]
     context = pipeline.context(make_request(pipeline, args.keyword, args.source))
-    pictures, phrases = context.load(local_hits([args.source]), "Reading"), context.features.vocabulary(args.keyword)
+    pictures, phrases = (
+        context.loader.load(local_hits([args.source]), "Reading"),
+        context.features.vocabulary(args.keyword),
+    )
     seen = context.features.meanings([picture.id for picture in pictures])
     scores = phrases.scores(np.array([seen[picture.id] for picture in pictures]))
     scores = scores[:, [phrases.texts.index(noun, len(phrases.own)) for noun in categories]]

@@ -8,7 +8,6 @@ test photos from outside it. A run that is stopped goes on from the cache.
 
 import argparse
 import json
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import astuple
@@ -17,6 +16,7 @@ from pathlib import Path
 
 from plotly.offline import get_plotlyjs
 
+from benchmarks.offline import go_offline
 from benchmarks.reproduction import ablations, changes, learning
 from benchmarks.searches import read_searches
 from tests.ui.browser import chromium
@@ -56,7 +56,7 @@ def main() -> None:
     parser.add_argument("--tune", metavar="KEYWORD", nargs="+", default=[], help="fine-tune VGG-16 on these too")
     parser.add_argument("--epochs", type=int, default=100, help="of fine-tuning")
     args = parser.parse_args()
-    os.environ["VISDIS_OFFLINE"] = "1"  # so that the figures depend on the folders alone
+    go_offline(ablations.SETTINGS[ablations.PAPER]["backbone"], *chain(*ablations.DEPTHS.values()))
     pipeline, collection, labels = open_pipeline(), list(read_searches(args.collection)), args.collection / "labels.csv"
     requests = {
         series: [make_request(pipeline, each.keyword, each.source, labels=labels, **settings) for each in collection]

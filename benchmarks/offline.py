@@ -1,0 +1,15 @@
+"""Keeps outside services out of a measurement, so that its figures depend on the folders alone."""
+
+import os
+
+from visdis.encoders.backbones import find_backbone
+from visdis.encoders.siglip import SiglipText
+from visdis.params import Params
+
+
+def go_offline(*more_backbones: str) -> None:
+    """Downloads the models first, as a fresh machine could not get them afterwards."""
+    SiglipText().encode(["picture"])
+    for name in (Params().backbone, *more_backbones):
+        _ = find_backbone(name).weights
+    os.environ["VISDIS_OFFLINE"] = "1"
