@@ -145,6 +145,11 @@ def test_export_collects_and_packs(visit):
     assert press(app, "Prepare").get("download_button")[0].proto.label.startswith("Download 64 pictures")
 
 
+def test_a_download_does_not_redraw_the_page_and_so_lose_its_file(visit):
+    buttons = press(visit("Use", part="export"), "Prepare").get("download_button")
+    assert len(buttons) >= 2 and all(button.proto.ignore_rerun for button in buttons)
+
+
 def test_cache_cleans_only_what_can_be_recomputed(visit):
     before = visit("Library", part="cache").dataframe[0].value.iloc[0]
     after = press(visit("Library", part="cache"), "Clean").dataframe[0].value.iloc[0]
