@@ -255,8 +255,9 @@ def report(examples: Sequence[Example], without: dict[str, Weights]) -> None:
         )
         print(line(example.search.keyword, tried[0][0]), tried[0][1], flush=True)
     print("\nMeans, each keyword left out of the fit:")
-    for folder in default:
-        print(line(folder, means(default[folder])), "  at the best α:", line("", means(best[folder])).strip())
+    for folder, each in default.items():
+        at_best = line("", means(best[folder])).strip()
+        print(f"{line(folder, means(each))}  of {len(each)} keywords   at the best α: {at_best}")
 
 
 def main() -> None:
