@@ -49,6 +49,25 @@ def test_downloads_keep_to_the_stated_limits(serve, clock, monkeypatch, contact,
     assert clock.skipped < 2.2 * span and web.most_at_once <= 2
 
 
+@pytest.mark.parametrize("call", ["download", "search"])
+def test_a_call_that_arrives_late_breaks_no_limit(serve, clock, monkeypatch, options, call):
+    delays = iter([3])
+
+    class FirstIsLate(WikimediaLimits):
+        def refusal(self, request):
+            clock.skipped += next(delays, 0)
+            return super().refusal(request)
+
+    web = serve({"sea bass": [Picture(b"0")]}, limits=FirstIsLate())
+    monkeypatch.delenv("VISDIS_CONTACT")
+    if call == "download":
+        fetch(web, 5, thumbnail=False)
+    else:
+        source = open_web("commons", options)
+        assert all(source.search("bass", "sea bass").hits for _ in range(12))
+    assert not web.limits.refused
+
+
 @pytest.mark.parametrize(("thumbnail", "count"), [(True, 250), (True, 51), (False, 5)])
 def test_no_picture_is_lost_when_the_limits_are_halved(serve, clock, monkeypatch, thumbnail, count):
     web = serve(limits=WikimediaLimits(share=0.5))

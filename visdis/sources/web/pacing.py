@@ -4,8 +4,8 @@ import asyncio
 import math
 import time
 from collections import deque
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
@@ -15,7 +15,6 @@ from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt
 
 LONGEST_WAIT = 120.0  # seconds; a server that asks for more is reported instead, as nobody would sit through it
 _LONGEST_BACK_OFF = 16.0  # seconds, unless the server asks for more
-_SLACK = 1.02  # a server counts a call when it arrives, which is not when it was sent
 _RECOVERY = 0.95  # of the spacing that refusals have taught, kept after each call that is served
 
 
@@ -38,17 +37,18 @@ class Pace:
         self.refusals = 0  # in a row
         self._spacing = 0.0  # seconds between calls, for a server that allows less than it states
         self._resume_at = -math.inf  # the server asked for silence until then
-        self._next_at = -math.inf
+        self._last_at = self._next_at = -math.inf
         self._calls: deque[float] = deque(maxlen=1000)
         self._slots, self._gate = asyncio.Semaphore(at_once), asyncio.Lock()
 
     def book(self, now: float, rate: Rate | None = None, gap: float = 0) -> float:
         """Books a call and returns 0 if the limits allow one now, and else the seconds until they do."""
-        start = max(now, self._resume_at, self._calls[-1] + max(gap, self._spacing) if self._calls else now)
+        start = max(now, self._resume_at, self._last_at + max(gap, self._spacing))
         if rate and len(self._calls) >= rate.calls:
-            start = max(start, self._calls[-rate.calls] + rate.seconds * _SLACK)
+            start = max(start, self._calls[-rate.calls] + rate.seconds)
         if start == now:
             self._calls.append(now)
+            self._last_at = now
         self._next_at = start
         return start - now
 
@@ -62,9 +62,22 @@ class Pace:
                         raise Paused(f"asks for a wait of {math.ceil(wait / 60)} minutes")
                     await asyncio.sleep(wait)
                 if self.refusals:  # after a pause, one request alone finds out whether the server is willing
-                    yield
+                    with self._counted_at_end():
+                        yield
                     return
+            with self._counted_at_end():
+                yield
+
+    @contextmanager
+    def _counted_at_end(self) -> Iterator[None]:
+        """For the call just booked. A server counts it when it arrives, which may be as late as its end."""
+        booked = self._last_at
+        try:
             yield
+        finally:
+            with suppress(ValueError):  # it has dropped out of the log
+                self._calls.remove(booked)
+            self._calls.append(time.monotonic())
 
     def pause(self, seconds: float) -> None:
         self._resume_at = max(self._resume_at, time.monotonic() + seconds)
