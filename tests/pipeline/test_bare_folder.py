@@ -69,3 +69,11 @@ def test_two_styles_of_one_thing_are_never_two_sure_senses(scraped, pipeline):
     result, _ = scraped("ball", {"soccer ball": 14})
     assert len(result.senses) == 1 or result.doubts
     assert pipeline.run(result.request.but(alpha=0.75)).names == ["ball"]
+
+
+def test_a_search_that_is_mostly_junk_says_so(scraped):
+    junk = ["palm tree", "credit card", "soccer ball", "ferris wheel", "steering wheel", "paper plane"]
+    junk += ["computer mouse", "christmas tree", "golf ball", "crystal ball", "wine bottle", "sim card"]
+    result, kept = scraped("glass", {"magnifying glass": 8} | dict.fromkeys(junk, 1))
+    assert [set(things) for things in kept.values()] == [{"magnifying glass"}]
+    assert result.doubts == ("Most of these results (60%) show no sense of “glass”.",)
