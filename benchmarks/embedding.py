@@ -19,8 +19,8 @@ from benchmarks.scenes import KINDS, jpeg
 from visdis.encoders.device import best_device
 from visdis.encoders.networks import SIDE, Network
 from visdis.encoders.pictures import backbone_encoder
-from visdis.method.arrays import Floats
-from visdis.method.similarity import unit
+from visdis.model.arrays import Floats
+from visdis.model.similarity import unit
 from visdis.params import Params
 from visdis.pipeline.support.loader import PictureLoader
 from visdis.pipeline.workspace import local_hits

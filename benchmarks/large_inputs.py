@@ -23,9 +23,9 @@ from visdis.auditing.examine import examine, open_set
 from visdis.encoders import Encoders
 from visdis.encoders.pictures import thumbnail
 from visdis.encoders.siglip import SiglipText
-from visdis.method.arrays import Floats
-from visdis.method.features import Features, Patches
-from visdis.method.similarity import unit
+from visdis.model.arrays import Floats
+from visdis.model.features import Features, Patches
+from visdis.model.similarity import unit
 from visdis.params import Params
 from visdis.pipeline import Pipeline
 from visdis.pipeline.workspace import make_request, open_pipeline

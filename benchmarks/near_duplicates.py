@@ -14,8 +14,8 @@ import numpy as np
 from benchmarks.copies import AUGMENTED, COPIES
 from visdis.auditing.copies import copies_among
 from visdis.images.decode import decode
-from visdis.method.duplicates import originals
-from visdis.method.similarity import unit
+from visdis.model.duplicates import originals
+from visdis.model.similarity import unit
 from visdis.pipeline.workspace import local_hits, open_pipeline
 from visdis.types import Request
 

@@ -20,7 +20,7 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.offline import go_offline
-from visdis.method.match import FEWEST
+from visdis.model.match import FEWEST
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.sources.queries.english import singular, words
 

@@ -13,9 +13,9 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.svm import LinearSVC
 
 from benchmarks.machine import processor_name
-from visdis.method.arrays import Floats, Rows
-from visdis.method.distinguish import halves, rho_matrix
-from visdis.method.similarity import unit
+from visdis.model.arrays import Floats, Rows
+from visdis.model.distinguish import halves, rho_matrix
+from visdis.model.similarity import unit
 
 WIDTH = 384  # the default backbone's
 

@@ -1,4 +1,4 @@
-"""Fits visdis/method/weights.json on labelled searches, and prints the figures with each keyword left out in turn.
+"""Fits visdis/model/weights.json on labelled searches, and prints the figures with each keyword left out in turn.
 
 python -m scripts.fit_weights FOLDER... [--write]
 
@@ -22,11 +22,11 @@ from benchmarks.offline import go_offline
 from benchmarks.searches import UNSURE, Figures, Search, judge, line, majority, means, read_rows, read_searches
 from scripts.icon_sample.results import RESULTS, sense_of_result
 from scripts.regression import Choices, choices, joined, loss, regression
-from visdis.method import clean, discover, names, tree
-from visdis.method.arrays import Arrays, Floats, Mask, Rows
-from visdis.method.match import FEWEST
-from visdis.method.select import senses_of
-from visdis.method.weights import BY_LOOK, Features, Weights
+from visdis.model import clean, discover, names, tree
+from visdis.model.arrays import Arrays, Floats, Mask, Rows
+from visdis.model.match import FEWEST
+from visdis.model.select import senses_of
+from visdis.model.weights import BY_LOOK, Features, Weights
 from visdis.params import Params
 from visdis.pipeline import Pipeline
 from visdis.pipeline.steps.groups import pictures_of

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from visdis.method.arrays import Arrays
+from visdis.model.arrays import Arrays
 from visdis.packs.archive import new_archive
 from visdis.packs.measurements import Kind, Models, add_patches, add_vectors
 from visdis.params import Params

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
-from visdis.method.arrays import Floats, Mask
-from visdis.method.weights import Features
+from visdis.model.arrays import Floats, Mask
+from visdis.model.weights import Features
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from tests.shapes import png, searches, write_recorded
 from visdis.atomic import replacing
 from visdis.encoders.pictures import BackboneEncoder
 from visdis.encoders.siglip import SiglipText
-from visdis.method.features import Features
+from visdis.model.features import Features
 from visdis.pipeline.workspace import make_request, open_pipeline
 
 

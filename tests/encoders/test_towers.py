@@ -14,7 +14,7 @@ from visdis.encoders.networks import load_network, to_pixels
 from visdis.encoders.pictures import BackboneEncoder, backbone_encoder
 from visdis.encoders.siglip import SiglipText
 from visdis.encoders.towers import int8_network
-from visdis.method.similarity import unit
+from visdis.model.similarity import unit
 
 IMAGES = [draw("ring", 0)[0], draw("junk", 1)[0], draw("grid", 0)[0].resize((300, 90))]
 on_int8 = pytest.mark.skipif(not runs_int8(), reason="needs an x86 CPU, and no GPU")

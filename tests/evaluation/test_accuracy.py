@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.method.clouds import examples
+from tests.model.clouds import examples
 from tests.pipeline.results import run
 from visdis.evaluation.accuracy import ACA, AGREEMENT, Accuracy, Answer, aca, assess
-from visdis.method.evaluate import tie
+from visdis.model.evaluate import tie
 from visdis.pipeline import Pipeline
 
 labels = st.lists(st.sampled_from("abc"), min_size=1, max_size=30)

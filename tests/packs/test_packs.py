@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import visdis
-from tests.method.clouds import examples
+from tests.model.clouds import examples
 from tests.packs.released import FOLDER
 from tests.pipeline.results import SHAPES, run
 from tests.shapes import png

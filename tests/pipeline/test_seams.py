@@ -11,8 +11,8 @@ from tests.shapes import png
 from visdis.encoders import Encoders
 from visdis.errors import VisdisError
 from visdis.export.classifier import load_classifier, save_classifier
-from visdis.method.features import Features, Patches
-from visdis.method.similarity import unit
+from visdis.model.features import Features, Patches
+from visdis.model.similarity import unit
 from visdis.pipeline.support.memo import bare_code
 from visdis.pipeline.workspace import open_pipeline
 from visdis.sources.base import PictureSource

@@ -4,7 +4,7 @@ import pytest
 from tests.pipeline.results import SHAPES, add_rows, kinds_kept, members, run, status
 from tests.shapes import draw, kind_of, save, searches, write_results, write_table
 from visdis.errors import VisdisError
-from visdis.method.select import QueryStatus
+from visdis.model.select import QueryStatus
 from visdis.pipeline.workspace import local_hits
 
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from visdis.evaluation.accuracy import aca
-from visdis.method.select import QueryStatus
+from visdis.model.select import QueryStatus
 from visdis.pipeline import ANALYSIS, Stages
 from visdis.pipeline.corrections.edits import anchored, splitting
 from visdis.pipeline.steps.select import select

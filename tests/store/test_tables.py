@@ -4,7 +4,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from visdis.errors import VisdisError
-from visdis.method.features import Features, Patches
+from visdis.model.features import Features, Patches
 from visdis.store import Store
 from visdis.store.searches import Fetch
 from visdis.types import Candidate, Correction, Edit, Hit, Page

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from visdis.method.features import Features, Patches
+from visdis.model.features import Features, Patches
 from visdis.store import Store
 from visdis.store.database import transaction
 from visdis.store.searches import Fetch

@@ -14,9 +14,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from visdis.images.decode import decode
-from visdis.method.arrays import Floats, Rows
-from visdis.method.duplicates import on_plain, originals
-from visdis.method.similarity import unit
+from visdis.model.arrays import Floats, Rows
+from visdis.model.duplicates import on_plain, originals
+from visdis.model.similarity import unit
 from visdis.progress import Progress
 from visdis.store.pictures import PictureFiles
 

@@ -15,8 +15,8 @@ from visdis.auditing.verdicts import judge_classes
 from visdis.encoders.pictures import thumbnail
 from visdis.errors import BadPicture, VisdisError
 from visdis.images.decode import compact, decode
-from visdis.method.arrays import Arrays, Floats
-from visdis.method.similarity import unit
+from visdis.model.arrays import Arrays, Floats
+from visdis.model.similarity import unit
 from visdis.pipeline import Pipeline
 from visdis.pipeline.support.context import RunContext
 from visdis.pipeline.support.loader import PictureLoader

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from visdis.auditing.columns import class_key
-from visdis.method.arrays import Floats
+from visdis.model.arrays import Floats
 from visdis.sources.files.ranked import listed
 from visdis.sources.files.tables import Table
 from visdis.types import Correction, Hit

@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 from visdis.auditing.findings import Issue, Row
-from visdis.method.arrays import Floats, Rows
+from visdis.model.arrays import Floats, Rows
 from visdis.store.pictures import PictureFiles
 
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from visdis.method import audit, clean
-from visdis.method.arrays import Floats, Rows
-from visdis.method.discover import Pictures
-from visdis.method.match import LEAST_SCORE
-from visdis.method.meaning import Phrases
-from visdis.method.names import may_name, ranked_names
-from visdis.method.similarity import common_part, unit
-from visdis.method.weights import fitted
+from visdis.model import audit, clean
+from visdis.model.arrays import Floats, Rows
+from visdis.model.discover import Pictures
+from visdis.model.match import LEAST_SCORE
+from visdis.model.meaning import Phrases
+from visdis.model.names import may_name, ranked_names
+from visdis.model.similarity import common_part, unit
+from visdis.model.weights import fitted
 from visdis.pipeline.steps.meaning import spread
 from visdis.pipeline.steps.names import first_free
 from visdis.pipeline.support.features import FeatureStore

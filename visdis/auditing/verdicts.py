@@ -9,12 +9,12 @@ import numpy as np
 
 from visdis.auditing.findings import Issue, Row
 from visdis.auditing.senses import SEEN, Group, find_groups, shown
-from visdis.method import audit, clean, match
-from visdis.method.arrays import Arrays, Floats, Mask, Rows
-from visdis.method.meaning import Phrases
-from visdis.method.names import plain_nouns
-from visdis.method.similarity import common_part, unit
-from visdis.method.weights import fitted
+from visdis.model import audit, clean, match
+from visdis.model.arrays import Arrays, Floats, Mask, Rows
+from visdis.model.meaning import Phrases
+from visdis.model.names import plain_nouns
+from visdis.model.similarity import common_part, unit
+from visdis.model.weights import fitted
 from visdis.pipeline.support.features import FeatureStore
 from visdis.sources.files.ranked import listed
 

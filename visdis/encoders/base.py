@@ -5,8 +5,8 @@ from typing import Protocol
 
 from PIL import Image
 
-from visdis.method.arrays import Floats
-from visdis.method.features import Features
+from visdis.model.arrays import Floats
+from visdis.model.features import Features
 
 
 class PictureEncoder(Protocol):

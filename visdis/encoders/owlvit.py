@@ -10,7 +10,7 @@ from PIL import Image
 
 from visdis.encoders.hardware import require_torch
 from visdis.encoders.hub import MODELS, from_hub
-from visdis.method.arrays import Floats
+from visdis.model.arrays import Floats
 
 REPOSITORY = "google/owlvit-base-patch32"
 KEY = f"owlvit|{MODELS[REPOSITORY].revision}|1"  # boxes are stored under it: change it with anything below

@@ -16,8 +16,8 @@ from threadpoolctl import ThreadpoolController
 from visdis.encoders.backbones import find_backbone
 from visdis.encoders.hardware import INT8, gpu_warning, require_torch, runs_int8
 from visdis.environment import wants_float
-from visdis.method.features import Features, Patches
-from visdis.method.similarity import unit
+from visdis.model.features import Features, Patches
+from visdis.model.similarity import unit
 
 if TYPE_CHECKING:
     from visdis.encoders.networks import Network

@@ -8,8 +8,8 @@ from typing import Any
 
 from visdis.encoders.hardware import require_torch
 from visdis.encoders.hub import MODELS, from_hub, prefetch
-from visdis.method.arrays import Floats
-from visdis.method.similarity import unit
+from visdis.model.arrays import Floats
+from visdis.model.similarity import unit
 
 _REPOSITORY = "google/siglip-base-patch16-224"
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from visdis.method import evaluate
+from visdis.model import evaluate
 from visdis.pipeline import Pipeline
 from visdis.types import Bag, Picture, Prediction, QueryAnalysis, Request, Result
 

@@ -11,12 +11,12 @@ from scipy.sparse.csgraph import connected_components
 from scipy.stats import fisher_exact
 
 from visdis.errors import VisdisError
-from visdis.method import clean
-from visdis.method.arrays import Rows
-from visdis.method.distinguish import rho_matrix
-from visdis.method.select import least_results
-from visdis.method.similarity import common_part, unit
-from visdis.method.weights import fitted
+from visdis.model import clean
+from visdis.model.arrays import Rows
+from visdis.model.distinguish import rho_matrix
+from visdis.model.select import least_results
+from visdis.model.similarity import common_part, unit
+from visdis.model.weights import fitted
 from visdis.types import Picture, Result, Sense
 
 KINDS = ("arrived", "left", "grew", "shrank", "steady")

@@ -8,7 +8,7 @@ import numpy as np
 
 from visdis.errors import VisdisError
 from visdis.evaluation.accuracy import Accuracy, labelled_accuracy
-from visdis.method.evaluate import FEWEST_LABELLED
+from visdis.model.evaluate import FEWEST_LABELLED
 from visdis.pipeline import Pipeline, Stages
 from visdis.pipeline.corrections.edits import unique
 from visdis.pipeline.steps.collect import admit_pictures

@@ -18,7 +18,7 @@ from visdis.encoders.siglip import SiglipText
 from visdis.environment import VERSION
 from visdis.errors import BadPicture, VisdisError
 from visdis.images.decode import compact, decode
-from visdis.method.weights import BY_LOOK, Weights, fitted
+from visdis.model.weights import BY_LOOK, Weights, fitted
 from visdis.params import Params
 from visdis.pipeline.steps.crops import with_second_look
 from visdis.pipeline.steps.localise import read_images

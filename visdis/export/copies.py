@@ -13,8 +13,8 @@ from visdis.encoders.pictures import thumbnail
 from visdis.errors import BadPicture
 from visdis.images.decode import compact, decode
 from visdis.images.overlay import cropped
-from visdis.method.arrays import Box
-from visdis.method.similarity import unit
+from visdis.model.arrays import Box
+from visdis.model.similarity import unit
 from visdis.pipeline import Pipeline
 from visdis.sources.files.pack import Pack
 from visdis.sources.locations import Locations

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from visdis.export.manifest import Entry
-from visdis.method.arrays import Box
-from visdis.method.localise import WHOLE
+from visdis.model.arrays import Box
+from visdis.model.localise import WHOLE
 
 WEAK = "The senses and the boxes are weak labels: visdis found them with a model, and nobody drew or checked them."
 _SHARD_BYTES = 500_000_000

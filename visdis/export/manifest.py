@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from visdis.method.arrays import Box
+from visdis.model.arrays import Box
 from visdis.types import NONE_OF_THESE, Detection, Hit, Picture, Result
 
 COLUMNS = (

@@ -15,8 +15,8 @@ from visdis.export.pages import impersonal, inline, render
 from visdis.images import palette
 from visdis.images.decode import decode
 from visdis.images.overlay import with_box, with_map
-from visdis.method.distinguish import distinctness
-from visdis.method.select import QueryStatus
+from visdis.model.distinguish import distinctness
+from visdis.model.select import QueryStatus
 from visdis.params import TUNABLES
 from visdis.pipeline import Pipeline
 from visdis.pipeline.workspace import starting_params

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from visdis.method.arrays import Vectors
+from visdis.model.arrays import Vectors
 from visdis.types import Index, Picture
 
 

@@ -11,8 +11,8 @@ from torch import Tensor
 from visdis.errors import VisdisError
 from visdis.finetune import checkpoint
 from visdis.finetune.streams import BATCH, Stream, Streams
-from visdis.method import dmil
-from visdis.method.arrays import Floats, Rows
+from visdis.model import dmil
+from visdis.model.arrays import Floats, Rows
 from visdis.params import Params
 
 Views = Callable[[Rows], Tensor]  # from pictures' numbers to what a stream sees of them

@@ -16,8 +16,8 @@ from visdis.encoders.backbones import find_backbone
 from visdis.encoders.device import best_device, best_precision
 from visdis.encoders.networks import SIDE, Network, load_network, to_pixels
 from visdis.errors import VisdisError
-from visdis.method.arrays import Box
-from visdis.method.localise import WHOLE, box_of
+from visdis.model.arrays import Box
+from visdis.model.localise import WHOLE, box_of
 from visdis.types import HeadOutput
 
 CHANNELS = 1024  # of SGN's added convolution

@@ -15,9 +15,9 @@ from visdis.encoders.device import best_device, one_at_a_time
 from visdis.finetune import checkpoint
 from visdis.finetune.descent import Descent, Views
 from visdis.finetune.streams import BATCH, Streams, crops
-from visdis.method import dmil
-from visdis.method.arrays import Box, Floats, Rows
-from visdis.method.localise import WHOLE
+from visdis.model import dmil
+from visdis.model.arrays import Box, Floats, Rows
+from visdis.model.localise import WHOLE
 from visdis.params import Params
 from visdis.progress import Progress
 

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from visdis.method.arrays import Box, Floats
-from visdis.method.localise import otsu_mask
+from visdis.model.arrays import Box, Floats
+from visdis.model.localise import otsu_mask
 
 
 def with_map(image: Image.Image, saliency: Floats, peak: float, opacity: float) -> Image.Image:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
-from visdis.method.arrays import Floats, Rows
+from visdis.model.arrays import Floats, Rows
 
 GREY = "#8a8f98"
 

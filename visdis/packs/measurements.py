@@ -10,8 +10,8 @@ from functools import lru_cache
 import numpy as np
 from safetensors.numpy import load, save
 
-from visdis.method.arrays import Arrays
-from visdis.method.features import MAX_RANK, Patches
+from visdis.model.arrays import Arrays
+from visdis.model.features import MAX_RANK, Patches
 from visdis.packs.archive import Archive, Draft
 
 

@@ -17,7 +17,7 @@ from typing import TypeVar
 from visdis.encoders import Encoders
 from visdis.encoders.pictures import BackboneEncoder
 from visdis.images.decode import decode
-from visdis.method.arrays import Floats
+from visdis.model.arrays import Floats
 from visdis.packs.measurements import Kind
 from visdis.params import Params
 from visdis.pipeline.preview import preview

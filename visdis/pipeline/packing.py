@@ -13,9 +13,9 @@ import numpy as np
 from visdis.encoders.backbones import BACKBONES
 from visdis.errors import VisdisError
 from visdis.images.decode import shrink
-from visdis.method.arrays import Arrays
-from visdis.method.features import Features, Patches
-from visdis.method.match import FEWEST
+from visdis.model.arrays import Arrays
+from visdis.model.features import Features, Patches
+from visdis.model.match import FEWEST
 from visdis.packs.archive import Archive, Draft, new_archive
 from visdis.packs.measurements import Kind, Measurements, Models, add_patches, add_vectors
 from visdis.packs.runs import LOCATION, PackedFile, PackedRun, add_run

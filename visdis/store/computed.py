@@ -7,8 +7,8 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from visdis.errors import VisdisError
-from visdis.method.arrays import Arrays
-from visdis.method.features import Features, Patches
+from visdis.model.arrays import Arrays
+from visdis.model.features import Features, Patches
 from visdis.store.tables import Tables, json_rows, with_rows
 
 _CHUNK = 2000  # pictures a transaction, to bound its memory and how long others wait

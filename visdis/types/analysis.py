@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from visdis.method.arrays import Floats, Rows, Vectors
-from visdis.method.duplicates import originals
-from visdis.method.evaluate import FEWEST_LABELLED
-from visdis.method.select import Evidence
-from visdis.method.similarity import affinity, unit
+from visdis.model.arrays import Floats, Rows, Vectors
+from visdis.model.duplicates import originals
+from visdis.model.evaluate import FEWEST_LABELLED
+from visdis.model.select import Evidence
+from visdis.model.similarity import affinity, unit
 from visdis.types.meanings import Meanings
 from visdis.types.picture import Labels, Picture, Skipped, Snapshot
 from visdis.types.query import Query

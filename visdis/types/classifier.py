@@ -8,11 +8,11 @@ import numpy as np
 from scipy.special import softmax
 
 from visdis.errors import VisdisError
-from visdis.method import clean, localise, unwanted
-from visdis.method.arrays import Arrays, Floats, Rows
-from visdis.method.features import Patches
-from visdis.method.similarity import unit
-from visdis.method.weights import Weights, fitted
+from visdis.model import clean, localise, unwanted
+from visdis.model.arrays import Arrays, Floats, Rows
+from visdis.model.features import Patches
+from visdis.model.similarity import unit
+from visdis.model.weights import Weights, fitted
 from visdis.params import Params
 from visdis.types.picture import Picture
 from visdis.types.released import released_scores

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from visdis.method.arrays import Arrays, Floats, Rows
-from visdis.method.meaning import Phrases
+from visdis.model.arrays import Arrays, Floats, Rows
+from visdis.model.meaning import Phrases
 
 
 @dataclass(frozen=True, eq=False)

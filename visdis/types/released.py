@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from visdis.method.arrays import Arrays, Floats
+from visdis.model.arrays import Arrays, Floats
 
 
 def released_scores(

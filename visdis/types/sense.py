@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from visdis.method.arrays import Box
-from visdis.method.select import QueryDecision
+from visdis.model.arrays import Box
+from visdis.model.select import QueryDecision
 from visdis.types.correction import Anchor
 from visdis.types.picture import Picture
 

@@ -19,7 +19,7 @@ from visdis.atomic import replacing
 from visdis.errors import VisdisError
 from visdis.evaluation.ranges import Analyses
 from visdis.export.names import safe_name
-from visdis.method.arrays import Arrays
+from visdis.model.arrays import Arrays
 from visdis.packs.archive import SUFFIX
 from visdis.params import LAYOUTS
 from visdis.pipeline import Pipeline

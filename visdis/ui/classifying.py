@@ -7,7 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from visdis.images.decode import MAX_BYTES
-from visdis.method.arrays import Floats
+from visdis.model.arrays import Floats
 from visdis.pipeline import Pipeline
 from visdis.store import Store
 from visdis.types import NONE_OF_THESE, Hit, Prediction, Skipped

@@ -10,8 +10,8 @@ from itertools import permutations
 import numpy as np
 
 from visdis.images.palette import D_SCALE, GREY, block_order, shades, squashed
-from visdis.method.arrays import Floats
-from visdis.method.distinguish import chi, distinctness
+from visdis.model.arrays import Floats
+from visdis.model.distinguish import chi, distinctness
 from visdis.params import Params
 from visdis.types import QueryAnalysis
 from visdis.ui.figures import BLUE, ORANGE, shortened, show_clickable

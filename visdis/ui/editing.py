@@ -9,7 +9,7 @@ from typing import Any
 import streamlit as st
 
 from visdis.errors import VisdisError
-from visdis.method.select import QueryStatus
+from visdis.model.select import QueryStatus
 from visdis.pipeline.corrections.edits import anchored, renaming, splitting
 from visdis.pipeline.steps.select import select
 from visdis.types import LONGEST_TEXT, Bag, Correction, Edit, Hit, Look, Picture, QueryAnalysis, Result

@@ -9,7 +9,7 @@ import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
-from visdis.method.arrays import Floats
+from visdis.model.arrays import Floats
 from visdis.types import QueryAnalysis, Sense
 from visdis.ui.text import for_chart
 

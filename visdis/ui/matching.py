@@ -3,7 +3,7 @@
 import numpy as np
 import streamlit as st
 
-from visdis.method.match import FEWEST, matches
+from visdis.model.match import FEWEST, matches
 from visdis.params import Params
 from visdis.types import QueryAnalysis
 from visdis.ui import controls, figures, gallery

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from visdis.images import overlay
-from visdis.method.arrays import Floats
-from visdis.method.localise import box_of
+from visdis.model.arrays import Floats
+from visdis.model.localise import box_of
 from visdis.store import Store
 from visdis.types import Detection, Picture
 from visdis.ui.gallery import Tile, stored_image

@@ -8,7 +8,7 @@ from html import escape
 import numpy as np
 import streamlit as st
 
-from visdis.method.arrays import Floats
+from visdis.model.arrays import Floats
 from visdis.sources.queries.mining import canonical
 from visdis.types import NONE_OF_THESE, Prediction, QueryAnalysis, Result
 from visdis.ui import backend, gallery

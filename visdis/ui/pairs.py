@@ -5,8 +5,8 @@ from itertools import combinations
 import streamlit as st
 
 from visdis.images.palette import GREY
-from visdis.method.distinguish import chi
-from visdis.method.select import QueryStatus
+from visdis.model.distinguish import chi
+from visdis.model.select import QueryStatus
 from visdis.ui import distinctness, figures, gallery, url
 from visdis.ui.colouring import colours_of
 from visdis.ui.gallery import Tile, name_line

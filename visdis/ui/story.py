@@ -7,7 +7,7 @@ from itertools import chain, zip_longest
 import streamlit as st
 
 from visdis.evaluation.accuracy import ACA, Accuracy, assess
-from visdis.method.select import QueryStatus
+from visdis.model.select import QueryStatus
 from visdis.types import NONE_OF_THESE
 from visdis.ui import classifying, figures, gallery, overlays, overview
 from visdis.ui.gallery import Tile, name_line

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from visdis.method.similarity import affinity
+from visdis.model.similarity import affinity
 from visdis.types import Member, Prediction, Result
 
 

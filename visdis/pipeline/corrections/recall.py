@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from visdis.method.distinguish import DIFFERENT
-from visdis.method.similarity import affinity
+from visdis.model.distinguish import DIFFERENT
+from visdis.model.similarity import affinity
 from visdis.sources.queries.english import singular, words
 from visdis.types import Anchor, Correction, Edit, QueryAnalysis
 

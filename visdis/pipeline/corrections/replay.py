@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from visdis.method.distinguish import DIFFERENT
+from visdis.model.distinguish import DIFFERENT
 from visdis.pipeline.corrections.recall import recalled, senses_named
 from visdis.sources.queries.mining import canonical
 from visdis.types import NONE_OF_THESE, Anchor, Correction, Edit, QueryAnalysis

@@ -1,1 +1,1 @@
-"""The seven steps, each in a file of its name, and their parts. They join `visdis.method` to the pictures."""
+"""The seven steps, each in a file of its name, and their parts. They join `visdis.model` to the pictures."""

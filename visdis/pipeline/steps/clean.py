@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from visdis.method import dmil, localise, unwanted
-from visdis.method.arrays import Arrays, Floats
-from visdis.method.clean import describe
-from visdis.method.localise import WHOLE
-from visdis.method.names import plain_nouns
+from visdis.model import dmil, localise, unwanted
+from visdis.model.arrays import Arrays, Floats
+from visdis.model.clean import describe
+from visdis.model.localise import WHOLE
+from visdis.model.names import plain_nouns
 from visdis.params import Params
 from visdis.pipeline.steps.examples import Examples
 from visdis.pipeline.steps.localise import read_stored

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from visdis.images.decode import encode
-from visdis.method.arrays import Box
+from visdis.model.arrays import Box
 from visdis.types import Classifier, Picture, Prediction
 
 _HOPELESS = 0.01  # a score under which a picture is not worth the models' time

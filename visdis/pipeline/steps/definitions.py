@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from visdis.errors import VisdisError
-from visdis.method.arrays import Rows
-from visdis.method.gather import Seed, gather, seed_of
-from visdis.method.similarity import affinity
-from visdis.method.weights import fitted
+from visdis.model.arrays import Rows
+from visdis.model.gather import Seed, gather, seed_of
+from visdis.model.similarity import affinity
+from visdis.model.weights import fitted
 from visdis.packs.runs import LOCATION
 from visdis.pipeline.corrections.edits import unique
 from visdis.pipeline.steps.evaluate import without_labelled

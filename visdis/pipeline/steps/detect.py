@@ -7,7 +7,7 @@ import numpy as np
 
 from visdis.encoders import owlvit
 from visdis.images.decode import decode
-from visdis.method.arrays import Arrays, Floats
+from visdis.model.arrays import Arrays, Floats
 from visdis.packs.measurements import Kind, Measurements
 from visdis.progress import Progress, while_waiting
 from visdis.store import Store

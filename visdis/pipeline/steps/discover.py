@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from visdis.method.discover import fuse
+from visdis.model.discover import fuse
 from visdis.params import Params
 from visdis.pipeline.support.search import Searcher
 from visdis.sources.base import QuerySource

@@ -6,11 +6,11 @@ from itertools import chain
 
 import numpy as np
 
-from visdis.method.arrays import Arrays, Floats
-from visdis.method.distinguish import rho_matrix
-from visdis.method.select import Evidence
-from visdis.method.similarity import unit
-from visdis.method.tree import rho_on_tree
+from visdis.model.arrays import Arrays, Floats
+from visdis.model.distinguish import rho_matrix
+from visdis.model.select import Evidence
+from visdis.model.similarity import unit
+from visdis.model.tree import rho_on_tree
 from visdis.pipeline.steps import definitions, meaning
 from visdis.pipeline.steps.discover import Discovery
 from visdis.pipeline.steps.evaluate import without_labelled

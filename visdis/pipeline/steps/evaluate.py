@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from visdis.environment import typed_path
 from visdis.errors import VisdisError
-from visdis.method.evaluate import FEWEST_LABELLED
+from visdis.model.evaluate import FEWEST_LABELLED
 from visdis.pipeline.support.loader import PictureLoader
 from visdis.sources.base import PictureSource, SourceOptions
 from visdis.sources.files.labels import read_labels

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from visdis.method.arrays import Floats, Rows
-from visdis.method.similarity import centre
+from visdis.model.arrays import Floats, Rows
+from visdis.model.similarity import centre
 from visdis.pipeline.steps.meaning import spread
 from visdis.pipeline.support.memo import step_key
 from visdis.types import Bag, QueryAnalysis

@@ -8,7 +8,7 @@ from PIL import Image
 from safetensors import SafetensorError, safe_open
 
 from visdis.images.decode import decode
-from visdis.method.arrays import Arrays
+from visdis.model.arrays import Arrays
 from visdis.params import Params
 from visdis.pipeline.steps.examples import Examples
 from visdis.pipeline.support.features import FeatureStore

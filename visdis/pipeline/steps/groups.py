@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from visdis.method import discover, match
-from visdis.method.arrays import Floats, Rows
-from visdis.method.names import ranked_names
-from visdis.method.select import FEWEST
-from visdis.method.similarity import centre
-from visdis.method.tree import Branch, home_of
-from visdis.method.weights import fitted
+from visdis.model import discover, match
+from visdis.model.arrays import Floats, Rows
+from visdis.model.names import ranked_names
+from visdis.model.select import FEWEST
+from visdis.model.similarity import centre
+from visdis.model.tree import Branch, home_of
+from visdis.model.weights import fitted
 from visdis.pipeline.steps.meaning import spread
 from visdis.pipeline.steps.names import first_free
 from visdis.types import Index, Meanings, Picture, Query

@@ -6,8 +6,8 @@ from PIL import Image
 
 from visdis.encoders.base import PictureEncoder
 from visdis.images.decode import decode
-from visdis.method import localise
-from visdis.method.arrays import Arrays, Floats
+from visdis.model import localise
+from visdis.model.arrays import Arrays, Floats
 from visdis.params import Params
 from visdis.pipeline.steps.examples import Examples
 from visdis.pipeline.steps.finetune import read_pixels

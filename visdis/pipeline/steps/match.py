@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from visdis.errors import VisdisError
-from visdis.method import match
-from visdis.method.arrays import Floats
-from visdis.method.similarity import common_part, neighbour_similarity, unit
+from visdis.model import match
+from visdis.model.arrays import Floats
+from visdis.model.similarity import common_part, neighbour_similarity, unit
 from visdis.params import Params
 from visdis.pipeline.steps.evaluate import without_labelled
 from visdis.pipeline.support.loader import PictureLoader

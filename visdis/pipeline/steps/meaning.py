@@ -6,10 +6,10 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from visdis.method import clean
-from visdis.method.arrays import Floats, Rows
-from visdis.method.similarity import affinity, unit
-from visdis.method.weights import fitted
+from visdis.model import clean
+from visdis.model.arrays import Floats, Rows
+from visdis.model.similarity import affinity, unit
+from visdis.model.weights import fitted
 from visdis.pipeline.support.features import FeatureStore
 from visdis.sources.queries.vocabulary import mentions
 from visdis.types import Index, Meanings, Picture, Query, QueryAnalysis

@@ -6,9 +6,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from visdis.method.arrays import Floats
-from visdis.method.names import other, ranked_names
-from visdis.method.weights import fitted
+from visdis.model.arrays import Floats
+from visdis.model.names import other, ranked_names
+from visdis.model.weights import fitted
 from visdis.sources.queries.mining import canonical
 from visdis.types import QueryAnalysis
 

@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from visdis.method import unwanted
-from visdis.method.select import FEWEST, QueryDecision, QueryStatus, select_literal, select_mended
+from visdis.model import unwanted
+from visdis.model.select import FEWEST, QueryDecision, QueryStatus, select_literal, select_mended
 from visdis.pipeline.corrections.edits import correct_pictures, unique
 from visdis.pipeline.corrections.replay import Draft, Replay
 from visdis.pipeline.steps.evaluate import without_labelled

@@ -8,7 +8,7 @@ import numpy as np
 
 from visdis.encoders import Encoders
 from visdis.errors import VisdisError
-from visdis.method.match import best_matches
+from visdis.model.match import best_matches
 from visdis.pipeline.support.features import FeatureStore
 from visdis.pipeline.support.loader import PictureLoader
 from visdis.pipeline.support.measured import with_measurements

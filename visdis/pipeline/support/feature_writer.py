@@ -5,8 +5,8 @@ import time
 from PIL import Image
 
 from visdis.encoders.base import PictureEncoder
-from visdis.method.arrays import Vectors
-from visdis.method.features import Features
+from visdis.model.arrays import Vectors
+from visdis.model.features import Features
 from visdis.store import Store
 from visdis.store.searches import Fetch
 

@@ -13,9 +13,9 @@ from visdis.encoders import Encoders
 from visdis.encoders.base import PictureEncoder
 from visdis.errors import NotStored
 from visdis.images.decode import decode
-from visdis.method.arrays import Arrays, Floats, Vectors
-from visdis.method.features import Patches
-from visdis.method.meaning import Phrases
+from visdis.model.arrays import Arrays, Floats, Vectors
+from visdis.model.features import Patches
+from visdis.model.meaning import Phrases
 from visdis.packs.measurements import Kind, Measurements
 from visdis.pipeline.support.feature_writer import FeatureWriter
 from visdis.pipeline.support.measured import MeasuredEncoder

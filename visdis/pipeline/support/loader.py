@@ -13,7 +13,7 @@ from PIL import Image
 from visdis.encoders.base import PictureEncoder
 from visdis.errors import BadPicture, NotStored, Unavailable
 from visdis.images.decode import compact, decode
-from visdis.method.arrays import Vectors
+from visdis.model.arrays import Vectors
 from visdis.pipeline.support.feature_writer import FeatureWriter
 from visdis.progress import Progress, while_waiting
 from visdis.sources.base import PictureReader

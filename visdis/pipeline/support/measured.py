@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from PIL import Image
 
 from visdis.encoders.base import PictureEncoder
-from visdis.method.arrays import Vectors
-from visdis.method.features import Features, Patches
+from visdis.model.arrays import Vectors
+from visdis.model.features import Features, Patches
 from visdis.packs.measurements import Kind, Measurements
 from visdis.store import Store
 from visdis.store.computed import Computed

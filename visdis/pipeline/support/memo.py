@@ -10,19 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from visdis.method.arrays import Arrays
+from visdis.model.arrays import Arrays
 from visdis.store import Store
 
 _PACKAGE = Path(__file__).parents[2]
-_SALIENCY = ("method/localise.py", "method/features.py", "method/similarity.py")
+_SALIENCY = ("model/localise.py", "model/features.py", "model/similarity.py")
 # The files whose code can change each step's result. Features have a key of their own, which no code enters.
 _CODE = {
     "read": ("sources/files/layouts.py", "sources/files/collection.py"),
     "batch": (),
-    "copies": ("auditing/copies.py", "method/duplicates.py"),
-    "distinguish": ("method/distinguish.py", "method/similarity.py"),
+    "copies": ("auditing/copies.py", "model/duplicates.py"),
+    "distinguish": ("model/distinguish.py", "model/similarity.py"),
     "localise": _SALIENCY,
-    "clean": ("method/dmil.py", *_SALIENCY),
+    "clean": ("model/dmil.py", *_SALIENCY),
     "predict": ("types/classifier.py", *_SALIENCY),
     "finetune": ("finetune/descent.py", "finetune/streams.py", "finetune/train.py"),
 }

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from safetensors import safe_open
 
-from visdis.method.arrays import Arrays, Floats, Mask
-from visdis.method.meaning import Kind, Phrases
+from visdis.model.arrays import Arrays, Floats, Mask
+from visdis.model.meaning import Kind, Phrases
 from visdis.sources.queries.english import is_inflected_verb, lemmas, singular, words
 
 FOLDER = Path(__file__).parents[2] / "vocabulary"

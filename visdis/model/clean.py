@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
-from visdis.method.arrays import Arrays, Floats, Rows
-from visdis.method.match import FEWEST
-from visdis.method.meaning import Phrases, fit_of
-from visdis.method.similarity import TYPICAL, centre, nearest, unit
-from visdis.method.weights import Features, Weights
+from visdis.model.arrays import Arrays, Floats, Rows
+from visdis.model.match import FEWEST
+from visdis.model.meaning import Phrases, fit_of
+from visdis.model.similarity import TYPICAL, centre, nearest, unit
+from visdis.model.weights import Features, Weights
 
 _LOOSEST = 0.25  # the least cosine to count as typical, for bags too small or too scattered to tell
 _ITSELF = 0.999  # cosine. An exemplar does not vouch for itself

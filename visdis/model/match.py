@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from visdis.method.arrays import Floats, Rows
-from visdis.method.similarity import affinity, membership, separation
+from visdis.model.arrays import Floats, Rows
+from visdis.model.similarity import affinity, membership, separation
 
 FEWEST = 3  # hits: a query with fewer has theta 0 and never goes on, as no SVM could be trained and tested on it
 _SAME_LOOK = 0.25  # separation between a query and the results that show it. In the recorded set it is near 0

@@ -6,7 +6,7 @@ from itertools import count
 
 import numpy as np
 
-from visdis.method.arrays import Rows
+from visdis.model.arrays import Rows
 
 FEWEST_LABELLED = 3  # pictures of a label: with fewer, one mistake leaves the rest without a majority
 

@@ -13,7 +13,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import expit
 
-from visdis.method.arrays import Floats, Rows
+from visdis.model.arrays import Floats, Rows
 
 DIFFERENT = 0.6  # the paper's alpha: from this rho on, two queries are taken to show different things
 _SPLIT_PICTURES = 280  # of a pair, summed over its splits, which steadies rho to about 0.01

@@ -5,9 +5,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.method.clouds import examples, seeds
-from visdis.method.distinguish import distinctness
-from visdis.method.solve import relax
+from tests.model.clouds import examples, seeds
+from visdis.model.distinguish import distinctness
+from visdis.model.solve import relax
 
 
 def problem(seed, size, alpha=0.6, beta=30):

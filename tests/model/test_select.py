@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.method.clouds import JUNK, Clouds, examples, seeds
-from visdis.method.select import QueryStatus, select_literal, select_mended
+from tests.model.clouds import JUNK, Clouds, examples, seeds
+from visdis.model.select import QueryStatus, select_literal, select_mended
 from visdis.params import Params
 
 RESULTS = {0: 50, 1: 30, 2: 20, JUNK: 15}

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from visdis.method.arrays import Floats
+from visdis.model.arrays import Floats
 
 _STEPS = 12  # a cap on the convex-concave procedure, which stops earlier once the weights settle
 _solver = threading.Lock()  # a compiled problem holds its parameters, so threads take turns

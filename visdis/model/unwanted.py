@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit
 
-from visdis.method.arrays import Arrays, Floats
-from visdis.method.distinguish import separator
-from visdis.method.similarity import unit
+from visdis.model.arrays import Arrays, Floats
+from visdis.model.distinguish import separator
+from visdis.model.similarity import unit
 
 _PRIOR = -0.3  # log odds. A picture that fits a sense is more often that sense than its unwanted neighbour
 

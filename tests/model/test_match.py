@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from tests.method.clouds import JUNK, Clouds, examples, seeds
-from visdis.method import clean
-from visdis.method.duplicates import originals
-from visdis.method.match import theta
-from visdis.method.similarity import centre, common_part, unit
+from tests.model.clouds import JUNK, Clouds, examples, seeds
+from visdis.model import clean
+from visdis.model.duplicates import originals
+from visdis.model.match import theta
+from visdis.model.similarity import centre, common_part, unit
 
 
 @examples(15)

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from visdis.method import clean
-from visdis.method.arrays import Arrays, Floats, Rows
-from visdis.method.meaning import Phrases, fit_of, likeness, likeness_in_meaning
-from visdis.method.tree import Branch, grow
-from visdis.method.weights import Features, Weights
+from visdis.model import clean
+from visdis.model.arrays import Arrays, Floats, Rows
+from visdis.model.meaning import Phrases, fit_of, likeness, likeness_in_meaning
+from visdis.model.tree import Branch, grow
+from visdis.model.weights import Features, Weights
 
 _BETTER_NOUNS = 25  # that may fit a sense better than the keyword's phrases do. Most senses have one or none
 _DAMPING = 10  # the usual 60 suits lists of a thousand; these hold dozens

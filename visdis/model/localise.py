@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from visdis.method.arrays import Box, Floats, Rows
-from visdis.method.features import Patches
-from visdis.method.similarity import TYPICAL, unit
+from visdis.model.arrays import Box, Floats, Rows
+from visdis.model.features import Patches
+from visdis.model.similarity import TYPICAL, unit
 
 WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 # These two were chosen on the recorded and COCO sets.

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage
 from scipy.special import expit
 
-from visdis.method.arrays import Arrays, Floats, Rows
-from visdis.method.match import FEWEST
-from visdis.method.similarity import nearest
-from visdis.method.weights import Features, Weights
+from visdis.model.arrays import Arrays, Floats, Rows
+from visdis.model.match import FEWEST
+from visdis.model.similarity import nearest
+from visdis.model.weights import Features, Weights
 from visdis.params import TUNABLES
 
 _MOST_FOREIGN = 0.25  # of a query's pictures on the tree, that may show another branch before it counts as a mixture

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.svms import reference_rho
-from tests.method.clouds import JUNK, Clouds, examples, seeds
-from visdis.method.distinguish import distinctness, halves, rho_matrix
+from tests.model.clouds import JUNK, Clouds, examples, seeds
+from visdis.model.distinguish import distinctness, halves, rho_matrix
 
 overlapping_bags = st.lists(st.lists(st.integers(0, 30), unique=True, max_size=20), max_size=6).map(
     lambda bags: [np.array(bag, dtype=np.intp) for bag in bags]

@@ -8,7 +8,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from visdis.method.arrays import Floats
+from visdis.model.arrays import Floats
 
 Features = Mapping[str, Floats]  # arrays that broadcast to one shape
 BY_LOOK = " by look"  # ends the name of a regression for pictures that the image-text model has not seen

@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from visdis.method.arrays import Floats, Rows
+from visdis.model.arrays import Floats, Rows
 
 _MOST_UNLIKE = 0.001  # (1 - cosine) (1 - correlation). A typical copy has 0.0002, and two products on white 0.0015
 _LEAST_COSINE, _LEAST_CORRELATION = 0.83, 0.5

@@ -6,12 +6,12 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.method.clouds import JUNK, Clouds, examples, seeds
-from visdis.method import clean
-from visdis.method.discover import Pictures, leaf_of_each, tree_of
-from visdis.method.select import cut, senses_of
-from visdis.method.tree import rho_on_tree
-from visdis.method.weights import fitted
+from tests.model.clouds import JUNK, Clouds, examples, seeds
+from visdis.model import clean
+from visdis.model.discover import Pictures, leaf_of_each, tree_of
+from visdis.model.select import cut, senses_of
+from visdis.model.tree import rho_on_tree
+from visdis.model.weights import fitted
 from visdis.params import Params
 
 mixes = st.dictionaries(st.sampled_from([0, 1, 2, 3, JUNK]), st.integers(6, 40), min_size=2)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from visdis.method.arrays import Floats, Rows
+from visdis.model.arrays import Floats, Rows
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from visdis.method.arrays import Arrays, Floats, Mask
-from visdis.method.similarity import neighbour_similarity, unit
+from visdis.model.arrays import Arrays, Floats, Mask
+from visdis.model.similarity import neighbour_similarity, unit
 
 _PRIOR = 1.5  # log odds for a word that is ten times as common
 _MENTIONED = 7.0  # log odds for a phrase that stands in the picture's own caption

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from visdis.method.arrays import Floats
-from visdis.method.similarity import unit
+from visdis.model.arrays import Floats
+from visdis.model.similarity import unit
 
 PATCH_BYTES = 30_000  # of one picture's map, so that a keyword at the paper's scale takes about 100 MB
 MAX_RANK = 32  # which keeps DINOv2-small's maps within that size

@@ -10,13 +10,13 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.special import expit
 
-from visdis.method import match
-from visdis.method.arrays import Floats, Mask, Rows
-from visdis.method.discover import Pictures, tree_of
-from visdis.method.meaning import Kind, Phrases
-from visdis.method.select import cut
-from visdis.method.tree import Branch
-from visdis.method.weights import Weights
+from visdis.model import match
+from visdis.model.arrays import Floats, Mask, Rows
+from visdis.model.discover import Pictures, tree_of
+from visdis.model.meaning import Kind, Phrases
+from visdis.model.select import cut
+from visdis.model.tree import Branch
+from visdis.model.weights import Weights
 from visdis.params import Params
 
 FEWEST = 5  # pictures of a class, to say what it looks like

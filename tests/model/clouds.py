@@ -4,13 +4,13 @@ import numpy as np
 from hypothesis import settings
 from hypothesis import strategies as st
 
-from visdis.method.discover import Pictures, leaf_of_each, tree_of
-from visdis.method.distinguish import rho_matrix
-from visdis.method.match import FEWEST, is_shown
-from visdis.method.select import Evidence
-from visdis.method.similarity import unit
-from visdis.method.tree import home_of, rho_on_tree
-from visdis.method.weights import fitted
+from visdis.model.discover import Pictures, leaf_of_each, tree_of
+from visdis.model.distinguish import rho_matrix
+from visdis.model.match import FEWEST, is_shown
+from visdis.model.select import Evidence
+from visdis.model.similarity import unit
+from visdis.model.tree import home_of, rho_on_tree
+from visdis.model.weights import fitted
 
 WIDTH = 128
 JUNK = None

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from visdis.method.arrays import Floats, Rows
-from visdis.method.discover import Pictures, sort
-from visdis.method.match import FEWEST
-from visdis.method.weights import Weights
+from visdis.model.arrays import Floats, Rows
+from visdis.model.discover import Pictures, sort
+from visdis.model.match import FEWEST
+from visdis.model.weights import Weights
 
 _SURELY, _POSSIBLY = 10, 300  # nouns that may fit a picture better than the user's words do
 _ROUNDS = 4

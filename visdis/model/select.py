@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from visdis.method import match, solve
-from visdis.method.arrays import Floats, Rows
-from visdis.method.distinguish import chi, distinctness
-from visdis.method.similarity import centre
-from visdis.method.tree import Branch
+from visdis.model import match, solve
+from visdis.model.arrays import Floats, Rows
+from visdis.model.distinguish import chi, distinctness
+from visdis.model.similarity import centre
+from visdis.model.tree import Branch
 from visdis.params import Params
 
 FEWEST = 5  # pictures of a searched query: with fewer, nothing says whether they belong together

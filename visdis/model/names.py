@@ -5,10 +5,10 @@ from collections.abc import Collection
 
 import numpy as np
 
-from visdis.method.arrays import Arrays, Floats, Mask
-from visdis.method.match import FEWEST
-from visdis.method.meaning import Kind, Phrases
-from visdis.method.weights import Weights
+from visdis.model.arrays import Arrays, Floats, Mask
+from visdis.model.match import FEWEST
+from visdis.model.meaning import Kind, Phrases
+from visdis.model.weights import Weights
 
 _PLAINLY = 3.0  # log odds by which a word must lead to leave no doubt
 _EVERYDAY = 4.6  # Zipf frequency. A word that is commoner still is no better a name, as "thing" and "place" show

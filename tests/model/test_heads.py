@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from tests.method.clouds import JUNK, Clouds, examples, seeds
-from visdis.method import dmil, localise
-from visdis.method.features import PATCH_BYTES, Patches
-from visdis.method.localise import WHOLE, box_of, cells_in
-from visdis.method.similarity import unit
+from tests.model.clouds import JUNK, Clouds, examples, seeds
+from visdis.model import dmil, localise
+from visdis.model.features import PATCH_BYTES, Patches
+from visdis.model.localise import WHOLE, box_of, cells_in
+from visdis.model.similarity import unit
 from visdis.params import Params
 from visdis.types import Classifier
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from visdis.encoders.siglip import SiglipText
-from visdis.method.meaning import Kind
-from visdis.method.names import may_name, other, plain_nouns, ranked_names
-from visdis.method.similarity import unit
-from visdis.method.weights import fitted
+from visdis.model.meaning import Kind
+from visdis.model.names import may_name, other, plain_nouns, ranked_names
+from visdis.model.similarity import unit
+from visdis.model.weights import fitted
 from visdis.sources.queries.vocabulary import phrases_for, shipped_vectors, vocabulary
 
 NOUNS = vocabulary().nouns

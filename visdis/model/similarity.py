@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from visdis.method.arrays import Floats, Mask, Rows
+from visdis.model.arrays import Floats, Mask, Rows
 
 UNRELATED = 0.2  # at least this share of all pairs of pictures is taken to show different things
 TYPICAL = 0.75  # the quantile that stands for a typical member: the middle of the central half
