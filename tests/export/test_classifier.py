@@ -80,7 +80,7 @@ def test_fine_tuned_networks_travel_with_it(result, tmp_path):
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        ({"format": 4}, "newer visdis"),
+        ({"format": 5}, "newer visdis"),
         ({"format": "one"}, "damaged"),
         ({"senses": ["only one"]}, "damaged"),
         ({"params": None}, "damaged"),

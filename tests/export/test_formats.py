@@ -13,7 +13,9 @@ from tests.export.exports import manifest
 from tests.pipeline.results import SHAPES
 from tests.shapes import searches
 from visdis.errors import VisdisError
+from visdis.export import sense_name
 from visdis.params import FORMATS
+from visdis.types import Sense
 
 
 @pytest.fixture
@@ -99,6 +101,28 @@ def test_only_the_senses_named_are_written_and_every_picture_has_a_row(found, ou
     assert all(row["reason"] for row in manifest(out) if row["kept"] == "false")
     with pytest.raises(VisdisError, match=r'no sense "square".*ring shape'):
         found.export(out, only=["square"], overwrite=True)
+
+
+def test_the_classifier_has_only_the_senses_named_and_refuses_the_others(found, out, table):
+    found.export(out, only=["grid shape", "ring shape"])
+    assert sorted(json.loads((out / "classifier/classifier.json").read_text())["senses"]) == [
+        "grid shape",
+        "ring shape",
+    ]
+    files = [table.parent / f"images/{kind}-12.png" for kind in ("grid", "ring", "stripe")]
+    senses = visdis.load_classifier(out).classify(*files)["sense"]
+    assert senses.fillna("none").tolist() == ["grid shape", "ring shape", "none"]
+
+
+def test_a_name_goes_before_another_senses_alias():
+    senses = [Sense("1", "Bass", (), ()), Sense("2", "guitar", ("bass", "axe"), ())]
+    for order in (senses, senses[::-1]):
+        assert [sense_name(text, order) for text in (" bass", "AXE", "2", "drum")] == [
+            "Bass",
+            "guitar",
+            "guitar",
+            "drum",
+        ]
 
 
 def test_the_urls_let_others_fetch_the_set(cache, web, out):

@@ -1,5 +1,6 @@
 """What the user leaves with: the data set, the classifier and the report."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from visdis.export.manifest import entries_of
 from visdis.export.report import render_report
 from visdis.export.staging import staged
 from visdis.pipeline import Pipeline
-from visdis.types import Result
+from visdis.types import Result, Sense
 
 
 def write_export(
@@ -18,13 +19,24 @@ def write_export(
     """Write images/, manifest.csv, classifier/ and report.html into `out`: all of them, or nothing."""
     with staged(out, overwrite=overwrite) as draft:
         result = pipeline.completed(result)
-        named = {alias.casefold(): s.name for s in result.senses for alias in (s.id, *s.aliases, s.name)}
-        options = replace(options, only=tuple(named.get(name.strip().casefold(), name) for name in options.only))
+        options = replace(options, only=tuple(sense_name(text, result.senses) for text in options.only))
         if options.boxes == "auto":
             options = replace(options, boxes=result.request.params.boxes)
         written = fill_dataset(pipeline, [entries_of(result)], draft, options)
         written = replace(written, warnings=(*written.warnings, *(() if result.complete else result.warnings[:1])))
         assert result.classifier  # there were pictures to export, so there are senses
-        save_classifier(result.classifier, draft / "classifier")
+        save_classifier(result.classifier.only(options.only or result.names), draft / "classifier")
         (draft / "report.html").write_text(render_report(pipeline, result), encoding="utf-8")
     return written
+
+
+def sense_name(text: str, senses: Sequence[Sense]) -> str:
+    """Return the name of the sense that has `text` as its name, or else as its id or alias. Other text stays."""
+    wanted = text.strip().casefold()
+    for sense in senses:
+        if sense.name.casefold() == wanted:
+            return sense.name
+    for sense in senses:
+        if wanted in map(str.casefold, (sense.id, *sense.aliases)):
+            return sense.name
+    return text

@@ -25,8 +25,9 @@ from visdis.pipeline.steps.localise import read_images
 from visdis.progress import Progress, silent
 from visdis.sources.locations import Locations
 from visdis.types import Classifier, Hit, Picture, Prediction, Skipped, picture_id
+from visdis.types.classifier import NO_SENSE
 
-FORMAT = 3
+FORMAT = 4
 CARD, WEIGHTS, NETWORKS = "classifier.json", "weights.safetensors", "networks.safetensors"
 _REGRESSIONS = ("member", "member" + BY_LOOK)
 
@@ -145,7 +146,7 @@ def _read(card: dict[str, Any], folder: Path, backbone: str | None) -> Classifie
         if _sha256(file) != card["sha256"][file.name]:
             raise _damaged(file)
     weights, senses = load((folder / WEIGHTS).read_bytes()), tuple(map(str, card["senses"]))
-    if len(senses) != len(set(weights.get("owners", range(len(weights["centres"]))))) or (
+    if len(senses) != len(set(weights.get("owners", range(len(weights["centres"])))) - {NO_SENSE}) or (
         params.training == "finetune"
     ) != bool(networks):
         raise _damaged(folder / CARD)

@@ -1,6 +1,6 @@
 """The trained classifier: it sorts any picture into a keyword's senses, or none of them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -17,6 +17,8 @@ from visdis.params import Params
 from visdis.types.picture import Picture
 from visdis.types.released import released_scores
 from visdis.types.sense import Prediction
+
+NO_SENSE = -1  # the owner of a class whose pictures are "none of these"
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,15 @@ class Classifier:
             raise VisdisError(f"The threshold must be a probability from 0 to 1, not {threshold:g}.")
         return replace(self, threshold=threshold)
 
+    def only(self, names: Collection[str]) -> "Classifier":
+        """Return a classifier of only these senses, which gives them the same scores.
+
+        The other senses' classes stay, without a name. Or else their pictures would go to the most similar sense.
+        """
+        senses = tuple(name for name in self.senses if name in names)
+        numbers = np.array([senses.index(name) if name in senses else NO_SENSE for name in self.senses])
+        return replace(self, senses=senses, weights={**self.weights, "owners": numbers[self.owners]})
+
     def read_features(self, whole: Floats, patches: Patches) -> HeadOutput:
         """What the frozen heads see."""
         maps = patches.maps(self.weights["sgn"])
@@ -90,7 +101,8 @@ class Classifier:
             odds = clean.log_odds(self.weights, looks, meanings, self.fit)
             # DMIL has its say in which class it is, and none in whether it is any.
             logits = logits + odds * mended
-            shares, by_sense = softmax(logits, axis=1), np.eye(len(self.senses))[self.owners]
+            shares = softmax(logits, axis=1)
+            by_sense = self.owners[:, None] == np.arange(len(self.senses))
             belongs = clean.probabilities(odds).sum(axis=1, keepdims=True) if mended else 1
             chances, unbarred = shares @ by_sense, belongs * shares @ by_sense
             scores = belongs * shares * self._wanted(looks, meanings) @ by_sense
