@@ -52,7 +52,7 @@ COPIES: dict[str, Change] = {
     "watermarked": _watermarked,
     "burst": _next_frame,
 }
-# What augmentation leaves behind. Only the audit looks for these.
+# What augmentation leaves behind.
 AUGMENTED: dict[str, Change] = {
     "turned": lambda image, rng: image.rotate(rng.choice([90, 180, 270]), expand=True),
     "tilted": _tilted,

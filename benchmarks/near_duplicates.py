@@ -12,9 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.copies import AUGMENTED, COPIES
-from visdis.auditing.copies import copies_among
+from visdis.images.copies import copies_among
 from visdis.images.decode import decode
-from visdis.model.duplicates import originals
 from visdis.model.similarity import unit
 from visdis.pipeline.workspace import local_hits, open_pipeline
 from visdis.types import Request
@@ -40,14 +39,9 @@ def main() -> None:
         pictures = context.loader.load([*hits, *local_hits(made)], "", files=True)
         ids, vectors = [each.id for each in pictures], context.loader.vectors
         whole, thumbnails = (np.array([vectors[id][part] for id in ids], np.float32) for part in (0, 1))
-        ways = {
-            "a run": originals(unit(whole), thumbnails),
-            "the audit": copies_among(ids, unit(whole), thumbnails, context.store.pictures, context.progress),
-        }
+        firsts = copies_among(ids, unit(whole), thumbnails, context.store.pictures.get, context.progress)
     locations = [each.hit.location for each in pictures]
-    for way, firsts in ways.items():
-        print(f"In {way}:")
-        report({location: locations[at] for location, at in zip(locations, firsts, strict=True)}, made)
+    report({location: locations[at] for location, at in zip(locations, firsts, strict=True)}, made)
 
 
 def report(first: dict[str, str], made: dict[str, tuple[str, str]]) -> None:

@@ -41,6 +41,15 @@ def draw(kind, number):
     return image, (x / SIDE, y / SIDE, (x + size) / SIDE, (y + size) / SIDE)
 
 
+def scene(seed):
+    """A picture with details all over, as a photo has them."""
+    rng, image = np.random.default_rng(seed), Image.new("RGB", (240, 180))
+    for _ in range(150):
+        corners = rng.integers(0, 240, 2) + rng.integers(-40, 40, (3, 2))
+        ImageDraw.Draw(image).polygon(corners.ravel().tolist(), tuple(rng.integers(0, 256, 3).tolist()))
+    return image
+
+
 def png(kind, number):
     buffer = io.BytesIO()
     draw(kind, number)[0].save(buffer, "PNG")

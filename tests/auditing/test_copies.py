@@ -4,18 +4,11 @@ import os
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image
 
 import visdis
 from benchmarks.copies import AUGMENTED, COPIES
-
-
-def scene(seed):
-    rng, image = np.random.default_rng(seed), Image.new("RGB", (240, 180))
-    for _ in range(150):
-        corners = rng.integers(0, 240, 2) + rng.integers(-40, 40, (3, 2))
-        ImageDraw.Draw(image).polygon(corners.ravel().tolist(), tuple(rng.integers(0, 256, 3).tolist()))
-    return image
+from tests.shapes import scene
 
 
 def copies(root, images, cache):

@@ -14,7 +14,6 @@ from tests.shapes import draw, kind_of, png
 from visdis.errors import VisdisError
 from visdis.export.copies import Copy
 from visdis.export.dataset import DatasetOptions
-from visdis.export.split import held_for_test
 from visdis.images.decode import compact, decode
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.types import Correction, Edit, Hit, Member, Picture, Sense, Skipped
@@ -181,19 +180,6 @@ def test_near_duplicates_stay_on_one_side_across_keywords_and_collected_pictures
     assert sum(uses == 2 for uses in Counter(row["file"] for row in kept).values()) > 15
     assert len({(row["file"], row["split"]) for row in kept}) == len({row["file"] for row in kept})
     assert {"grid shape (shape)", "grid shape (grid shape)"} < set(ImageFolder(out / "images/test").classes)
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_a_chain_of_near_duplicates_is_not_cut(seed):
-    """Each resembles only its neighbours, as the frames of a film do."""
-    rng = np.random.default_rng(seed)
-    a, b = rng.normal(size=(2, 256))
-    thumbnails = [*(a * np.cos(turn) + b * np.sin(turn) for turn in np.arange(10) * 0.12), *rng.normal(size=(10, 256))]
-    pictures = [Picture(f"{number:02}", Hit("", "")) for number in rng.permutation(20)]
-    looks = (thumbnail / np.linalg.norm(thumbnail) for thumbnail in thumbnails)
-    vectors = {picture.id: (look, 500 * look + 128) for picture, look in zip(pictures, looks, strict=True)}
-    test = held_for_test([pictures], vectors, 0.5)
-    assert test and len({picture.id in test for picture in pictures[:10]}) == 1
 
 
 @pytest.mark.parametrize("share", [-0.1, 1, 20, float("nan")])

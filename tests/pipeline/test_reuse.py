@@ -20,8 +20,10 @@ def steps_stored(pipeline):
 def test_a_repeated_run_and_a_moved_threshold_compute_nothing(pipeline, shape, embedded):
     first, stored = pipeline.run(shape), steps_stored(pipeline)
     assert pipeline.run(shape).as_json() == first.as_json()
-    assert pipeline.run(shape.but(alpha=0.62, beta=40, strictness=0.4, probes=3)).names == SHAPES
-    assert (embedded, steps_stored(pipeline)) == ([], stored)
+    assert pipeline.run(shape.but(alpha=0.62, beta=40, strictness=0.4)).names == SHAPES
+    assert steps_stored(pipeline) == stored
+    assert pipeline.run(shape.but(probes=3)).names == SHAPES
+    assert (embedded, steps_stored(pipeline)) == ([], stored + 1)  # which of the fewer probes are copies
 
 
 def test_new_senses_retrain_the_heads_without_the_backbone(pipeline, table, embedded):

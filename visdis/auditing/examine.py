@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from visdis.auditing.copies import copies_among
 from visdis.auditing.findings import KEYWORD, Findings, Issue, Row
 from visdis.auditing.keeping import with_duplicates
 from visdis.auditing.sets import LabelledSet, read_set
 from visdis.auditing.verdicts import judge_classes
 from visdis.encoders.pictures import thumbnail
 from visdis.errors import BadPicture, VisdisError
+from visdis.images.copies import copies_among
 from visdis.images.decode import compact, decode
 from visdis.model.arrays import Arrays, Floats
 from visdis.model.similarity import unit
@@ -133,7 +133,7 @@ def _judge(
     files, ids = pipeline.store.pictures, [row.picture for row in rows]
 
     def compare() -> Arrays:
-        return {"first": copies_among(ids, whole, thumbnails, files, pipeline.progress)}
+        return {"first": copies_among(ids, whole, thumbnails, files.get, pipeline.progress)}
 
     if context:
         first = remembered(pipeline.store, context.snapshot.id, step_key("copies", ids, whole), compare)["first"]

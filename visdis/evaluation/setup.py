@@ -75,7 +75,8 @@ class ExperimentSetup:
             filled.append(replace(bag, pictures=unique((*fetched, *own))))
         # Another source knows nothing of these labels, and may well hold the same pictures.
         labels, new = self.analysis.labels, list(pool.values())
-        filled, _ = admit_pictures(self.pipeline.context(request).features, labels, filled, new, self.selection.placed)
+        context = self.pipeline.context(request)
+        filled, _ = admit_pictures(context.loader, context.features, labels, filled, new, self.selection.placed)
         return self._trial(request, analysis, [bag for bag in filled if bag.pictures]), analysis
 
     def cleaned(self, bags: Sequence[Bag]) -> list[Bag]:

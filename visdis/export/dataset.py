@@ -16,6 +16,7 @@ from visdis.export.names import folder_names
 from visdis.export.split import held_for_test
 from visdis.params import FORMATS, Params
 from visdis.pipeline import Pipeline
+from visdis.pipeline.support.copies import index_of
 from visdis.progress import while_waiting
 from visdis.sources.files.ranked import listed
 from visdis.types import Request
@@ -124,13 +125,16 @@ def _detect(pipeline: Pipeline, kept: Sequence[Entry], options: DatasetOptions) 
 
 def _split(pipeline: Pipeline, kept: Sequence[Entry], share: float) -> None:
     ids = {entry.picture.id for entry in kept}
-    vectors = pipeline.context(Request(kept[0].keyword, kept[0].source)).store.computed.vectors(kept[0].model, ids)
+    context = pipeline.context(Request(kept[0].keyword, kept[0].source))
+    vectors = context.store.computed.vectors(kept[0].model, ids)
     if len(vectors) < len(ids):
         raise VisdisError("The cache lacks features that the split needs. Run each keyword again, with one backbone.")
     senses = defaultdict(list)
     for entry in kept:
         senses[entry.label].append(entry)
-    test = held_for_test(([entry.picture for entry in sense] for sense in senses.values()), vectors, share)
+    pictures = sorted((entry.picture for entry in kept), key=lambda picture: picture.id)
+    index = index_of(context.loader, pictures, vectors)
+    test = held_for_test(([entry.picture for entry in sense] for sense in senses.values()), index, share)
     for sense in senses.values():
         # ImageFolder numbers the folders that it finds, so a sense on one side only would shift the labels.
         on_both_sides = len({entry.picture.id in test for entry in sense}) == 2

@@ -1,5 +1,7 @@
 """Near duplicates: resized, recompressed, grey, mirrored, lightly cropped or marked copies, and frames of a burst.
 
+This is the quick first pass of the copy finder, which is `copies_among` in images/copies.py.
+
 Features alone would join two photos of one piano, and tiny grey copies alone two dark rooms. So each may differ only
 as far as the other agrees. The constants were chosen on copies of the photos of docs/benchmarks.md.
 """

@@ -178,7 +178,7 @@ class Pipeline:
             analysis,
             selection,
             classifier,
-            senses=clean.clean(bags, predicted, analysis.index.row, placed),
+            senses=clean.clean(context.loader, bags, predicted, analysis.index, placed),
             results=tuple(results),
             tests=tuple(self.trial(request, analysis, bags, analysis.tests) if analysis.cross_validated else tests),
             skipped=analysis.skipped,

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from visdis.model.arrays import Floats, Rows, Vectors
-from visdis.model.duplicates import originals
+from visdis.model.arrays import Floats, Rows
 from visdis.model.evaluate import FEWEST_LABELLED
 from visdis.model.select import Evidence
-from visdis.model.similarity import affinity, unit
+from visdis.model.similarity import affinity
 from visdis.types.meanings import Meanings
 from visdis.types.picture import Labels, Picture, Skipped, Snapshot
 from visdis.types.query import Query
@@ -24,19 +23,6 @@ class Index:
     pictures: tuple[Picture, ...]  # the first of each row
     whole: Floats  # (rows, d), of unit length
     row: Mapping[str, int]  # by picture id
-
-    @classmethod
-    def of(cls, pictures: Iterable[Picture], vectors: Vectors) -> "Index":
-        first: dict[str, Picture] = {}
-        for picture in pictures:
-            first.setdefault(picture.id, picture)
-        distinct = list(first.values())
-        if not distinct:
-            return cls((), np.zeros((0, 1), np.float32), {})
-        whole, thumbnails = (np.array([vectors[p.id][part] for p in distinct], np.float32) for part in (0, 1))
-        kept, rows = np.unique(originals(unit(whole), thumbnails), return_inverse=True)
-        by_id = {picture.id: int(row) for picture, row in zip(distinct, rows, strict=True)}
-        return cls(tuple(distinct[i] for i in kept), unit(whole[kept]), by_id)
 
     def rows(self, pictures: Iterable[Picture]) -> Rows:
         """In order, each once."""

@@ -15,9 +15,11 @@ from visdis.params import Params
 from visdis.pipeline.steps.examples import Examples
 from visdis.pipeline.steps.localise import read_stored
 from visdis.pipeline.steps.meaning import spread
+from visdis.pipeline.support.copies import best_of_copies
 from visdis.pipeline.support.features import FeatureStore
+from visdis.pipeline.support.loader import PictureLoader
 from visdis.pipeline.support.memo import remembered, step_key
-from visdis.types import Bag, Classifier, Member, Picture, Prediction, QueryAnalysis, Sense
+from visdis.types import Bag, Classifier, Index, Member, Picture, Prediction, QueryAnalysis, Sense
 
 KEPT_BY_USER = "you kept it"
 DROPPED_BY_USER = "you dropped it"
@@ -100,9 +102,16 @@ def describe_classes(examples: Examples, ruled_out: Sequence[Sequence[Picture]],
 
 
 def clean(
-    bags: Sequence[Bag], predictions: Mapping[str, Prediction], row: Mapping[str, int], placed: Mapping[str, str | None]
+    loader: PictureLoader,
+    bags: Sequence[Bag],
+    predictions: Mapping[str, Prediction],
+    index: Index,
+    placed: Mapping[str, str | None],
 ) -> tuple[Sense, ...]:
-    """`predictions`, `row` (shared by near duplicates) and `placed` (the user's word) are all by picture id."""
+    """Keep or drop each picture of each bag. `predictions` and `placed` (the user's word) are by picture id."""
+    row = index.row
+    allowed = [picture for bag in bags for picture in bag.pictures if not predictions[picture.id].barred]
+    best = best_of_copies(loader, allowed, index)
     # A picture that the user placed speaks for its near duplicates too.
     chosen = {row[id]: id for id in placed if id in row}
     kept: dict[int, Picture] = {}
@@ -112,18 +121,30 @@ def clean(
         for picture in bag.pictures:
             prediction, at = predictions[picture.id], row[picture.id]
             if at in kept and (not _fault(prediction, bag) or at in chosen):
-                fault = f"duplicate of {kept[at].hit.file}"
+                fault = _duplicate_of(kept[at])
             elif at in chosen:
                 fault = _users_fault(placed[chosen[at]], bag)
             else:
                 fault = _fault(prediction, bag)
             if not fault:
-                kept[at] = picture
+                kept[at] = best.get(at, picture)
             reason = fault or (KEPT_BY_USER if at in chosen else "")
-            members.append(Member(picture, not fault, reason, prediction.scores[place], prediction.box or WHOLE))
+            member = Member(picture, not fault, reason, prediction.scores[place], prediction.box or WHOLE)
+            if member.kept and kept[at].id != picture.id:  # a better copy takes its place
+                better = kept[at]
+                members.append(replace(member, picture=better, box=predictions[better.id].box or WHOLE))
+                member = replace(member, kept=False, reason=_duplicate_of(better))
+            members.append(member)
+        # Such a copy may have a place of its own in this bag, and is listed once.
+        staying = {member.picture.hit.location for member in members if member.kept}
+        members = [member for member in members if member.kept or member.picture.hit.location not in staying]
         members.sort(key=lambda member: -member.score)
         senses.append(Sense(bag.id, bag.name, bag.aliases, tuple(members)))
     return tuple(senses)
+
+
+def _duplicate_of(picture: Picture) -> str:
+    return f"duplicate of {picture.hit.file}"
 
 
 def _users_fault(home: str | None, bag: Bag) -> str:

@@ -8,6 +8,7 @@ from visdis.pipeline.corrections.edits import correct_pictures, unique
 from visdis.pipeline.steps.clean import clean, predict
 from visdis.pipeline.steps.evaluate import without_labelled
 from visdis.pipeline.steps.filters import filtered
+from visdis.pipeline.support.copies import index_of
 from visdis.pipeline.support.features import FeatureStore
 from visdis.pipeline.support.loader import PictureLoader
 from visdis.pipeline.support.search import Searcher
@@ -72,8 +73,8 @@ class Collector:
         new = (picture for picture in pool if picture.id not in self.predictions)
         predicted = predict(self.features, result.analysis, result.classifier, new)
         self.predictions.update(filtered(result.request, self.loader, self.features, predicted))
-        bags, index = admit_pictures(self.features, result.analysis.held_out, bags, pool, placed)
-        return clean(bags, self.predictions, index.row, placed)
+        bags, index = admit_pictures(self.loader, self.features, result.analysis.held_out, bags, pool, placed)
+        return clean(self.loader, bags, self.predictions, index, placed)
 
     def _grown(self, senses: tuple[Sense, ...], notes: Sequence[str] = ()) -> Result:
         result = self.result
@@ -83,6 +84,7 @@ class Collector:
 
 
 def admit_pictures(
+    loader: PictureLoader,
     features: FeatureStore,
     labels: Labels,
     bags: Sequence[Bag],
@@ -91,7 +93,7 @@ def admit_pictures(
 ) -> tuple[list[Bag], Index]:
     """Bags of pictures that the analysis did not see, with the user's moves made and the labelled pictures out."""
     pictures = [*(picture for picture, _ in labels), *pool]
-    index = Index.of(pictures, features.vectors([picture.id for picture in pictures]))
+    index = index_of(loader, pictures, features.vectors([picture.id for picture in pictures]))
     bags = correct_pictures(bags, {picture.id: picture for picture in pool}, placed)
     return [replace(bag, pictures=without_labelled(bag.pictures, labels, index)) for bag in bags], index
 

@@ -16,6 +16,7 @@ from visdis.pipeline.steps.discover import Discovery
 from visdis.pipeline.steps.evaluate import without_labelled
 from visdis.pipeline.steps.groups import group_results
 from visdis.pipeline.steps.match import Matching
+from visdis.pipeline.support.copies import index_of
 from visdis.pipeline.support.features import FeatureStore
 from visdis.pipeline.support.loader import PictureLoader
 from visdis.pipeline.support.memo import remembered, step_key
@@ -39,7 +40,9 @@ def distinguish(
     own, (added, unwanted) = loader.pictures(found.results, request.keyword), defined
     probes = chain(*(query.probes for query in matching.queries))
     given = chain(*unwanted, *(each.examples + each.searched for each in added))
-    index = Index.of(chain(own, *bags.values(), probes, (picture for picture, _ in labels), given), loader.vectors)
+    index = index_of(
+        loader, chain(own, *bags.values(), probes, (picture for picture, _ in labels), given), loader.vectors
+    )
     queries = [replace(q, pictures=without_labelled(bags.get(q.text, ()), labels, index)) for q in matching.queries]
     top, rest = [query for query in queries if query.pictures], [query for query in queries if not query.pictures]
     vectors, results, params = unit(index.whole - matching.common), index.rows(own), request.params

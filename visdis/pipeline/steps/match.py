@@ -12,10 +12,11 @@ from visdis.model.arrays import Floats
 from visdis.model.similarity import common_part, neighbour_similarity, unit
 from visdis.params import Params
 from visdis.pipeline.steps.evaluate import without_labelled
+from visdis.pipeline.support.copies import index_of
 from visdis.pipeline.support.loader import PictureLoader
 from visdis.pipeline.support.search import Searcher
 from visdis.sources.queries.mining import canonical
-from visdis.types import Candidate, Hit, Index, Labels, Picture, Query, Request
+from visdis.types import Candidate, Hit, Labels, Picture, Query, Request
 
 
 class Matching(NamedTuple):
@@ -38,7 +39,7 @@ def match_queries(
     hits = {query: found[: params.probes] for query, found in listed.items()}
     loader.load(chain(*hits.values()), "Matching the candidates")
     own, probes = loader.pictures(results), {query: loader.pictures(found) for query, found in hits.items()}
-    index = Index.of(chain(own, *probes.values(), (picture for picture, _ in labels)), loader.vectors)
+    index = index_of(loader, chain(own, *probes.values(), (picture for picture, _ in labels)), loader.vectors)
     if not index.pictures:
         return Matching([], np.zeros(1, np.float32), 1.0)
     # First probes only, so that moving I(tq) leaves the scale, and with it rho and the heads, as they are.

@@ -1,9 +1,9 @@
-"""Copies of a picture: shortlisted by features, and verified by laying one on the other.
+"""The copy finder of runs, exports and audits: it shortlists pairs by features, and lays one on the other.
 
 The constants were chosen on copies of the photos of docs/benchmarks.md.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -18,7 +18,6 @@ from visdis.model.arrays import Floats, Rows
 from visdis.model.duplicates import on_plain, originals
 from visdis.model.similarity import unit
 from visdis.progress import Progress
-from visdis.store.pictures import PictureFiles
 
 _NEIGHBOURS, _LEAST_COSINE = 3, 0.6  # of a picture's shortlist. The nearest is on it at half that cosine
 _LEAST_TURNED = 0.9  # correlation of thumbnails, one of them turned
@@ -28,26 +27,58 @@ _LEAST_MATCHES = 8  # corners that one shift, turn and scale must explain
 _LEAST_SHARED = 0.35  # of either picture
 _LEAST_CORRELATION = 0.6  # of their details, in three quarters of what they share, which leaves room for a watermark
 _SAME_COLOUR, _GAINS = 6, np.linspace(1, 1.2, 11)[:, None, None]  # of 255, at one of these exposures
+_FLAT_SHADES, _FLAT_SHARE = 4, 0.35  # in line art, so few shades fill this much of the figure. The rest is its edges
+_CELLS, _SAME_CELL = 32, 30  # line art is compared at so many cells a side, which may differ by so much of 255
 _PARTS = 6  # a side
 _BLOCK = 512  # rows at once, so that there is never a table of all pairs
+_MOST_VERDICTS = 200_000
+# A run compares overlapping sets of pictures. The key is two ids, and whether their features are close.
+_verdicts: dict[tuple[str, str, bool], bool] = {}
 
 
 def copies_among(
-    ids: Sequence[str], vectors: Floats, thumbnails: Floats, files: PictureFiles, progress: Progress
+    ids: Sequence[str], vectors: Floats, thumbnails: Floats, read: Callable[[str], bytes], progress: Progress
 ) -> Rows:
-    """For each picture, the first one that it is a copy of, or itself. Equal `ids` stand for equal bytes."""
+    """Return for each picture the first one that it is a copy of, or itself. A copy of a copy is a copy.
+
+    Parameters
+    ----------
+    ids : sequence of str
+        Hashes of the pictures' bytes.
+    vectors : array of shape (pictures, d), of unit length
+    thumbnails : array of shape (pictures, 256)
+    read : callable
+        Returns the bytes of the picture with an id.
+    progress : Progress
+    """
+    view = lru_cache(maxsize=1024)(lambda at: _View.of(decode(read(ids[at]))))
+
+    def are_copies(a: int, b: int) -> bool:
+        a, b = sorted((a, b), key=ids.__getitem__)  # so that the order of the pictures changes no verdict
+        cosine = float(vectors[a] @ vectors[b])
+        verdict = _verdicts.get(key := (ids[a], ids[b], cosine >= _UPRIGHT_COSINE))
+        if verdict is None:
+            verdict = _verdicts[key] = _is_copy(view(a), view(b), cosine)
+        return verdict
+
+    if len(_verdicts) > _MOST_VERDICTS:
+        _verdicts.clear()
     _, firsts, same = np.unique(ids, return_index=True, return_inverse=True)
     first = _joined(len(ids), [*enumerate(firsts[same]), *enumerate(originals(vectors, thumbnails))])
-    pairs = sorted({(min(pair), max(pair)) for pair in _shortlist(vectors, thumbnails, first)})
-    groups = _joined(len(ids), pairs)
-    pairs.sort(key=lambda pair: groups[pair[0]])  # so that a picture's corners are still at hand
-    view = lru_cache(maxsize=1024)(lambda at: _View.of(decode(files.get(ids[at]))))
-    found = list(enumerate(first))
-    for done, (a, b) in enumerate(pairs):
-        progress("Comparing look-alikes", done, len(pairs))
-        if _is_copy(view(a), view(b), float(vectors[a] @ vectors[b])):
-            found.append((a, b))
-    return _joined(len(ids), found)
+    unsettled = np.arange(len(ids))
+    # A frame's nearest neighbours may all lie in one part of a long burst, so a group that grew is shortlisted again.
+    while len(unsettled):
+        pairs = sorted({(min(pair), max(pair)) for pair in _shortlist(vectors, thumbnails, first, unsettled)})
+        groups = _joined(len(ids), pairs)
+        pairs.sort(key=lambda pair: groups[pair[0]])  # so that a picture's corners are still at hand
+        found = []
+        for done, pair in enumerate(pairs):
+            progress("Comparing look-alikes", done, len(pairs))
+            if are_copies(*pair):
+                found.append(pair)
+        first = _joined(len(ids), [*enumerate(first), *found])
+        unsettled = np.flatnonzero(np.isin(first, [first[a] for a, _ in found]))
+    return first
 
 
 def _joined(count: int, pairs: Sequence[tuple[int, int]]) -> Rows:
@@ -56,13 +87,13 @@ def _joined(count: int, pairs: Sequence[tuple[int, int]]) -> Rows:
     return np.unique(groups, return_index=True)[1][groups]
 
 
-def _shortlist(vectors: Floats, thumbnails: Floats, first: Rows) -> Iterator[tuple[int, int]]:
-    """Each picture's nearest by features and, as a turn changes those, the nearest to its turned thumbnail."""
+def _shortlist(vectors: Floats, thumbnails: Floats, first: Rows, among: Rows) -> Iterator[tuple[int, int]]:
+    """Pair each picture `among` with its nearest by features and, as a turn changes those, by turned thumbnails."""
     small = thumbnails.reshape(-1, 8, 2, 8, 2).mean(axis=(2, 4), dtype=np.float32)
     small -= small.mean(axis=(1, 2), keepdims=True)
     upright, *turned = (unit(np.rot90(small, turns, (1, 2)).reshape(len(small), -1)) for turns in range(3))
-    for start in range(0, len(vectors), _BLOCK):
-        part = slice(start, start + _BLOCK)
+    for start in range(0, len(among), _BLOCK):
+        part = among[start : start + _BLOCK]
         known = first[part, None] == first
         ways = [(vectors[part] @ vectors.T, [_LEAST_COSINE / 2, *[_LEAST_COSINE] * (_NEIGHBOURS - 1)])]
         for likeness, bars in (*ways, *((each[part] @ upright.T, [_LEAST_TURNED]) for each in turned)):
@@ -70,7 +101,7 @@ def _shortlist(vectors: Floats, thumbnails: Floats, first: Rows) -> Iterator[tup
             for least in bars:
                 rows, best = np.arange(len(likeness)), likeness.argmax(axis=1)
                 close = likeness[rows, best] > least
-                yield from zip((start + rows[close]).tolist(), best[close].tolist(), strict=True)
+                yield from zip(part[close].tolist(), best[close].tolist(), strict=True)
                 likeness[rows, best] = -1
 
 
@@ -89,6 +120,20 @@ class _View:
         return cv2.cvtColor(self.colours, cv2.COLOR_RGB2GRAY)
 
     @cached_property
+    def has_plain_ground(self) -> bool:
+        return bool(on_plain(self.grey[None].astype(np.float32))[0])
+
+    @cached_property
+    def is_line_art(self) -> bool:
+        """Whether a few flat colours lie on a plain ground, as in an icon. A photo's shades are never flat."""
+        if not self.has_plain_ground:
+            return False
+        grey = self.grey[::2, ::2].astype(np.intp)
+        figure = grey[np.abs(grey - np.median(grey[0])) > 30]
+        commonest = np.sort(np.bincount(figure))[-_FLAT_SHADES:]
+        return bool(commonest.sum() > _FLAT_SHARE * len(figure))
+
+    @cached_property
     def corners(self) -> tuple[Floats, np.ndarray]:
         """Their places and descriptions."""
         orb = cv2.ORB.create(300, nlevels=5, edgeThreshold=15, patchSize=21, fastThreshold=7)
@@ -101,13 +146,22 @@ class _View:
 
 
 def _is_copy(a: _View, b: _View, cosine: float) -> bool:
-    plain = all(on_plain(each.grey[None].astype(np.float32))[0] for each in (a, b))
+    if a.is_line_art and b.is_line_art:  # any two drawings of a circle can be laid on each other
+        return _same_cells(a, b)
+    plain = a.has_plain_ground and b.has_plain_ground
     return any(
         (cosine >= _UPRIGHT_COSINE or abs(np.arctan2(motion[1, 0], motion[0, 0])) > np.radians(5))
         and _agreement(a, other, motion) >= _LEAST_CORRELATION
         and (not plain or _same_colours(a, other, motion))
         for other, motion in _motions(a, b)
     )
+
+
+def _same_cells(a: _View, b: _View) -> bool:
+    """Return whether `b` is `a`, cell for cell, as it is or after quarter turns."""
+    ours, theirs = (cv2.resize(each.grey, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA) for each in (a, b))
+    differences = (cv2.absdiff(np.rot90(ours, turns), theirs) for turns in range(4))
+    return any(difference.max() <= _SAME_CELL for difference in differences)
 
 
 def _motions(a: _View, b: _View) -> Iterator[tuple[_View, np.ndarray]]:
