@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
@@ -19,6 +20,7 @@ from tests.shapes import png
 from visdis.cli import main
 from visdis.errors import VisdisError
 from visdis.packs import archive
+from visdis.packs.runs import add_run, read_run
 from visdis.pipeline.packing import cost_of_range, write_pack
 from visdis.pipeline.workspace import make_request, open_pipeline
 
@@ -125,6 +127,16 @@ def test_a_pack_of_each_released_format_opens_whole(pack, tmp_path):
     assert len(result.request.corrections) == 7 and len(result.analysis.labels) == 1
     assert [each.reason for each in result.skipped] == ["HTTP 404"]
     assert {picture.hit.creator for picture in result.analysis.results} == {"Ann & Bo"}
+
+
+def test_candidates_keep_their_glosses(tmp_path):
+    old = read_run(archive.open_archive(SMALL), "shape")
+    glossed = [replace(candidate, glosses=("a ring", "two rings")) for candidate in old.candidates]
+    with archive.new_archive(tmp_path / "a.visdis") as draft:
+        draft.card["models"] = archive.open_archive(SMALL).card["models"]
+        add_run(draft, replace(old, candidates=glossed))
+    assert {candidate.glosses for candidate in old.candidates} == {()}
+    assert read_run(archive.open_archive(tmp_path / "a.visdis"), "shape").candidates == glossed
 
 
 def edited(path, name, edit):

@@ -17,7 +17,7 @@ from visdis.environment import VERSION
 from visdis.errors import VisdisError
 
 SUFFIX = ".visdis"
-FORMAT = 2  # adds the filters, boxes, and what the user added or ruled out
+FORMAT = 3  # adds the candidates' glosses
 MAX_BYTES = 4_000_000_000
 MAX_PICTURES = 100_000
 _CARD = "pack.json"

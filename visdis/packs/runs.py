@@ -130,7 +130,7 @@ def read_run(archive: Archive, keyword: str) -> PackedRun:
             datetime.fromisoformat(record["searched"]),
             _text(record["notice"]),
             {name: (int(low), int(high)) for name in ("top_n", "probes") for low, high in [record["limits"][name]]},
-            [Candidate(tidy(query), float(n), tuple(_texts(origins))) for query, n, origins in record["candidates"]],
+            [_candidate(*row) for row in record["candidates"]],
             {query: list(map(hit, hits)) for query, hits in record["searches"].items()},
             _texts(record["held"]),
             files,
@@ -138,6 +138,11 @@ def read_run(archive: Archive, keyword: str) -> PackedRun:
             _texts(record["warnings"]),
             _texts(record["missing"]),
         )
+
+
+def _candidate(query: str, count: float, origins: list[str], glosses: list[str] | None = None) -> Candidate:
+    """Return the candidate of a row, which has no glosses before format 3."""
+    return Candidate(tidy(query), float(count), tuple(_texts(origins)), tuple(map(tidy, _texts(glosses or []))))
 
 
 def _correction(edit: str, target: str, value: str, anchors: list[list[list[str]]]) -> Correction:

@@ -95,6 +95,7 @@ class SourceOptions:
     reusable_only: bool = False  # only licences that allow reuse
     allow_private: bool = False  # download from private and loopback addresses too
     ngram_files: tuple[Path, ...] = ()  # Google Books exports
+    lexicon_files: tuple[Path, ...] = ()  # the user's own entries, which replace the shipped ones
     own_sources: Mapping[str, PictureSource] = field(default_factory=dict)  # by name, such as pictures in memory
     rank_by_looks: Callable[[str, Sequence[Hit]], Sequence[Hit]] | None = None  # searches pictures without text
 

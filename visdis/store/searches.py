@@ -96,9 +96,7 @@ class Searches(Tables):
             now() - RETRY_AFTER,
         )
         return {
-            origin: Failure(fault, passing)
-            if fault
-            else [Candidate(c["query"], c["count"], tuple(c["origins"])) for c in json.loads(candidates)]
+            origin: Failure(fault, passing) if fault else _read_candidates(candidates)
             for origin, candidates, fault, passing in rows
         }
 
@@ -154,6 +152,14 @@ class Searches(Tables):
             with_rows(db, tuple(Fetch.__annotations__), rows)
             db.execute("DELETE FROM fetches WHERE snapshot = ? AND location IN (SELECT location FROM rows)", [snapshot])
             db.execute("INSERT INTO fetches SELECT ?, *, ? FROM rows", [snapshot, now()])
+
+
+def _read_candidates(stored: str) -> list[Candidate]:
+    """Return the candidates of a discovery's JSON. Those that an earlier release stored have no glosses."""
+    return [
+        Candidate(row["query"], row["count"], tuple(row["origins"]), tuple(row.get("glosses", ())))
+        for row in json.loads(stored)
+    ]
 
 
 def _storable(location: str) -> str:

@@ -12,6 +12,7 @@ class Candidate:
     query: str
     count: float  # how common it is; comparable only within one origin
     origins: tuple[str, ...]
+    glosses: tuple[str, ...] = ()  # what its pictures show, such as "an electric guitar with four thick strings"
 
 
 @dataclass(frozen=True)

@@ -193,6 +193,22 @@ def test_merging_goes_by_rank_and_folds_variants():
     ]
 
 
+def test_merging_keeps_the_glosses_of_every_variant():
+    lexicon = [Candidate("sea bass", 1, ("lexicon",), ("a silver fish", "a grilled fillet"))]
+    wikipedia = [Candidate("Sea-Bass", 1, ("Wikipedia",), ("a species of fish", "a silver fish"))]
+    (merged,) = merge("bass", [listed("titles", "sea basses"), lexicon, wikipedia])
+    assert merged.glosses == ("a silver fish", "a grilled fillet", "a species of fish")
+
+
+def test_merging_keeps_the_keyword_where_it_names_a_sense():
+    only_sense = Candidate("tulip", 1, ("lexicon",), ("a cup-shaped flower",))
+    merged = merge("Tulips", [[only_sense], listed("titles", "tulips", "tulip field")])
+    assert [(candidate.query, candidate.origins) for candidate in merged] == [
+        ("tulip", ("lexicon",)),
+        ("tulip field", ("titles",)),
+    ]
+
+
 def test_a_single_list_stays_as_it_is():
     folders = [Candidate("Sea Bass", 1, ("folders",)), Candidate("bass_guitar", 9, ("folders",))]
     assert merge("bass", [[], folders]) == folders

@@ -39,17 +39,25 @@ def discover(request: Request, searcher: Searcher, sources: Sequence[QuerySource
 
 
 def merge(keyword: str, lists: Sequence[Sequence[Candidate]]) -> list[Candidate]:
-    """One ranked list without the keyword, in which a query's first spelling stands for its variants.
+    """Return one ranked list, in which a query's first spelling has the origins and the glosses of all its variants.
 
-    Counts of different origins cannot be compared, so a count becomes a score from the query's ranks.
-    A single list keeps its order and its counts.
+    The keyword itself is left out unless it has a gloss, as the only sense of a lexicon entry does. Counts of
+    different origins cannot be compared, so a count becomes a score from the query's ranks. A single list keeps its
+    order and its counts.
     """
     left_out = {canonical(keyword), ""}
-    lists = [[c for c in candidates if canonical(c.query) not in left_out] for candidates in lists if candidates]
+
+    def says_more(candidate: Candidate) -> bool:
+        return bool(candidate.glosses) or canonical(candidate.query) not in left_out
+
+    lists = [list(filter(says_more, candidates)) for candidates in lists if candidates]
     merged: dict[str, Candidate] = {}
     for candidate in chain(*lists):
-        first = merged.get(form := canonical(candidate.query), candidate)
-        merged[form] = replace(first, origins=tuple(dict.fromkeys(first.origins + candidate.origins)))
+        form = canonical(candidate.query)
+        first = merged.get(form, candidate)
+        origins = tuple(dict.fromkeys(first.origins + candidate.origins))
+        glosses = tuple(dict.fromkeys(first.glosses + candidate.glosses))
+        merged[form] = replace(first, origins=origins, glosses=glosses)
     if len(lists) == 1:
         return list(merged.values())
     scores = fuse((canonical(candidate.query) for candidate in candidates) for candidates in lists)
