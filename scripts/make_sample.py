@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
-from scripts.icon_sample.credits import credits_text
+from scripts.icon_sample.credits import CONFIRMED, credits_text
 from scripts.icon_sample.icons import Icon, read_icons, read_json
 from scripts.icon_sample.render import outline, render
 from scripts.icon_sample.senses import SENSES, sense_of
@@ -42,8 +42,13 @@ def make_sample(package: Path, out: Path) -> None:
     icons = sorted(read_icons(package, SENSES), key=colour_first)
     held_out = [icon for icon in icons if icon.set.lead in HELD_OUT]
     labelled = [(keyword, icon) for keyword in SENSES for icon in choose_tests(keyword, held_out)]
+    searchable = [icon for icon in icons if icon.set.lead not in HELD_OUT]
+    collection = choose_collection(searchable, [icon for _, icon in labelled])
+
+    # Licences are applied last, so that confirming or dropping a set changes no other set's pictures.
+    collection = [icon for icon in collection if icon.set.prefix in CONFIRMED]
+    labelled = [(keyword, icon) for keyword, icon in labelled if icon.set.prefix in CONFIRMED]
     tests = [icon for _, icon in labelled]
-    collection = choose_collection([icon for icon in icons if icon.set.lead not in HELD_OUT], tests)
 
     write_pictures(out / "pictures", collection)
     write_pictures(out / "test", tests)
@@ -104,7 +109,8 @@ def distinct(icons: Iterable[Icon]) -> Iterator[Icon]:
 
 def credit(icon: Icon) -> list[str]:
     page = f"https://icon-sets.iconify.design/{icon.set.prefix}/{icon.name}/"
-    return [icon.set.author, icon.set.licence, icon.set.licence_url, page]
+    confirmed = CONFIRMED[icon.set.prefix]
+    return [confirmed.creator, confirmed.licence, confirmed.licence_url, page]
 
 
 def write_pictures(folder: Path, icons: Iterable[Icon]) -> None:

@@ -1,4 +1,4 @@
-"""Reads the icons that may be shipped from @iconify/json, one for each drawing."""
+"""Reads the candidate icons from @iconify/json, one for each drawing."""
 
 import json
 import re
@@ -52,10 +52,7 @@ STYLES = (
 class IconSet:
     prefix: str
     name: str
-    author: str
     url: str
-    licence: str
-    licence_url: str
     category: str
     colour: bool
 
@@ -105,10 +102,7 @@ def _open_sets(package: Path) -> Iterator[IconSet]:
             yield IconSet(
                 prefix=prefix,
                 name=info["name"],
-                author=author["name"],
                 url=author.get("url") or f"https://icon-sets.iconify.design/{prefix}/",
-                licence=licence["spdx"],
-                licence_url=licence.get("url") or f"https://spdx.org/licenses/{licence['spdx']}.html",
                 category=category,
                 colour=info.get("palette", False),
             )

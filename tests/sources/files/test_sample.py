@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from scripts.icon_sample.credits import CONFIRMED
+
 SAMPLE = Path(__file__).parents[3] / "visdis" / "sample"
 KEYWORDS = (SAMPLE / "keywords.txt").read_text(encoding="utf-8").split()
 CAPTIONS = pd.read_csv(SAMPLE / "captions.csv")
@@ -67,23 +69,40 @@ def test_labelled_pictures_come_from_other_sets_and_creators():
 
 # Plane and mouse are the hard cases: their main sense mostly goes by the bare keyword.
 @pytest.mark.parametrize("keyword", sorted(set(KEYWORDS) - {"plane", "mouse"}))
-def test_keyword_has_two_queries_of_ten_pictures(keyword):
+def test_keyword_has_two_queries_of_four_pictures(keyword):
     modifiers = Counter(word for words in results(keyword) for word in set(words) - {keyword, "and", "of"})
-    assert modifiers.most_common(2)[1][1] >= 10
+    assert modifiers.most_common(2)[1][1] >= 4
 
 
 @pytest.mark.parametrize("keyword", KEYWORDS)
-def test_keyword_has_two_labelled_senses_of_five_pictures(keyword):
+def test_keyword_has_two_labelled_senses_of_two_pictures(keyword):
     sizes = LABELS[LABELS.keyword == keyword].sense.value_counts()
     assert len(sizes) >= 2
-    assert sizes.min() >= 5
+    assert sizes.min() >= 2
 
 
-def test_every_set_is_open_and_credited():
+def test_every_picture_has_the_licence_and_creator_that_its_sets_own_package_gives():
+    assert icon_sets(ROWS) == set(CONFIRMED)
+    for row in ROWS.itertuples():
+        credit = CONFIRMED[Path(row.file).name.split("--")[0]]
+        assert (row.creator, row.licence, row.licence_url) == (credit.creator, credit.licence, credit.licence_url)
+
+
+def test_iconifys_known_mistakes_are_not_shipped():
+    assert icon_sets(ROWS).isdisjoint({"game-icons", "fxemoji", "gg", "coolicons", "uil"})
+    assert set(ROWS[ROWS.file.str.contains("/la--")].licence) == {"MIT"}
+
+
+def test_every_set_is_credited_with_its_own_notice():
     credits = (SAMPLE / "CREDITS.md").read_text(encoding="utf-8")
-    assert set(ROWS.licence) <= {"MIT", "Apache-2.0", "ISC", "CC0-1.0", "CC-BY-3.0", "CC-BY-4.0"}
     assert set(re.findall(r"^\| `(.+?)` ", credits, re.MULTILINE)) == icon_sets(ROWS)
-    for creator in set(ROWS[ROWS.licence.isin(["MIT", "ISC", "Apache-2.0"])].creator):
-        assert f"Copyright (c) {creator}\n" in credits
+    for credit in CONFIRMED.values():
+        assert f"{credit.notice}\n" in credits
     for wording in ("Permission is hereby granted", "Permission to use, copy", "Version 2.0, January 2004"):
+        assert wording in credits
+
+
+def test_the_vocabulary_carries_the_notices_of_its_sources():
+    credits = (SAMPLE.parent / "vocabulary" / "CREDITS.md").read_text(encoding="utf-8")
+    for wording in ("CC BY-SA 4.0", "SUBTLEX is freely available", "Wolf Garbe", "Permission is hereby granted"):
         assert wording in credits
