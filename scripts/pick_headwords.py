@@ -20,11 +20,11 @@ HEADWORDS_FILE = Path(__file__).with_name("headwords.txt")
 FREQUENCY_LIST_LENGTH = 60_000
 MIN_LETTERS = 3
 # Zipf frequencies, where 3 is once in a million words. A thing that can be seen is worth a rarer word.
-MIN_ZIPF_OF_THING = 3.0
-MIN_ZIPF_OF_NAME = 3.55
-MIN_ZIPF_OF_NOUN = 3.8
-MIN_ZIPF_OF_OTHER_WORD = 4.3
-TWO_WORD_HEADWORDS = 250
+MIN_ZIPF_OF_THING = 2.7
+MIN_ZIPF_OF_NAME = 3.0
+MIN_ZIPF_OF_NOUN = 3.2
+MIN_ZIPF_OF_OTHER_WORD = 3.7
+TWO_WORD_HEADWORDS = 600
 
 
 def required_frequency(word: str, wordnet: WordNet) -> float:
