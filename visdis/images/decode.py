@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from visdis.errors import BadPicture, needs_extra
+from visdis.images.metadata import without_metadata
 
 MAX_BYTES = 100_000_000
 MAX_PIXELS = 250_000_000  # the largest phone cameras take 200 million
@@ -82,10 +83,14 @@ def compact(data: bytes) -> bytes:
 
 
 def shrink(data: bytes) -> bytes:
-    """A stored picture as a pack holds it: small, but large enough for a gallery and a backbone."""
+    """A stored picture as a pack holds it: without metadata, and just large enough for a gallery and a backbone."""
+    image = _open(data)
     if len(data) <= _PACKED_BYTES:
-        return data
-    image = _load(_open(data), _PACKED_SIDE)
+        if image.format != "WEBP":
+            return without_metadata(data)
+        if not image.info.keys() & {"exif", "xmp"}:
+            return data
+    image = _load(image, _PACKED_SIDE)
     for quality in (75, 50, 20):
         image.save(buffer := io.BytesIO(), "WEBP", quality=quality, method=2)
         if buffer.tell() <= _PACKED_BYTES:
