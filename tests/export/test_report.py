@@ -18,7 +18,8 @@ def test_it_shows_the_senses_the_matrix_the_accuracy_and_the_settings(pipeline, 
     assert {heading.text for heading in page.select(".sense h2")} == {*result.names, "none of these"}
     assert len(page.select(".matrix .cell")) == len(result.analysis.top) ** 2
     assert f"ACA: {aca(result).value:.0%}" in page.text
-    assert "--alpha 0.65" in page.pre.text
+    assert "--alpha 0.65" in page.pre.text and "--source ./results.csv --labels ./labels.csv" in page.pre.text
+    assert str(table.parent) not in str(page)
     assert {int(number.text) for number in page.select(".number")} == set(range(1, len(page.select("ol li")) + 1))
     assert all(image["src"].startswith("data:image/jpeg") for image in page("img"))
 

@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64encode
+from collections.abc import Iterable
 from functools import cache
 from pathlib import PurePath
 from typing import Any
@@ -11,6 +12,7 @@ from PIL import Image
 
 from visdis.images.decode import decode, encode
 from visdis.store import Store
+from visdis.types.definition import is_path
 
 
 def render(template: str, **values: Any) -> str:
@@ -24,6 +26,13 @@ def inline(image: Image.Image, side: int) -> str:
 
 def inline_stored(store: Store, id: str, side: int) -> str:
     return inline(decode(store.pictures.get(id)), side)
+
+
+def without_folders(text: str, paths: Iterable[str]) -> str:
+    """Return the text with each of these paths cut to its last name. A report is passed on, and they are private."""
+    for path in sorted(filter(is_path, paths), key=len, reverse=True):
+        text = text.replace(path, PurePath(path).name or path)
+    return text
 
 
 def impersonal(reason: str) -> str:

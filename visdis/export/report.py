@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import NamedTuple, TypeVar
 
@@ -11,7 +11,7 @@ from PIL import Image
 
 from visdis.environment import VERSION
 from visdis.evaluation.accuracy import ACA, assess
-from visdis.export.pages import impersonal, inline, render
+from visdis.export.pages import impersonal, inline, render, without_folders
 from visdis.images import palette
 from visdis.images.decode import decode
 from visdis.images.overlay import with_box, with_map
@@ -20,7 +20,9 @@ from visdis.model.select import QueryStatus
 from visdis.params import TUNABLES
 from visdis.pipeline import Pipeline
 from visdis.pipeline.workspace import starting_params
-from visdis.types import Hit, Member, Picture, Result, Sense
+from visdis.types import Hit, Member, Picture, Request, Result, Sense
+from visdis.types.definition import definitions, is_path, with_values
+from visdis.types.request import LONGEST_TEXT
 
 T = TypeVar("T")
 
@@ -56,6 +58,8 @@ def render_report(pipeline: Pipeline, result: Result, colours: Mapping[str | Non
     galleries = [(sense, _gallery(album, result, sense, colours[sense.name])) for sense in senses]
     outliers = _spread([prediction.picture for prediction in result.results if prediction.sense is None], _ROW)
     accuracy = assess(pipeline, request, analysis, result.selection.bags) if result.senses else None
+    private = [str(pipeline.store.folder), *_paths_in(request)]
+    shareable = _without_paths(request)
     return render(
         "report.html",
         result=result,
@@ -72,9 +76,31 @@ def render_report(pipeline: Pipeline, result: Result, colours: Mapping[str | Non
         tunables=TUNABLES,
         changed=request.params.changes(),
         corrections=Counter(str(correction.edit) for correction in request.corrections),
-        command=request.command(starting_params(pipeline.source(request.source), request.keyword)),
+        warnings=[without_folders(warning, private) for warning in result.warnings],
+        params=shareable.params,
+        command=shareable.command(starting_params(pipeline.source(request.source), request.keyword)),
         credits=list(album.credits),
         version=VERSION,
+    )
+
+
+def _paths_in(request: Request) -> list[str]:
+    examples = [path for each in definitions(request.add + request.not_) for path in each.paths]
+    return [request.source, request.labels or "", request.params.backbone, *examples]
+
+
+def _without_paths(request: Request) -> Request:
+    """Return the request as it would be typed in a folder that holds its files."""
+
+    def shorten(text: str) -> str:
+        return f"./{PurePath(text).name[-LONGEST_TEXT + 2 :]}" if is_path(text) else text
+
+    return replace(
+        request.but(backbone=shorten(request.params.backbone)),
+        source=shorten(request.source),
+        labels=request.labels and shorten(request.labels),
+        add=with_values(request.add, shorten),
+        not_=with_values(request.not_, shorten),
     )
 
 
