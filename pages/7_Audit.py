@@ -122,7 +122,7 @@ with frame.page(
     section("The cleaned copy", "A ZIP with the set in its own layout, less what is left out, and a report.")
 
     def clean(pipeline: Pipeline, folder: Path) -> downloads.Made:
-        return count(write_cleaned(pipeline, findings, folder), "picture"), ()
+        return count(write_cleaned(pipeline, findings, folder), "picture"), (), ""
 
     downloads.offer(
         task._replace(kind="cleaned", inputs=(found, decisions)), "Prepare the ZIP", "visdis-cleaned.zip", clean

@@ -24,7 +24,9 @@ def visdis(cache, capsys):
 
 def test_export_writes_all_three_and_asks_before_replacing_them(visdis, table, tmp_path):
     command = "export", "shape", "--source", table, "--out", tmp_path / "out"
-    assert "Exported 3 senses" in visdis(*command)[1]
+    exported, licences = visdis(*command)[1].splitlines()[-2:]
+    assert "Exported 3 senses" in exported
+    assert licences == f"Licences: not stated ({len(ImageFolder(tmp_path / 'out/images'))})."
     assert {"images", "manifest.csv", "classifier", "report.html"} < {p.name for p in (tmp_path / "out").iterdir()}
     code, _, message = visdis(*command)
     assert code == 1 and "--overwrite" in message

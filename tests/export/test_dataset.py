@@ -13,7 +13,7 @@ from tests.servers import Reply, Web
 from tests.shapes import draw, kind_of, png
 from visdis.errors import VisdisError
 from visdis.export.copies import Copy
-from visdis.export.dataset import DatasetOptions
+from visdis.export.options import DatasetOptions
 from visdis.images.decode import compact, decode
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.types import Correction, Edit, Hit, Member, Picture, Sense, Skipped
@@ -117,13 +117,59 @@ def test_originals_are_fetched_on_request_and_fall_back_with_a_note(cache, resul
         replies = large("ring", 0), Reply(b"", 404), large("junk", 0), b"<html>Sign in</html>"
         hits = [Hit(str(n), f"{web.url}/small/{n}", original=web.host(reply)) for n, reply in enumerate(replies)]
         found = only(pipeline, result, *((hit, png("ring", n)) for n, hit in enumerate(hits)))
-        write_dataset(pipeline, [found], out, PLAIN)
-        assert web.log == []
-        write_dataset(pipeline, [found], out, DatasetOptions(originals=True), overwrite=True)
+        write_dataset(pipeline, [found], out, DatasetOptions(originals=True))
     rows = manifest(out)[:4]
     assert [Image.open(out / row["path"]).width for row in rows] == [1500, 128, 128, 128]
     for row, fault in zip(rows[1:], ("HTTP 404", "another picture", "HTML"), strict=True):
         assert fault in row["note"]
+
+
+@pytest.fixture
+def hosted(cache, result, monkeypatch):
+    """Exports one web picture of this full size, with a least size. Gives the exported file's size."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    pipeline = open_pipeline(cache, allow_private=True)
+
+    def export(out, source, size, *, min_size=0, broken=(), **options):
+        def at(width):
+            return saved(draw("ring", 0)[0].resize((width, width * size[1] // size[0])), "JPEG")
+
+        with Web() as web:
+            paths = {width: f"/pictures/thumb/{width}px-A.jpg" for width in (330, 500, 960, 1280) if width < size[0]}
+            paths[size[0]] = "/pictures/A.jpg"
+            web._files |= {path: Reply(at(width)) for width, path in paths.items() if width not in broken}
+            hit = Hit("A", web.url + paths[330], original=web.url + paths[size[0]], side=str(min(size)))
+            found = only(pipeline, result, (hit, at(330)))
+            found = replace(found, request=replace(result.request, source=source).but(min_size=min_size))
+            write_dataset(pipeline, [found], out, DatasetOptions(**options))
+        return Image.open(out / manifest(out)[0]["path"]).size
+
+    return export
+
+
+@pytest.mark.parametrize(
+    ("source", "size", "options", "exported"),
+    [
+        ("commons", (1500, 1000), {}, (960, 640)),
+        ("commons", (1000, 1500), {}, (500, 750)),
+        ("commons", (900, 600), {}, (500, 333)),
+        ("commons", (900, 600), {"min_size": 400}, (900, 600)),
+        ("commons", (1500, 1000), {"min_size": 700}, (1280, 853)),
+        ("commons", (1500, 1000), {"originals": True}, (1500, 1000)),
+        ("commons", (1500, 1000), {"originals": True, "broken": [1500]}, (960, 640)),
+        ("openverse", (600, 600), {}, (330, 330)),
+        ("openverse", (600, 300), {}, (600, 300)),
+        ("openverse", (600, 600), {"min_size": 400}, (600, 600)),
+    ],
+)
+def test_a_web_picture_is_exported_at_a_size_to_train_on(hosted, out, source, size, options, exported):
+    assert hosted(out, source, size, **options) == exported
+
+
+@pytest.mark.parametrize("options", [{"broken": [960]}, {"crop": True, "boxes": "saliency"}])
+def test_nothing_is_exported_under_the_least_size(hosted, out, options):
+    with pytest.raises(VisdisError, match="at the least size"):
+        hosted(out, "commons", (1500, 1000), min_size=400, **options)
 
 
 def test_a_crop_is_cut_from_the_full_upright_picture(pipeline, result, out, tmp_path):

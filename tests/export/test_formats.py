@@ -40,7 +40,7 @@ def test_coco(found, out):
         assert "weak" in coco.dataset["info"]["description"] and len(coco.anns) == len(rows) > 0
         for note in coco.anns.values():
             image, (x, y, width, height) = coco.imgs[note["image_id"]], note["bbox"]
-            row = rows[image["file_name"]]
+            row = rows[f"images/{split}/{image['file_name']}"]  # where Datumaro, and so CVAT, looks
             assert [edge / image["width"] for edge in (x, y, x + width, y + height)] == box(row)
             assert coco.cats[note["category_id"]]["name"] == row["sense"] and (out / row["path"]).exists()
 
@@ -75,7 +75,7 @@ def test_parquet(found, out, tmp_path, monkeypatch):
 def test_webdataset(found, out):
     import webdataset
 
-    found.export(out, format="webdataset")
+    found.export(out, format="webdataset", boxes="saliency")
     samples = list(webdataset.WebDataset([str(path) for path in out.glob("data/*.tar")], shardshuffle=False))
     names, rows = (out / "classes.txt").read_text().splitlines(), {r["path"].partition("#")[2]: r for r in kept(out)}
     assert len(samples) == len(rows) > 0
@@ -126,7 +126,8 @@ def test_a_name_goes_before_another_senses_alias():
 
 
 def test_the_urls_let_others_fetch_the_set(cache, web, out):
-    visdis.run("shape", "commons", cache=cache, allow_private=True).export(out)
+    written = visdis.run("shape", "commons", cache=cache, allow_private=True).export(out)
+    assert written.licences == {"CC BY 2.0": written.pictures}
     with (out / "urls.csv").open(newline="", encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     assert [row["url"] for row in rows] == [row["url"] for row in kept(out)]

@@ -1,12 +1,14 @@
+import csv
 import subprocess
 import sys
 
 import pytest
 
-from tests.export.exports import contents
+from tests.export.exports import contents, manifest
 from visdis.errors import VisdisError
 from visdis.export import write_export
-from visdis.export.dataset import DatasetOptions
+from visdis.export.manifest import COLUMNS, add_rows
+from visdis.export.options import DatasetOptions
 from visdis.export.staging import staged
 from visdis.pipeline.workspace import open_pipeline
 
@@ -45,6 +47,40 @@ def test_what_the_user_added_to_an_export_is_not_lost(out):
     assert set(contents(out / "images")) == {"first", "mine"}
 
 
+def test_a_file_that_the_user_edited_is_not_replaced(out):
+    write(out, "label.txt")
+    (out / "images" / "label.txt").write_text("corrected")
+    with pytest.raises(VisdisError, match=r"label\.txt .* was edited"):
+        write(out, "label.txt", overwrite=True)
+    assert contents(out / "images") == {"label.txt": b"corrected"}
+
+
+@pytest.mark.parametrize(("delimiter", "encoding"), [(",", "utf-8-sig"), (";", "windows-1252"), ("\t", "utf-16")])
+def test_the_users_notes_outlast_every_overwriting(out, delimiter, encoding):
+    def export(**notes):
+        with staged(out, overwrite=True) as draft:
+            rows = [{"keyword": "bass", "file": file, "note": note} for file, note in notes.items()]
+            add_rows(draft / "manifest.csv", COLUMNS, ([row.get(column) for column in COLUMNS] for row in rows))
+
+    export(a="stored copy: missing file", b="", c="")
+    export(a="stored copy: missing file", b="", c="")
+    assert not list(out.glob("manifest.edited*"))
+    a, b, c = manifest(out)
+    with (out / "manifest.csv").open("w", newline="", encoding=encoding) as file:
+        writer = csv.DictWriter(file, [*COLUMNS, "checked"], delimiter=delimiter)
+        writer.writeheader()
+        writer.writerows([c | {"checked": "Zoë, twice"}, a | {"reason": "mine"}, b | {"note": "blurred"}])
+    edited = (out / "manifest.csv").read_bytes()
+    for _ in range(2):
+        export(a="", b="stored copy: missing file")
+        assert [(row["file"], row["note"], row["checked"]) for row in manifest(out)] == [
+            ("a", "", ""),
+            ("b", "blurred | stored copy: missing file", ""),
+            ("c", "", "Zoë, twice"),
+        ]
+        assert [file.read_bytes() for file in out.glob("manifest.edited*")] == [edited]
+
+
 def test_two_exports_cannot_write_to_one_place(out):
     with staged(out, overwrite=False) as draft:
         with pytest.raises(VisdisError, match="Another export"):
@@ -74,6 +110,7 @@ def test_cancelling_at_the_last_step_leaves_the_earlier_export(cache, result, ou
 def test_a_killed_export_leaves_no_half_and_the_next_sweeps_up(out):
     child = """
 import os, pathlib, sys
+from visdis.export.manifest import COLUMNS, add_rows
 from visdis.export.staging import staged
 with staged(pathlib.Path(sys.argv[1]), overwrite=False) as draft:
     (draft / "half").touch()

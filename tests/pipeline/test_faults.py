@@ -9,7 +9,7 @@ from tests.pipeline.results import SHAPES, content, run
 from tests.servers import KEYS, Reply
 from visdis.errors import VisdisError
 from visdis.export import write_export
-from visdis.export.dataset import DatasetOptions
+from visdis.export.options import DatasetOptions
 from visdis.sources.web import NAMES
 
 SERVICE = {"google": "serpapi", "bing": "serpapi"}

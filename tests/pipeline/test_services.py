@@ -7,7 +7,7 @@ from PIL import Image
 
 from tests.pipeline.results import run
 from visdis.export import write_export
-from visdis.export.dataset import DatasetOptions
+from visdis.export.options import DatasetOptions
 from visdis.pipeline.workspace import open_pipeline
 from visdis.sources.web import NAMES
 

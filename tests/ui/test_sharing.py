@@ -1,5 +1,7 @@
 """What a shared app allows, and what a web source may cost."""
 
+import io
+import shutil
 from urllib.parse import parse_qsl
 from zipfile import ZipFile
 
@@ -8,11 +10,13 @@ from streamlit import config
 import visdis
 from tests.packs.released import FOLDER
 from tests.servers import Reply, Web
-from tests.shapes import png
+from tests.shapes import SENSES, png, save
 from tests.ui.conftest import settle
 from tests.ui.moves import html, press, words
 from visdis.params import PRESETS
 from visdis.store import Store
+from visdis.ui import access, downloads
+from visdis.ui.jobs import Jobs
 
 
 def test_an_export_says_when_it_needs_the_detector_and_a_visitor_gets_none(visit, table, monkeypatch):
@@ -22,6 +26,38 @@ def test_an_export_says_when_it_needs_the_detector_and_a_visitor_gets_none(visit
     monkeypatch.setenv("VISDIS_ROOTS", str(table.parent))
     app = visit("Use", part="export", format="yolo", boxes="detector")
     assert "613 MB" not in words(app) and "detector" not in app.sidebar.code[0].value
+    assert "YOLO" not in next(box for box in app.selectbox if box.label == "Format").options
+
+
+def test_nothing_that_a_visitor_downloads_holds_a_path_of_the_server(visit, table, cache, tmp_path, monkeypatch):
+    monkeypatch.setenv("VISDIS_PUBLIC", "1")
+    monkeypatch.setattr(access, "token", lambda: "0" * 32)
+    offered = {}
+    monkeypatch.setattr(downloads, "button", lambda label, read, name, *_, **__: offered.update({name: read}))
+    uploads = access.visitor_folder(cache, Jobs()) / "uploads" / "0123"
+    files = shutil.copytree(table.parent, tmp_path / "files", ignore=shutil.ignore_patterns("later.csv", "labels.csv"))
+    (files / "images/ring-10.png").unlink()
+    for kind in SENSES:
+        for number in range(50, 53):
+            save(tmp_path / "classes" / kind, kind, number)
+    (tmp_path / "classes/ring/images/broken.png").touch()
+    save(tmp_path / "dots", "dot", 10)
+    source, classes, dots = (
+        shutil.make_archive(str(uploads / name), "zip", tmp_path / name) for name in ("files", "classes", "dots")
+    )
+
+    app = visit("Use", part="export", source=source, labels=classes, meaning="off", **{"not": f"dots={dots}"})
+    assert "Licences: not stated" in words(press(app, "Prepare"))
+    press(app, "Make a pack")
+    press(visit("Audit", folder=classes), "Prepare")
+    assert set(offered) == {"visdis-export.zip", "shape.visdis", "visdis-report.html", "visdis-cleaned.zip"}
+    for name, read in offered.items():
+        if name.endswith(".html"):
+            contents = {name: read().encode()}
+        else:
+            archive = ZipFile(io.BytesIO(read()))
+            contents = {member: archive.read(member) for member in archive.namelist()}
+        assert [member for member, data in contents.items() if str(cache).encode() in data] == [], name
 
 
 def test_a_shared_app_reads_only_its_operators_folders(visit, table, monkeypatch):

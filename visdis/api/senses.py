@@ -12,7 +12,8 @@ from visdis.environment import typed_path
 from visdis.errors import VisdisError
 from visdis.evaluation.accuracy import aca
 from visdis.export import write_export
-from visdis.export.dataset import DatasetOptions, Written
+from visdis.export.dataset import Written
+from visdis.export.options import DatasetOptions
 from visdis.export.pages import inline_stored, render
 from visdis.pipeline import Pipeline
 from visdis.pipeline.corrections.edits import anchored, placing, renaming
@@ -185,7 +186,7 @@ class Disambiguation:
         format: str = "folders",
         only: Iterable[str] = (),
         boxes: str = "auto",
-        min_confidence: float = 0.0,
+        min_confidence: float | None = None,
     ) -> Written:
         """Write the data set, the classifier and the report.
 
@@ -198,21 +199,22 @@ class Disambiguation:
         originals : bool
             Download web pictures at full size.
         test_share : float
-            The share of each sense to split off for testing.
+            The share of each sense to split off for testing. YOLO always gets a split, by default of 0.2.
         overwrite : bool
             Replace an earlier export.
         format : {"folders", "coco", "yolo", "parquet", "webdataset"}
         only : iterable of str
-            The senses to write, if not all.
+            The senses of the data set and the classifier, if not all.
         boxes : {"auto", "saliency", "detector"}
             Auto is the run's choice, or else the detector for YOLO, COCO and crops.
-        min_confidence : float
-            Keep only the detector's boxes that are this sure, and only the pictures that have one.
+        min_confidence : float, optional
+            Keep only the detector's boxes that are this sure, and only the pictures that have one. By default, 0.1
+            for YOLO and COCO.
 
         Returns
         -------
         Written
-            What was written, and any warnings.
+            What was written, the pictures' licences, and any warnings.
         """
         only = (only,) if isinstance(only, str) else tuple(only)
         options = DatasetOptions(crop, originals, test_share, format, only, boxes, min_confidence)

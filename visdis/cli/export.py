@@ -8,7 +8,8 @@ from visdis.environment import typed_path
 from visdis.params import FORMATS
 
 if TYPE_CHECKING:
-    from visdis.export.dataset import DatasetOptions, Written
+    from visdis.export.dataset import Written
+    from visdis.export.options import DatasetOptions
     from visdis.pipeline import Pipeline
     from visdis.types import Result
 
@@ -63,17 +64,24 @@ def declare_dataset(parser: ArgumentParser, *, required: bool) -> None:
     group.add_argument("--only", metavar="SENSE", action="append", default=[], help="write only the senses named so")
     group.add_argument("--crop", action="store_true", help="crop each picture to its box")
     group.add_argument(
-        "--min-confidence", metavar="C", type=float, default=0.0, help="keep only boxes this sure, and their pictures"
+        "--min-confidence",
+        metavar="C",
+        type=float,
+        help="keep only boxes this sure, and their pictures (0.1 for YOLO and COCO)",
     )
     group.add_argument("--originals", action="store_true", help="download web pictures at full size")
     group.add_argument(
-        "--test-share", metavar="SHARE", type=float, default=0.0, help="split off a test set, such as 0.2"
+        "--test-share",
+        metavar="SHARE",
+        type=float,
+        default=0.0,
+        help="split off a test set, such as 0.2, which YOLO gets by default",
     )
 
 
 def options_from(args: Namespace) -> "DatasetOptions":
     """Also refuses a folder that is taken, before the long run rather than after it."""
-    from visdis.export.dataset import DatasetOptions
+    from visdis.export.options import DatasetOptions
     from visdis.export.staging import check_destination
 
     if args.out:
@@ -90,3 +98,4 @@ def announce(written: "Written", args: Namespace) -> None:
     senses = "1 sense" if written.senses == 1 else f"{written.senses} senses"
     split = f", {written.tests} of them for testing" if written.tests else ""
     (say if args.json else show)(f"Exported {senses} to {args.out}: {written.pictures} pictures{split}.")
+    (say if args.json else show)(written.licence_summary)

@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from visdis.export.classifier import save_classifier
-from visdis.export.dataset import DatasetOptions, Written, fill_dataset
+from visdis.export.dataset import Written, fill_dataset
 from visdis.export.manifest import entries_of
+from visdis.export.options import DatasetOptions
 from visdis.export.report import render_report
 from visdis.export.staging import staged
 from visdis.pipeline import Pipeline

@@ -1,31 +1,67 @@
 """The detector's boxes, for a data set's pictures and for those that an exported classifier has sorted."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from statistics import median
 
 from visdis.encoders.owlvit import find_boxes
 from visdis.errors import BadPicture
 from visdis.export.manifest import Entry
 from visdis.images.decode import compact, decode
+from visdis.model.arrays import Box
 from visdis.pipeline import Pipeline
 from visdis.pipeline.steps.detect import GUESS, instances, with_boxes
 from visdis.progress import Progress, silent, while_waiting
 from visdis.sources.locations import Locations
-from visdis.types import Prediction
+from visdis.types import Detection, Prediction
 
 UNSURE = "the detector is not sure enough of its box"
+_SURE_OF_OTHER = 0.3  # confidence. The bar is higher for a sense that the picture is not known to show
+_SAME_OBJECT = 0.3  # IoU
+
+Label = tuple[str, str]  # a keyword and a sense
 
 
-def detect_in(pipeline: Pipeline, kept: Sequence[Entry], least: float) -> None:
-    """Give each entry its boxes of at least this confidence, and drop those that have none."""
-    found = pipeline.detector(kept[0].source).find((entry.picture.id, entry.sense) for entry in kept)
+def detect_in(pipeline: Pipeline, kept: Sequence[Entry], least: float, others: Collection[Label] = ()) -> None:
+    """Give each entry its boxes of at least this confidence, and drop those that have none.
+
+    Objects of the senses in `others` are boxed too, as a trainer takes whatever has no box for background.
+    """
+    names = {sense for _, sense in others}
+    wanted = [(entry.picture.id, name) for entry in kept for name in {entry.sense, *names}]
+    found = pipeline.detector(kept[0].source).find(wanted)
     for entry in kept:
-        entry.boxes = tuple(each for each in found[entry.picture.id, entry.sense] if each.confidence >= least)
-        if entry.boxes:
-            entry.box = entry.boxes[0].box
-        else:
+        own = found[entry.picture.id, entry.sense]
+        entry.boxes = tuple(each for each in own if each.confidence >= least)
+        if not entry.boxes:
             entry.kept, entry.reason = False, UNSURE
+            continue
+        entry.box = entry.boxes[0].box
+        candidates = {label: found[entry.picture.id, label[1]] for label in others if label[1] != entry.sense}
+        entry.other_boxes = _other_objects(entry.boxes, candidates, max(least, _SURE_OF_OTHER))
+
+
+def _other_objects(
+    own: Sequence[Detection], candidates: Mapping[Label, Sequence[Detection]], least: float
+) -> tuple[tuple[Label, Detection], ...]:
+    """Return the sure boxes that lie on no boxed object. An object that answers to two names keeps one."""
+    sure = [(label, each) for label in sorted(candidates) for each in candidates[label] if each.confidence >= least]
+    sure.sort(key=lambda pair: -pair[1].confidence)
+    taken, objects = [each.box for each in own], []
+    for label, detection in sure:
+        if not any(_is_same_object(detection.box, box) for box in taken):
+            taken.append(detection.box)
+            objects.append((label, detection))
+    return tuple(objects)
+
+
+def _is_same_object(a: Box, b: Box) -> bool:
+    shared = _area((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])))
+    return shared / (_area(a) + _area(b) - shared) >= _SAME_OBJECT
+
+
+def _area(box: Box) -> float:
+    return max(box[2] - box[0], 0) * max(box[3] - box[1], 0)
 
 
 def doubts(entries: Sequence[Entry]) -> list[str]:
@@ -51,5 +87,6 @@ def detect_in_files(predictions: Sequence[Prediction], progress: Progress = sile
             [(_, data)] = Locations().read([each.picture.hit])
             if isinstance(data, BadPicture):
                 raise BadPicture(f"{each.picture.hit.file} cannot be read any more: {data}")
-            boxed.append(with_boxes(each, instances(find_boxes(decode(compact(data)), each.nearest or ""))))
+            [rows] = find_boxes(decode(compact(data)), [each.nearest or ""])
+            boxed.append(with_boxes(each, instances(rows)))
     return boxed

@@ -1,7 +1,8 @@
 """The data set: a folder of pictures for each sense, and the manifest."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
@@ -11,10 +12,11 @@ from visdis.errors import VisdisError
 from visdis.export.boxes import UNSURE, detect_in, doubts
 from visdis.export.copies import best_copies
 from visdis.export.formats import CONVERTERS
-from visdis.export.manifest import Entry, add_to_manifest
+from visdis.export.manifest import Entry, add_to_manifest, count_licences
 from visdis.export.names import folder_names
+from visdis.export.options import DatasetOptions
 from visdis.export.split import held_for_test
-from visdis.params import FORMATS, Params
+from visdis.images.decode import shorter_side
 from visdis.pipeline import Pipeline
 from visdis.pipeline.support.copies import index_of
 from visdis.progress import while_waiting
@@ -23,36 +25,8 @@ from visdis.types import Request
 
 _UNWANTED = "its sense was not asked for"
 _UNSPLIT = "its sense has too few pictures to split"
-
-
-@dataclass(frozen=True)
-class DatasetOptions:
-    crop: bool = False  # to the surest box
-    originals: bool = False  # download web pictures at full size
-    test_share: float = 0.0  # of each sense; 0 makes no split
-    format: str = "folders"
-    only: tuple[str, ...] = ()  # the senses to write, by name; none means all
-    boxes: str = "auto"
-    min_confidence: float = 0.0  # of the detector in a box. A picture with no such box is left out
-
-    def __post_init__(self) -> None:
-        if self.format not in FORMATS:
-            raise VisdisError(f"There is no format {self.format!r}. Choose from {', '.join(FORMATS)}.")
-        if not 0 <= self.test_share < 1:
-            raise VisdisError(f"The test share must be from 0 to under 1, such as 0.2, not {self.test_share:g}.")
-        Params(boxes=self.boxes)  # which checks it
-        if not 0 <= self.min_confidence < 1:
-            raise VisdisError(f"The least confidence must be from 0 to under 1, not {self.min_confidence:g}.")
-        if self.min_confidence and self.boxes == "saliency":
-            raise VisdisError("Saliency boxes have no confidence. Choose the detector, or set no least confidence.")
-
-    @property
-    def needs_detector(self) -> bool:
-        return self.boxes == "detector" or self.min_confidence > 0
-
-    @property
-    def wants_detector(self) -> bool:
-        return self.needs_detector or (self.boxes == "auto" and (self.crop or self.format in ("coco", "yolo")))
+_SMALL = "least size: the copy that could be exported is too small"
+_UNPLACED = "unplaced"  # the folder in which pictures wait for the split
 
 
 @dataclass(frozen=True)
@@ -63,6 +37,12 @@ class Written:
     pictures: int
     tests: int  # of those pictures, in the test split
     warnings: tuple[str, ...]
+    licences: dict[str, int]  # the number of pictures under each, the commonest first
+
+    @property
+    def licence_summary(self) -> str:
+        counts = ", ".join(f"{name} ({count:,})" for name, count in self.licences.items())
+        return f"Licences: {counts}."
 
 
 def fill_dataset(pipeline: Pipeline, runs: Iterable[Sequence[Entry]], folder: Path, options: DatasetOptions) -> Written:
@@ -72,35 +52,72 @@ def fill_dataset(pipeline: Pipeline, runs: Iterable[Sequence[Entry]], folder: Pa
         raise VisdisError("There is nothing to export: no sense was found, or none kept a picture.")
     wanted = _wanted(labels, options.only)
     # A split and a format's index concern all keywords at once. Plain folders need one at a time in memory.
-    parts = [list(chain(*runs))] if options.test_share or options.format != "folders" else runs
+    parts = [list(chain(*runs))] if options.split_share or options.format != "folders" else runs
     names, written, warnings = folder_names(wanted), set(), []
-    pictures = tests = small = unsure = 0
+    licences, reasons = Counter[str](), Counter[str]()
+    tests = stand_ins = 0
     for entries in parts:
-        for entry in entries:
-            if entry.kept and entry.label not in wanted:
-                entry.kept, entry.reason = False, _UNWANTED
-        if options.wants_detector and (kept := [entry for entry in entries if entry.kept]):
-            warnings += _detect(pipeline, kept, options)
-        if options.test_share and (kept := [entry for entry in entries if entry.kept]):
-            _split(pipeline, kept, options.test_share)
-        if kept := [entry for entry in entries if entry.kept]:
-            _write_pictures(pipeline, kept, folder, options, names)
-            CONVERTERS[options.format](kept, folder, options.crop)
+        warnings += _write_part(pipeline, entries, folder, options, names)
         add_to_manifest(entries, folder)
+        kept = _kept(entries)
         written |= {entry.label for entry in kept}
-        pictures, tests = pictures + len(kept), tests + sum(entry.split == "test" for entry in kept)
-        small += sum(bool(entry.note) for entry in kept)
+        licences += count_licences(kept)
+        reasons.update(entry.reason for entry in entries)
+        tests += sum(entry.split == "test" for entry in kept)
+        stand_ins += sum(bool(entry.note) for entry in kept)
         warnings += _left_out([entry for entry in entries if entry.label in wanted or not options.only])
-        unsure += sum(entry.reason == UNSURE for entry in entries)
-    if not pictures and unsure:
-        raise VisdisError(f"Too few pictures have a box of confidence {options.min_confidence:g}. Set it lower.")
-    if not pictures:
-        raise VisdisError("No sense has enough pictures for a train and test split. Export without one.")
-    if unsure:
-        warnings.append(f"Pictures left out for lack of a box of confidence {options.min_confidence:g}: {unsure}.")
-    if small:
-        warnings.append(f"The cache's small copy stands in for {small} of the pictures. The manifest's notes say why.")
-    return Written(len(written), pictures, tests, tuple(dict.fromkeys(warnings)))
+    if not written:
+        raise VisdisError(_why_empty(reasons, options))
+    if unsure := reasons[UNSURE]:
+        warnings.append(f"Pictures left out for lack of a box of confidence {options.least_confidence:g}: {unsure}.")
+    if small := reasons[_SMALL]:
+        warnings.append(f"Pictures left out because their copy or crop is under the least size: {small}.")
+    if stand_ins:
+        warnings.append(f"A smaller copy stands in for {stand_ins} of the pictures. The manifest's notes say why.")
+    return Written(len(written), licences.total(), tests, tuple(dict.fromkeys(warnings)), dict(licences.most_common()))
+
+
+def _write_part(
+    pipeline: Pipeline,
+    entries: Sequence[Entry],
+    folder: Path,
+    options: DatasetOptions,
+    names: Mapping[tuple[str, str], str],
+) -> list[str]:
+    """Write the pictures of the senses in `names`, and return warnings. Each step may drop some of the entries."""
+    warnings = []
+    for entry in _kept(entries):
+        if entry.label not in names:
+            entry.kept, entry.reason = False, _UNWANTED
+    if options.wants_detector and _kept(entries):
+        warnings += _detect(pipeline, _kept(entries), options, names)
+    if _kept(entries):
+        _write_pictures(pipeline, _kept(entries), folder / _UNPLACED, options, names)
+    if options.split_share and _kept(entries):
+        _split(pipeline, _kept(entries), options.split_share)
+    for entry in _kept(entries):
+        path = Path("images", entry.split, entry.path)
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / _UNPLACED / entry.path).rename(folder / path)
+        entry.path = path.as_posix()
+    shutil.rmtree(folder / _UNPLACED, ignore_errors=True)
+    if _kept(entries):
+        CONVERTERS[options.format](_kept(entries), folder, options)
+    return warnings
+
+
+def _kept(entries: Iterable[Entry]) -> list[Entry]:
+    return [entry for entry in entries if entry.kept]
+
+
+def _why_empty(reasons: Counter[str], options: DatasetOptions) -> str:
+    if reasons[UNSURE]:
+        return f"Too few pictures have a box of confidence {options.least_confidence:g}. Set it lower."
+    if reasons[_SMALL]:
+        return "Too few pictures can be exported at the least size. Set it lower, or export from their own source."
+    if options.format == "yolo":
+        return "No sense has enough pictures for the train and test split that YOLO needs. Choose another format."
+    return "No sense has enough pictures for a train and test split. Export without one."
 
 
 def _wanted(labels: set[tuple[str, str]], only: Sequence[str]) -> set[tuple[str, str]]:
@@ -112,14 +129,19 @@ def _wanted(labels: set[tuple[str, str]], only: Sequence[str]) -> set[tuple[str,
     return {label for label in labels if not only or label[1].casefold() in map(str.casefold, only)}
 
 
-def _detect(pipeline: Pipeline, kept: Sequence[Entry], options: DatasetOptions) -> list[str]:
-    """Returns warnings. A machine without the model can still export, unless the detector was asked for."""
+def _detect(
+    pipeline: Pipeline, kept: Sequence[Entry], options: DatasetOptions, labels: Collection[tuple[str, str]]
+) -> list[str]:
+    """Return warnings. Only crops can do without the model, unless the user chose saliency."""
+    others = labels if options.has_box_labels and not options.crop else ()
     try:
-        detect_in(pipeline, kept, options.min_confidence)
+        detect_in(pipeline, kept, options.least_confidence, others)
     except VisdisError as error:
+        if options.boxes == "auto" and options.has_box_labels:
+            raise VisdisError(f"This format's labels need the detector, which could not run. {error}") from error
         if options.needs_detector:
             raise
-        return [f"The boxes come from saliency and are too loose to train on, as the detector could not run. {error}"]
+        return [f"The crops come from saliency and are loose, as the detector could not run. {error}"]
     return doubts(kept)
 
 
@@ -142,7 +164,7 @@ def _split(pipeline: Pipeline, kept: Sequence[Entry], share: float) -> None:
             if on_both_sides:
                 entry.split = "test" if entry.picture.id in test else "train"
             else:
-                entry.kept, entry.reason = False, _UNSPLIT
+                entry.kept, entry.reason, entry.path = False, _UNSPLIT, ""
 
 
 def _write_pictures(
@@ -155,16 +177,21 @@ def _write_pictures(
     uses = defaultdict(list)
     for entry in kept:
         uses[entry.picture].append(entry)
-    copies = best_copies(pipeline, kept[0].source, uses, originals=options.originals)
+    min_sizes = {picture: max(entry.min_size for entry in entries) for picture, entries in uses.items()}
+    copies = best_copies(pipeline, kept[0].source, min_sizes, originals=options.originals)
     with closing(copies), while_waiting(pipeline.progress) as report:
         for done, (picture, copy) in enumerate(copies):
             report("Writing the pictures", done, len(uses))
             for entry in uses[picture]:
                 data, suffix = copy.as_file(entry.box if options.crop else None)
-                path = Path("images", entry.split, names[entry.label], picture.id[:16] + suffix)
+                entry.note = copy.note
+                if shorter_side(data) < entry.min_size:
+                    entry.kept, entry.reason = False, _SMALL
+                    continue
+                path = Path(names[entry.label], picture.id[:16] + suffix)
                 (folder / path).parent.mkdir(parents=True, exist_ok=True)
                 (folder / path).write_bytes(data)
-                entry.path, entry.note = path.as_posix(), copy.note
+                entry.path = path.as_posix()
 
 
 def _left_out(entries: Sequence[Entry]) -> list[str]:

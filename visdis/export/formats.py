@@ -2,7 +2,6 @@
 
 import io
 import json
-import re
 import shutil
 import tarfile
 from collections import Counter, defaultdict
@@ -12,7 +11,8 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from visdis.export.manifest import Entry
+from visdis.export.manifest import Entry, count_licences
+from visdis.export.options import DatasetOptions
 from visdis.model.arrays import Box
 from visdis.model.localise import WHOLE
 
@@ -21,7 +21,7 @@ _SHARD_BYTES = 500_000_000
 _ROW_GROUP = 100  # pictures, as Hugging Face advises
 
 
-def write_coco(kept: Sequence[Entry], folder: Path, cropped: bool) -> None:
+def write_coco(kept: Sequence[Entry], folder: Path, options: DatasetOptions) -> None:
     classes = _classes(kept)
     terms = sorted({(entry.picture.hit.licence, entry.picture.hit.licence_url) for entry in kept})
     licences = {each: number for number, each in enumerate(terms, start=1)}
@@ -32,16 +32,20 @@ def write_coco(kept: Sequence[Entry], folder: Path, cropped: bool) -> None:
         for number, entry in enumerate(entries, start=1):
             with Image.open(folder / entry.path) as image:
                 width, height = image.size
-            hit, (category, name) = entry.picture.hit, classes[entry.label]
+            hit, name = entry.picture.hit, classes[entry.label].name
+            # Readers look for a split's pictures in images/<split>/.
+            file = PurePosixPath(entry.path).relative_to(PurePosixPath("images", entry.split)).as_posix()
             images.append(
-                {"id": number, "file_name": entry.path, "width": width, "height": height, "query": name}
+                {"id": number, "file_name": file, "width": width, "height": height, "query": name}
                 | {"license": licences[hit.licence, hit.licence_url], "creator": hit.creator, "coco_url": entry.url}
+                | {"classifier_score": entry.score}
             )
-            for box, confidence in _instances(entry, cropped):
+            for category, box, confidence in _instances(entry, classes, options):
                 annotations.append(
                     {"id": len(annotations) + 1, "image_id": number, "category_id": category + 1}
                     | _outline(box, width, height)
-                    | {"iscrowd": 0, "weak": True, "score": entry.score, "confidence": confidence}
+                    | {"iscrowd": 0, "weak": True}
+                    | ({} if confidence is None else {"score": confidence})
                 )
         document = {
             "info": {"description": WEAK},
@@ -53,25 +57,22 @@ def write_coco(kept: Sequence[Entry], folder: Path, cropped: bool) -> None:
         (folder / "annotations" / f"instances_{split}.json").write_text(json.dumps(document), encoding="utf-8")
 
 
-def write_yolo(kept: Sequence[Entry], folder: Path, cropped: bool) -> None:
+def write_yolo(kept: Sequence[Entry], folder: Path, options: DatasetOptions) -> None:
     classes = _classes(kept)
     for entry in kept:
         file = folder / "labels" / PurePosixPath(entry.path).relative_to("images").with_suffix(".txt")
         file.parent.mkdir(parents=True, exist_ok=True)
         lines = (
-            f"{classes[entry.label].number} {(x0 + x1) / 2:.6f} {(y0 + y1) / 2:.6f} {x1 - x0:.6f} {y1 - y0:.6f}\n"
-            for (x0, y0, x1, y1), _ in _instances(entry, cropped)
+            f"{number} {(x0 + x1) / 2:.6f} {(y0 + y1) / 2:.6f} {x1 - x0:.6f} {y1 - y0:.6f}\n"
+            for number, (x0, y0, x1, y1), _ in _instances(entry, classes, options)
         )
         file.write_text("".join(lines), encoding="utf-8")
-    split = any(entry.split for entry in kept)
-    places = (
-        "train: images/train\nval: images/test" if split else "# There is no test split.\ntrain: images\nval: images"
-    )
+    places = "train: images/train\nval: images/test"
     names = "".join(f"  {number}: {json.dumps(name, ensure_ascii=False)}\n" for number, name in classes.values())
     (folder / "data.yaml").write_text(f"# {WEAK}\n{places}\nnames:\n{names}", encoding="utf-8")
 
 
-def write_parquet(kept: Sequence[Entry], folder: Path, cropped: bool) -> None:
+def write_parquet(kept: Sequence[Entry], folder: Path, options: DatasetOptions) -> None:
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 
@@ -92,7 +93,7 @@ def write_parquet(kept: Sequence[Entry], folder: Path, cropped: bool) -> None:
                         {"image": {"bytes": (folder / e.path).read_bytes(), "path": PurePosixPath(e.path).name}}
                         | {
                             "label": classes[e.label].number,
-                            "weak_box": _box(e, cropped),
+                            "weak_box": _weak_box(e, options),
                             "score": e.score,
                             **_credit(e),
                         }
@@ -104,7 +105,7 @@ def write_parquet(kept: Sequence[Entry], folder: Path, cropped: bool) -> None:
     shutil.rmtree(folder / "images")
 
 
-def write_webdataset(kept: Sequence[Entry], folder: Path, cropped: bool) -> None:
+def write_webdataset(kept: Sequence[Entry], folder: Path, options: DatasetOptions) -> None:
     classes = _classes(kept)
     (folder / "data").mkdir()
     for split, shards in _shards(kept, folder).items():
@@ -112,7 +113,12 @@ def write_webdataset(kept: Sequence[Entry], folder: Path, cropped: bool) -> None
             with tarfile.open(folder / (name := f"data/{split}-{number:06}.tar"), "w") as tar:
                 for place, entry in enumerate(entries):
                     label, sense = classes[entry.label]
-                    about = {"query": sense, "weak_box": _box(entry, cropped), "score": entry.score, **_credit(entry)}
+                    about = {
+                        "query": sense,
+                        "weak_box": _weak_box(entry, options),
+                        "score": entry.score,
+                        **_credit(entry),
+                    }
                     # A loader asks for one suffix, so a PNG becomes a JPEG.
                     parts = {"jpg": _jpeg(folder / entry.path), "txt": sense.encode()}
                     parts |= {"cls": b"%d" % label, "json": json.dumps(about).encode()}
@@ -126,8 +132,8 @@ def write_webdataset(kept: Sequence[Entry], folder: Path, cropped: bool) -> None
     shutil.rmtree(folder / "images")
 
 
-# Each is given the kept entries, the export's folder, and whether the pictures are cropped to their boxes.
-CONVERTERS: dict[str, Callable[[Sequence[Entry], Path, bool], None]] = {
+# Each is given the kept entries, the export's folder, and the options.
+CONVERTERS: dict[str, Callable[[Sequence[Entry], Path, DatasetOptions], None]] = {
     "folders": lambda *_: None,
     "coco": write_coco,
     "yolo": write_yolo,
@@ -155,10 +161,20 @@ def _classes(kept: Sequence[Entry]) -> dict[tuple[str, str], _Class]:
     }
 
 
-def _instances(entry: Entry, cropped: bool) -> list[tuple[Box, float | None]]:
-    """With the detector's confidence in each. A crop is filled by the surest."""
-    first = _box(entry, cropped), entry.boxes[0].confidence if entry.boxes else None
-    return [first, *((each.box, each.confidence) for each in entry.boxes[1:] if not cropped)]
+def _instances(
+    entry: Entry, classes: dict[tuple[str, str], _Class], options: DatasetOptions
+) -> list[tuple[int, Box, float | None]]:
+    """Return each object's class, its box, and the detector's confidence if it has run. A crop holds the surest."""
+    own = classes[entry.label].number
+    confidence = entry.boxes[0].confidence if entry.boxes else None
+    if options.crop:
+        return [(own, WHOLE, confidence)]
+    instances = [(own, entry.box or WHOLE, confidence)]
+    instances += [(own, each.box, each.confidence) for each in entry.boxes[1:]]
+    for label, each in entry.other_boxes:
+        if label in classes:
+            instances.append((classes[label].number, each.box, each.confidence))
+    return instances
 
 
 def _outline(box: Box, width: int, height: int) -> dict[str, Any]:
@@ -171,8 +187,11 @@ def _outline(box: Box, width: int, height: int) -> dict[str, Any]:
     }
 
 
-def _box(entry: Entry, cropped: bool) -> Box:
-    return WHOLE if cropped or not entry.box else entry.box
+def _weak_box(entry: Entry, options: DatasetOptions) -> Box | None:
+    """Return the detector's surest box. Saliency's is too loose to train on, so it must be asked for by name."""
+    if not (entry.boxes or options.boxes == "saliency"):
+        return None
+    return WHOLE if options.crop else entry.box
 
 
 def _credit(entry: Entry) -> dict[str, str]:
@@ -214,12 +233,12 @@ def _card(kept: Sequence[Entry]) -> str:
     """Hugging Face's data-set card. It is Markdown, so the classes go by their folders' harmless names."""
     classes = sorted(_folders(kept).values())
     splits = "".join(f"  - split: {split}\n    path: data/{split}-*\n" for split in sorted(_splits(kept), reverse=True))
-    licences = Counter(" ".join(re.findall(r"[\w.-]+", entry.picture.hit.licence)) or "not stated" for entry in kept)
+    licences = count_licences(kept)
     return (
         f"---\ntask_categories:\n- image-classification\nlicense: other\nconfigs:\n- config_name: default\n"
         f"  data_files:\n{splits}---\n\n# Visual senses\n\n"
         f"{len(kept):,} pictures in these classes: {', '.join(classes)}."
-        f"\n\n{WEAK} `weak_box` is x0, y0, x1, y1 as fractions of the picture.\n\n"
+        f"\n\n{WEAK} `weak_box` is x0, y0, x1, y1 as fractions of the picture, if boxes were asked for.\n\n"
         "## Licences\n\nEach picture keeps its own licence and credit, which its row states.\n\n"
         + "".join(f"- {name}: {count:,}\n" for name, count in licences.most_common())
     )

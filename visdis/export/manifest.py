@@ -2,19 +2,23 @@
 
 import csv
 import json
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from visdis.model.arrays import Box
+from visdis.pipeline.steps.clean import KEPT_BY_USER
 from visdis.types import NONE_OF_THESE, Detection, Hit, Picture, Result
 
 COLUMNS = (
     *("keyword", "sense", "split", "path", "kept", "reason", "score", "x0", "y0", "x1", "y1"),
     *("query", "file", "url", "page", "title", "creator", "licence", "licence_url", "note", "complete"),
-    *("confidence", "boxes"),
+    *("confidence", "boxes", "other_boxes"),
 )
+STORED_COPY, SMALLER_COPY = "stored copy: ", "smaller copy: "  # how an export's own notes begin
 _URL_COLUMNS = (
     "url",
     "keyword",
@@ -34,7 +38,7 @@ _URL_COLUMNS = (
 
 @dataclass
 class Entry:
-    """One row. `split`, `path`, `note` and `boxes` are filled in as the data set is written."""
+    """One row. `split`, `path`, `note` and the detector's boxes are filled in as the data set is written."""
 
     source: str
     keyword: str
@@ -50,6 +54,8 @@ class Entry:
     path: str = ""
     note: str = ""
     boxes: tuple[Detection, ...] = ()  # the detector's, the surest first, which is then `box`
+    other_boxes: tuple[tuple[tuple[str, str], Detection], ...] = ()  # of other senses' objects, each with its label
+    min_size: int = 0  # pixels, of the exported file's shorter side
 
     @property
     def label(self) -> tuple[str, str]:
@@ -69,6 +75,9 @@ def entries_of(result: Result) -> list[Entry]:
         for sense in result.senses
         for member in sense.members
     ]
+    for entry in members:
+        if entry.reason != KEPT_BY_USER:
+            entry.min_size = result.request.params.min_size
     listed = {entry.picture.hit.location for entry in members}
     for picture, reason in _unclaimed(result):
         if picture.hit.location not in listed:
@@ -95,6 +104,12 @@ def _unclaimed(result: Result) -> Iterator[tuple[Picture, str]]:
         yield from ((replace(picture, query=query.text), "its query did not go on") for picture in query.probes)
 
 
+def count_licences(entries: Iterable[Entry]) -> Counter[str]:
+    """Count the pictures under each licence. The names come from the web, so they lose all marks but . and -."""
+    names = (" ".join(re.findall(r"[\w.-]+", entry.picture.hit.licence)) for entry in entries)
+    return Counter(name or "not stated" for name in names)
+
+
 def add_to_manifest(entries: Sequence[Entry], folder: Path) -> None:
     """And those with a URL to urls.csv, from which others can fetch the set themselves."""
     add_rows(folder / "manifest.csv", COLUMNS, map(_row, entries))
@@ -113,6 +128,7 @@ def add_rows(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) 
 
 def _row(entry: Entry) -> list[str | float | None]:
     hit = entry.picture.hit
+    other_boxes = [[*each.box, each.confidence, sense] for (_, sense), each in entry.other_boxes]
     return [
         *(entry.keyword, entry.sense, entry.split, entry.path, str(entry.kept).lower(), entry.reason, entry.score),
         *(entry.box or (None,) * 4),
@@ -120,6 +136,7 @@ def _row(entry: Entry) -> list[str | float | None]:
         *(hit.creator, hit.licence, hit.licence_url, entry.note, str(entry.complete).lower()),
         entry.boxes[0].confidence if entry.boxes else None,
         json.dumps([[*each.box, each.confidence] for each in entry.boxes]) if entry.boxes else None,
+        json.dumps(other_boxes, ensure_ascii=False) if other_boxes else None,
     ]
 
 

@@ -1,18 +1,23 @@
 """Writes an export beside its place and then moves it there, so that it is whole or absent."""
 
+import hashlib
 import json
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from visdis.errors import VisdisError
+from visdis.export.notes import carry_notes
 from visdis.sources.files.layouts import INVENTORY
 
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # left by looking at a folder
+_EDITABLE = (".csv", ".json", ".txt", ".yaml", ".md", ".html", ".py")  # whose changes are noticed
+_MANIFEST, _EDITED_MANIFEST = "manifest.csv", "manifest.edited-{}.csv"
 
 
 @contextmanager
@@ -23,16 +28,18 @@ def staged(out: Path, *, overwrite: bool) -> Iterator[Path]:
         place = out.expanduser().resolve()
         with _workshop(place) as (draft, previous):
             yield draft
-            # Every file that the export wrote, so that overwriting removes no other.
-            (draft / INVENTORY).write_text(json.dumps(sorted(_files(draft)), indent=0), encoding="utf-8")
             check_destination(out, overwrite=overwrite)  # minutes may have passed
+            _keep_users_notes(place, draft)
+            # Every file that the export wrote, so that overwriting removes no other, and none that was edited.
+            inventory = {name: _digest(draft / name) for name in sorted(_files(draft))}
+            (draft / INVENTORY).write_text(json.dumps(inventory, indent=0), encoding="utf-8")
             if place.exists():
                 place.rename(previous)
             draft.rename(place)
 
 
 def check_destination(out: Path, *, overwrite: bool) -> None:
-    """Raises unless `out` is absent, empty or, with `overwrite`, an earlier export and nothing else."""
+    """Raises unless `out` is absent, empty or, with `overwrite`, an earlier export without the user's work."""
     with _explained(out):
         place = out.expanduser().resolve()
         if not place.exists():
@@ -47,10 +54,29 @@ def check_destination(out: Path, *, overwrite: bool) -> None:
             raise VisdisError(f"{out} is not empty, and is not an earlier export. Name a new folder.")
         if not overwrite:
             raise VisdisError(f"{out} holds an earlier export. Name a new folder, or replace it with --overwrite.")
-        if added := _files(place) - written:
+        files = _files(place)
+        if added := files - written.keys():
             raise VisdisError(
                 f"{out} holds {min(added)}, which is not part of the export. Move that away, or name a new folder."
             )
+        carried = {_MANIFEST, *(file.name for file in place.glob(_EDITED_MANIFEST.format("*")))}
+        for name in sorted(files - carried):
+            if written[name] and written[name] != _digest(place / name):
+                raise VisdisError(f"{name} in {out} was edited after the export. Move it away, or name a new folder.")
+
+
+def _keep_users_notes(place: Path, draft: Path) -> None:
+    """Carry the user's notes into the new manifest. Their other edits cannot be told, so an edited one is kept too."""
+    earlier = place / _MANIFEST
+    for file in place.glob(_EDITED_MANIFEST.format("*")):
+        shutil.copy2(file, draft)
+    if not earlier.exists():
+        return
+    if _digest(earlier) != (_inventory(place) or {}).get(_MANIFEST):
+        backups = (draft / _EDITED_MANIFEST.format(number) for number in count(1))
+        shutil.copy2(earlier, next(backup for backup in backups if not backup.exists()))
+    if (draft / _MANIFEST).exists():
+        carry_notes(earlier, draft / _MANIFEST)
 
 
 @contextmanager
@@ -98,8 +124,17 @@ def _files(folder: Path) -> set[str]:
     return {path.relative_to(folder).as_posix() for path in files if path.name not in _LITTER} - {INVENTORY}
 
 
-def _inventory(folder: Path) -> set[str] | None:
+def _digest(file: Path) -> str:
+    if file.suffix not in _EDITABLE or not file.is_file():
+        return ""
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
+
+
+def _inventory(folder: Path) -> dict[str, str] | None:
+    """Return the files of an earlier export, with their digests. Earlier releases listed only the names."""
     try:
-        return set(json.loads((folder / INVENTORY).read_bytes()))
+        listed = json.loads((folder / INVENTORY).read_bytes())
+        return listed if isinstance(listed, dict) else dict.fromkeys(listed, "")
     except (FileNotFoundError, ValueError, TypeError, RecursionError):
         return None

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, replace
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path, PurePath, PureWindowsPath
 
 import numpy as np
@@ -77,8 +77,9 @@ def write_pack(
             ids = _add_pictures(draft, context.features, pictures, tables, for_store)
             _add_meanings(request, context.features, analysis, ids, tables)
             if request.params.boxes == "detector" and not for_store:
-                kept = [(m.picture.id, sense.name) for sense in pipeline.run(request).senses for m in sense.kept]
-                tables[Kind.BOXES] |= pipeline.detector(request.source).table(kept, ids)
+                result = pipeline.run(request)
+                kept = [member.picture.id for sense in result.senses for member in sense.kept]
+                tables[Kind.BOXES] |= pipeline.detector(request.source).table(product(kept, result.names), ids)
             files = [PackedFile(fetch.picture and ids[fetch.picture], fetch.reason) for fetch in fetches]
             corrections = tuple(_renumbered(correction, ids) for correction in request.corrections)
             add_run(draft, replace(run, files=files, request=replace(run.request, corrections=corrections)))

@@ -46,6 +46,10 @@ class PictureSource(Protocol):
         """Where this source's candidates come from. When empty, the general discovery sources serve."""
         return ()
 
+    def larger_copies(self, hit: Hit) -> Mapping[int, str]:
+        """Return the URLs of a web picture at other widths, by width. Only those under its full width exist."""
+        return {}
+
     def version(self) -> str:
         """Changes whenever local data does, which starts a new snapshot."""
         return ""

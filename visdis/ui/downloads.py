@@ -12,7 +12,7 @@ from visdis.pipeline import Pipeline
 from visdis.ui import work
 from visdis.ui.text import plain
 
-Made = tuple[str, Sequence[str]]  # what the file holds, and any warnings
+Made = tuple[str, Sequence[str], str]  # what the file holds, any warnings, and a last remark
 # A click must not redraw the page, as Streamlit then discards the file that the browser is about to fetch.
 button = partial(st.download_button, on_click="ignore")
 
@@ -35,8 +35,10 @@ def offer(
         label, type="primary" if primary else "secondary", icon=":material/folder_zip:"
     )
     if asked and (ready := work.outcome(task, prepare, slow=True)):
-        _, file, (what, warnings) = ready
+        _, file, (what, warnings, remark) = ready
         label = f"Download {what} ({file.stat().st_size / 1e6:.1f} MB)"
         button(label, file.read_bytes, name, type="primary", icon=":material/download:", key=f"get.{task.kind}")
         for warning in warnings:
             st.warning(plain(warning), icon=":material/warning:")
+        if remark:
+            st.info(plain(remark), icon=":material/info:")

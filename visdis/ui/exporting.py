@@ -6,8 +6,8 @@ from pathlib import Path
 import streamlit as st
 
 from visdis.export import write_export
-from visdis.export.dataset import DatasetOptions
 from visdis.export.names import safe_name
+from visdis.export.options import DETECTION_FORMATS, DatasetOptions
 from visdis.export.report import render_report
 from visdis.packs.archive import SUFFIX
 from visdis.params import FORMATS, TUNABLES
@@ -61,23 +61,28 @@ def _offer_set(view: View) -> None:
         test_share = controls.share(
             "Test split", "test_share", 0.0, 0.5, format="percent", help="No near duplicate lies on both sides."
         )
-        kind = controls.choice("Format", "format", FORMATS, format_func=FORMAT_NAMES.__getitem__)
+        no_detector = url.span(view.source, "boxes")
+        formats = [name for name in FORMATS if not (no_detector and name in DETECTION_FORMATS)]
+        about = "YOLO and COCO need the detector, which is off here." if no_detector else None
+        kind = controls.choice("Format", "format", formats, format_func=FORMAT_NAMES.__getitem__, help=about)
         # A link names a sense by its id, which outlasts a new name. Released links give the name.
         names, asked = {sense.id: sense.name for sense in result.senses}, st.query_params.get_all("only")
         only = [id for id, name in names.items() if id in asked or name in asked]
         st.multiselect(
             "Senses", names, only, format_func=names.__getitem__, placeholder="All", **controls.bound("only", only)
         )
-        if url.span(view.source, "boxes"):
-            boxes = "saliency"
+        if no_detector:
+            boxes = "saliency" if crop else "auto"
         else:
             controls.tunable("boxes", view.request.params)
             boxes = view.request.params.boxes
         options = DatasetOptions(crop, originals, test_share, kind, tuple(names[id] for id in only), boxes)
         if options.wants_detector:
             about = "A picture in which the detector is less sure of its box is left out."
-            least = controls.share("Least confidence", "min_confidence", 0.0, 0.5, help=about)
+            least = controls.share("Least confidence", "min_confidence", options.least_confidence, 0.5, help=about)
             options = replace(options, min_confidence=least)
+    if options.split_share != test_share:
+        st.caption(f"A YOLO trainer needs a test split, so this one is {options.split_share:.0%}.")
     if options.wants_detector:
         st.caption(overlays.DETECTOR_COST)
     if gone := len({*asked} - {*names, *names.values()}):
@@ -87,7 +92,7 @@ def _offer_set(view: View) -> None:
 
     def export(pipeline: Pipeline, folder: Path) -> downloads.Made:
         written = write_export(pipeline, result, folder, options)
-        return count(written.pictures, "picture"), written.warnings
+        return count(written.pictures, "picture"), written.warnings, written.licence_summary
 
     downloads.offer(view.task("export", options, view.request.params), "Prepare the ZIP", "visdis-export.zip", export)
 
@@ -106,7 +111,7 @@ def _offer_pack(view: View) -> None:
     def pack(pipeline: Pipeline, file: Path) -> downloads.Made:
         pictures = write_pack(pipeline, [view.request], file, whole_range=whole)
         note = Pack(file).packed(view.request.keyword).limits_note
-        return f"a pack of {count(pictures, 'picture')}", [note] if note else []
+        return f"a pack of {count(pictures, 'picture')}", [note] if note else [], ""
 
     name = safe_name(view.request.keyword) + SUFFIX
     downloads.offer(view.task("pack", whole, view.request), "Make a pack", name, pack, primary=False)

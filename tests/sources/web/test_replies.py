@@ -61,6 +61,17 @@ def test_credits_lose_their_html(markup, seen):
     assert from_html(markup) == seen
 
 
+@pytest.mark.parametrize(("wording", "credit"), [("", "Ann"), ("© <b>Ann</b> / Fish Museum", "© Ann / Fish Museum")])
+def test_commons_gives_the_required_credit_and_the_true_original(web, options, wording, credit):
+    metadata = {"Artist": {"value": "Ann"}, "Attribution": {"value": wording}}
+    urls = {"url": f"{web.url}/A.jpg", "thumburl": f"{web.url}/thumb/A.jpg/330px-A.jpg"}
+    info = urls | {"mime": "image/jpeg", "width": 4000, "height": 3000, "extmetadata": metadata}
+    web.fail("commons", Reply({"query": {"pages": [{"title": "File:A.jpg", "imageinfo": [info]}]}}))
+    [hit] = open_web("commons", options).search("bass", "bass").hits
+    assert (hit.creator, hit.original) == (credit, urls["url"])
+    assert "Attribution" in web.requests("commons")[0].params["iiextmetadatafilter"].split("|")
+
+
 @quick
 @given(st.lists(st.integers(0, 20), min_size=12, max_size=40))
 def test_the_pace_keeps_to_both_limits(pauses):

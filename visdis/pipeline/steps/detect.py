@@ -1,5 +1,6 @@
 """Detect: box every instance of a sense in the pictures that leave visdis. Nothing else depends on these boxes."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -16,6 +17,8 @@ from visdis.types import Detection, Prediction
 Wanted = tuple[str, str]  # a stored picture's id, and the name of what to find in it
 
 GUESS = 0.05  # confidence, under which a box may lie on anything
+_NEGLIGIBLE = 0.01  # confidence, under which no box but the surest is stored
+_SAVED_AT_ONCE = 20  # pictures, as each name takes a transaction
 _RIVAL = 0.5  # of the surest box's confidence, from which another box counts as one more instance
 
 
@@ -41,25 +44,45 @@ class Detector:
 
     def table(self, wanted: Iterable[Wanted], new_ids: Mapping[str, str]) -> Arrays:
         """For a pack, whose pictures have ids of their own."""
-        return {f"{new_ids[id]} {name}": rows for (id, name), rows in self._measure(wanted).items()}
+        width = 5 * owlvit.MOST_BOXES
+        measured = self._measure(wanted).items()
+        return {f"{new_ids[id]} {name}": np.pad(rows, (0, width - len(rows))) for (id, name), rows in measured}
 
     def _read(self, wanted: set[Wanted]) -> dict[Wanted, Floats]:
+        ids_by_name = defaultdict(list)
+        for id, name in wanted:
+            ids_by_name[name].append(id)
         known: dict[Wanted, Floats] = {}
-        for name in {name for _, name in wanted}:
-            stored = self.store.computed.vectors(f"{owlvit.KEY}|{name}", [id for id, its in wanted if its == name])
+        for name, ids in ids_by_name.items():
+            stored = self.store.computed.vectors(f"{owlvit.KEY}|{name}", ids)
             known |= {(id, name): rows for id, (rows, _) in stored.items()}
         packed = self.measured.table(Kind.BOXES) if self.measured else {}
         return known | {each: packed[" ".join(each)] for each in wanted if " ".join(each) in packed}
 
     def _measure(self, wanted: Iterable[Wanted]) -> dict[Wanted, Floats]:
         known = self._read(wanted := set(wanted))
-        lacking = sorted(wanted - known.keys())
+        lacking = defaultdict(list)
+        for id, name in sorted(wanted - known.keys()):
+            lacking[id].append(name)
+        unsaved: dict[str, Arrays] = defaultdict(dict)
         with while_waiting(self.progress) as report:
-            for done, (id, name) in enumerate(lacking):
-                report("Detecting the boxes", done, len(lacking))
-                known[id, name] = owlvit.find_boxes(decode(self.store.pictures.get(id)), name).ravel()
-                self.store.computed.add_vectors(f"{owlvit.KEY}|{name}", {id: known[id, name]})
+            try:
+                for done, (id, names) in enumerate(lacking.items()):
+                    report("Detecting the boxes", done, len(lacking))
+                    found = owlvit.find_boxes(decode(self.store.pictures.get(id)), names)
+                    for name, rows in zip(names, found, strict=True):
+                        count = max(1, np.count_nonzero(rows[:, 4] >= _NEGLIGIBLE))
+                        known[id, name] = unsaved[name][id] = rows[:count].ravel()
+                    if (done + 1) % _SAVED_AT_ONCE == 0:
+                        self._save(unsaved)
+            finally:
+                self._save(unsaved)
         return known
+
+    def _save(self, unsaved: dict[str, Arrays]) -> None:
+        while unsaved:
+            name, rows_by_id = unsaved.popitem()
+            self.store.computed.add_vectors(f"{owlvit.KEY}|{name}", rows_by_id)
 
 
 def instances(rows: Floats) -> tuple[Detection, ...]:

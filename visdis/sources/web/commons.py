@@ -11,7 +11,7 @@ from visdis.types import Hit, Page
 _PAGE_SIZE = 50  # the most thumbnails that one reply holds
 _PROBES_PAGE = 10  # all that most candidates need. Without a contact, a second call would cost more than a long reply
 _DEPTH = 10_000  # the search refuses offsets past this
-_WIDTH, _LARGE_WIDTH = 330, 1280  # two of the few widths that are served
+_WIDTH, _LARGER_WIDTHS = 330, (500, 960, 1280, 1920, 3840)  # no others are served
 _BITMAPS = ("image/jpeg", "image/png", "image/gif", "image/webp", "image/tiff")
 
 
@@ -44,7 +44,7 @@ class Commons(Engine):
             "prop": "imageinfo",
             "iiprop": "url|size|mime|extmetadata",
             "iiurlwidth": _WIDTH,
-            "iiextmetadatafilter": "Artist|LicenseShortName|LicenseUrl|Categories",
+            "iiextmetadatafilter": "Artist|Attribution|LicenseShortName|LicenseUrl|Categories",
         }
         files: dict[int, Json] = {}
         for reply in self._api.batch(params):
@@ -59,6 +59,13 @@ class Commons(Engine):
             (hit for hit in hits if hit.licence or not self.reusable_only),
             following if number(cursor) < following < _DEPTH else None,
         )
+
+    def larger_copies(self, hit: Hit) -> dict[int, str]:
+        """Wikimedia refuses originals after a dozen, but serves many thumbnails."""
+        before, found, after = hit.location.rpartition(f"{_WIDTH}px-")
+        if not found or hit.location == hit.original:
+            return {}
+        return {width: f"{before}{width}px-{after}" for width in _LARGER_WIDTHS}
 
 
 def search_terms(query: str, host: str) -> str:
@@ -76,16 +83,13 @@ def _hit(file: Json) -> Hit:
     name = re.sub(r"^[^:]*:|\.\w+$", "", text(file.get("title")))  # File:Sea bass.jpg
     original = link(info.get("url"))
     location = link(info.get("thumburl"), original) if info.get("mime") in _BITMAPS else ""
-    # Wikimedia refuses originals after a dozen, so a large thumbnail stands for one.
-    wide = number(info.get("width")) > _LARGE_WIDTH and f"{_WIDTH}px-" in location
-    large = f"{_LARGE_WIDTH}px-".join(location.rsplit(f"{_WIDTH}px-", 1)) if wide else ""
     return Hit(
         file=original or location,
         location=location,
         title=lines(name, *metadata("Categories").split("|")),
-        original=large or original,
+        original=original,
         page=link(info.get("descriptionurl")),
-        creator=metadata("Artist"),
+        creator=metadata("Attribution") or metadata("Artist"),  # the wording that the licence requires, if it does
         licence=metadata("LicenseShortName"),
         licence_url=link(metadata("LicenseUrl")),
         side=shorter_side(info.get("width"), info.get("height")),
