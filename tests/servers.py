@@ -4,6 +4,7 @@ with Web({"sea bass": [Picture(jpeg, "A sea bass")]}, latency=0.05) as web:
     os.environ.update(web.environment())  # and open sources with allow_private=True
 """
 
+import json
 import threading
 import time
 from collections import defaultdict, deque
@@ -11,7 +12,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-from tests.sources.web.services import KEYS, SERVICES, Reply, Result
+from tests.sources.web.services import KEYS, SERVICES, Reply, Result, language_model
 from tests.sources.web.wikimedia import WikimediaLimits
 
 __all__ = ["KEYS", "Picture", "Reply", "Request", "Web"]
@@ -28,10 +29,11 @@ class Picture:
 
 @dataclass(frozen=True)
 class Request:
-    service: str  # commons, openverse, flickr, serpapi, ngrams, wikipedia or pictures
+    service: str  # commons, openverse, flickr, serpapi, ngrams, wikipedia, v1 (the language model) or pictures
     path: str
     params: dict[str, str]
     headers: dict[str, str] = field(repr=False)
+    body: dict | None = None  # the JSON of a POST
 
 
 class Web:
@@ -40,11 +42,15 @@ class Web:
     `books` maps tagged n-grams ("sea_NOUN bass_NOUN", "bass_NOUN=>sea_NOUN") to their frequencies, and
     `meanings` maps the title of a disambiguation page to the titles it links to. A picture keeps one URL,
     however many queries return it. `limits` turns on Wikimedia's, for its API and for the pictures.
+
+    `descriptions` maps a Wikipedia title to its short description. `entries` maps a word to what the language model
+    at `url` writes for it, as a dict from names to glosses.
     """
 
     def __init__(self, catalogue=None, *, books=None, meanings=None, latency=0.0, limits=None):
         self.limits: WikimediaLimits | None = limits
         self.books, self.meanings, self.latency = books or {}, meanings or {}, latency
+        self.descriptions, self.entries = {}, {}
         self.log: list[Request] = []
         self.most_at_once = 0
         self._at_once = 0
@@ -110,6 +116,8 @@ class Web:
             self._at_once -= 1
         if fault:
             return fault
+        if request.path == "/v1/chat/completions":
+            return language_model(self, request.body)
         if request.service in SERVICES:
             return SERVICES[request.service](self, request.params, request.headers)
         return self._files.get(request.path, Reply(b"Not found", 404))
@@ -120,11 +128,18 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
+        self._serve()
+
+    def do_POST(self):
+        self._serve(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+
+    def _serve(self, posted=None):
         web, url = self.server.web, urlsplit(self.path)
         if web._closed.is_set():
             self.close_connection = True
             return
-        reply = web._answer(Request(url.path.split("/")[1], url.path, dict(parse_qsl(url.query)), dict(self.headers)))
+        service, params = url.path.split("/")[1], dict(parse_qsl(url.query))
+        reply = web._answer(Request(service, url.path, params, dict(self.headers), posted))
         web._closed.wait(reply.delay)
         body = reply.content()
         self.send_response(reply.status)

@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from collections import Counter
+from unittest.mock import patch
 
 import dask
 import psutil
@@ -14,11 +15,12 @@ from distributed import LocalCluster
 from tests.export.exports import contents
 from tests.servers import KEYS, Picture, Reply, Web
 from tests.shapes import png
-from visdis.batch import cluster
+from visdis.batch import cluster, worker
 from visdis.batch.cluster import connect, run_on_cluster
 from visdis.batch.outcome import Outcome, Row
 from visdis.cli import main
 from visdis.errors import VisdisError
+from visdis.pipeline.steps.entry import read_entry
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.sources.web import hosts
 
@@ -128,6 +130,24 @@ def test_a_keyword_that_kills_its_worker_fails_alone(batch, client, monkeypatch)
     assert code == 1 and [keyword for keyword, row in rows.items() if row["error"]] == ["beta"]
     assert len(rows) == 4 and "worker died" in rows["beta"]["error"]
     client.wait_for_workers(2)
+
+
+def test_a_worker_gets_its_entry_from_the_driver(batch, web, monkeypatch, tmp_path):
+    def report_entry(pipeline, request, exporting):
+        entry = read_entry(request.keyword, pipeline.options, pipeline.store)
+        return Outcome(Row(request.keyword, error=repr(entry)))
+
+    def run_job(job):
+        with patch.object(worker, "run_keyword", report_entry):
+            return worker.run_job(job)
+
+    monkeypatch.setattr(cluster, "run_job", run_job)
+    monkeypatch.setenv("VISDIS_LLM_KEY", "only-on-the-driver")
+    (tmp_path / "own.txt").write_text("alpha: ring alpha | concentric circles")
+    web.entries["qwzx"] = {"grid qwzx": ["crossing lines"]}
+    _, rows = batch("--lexicon", tmp_path / "own.txt", "--llm", web.url, keywords=["alpha", "qwzx"])
+    assert "concentric circles" in rows["alpha"]["error"] and "crossing lines" in rows["qwzx"]["error"]
+    assert [request.headers["Authorization"] for request in web.requests("v1")] == ["Bearer only-on-the-driver"]
 
 
 def one_keyword(client, cache, table, warn):

@@ -1,5 +1,6 @@
 """Finding a keyword's senses, in Python."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -235,6 +236,9 @@ def run(
     allow_private: bool = False,
     reusable_only: bool = False,
     ngrams: Iterable[StrPath] = (),
+    lexicon: StrPath | Iterable[StrPath] = (),
+    llm: str | None = None,
+    llm_model: str | None = None,
     layout: str = "auto",
     **params: Any,
 ) -> Disambiguation:
@@ -266,6 +270,13 @@ def run(
         Take only web pictures whose licence allows reuse.
     ngrams : iterable of paths
         Google Books exports to find candidates in.
+    lexicon : path or iterable of paths
+        Lexicon entries of your own, each of which replaces the shipped entry of its word.
+    llm : str, optional
+        The URL of an OpenAI-compatible server, which is sent a keyword that has no entry and writes one. Its key, if
+        it needs one, is read from VISDIS_LLM_KEY.
+    llm_model : str, optional
+        The model that `llm` asks.
     layout : {"auto", "queries", "captions", "pictures"}
         How to read your own pictures.
     **params
@@ -289,12 +300,16 @@ def run(
     >>> found.complete
     True
     """
+    lexicon_files = [lexicon] if isinstance(lexicon, str | os.PathLike) else lexicon
     pipeline = open_pipeline(
         cache,
         layout=layout,
         allow_private=allow_private,
         reusable_only=reusable_only,
         ngram_files=tuple(map(typed_path, ngrams)),
+        lexicon_files=tuple(map(typed_path, lexicon_files)),
+        llm_url=llm or "",
+        llm_model=llm_model or "",
     )
     pipeline, source = with_source(pipeline, source)
     senses, queries = (texts.split(",") if isinstance(texts, str) else texts for texts in (senses, queries))

@@ -12,6 +12,7 @@ from distributed import Client, get_worker
 from visdis.batch.outcome import failure
 from visdis.errors import Unavailable, VisdisError
 from visdis.images.decode import MAX_BYTES
+from visdis.pipeline.steps.entry import read_entry
 from visdis.pipeline.support.context import RunContext
 from visdis.sources.base import QuerySource
 from visdis.sources.web.download import Download, download
@@ -41,6 +42,13 @@ class Desk:
         if isinstance(answer, Failure):
             message = answer.message.removeprefix(f"No candidates from {name}. ")
             raise (Unavailable if answer.passing else VisdisError)(message)
+        return answer
+
+    def entry(self, keyword: str) -> list[Candidate]:
+        """Return the keyword's entry. Only the driver has the user's lexicons and the language model's key."""
+        answer = read_entry(keyword, self.context.options, self.context.store)
+        if isinstance(answer, Failure):
+            raise (Unavailable if answer.passing else VisdisError)(answer.message)
         return answer
 
     def reading(self) -> Reading:

@@ -46,7 +46,8 @@ def run_job(job: Job) -> tuple[Outcome, bytes]:
     os.environ.update({**_OWN, **job.environment})
     with TemporaryDirectory(dir=get_worker().local_directory) as folder:
         store = Store(folder)
-        options = SourceOptions(store.uploads, allow_private=job.allow_private)
+        ask_for_entry = partial(ask, job.topic, job.request.keyword, "entry")
+        options = SourceOptions(store.uploads, allow_private=job.allow_private, ask_for_entry=ask_for_entry)
         pipeline = Pipeline(store, replace(options, own_sources={job.request.source: _Remote(job, options)}))
         outcome = run_keyword(pipeline, job.request, exporting=job.exporting)
         if outcome.row.error:

@@ -41,6 +41,10 @@ def execute(args: Namespace) -> None:
             raise VisdisError(f"There is no pack at {path}.")
         for file in files:
             open_archive(file)
+    if args.lexicon or args.llm or args.llm_model:  # else the slow import is left to the background
+        from visdis.pipeline.steps.entry import check_settings
+
+        check_settings(args.lexicon, args.llm, args.llm_model)
     # The pages read these, so that `streamlit run` can be set up the same way.
     settings = {
         "VISDIS_CACHE": str(Store(args.cache).folder),
@@ -49,6 +53,9 @@ def execute(args: Namespace) -> None:
         "VISDIS_ALLOW": ",".join(args.allow),
         "VISDIS_ROOTS": _joined(args.root),
         "VISDIS_NGRAMS": _joined(args.ngrams),
+        "VISDIS_LEXICONS": _joined(args.lexicon),
+        "VISDIS_LLM_URL": args.llm,
+        "VISDIS_LLM_MODEL": args.llm_model,
         "VISDIS_ALLOW_PRIVATE": "1" if args.allow_private else "",
     }
     os.environ.update({name: value for name, value in settings.items() if value})
@@ -79,4 +86,4 @@ def _warm_up() -> None:
 
 
 def _joined(paths: list[str | Path]) -> str:
-    return os.pathsep.join(str(Path(path).absolute()) for path in paths)
+    return os.pathsep.join(str(Path(path).expanduser().absolute()) for path in paths)

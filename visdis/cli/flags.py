@@ -47,6 +47,13 @@ def declare_permissions(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--ngrams", metavar="FILE", type=typed_path, action="append", default=[], help="a Google Books export"
     )
+    parser.add_argument(
+        "--lexicon", metavar="FILE", type=typed_path, action="append", default=[], help="lexicon entries of your own"
+    )
+    parser.add_argument(
+        "--llm", metavar="URL", default="", help="an OpenAI-compatible server, to write the entry of an unknown word"
+    )
+    parser.add_argument("--llm-model", metavar="NAME", default="", help="the model that --llm asks")
 
 
 def declare_definitions(parser: ArgumentParser) -> None:
@@ -103,6 +110,9 @@ def pipeline_from(args: Namespace, progress: Progress = silent) -> "Pipeline":
         reusable_only=getattr(args, "reusable_only", False),
         allow_private=args.allow_private,
         ngram_files=tuple(getattr(args, "ngrams", ())),
+        lexicon_files=tuple(getattr(args, "lexicon", ())),
+        llm_url=getattr(args, "llm", ""),
+        llm_model=getattr(args, "llm_model", ""),
     )
 
 

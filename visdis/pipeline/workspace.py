@@ -10,6 +10,7 @@ from visdis.environment import typed_path
 from visdis.errors import VisdisError
 from visdis.params import Params
 from visdis.pipeline import Pipeline
+from visdis.pipeline.steps import entry
 from visdis.progress import Progress, silent
 from visdis.sources.base import PictureSource, SourceOptions
 from visdis.sources.files.allowed_paths import AllowedPaths
@@ -24,7 +25,9 @@ StrPath = str | os.PathLike[str]
 def open_pipeline(cache: StrPath | None = None, progress: Progress = silent, **options: Any) -> Pipeline:
     """`options` are those of SourceOptions."""
     store = Store(typed_path(cache) if cache else None)
-    return Pipeline(store, SourceOptions(unpack_to=store.uploads, **options), progress)
+    chosen = SourceOptions(unpack_to=store.uploads, **options)
+    entry.check_settings(chosen.lexicon_files, chosen.llm_url, chosen.llm_model)
+    return Pipeline(store, chosen, progress)
 
 
 def starting_preset(source: PictureSource, *, deep: bool = False) -> str:

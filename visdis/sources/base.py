@@ -100,6 +100,9 @@ class SourceOptions:
     allow_private: bool = False  # download from private and loopback addresses too
     ngram_files: tuple[Path, ...] = ()  # Google Books exports
     lexicon_files: tuple[Path, ...] = ()  # the user's own entries, which replace the shipped ones
+    llm_url: str = ""  # an OpenAI-compatible server that writes the entry of a word that has none
+    llm_model: str = ""
+    ask_for_entry: Callable[[str], list[Candidate]] | None = None  # on a cluster's worker, which asks its driver
     own_sources: Mapping[str, PictureSource] = field(default_factory=dict)  # by name, such as pictures in memory
     rank_by_looks: Callable[[str, Sequence[Hit]], Sequence[Hit]] | None = None  # searches pictures without text
 

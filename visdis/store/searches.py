@@ -10,6 +10,8 @@ from visdis.store.tables import Tables, json_rows, now, with_rows
 from visdis.types import Candidate, Hit, Page, Snapshot
 
 RETRY_AFTER = timedelta(minutes=10)  # a passing fault stands this long, so that moving a slider asks nobody again
+# A language model's entries are the discoveries of a snapshot of this source, so they go when the keyword is forgotten.
+_LANGUAGE_MODEL = "language model"
 
 
 @dataclass(frozen=True)
@@ -112,12 +114,20 @@ class Searches(Tables):
         )
         self._execute("INSERT INTO discoveries VALUES (?, ?, ?, ?, ?, ?)", *row)
 
+    def written_entry(self, keyword: str, model: str) -> list[Candidate] | Failure | None:
+        """Return the entry that a language model wrote or its recent fault, or None if it has not been asked."""
+        return self.discoveries(self.snapshot(_LANGUAGE_MODEL, keyword, "").id).get(model)
+
+    def add_written_entry(self, keyword: str, model: str, answer: Sequence[Candidate] | Failure) -> None:
+        self.add_discovery(self.snapshot(_LANGUAGE_MODEL, keyword, "").id, model, answer)
+
     def forget_faults(self, source: str, keyword: str) -> None:
         """So that the next run asks again at once for all that the latest snapshot lacks."""
         latest = "snapshot = (SELECT max(id) FROM snapshots WHERE source = ? AND keyword = ?)"
         with self._open() as db:
             db.execute(f"DELETE FROM fetches WHERE passing AND {latest}", [source, keyword])
-            db.execute(f"DELETE FROM discoveries WHERE fault IS NOT NULL AND {latest}", [source, keyword])
+            for asked in (source, _LANGUAGE_MODEL):
+                db.execute(f"DELETE FROM discoveries WHERE fault IS NOT NULL AND {latest}", [asked, keyword])
 
     def fetches(self, snapshot: int, stamps: Mapping[str, str | None]) -> dict[str, tuple[Fetch, bool]]:
         """What is known of these locations, and whether a failure is due for another try. No stamp matches any.

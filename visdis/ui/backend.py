@@ -79,6 +79,9 @@ def _open(*, own: bool) -> Pipeline:
         most_unpacked=access.MOST_KEPT // 2 if public else None,
         allow_private=os.environ.get("VISDIS_ALLOW_PRIVATE") == "1",
         ngram_files=_paths("VISDIS_NGRAMS"),
+        lexicon_files=_paths("VISDIS_LEXICONS"),
+        llm_url=os.environ.get("VISDIS_LLM_URL", ""),
+        llm_model=os.environ.get("VISDIS_LLM_MODEL", ""),
         own_sources=packs(),
     )
     lent = public and not own and _is_operators(options)
@@ -120,6 +123,10 @@ def operator_flags() -> list[str]:
     store, options = (opened := pipeline()).store, opened.options
     flags = ["--cache", str(store.folder)] if store.folder != default_folder().resolve() else []
     flags += [word for file in options.ngram_files for word in ("--ngrams", str(file))]
+    flags += [word for file in options.lexicon_files for word in ("--lexicon", str(file))]
+    for flag, value in (("--llm", options.llm_url), ("--llm-model", options.llm_model)):
+        if value:
+            flags += [flag, value]
     flags = [] if access.is_shared() else flags + ["--allow-private"] * options.allow_private
     return flags + ["--layout", options.layout] * (options.layout != "auto")
 

@@ -11,6 +11,7 @@ from visdis.pipeline.steps.discover import merge
 from visdis.sources.queries.general import general_sources
 from visdis.sources.queries.ngram_files import NgramFiles
 from visdis.sources.queries.ngram_viewer import NgramViewer
+from visdis.sources.queries.people import describes_a_person
 from visdis.sources.queries.titles import ResultTitles
 from visdis.sources.queries.wikipedia import Wikipedia
 from visdis.types import Candidate, Hit
@@ -93,6 +94,57 @@ def test_wikipedia_gives_kinds_of_thing_in_the_order_of_the_page(web):
     web.meanings["Bass (disambiguation)"] = ["Sea bass", "Bass (fish)", *others, *filler, "Bass guitar"]
     assert queries(Wikipedia()) == ["sea bass", "bass fish", "bass guitar"]
     assert queries(Wikipedia(), "tuba") == []
+
+
+def test_wikipedias_short_descriptions_are_glosses_and_people_are_left_out(web):
+    web.meanings["Bass"] = ["Sam Bass", "Bass (fish)", "Bass (rapper)", "Sea bass", "Bass guitar"]
+    web.descriptions = {"Sam Bass": "American painter", "Bass guitar": "Electric string instrument"}
+    web.descriptions["Sea bass"] = "Too long for a gloss " * 20
+    assert Wikipedia().candidates("bass", ()) == [
+        Candidate("bass fish", 1, ("Wikipedia",)),
+        Candidate("sea bass", 1 / 2, ("Wikipedia",)),
+        Candidate("bass guitar", 1 / 3, ("Wikipedia",), ("Electric string instrument",)),
+    ]
+
+
+@pytest.mark.parametrize(("meanings", "found", "calls"), [(0, 0, 1), (3, 3, 2), (700, 50, 2)])
+def test_wikipedia_takes_two_calls_at_most(web, meanings, found, calls):
+    web.meanings["Bass"] = [f"Bass x{number}" for number in range(meanings)]
+    assert len(queries(Wikipedia())) == found
+    assert len(web.requests("wikipedia")) == calls
+
+
+@pytest.mark.parametrize(
+    "description",
+    [
+        "British singer (born 1963)",
+        "American outlaw (1851–1878)",
+        "American singer-songwriter",
+        "Canadian actor and environmentalist",
+        "English association football player",
+        "King of Norway from 1015 to 1028",
+        "Chilean poet, diplomat and politician",
+    ],
+)
+def test_a_description_of_a_person(description):
+    assert describes_a_person(description)
+
+
+@pytest.mark.parametrize(
+    "description",
+    [
+        "",
+        "Species of large cat",
+        "Portable media player",
+        "Studio album by an American singer",
+        "Fictional king in a series of novels",
+        "Musician who plays a bass instrument",
+        "Tool used by a painter",
+        "American rock band",
+    ],
+)
+def test_a_description_of_something_else(description):
+    assert not describes_a_person(description)
 
 
 def test_result_titles_are_mined():

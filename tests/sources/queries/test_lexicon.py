@@ -54,6 +54,7 @@ def test_accents_tell_the_users_headwords_apart_but_are_not_needed(saved):
         "# my words\n\n" + OWN.replace("\n  ", "\n\n\t").replace("\n", " \n"),
         OWN.replace(" ", "\N{NO-BREAK SPACE}").replace("é", "e\N{COMBINING ACUTE ACCENT}"),
         OWN.replace(": ", "\N{FULLWIDTH COLON}").replace(" | ", "\N{FULLWIDTH VERTICAL LINE}"),
+        "# joined to another file\n\ufeff" + OWN.replace("zorb:", "\x1b[01;31m\x1b[Kzorb\x1b[m\x1b[K:"),
         OWN.replace("zorb:", "Zorb :").replace("awning", "awning |").rstrip(),
     ],
 )

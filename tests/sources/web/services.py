@@ -168,21 +168,32 @@ def ngrams(web, params, headers):
 def wikipedia(web, params, headers):
     if not _identified(headers):
         return Reply(b"Please set a user-agent", 403)
-    titles = dict.fromkeys(title[0].upper() + title[1:] for title in params["titles"].split("|"))
-    pages = {
-        title: {"title": title} if title in web.meanings else {"title": title, "missing": True} for title in titles
-    }
-    links = sorted((title, link) for title in titles for link in web.meanings.get(title, ()))
-    start = int(params.get("plcontinue", 0))
-    for title, link in links[start : start + 500]:
-        pages[title].setdefault("links", []).append({"ns": 0, "title": link})
-    for title in titles.keys() & web.meanings.keys() if not start else ():
-        source = "\n".join(f"* [[{link}]]" for link in web.meanings[title])
-        pages[title] |= {"pageprops": {"disambiguation": ""}, "revisions": [{"slots": {"main": {"content": source}}}]}
-    more = {"continue": {"plcontinue": str(start + 500), "continue": "||pageprops|revisions"}}
-    return Reply(
-        {"query": {"pages": list(pages.values())}} | (more if links[start + 500 :] else {"batchcomplete": True})
-    )
+    asked = params["titles"].split("|")
+    if len(asked) > 50:
+        return Reply({"error": {"code": "toomanyvalues", "info": 'Too many values supplied for parameter "titles".'}})
+    pages = []
+    for title in dict.fromkeys(title[0].upper() + title[1:] for title in asked):
+        page = {"title": title}
+        if title in web.meanings:
+            source = "\n".join(f"* [[{link}]]" for link in web.meanings[title])
+            page |= {"pageprops": {"disambiguation": ""}, "revisions": [{"slots": {"main": {"content": source}}}]}
+        elif title in web.descriptions:
+            page["pageprops"] = {"wikibase-shortdesc": web.descriptions[title]}
+        else:
+            page["missing"] = True
+        pages.append(page)
+    return Reply({"query": {"pages": pages}, "batchcomplete": True})
+
+
+def completion(content):
+    """An OpenAI-compatible server's reply. Anything but text is what the model wrote as JSON."""
+    written = content if isinstance(content, str) else json.dumps(content)
+    return Reply({"choices": [{"index": 0, "message": {"role": "assistant", "content": written}}]})
+
+
+def language_model(web, body):
+    entry = web.entries.get(body["messages"][-1]["content"], {})
+    return completion({"senses": [{"name": name, "glosses": glosses} for name, glosses in entry.items()]})
 
 
 SERVICES = {service.__name__: service for service in (commons, openverse, flickr, serpapi, ngrams, wikipedia)}

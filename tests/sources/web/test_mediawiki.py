@@ -26,7 +26,7 @@ pytestmark = pytest.mark.skipif(
     reason="needs MediaWiki: apt install mediawiki php-cli php-sqlite3 php-gd",
 )
 
-# The hooks stand in for Wikimedia's CommonsMetadata and Disambiguator extensions, which Debian does not ship.
+# The hooks stand in for Wikimedia's CommonsMetadata, Disambiguator and Wikibase extensions, which Debian does not ship.
 SETTINGS = """
 $wgPingback = false;
 $wgUseInstantCommons = false;
@@ -44,12 +44,24 @@ $wgHooks['ParserAfterParse'][] = function ( $parser, &$text ) {
     if ( strpos( $text, 'may refer to' ) !== false ) {
         $parser->getOutput()->setPageProperty( 'disambiguation', '' );
     }
+    if ( preg_match( '/In short: ([^.]+)/', $text, $match ) ) {
+        $parser->getOutput()->setPageProperty( 'wikibase-shortdesc', $match[1] );
+    }
 };
 """
 PAGES = {
     "Bass": "Bass may refer to: [[Sea bass]], [[Bass (fish)|a fish]], [[Tuba]], [[bass guitar]], [[Bass (surname)]] "
     + " ".join(f"[[Aa {n}]]" for n in range(510)),
     "Tuba": "An article that links to [[Tuba player]].",
+    "Seal": "Seal may refer to: [[fur_seal]], {{anl|Seal (emblem)}}, [[Ann Seal]], [[Seal ring]]"
+    " [[Navy seal#Unit|a unit]] <!-- [[Seal point]] --> [[File:Seal.jpg]] [[Category:Seal pages]]",
+    "Fur seal": "#REDIRECT [[Arctocephalinae]]",
+    "Arctocephalinae": "In short: Subfamily of mammals.",
+    "Seal (emblem)": "In short: Device for making an impression in wax.",
+    "Ann Seal": "In short: British painter.",
+    "Seal ring": "#REDIRECT [[Jewellery#Rings]]",
+    "Jewellery": "In short: Items of personal adornment.",
+    "Navy seal": "Navy seal may refer to several units. In short: Topics referred to by the same term.",
 }
 
 
@@ -144,3 +156,12 @@ def test_check_passes(options):
 )
 def test_wikipedia_reads_only_disambiguation_pages(keyword, expected):
     assert [candidate.query for candidate in Wikipedia().candidates(keyword, ())] == expected
+
+
+def test_wikipedia_follows_each_link_to_its_own_short_description():
+    assert [(candidate.query, candidate.glosses) for candidate in Wikipedia().candidates("seal", ())] == [
+        ("fur seal", ("Subfamily of mammals",)),
+        ("seal emblem", ("Device for making an impression in wax",)),
+        ("seal ring", ()),
+        ("navy seal", ()),
+    ]

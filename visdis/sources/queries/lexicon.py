@@ -22,6 +22,8 @@ SHIPPED_FILE = Path(__file__).parents[2] / "lexicon" / "senses.txt"
 
 _QUOTES = "\"'`“”‘’„‚«»‹›「」"  # noqa: RUF001
 _FULL_WIDTH_SEPARATORS = str.maketrans("\N{FULLWIDTH COLON}\N{FULLWIDTH VERTICAL LINE}", ":|")
+# What would hide in a headword: the byte order marks of joined files, zero-width spaces, and grep's colour codes.
+_INVISIBLE = re.compile(r"[\ufeff\u200b]|\x1b\[[\d;]*[mK]")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _END_OF_SHIPPED_ENTRY = re.compile(rb"\n(?! )|\Z")
 
@@ -75,7 +77,7 @@ def read_files(files: Sequence[Path]) -> dict[str, Entry]:
 def parse(text: str, file_name: str) -> dict[str, Entry]:
     """Return the entries of a lexicon by headword. Blank lines and lines that start with # are skipped."""
     entries: dict[str, Entry] = {}
-    for number, line in enumerate(_LINE_END.split(text), 1):
+    for number, line in enumerate(_LINE_END.split(_INVISIBLE.sub("", text)), 1):
         if not line.strip() or line.lstrip().startswith("#"):
             continue
         try:

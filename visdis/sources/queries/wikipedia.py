@@ -1,16 +1,24 @@
-"""The meanings that Wikipedia's disambiguation page lists."""
+"""The meanings that Wikipedia's disambiguation page lists, with their articles' short descriptions as glosses."""
 
 import re
 from collections.abc import Sequence
 
 from visdis.sources.queries import english
+from visdis.sources.queries.people import describes_a_person
 from visdis.sources.web.fields import Json, dig, rows, text
 from visdis.sources.web.mediawiki import MediaWiki
-from visdis.types import Candidate, Hit
+from visdis.types import LONGEST_TEXT, Candidate, Hit
 
 # Lists, names, places such as "Bass, Victoria" and dated works such as "Bass (1997 album)" name no kind of thing.
-_NOT_A_THING = re.compile(r"^Lists? of |, |\((.*\b(disambiguation|name|surname|song|album|\d{4})\b.*)\)")
+# A title with a colon is a file, a category or another wiki's page.
+_NOT_A_THING = re.compile(r"^[Ll]ists? of |, |:|\((.*\b(disambiguation|name|surname|song|album|\d{4})\b.*)\)")
 _MOST_WORDS_ADDED = 2
+_MAX_TITLES = 50  # that the API takes in one call
+
+_COMMENT = re.compile(r"<!--.*?-->")
+# [[Title]], [[Title#Section|label]], or the template that shows a link with its short description.
+_LINK = re.compile(r"(?:\[\[|\{\{ ?(?:annotated link|anl|anli) ?\|)([^\[\]{}<>|#]+)", re.IGNORECASE)
+_SHORT_DESCRIPTION = "wikibase-shortdesc"
 
 
 class _WikipediaApi(MediaWiki):
@@ -25,16 +33,37 @@ class Wikipedia:
     name = "Wikipedia"
 
     def candidates(self, keyword: str, results: Sequence[Hit]) -> list[Candidate]:
-        """In the order of the page, which puts the main meanings first."""
-        titles = [title for page in _disambiguation_pages(keyword) for title in _links_in_order(page)]
-        queries = dict.fromkeys(
-            text(re.sub(r"[()]", " ", title)).lower() for title in titles if not _NOT_A_THING.search(title)
-        )
-        narrower = [query for query in queries if _narrows(query, keyword)]
-        return [Candidate(query, 1 / rank, (self.name,)) for rank, query in enumerate(narrower, 1)]
+        """Return the meanings in the order of the page, which puts the main ones first.
+
+        It takes one call for the page, and one for the descriptions if the page lists any meaning.
+        """
+        titles_by_query = _meanings(keyword)
+        descriptions = _short_descriptions(list(titles_by_query.values()))
+        candidates: list[Candidate] = []
+        for query, title in titles_by_query.items():
+            description = descriptions.get(title, "")
+            qualifier = title.partition("(")[2].removesuffix(")")  # "singer", of "Seal (singer)"
+            if describes_a_person(description or qualifier):
+                continue
+            glosses = (description,) if description else ()
+            candidates.append(Candidate(query, 1 / (len(candidates) + 1), (self.name,), glosses))
+        return candidates
 
 
-def _disambiguation_pages(keyword: str) -> list[Json]:
+def _meanings(keyword: str) -> dict[str, str]:
+    """Return the linked titles that narrow the keyword, each under its query, in the order of the page."""
+    titles_by_query: dict[str, str] = {}
+    for source in _disambiguation_sources(keyword):
+        for link in _LINK.findall(_COMMENT.sub("", source)):
+            title = text(link.replace("_", " "))
+            query = text(re.sub(r"[()]", " ", title)).lower()
+            if len(title) <= LONGEST_TEXT and not _NOT_A_THING.search(title) and _narrows(query, keyword):
+                titles_by_query.setdefault(query, title)
+    return dict(list(titles_by_query.items())[:_MAX_TITLES])
+
+
+def _disambiguation_sources(keyword: str) -> list[str]:
+    """Return the wikitext of the keyword's disambiguation pages. The API's own list of links has lost their order."""
     title = text(re.sub(r"[|#<>\[\]{}:]", " ", keyword))
     if not title:
         return []
@@ -42,31 +71,54 @@ def _disambiguation_pages(keyword: str) -> list[Json]:
     params: dict[str, str | int] = {
         "titles": "|".join(spelling + ending for spelling in spellings for ending in ("", " (disambiguation)")),
         "redirects": 1,
-        "prop": "pageprops|links|revisions",
+        "prop": "pageprops|revisions",
         "ppprop": "disambiguation",
-        "plnamespace": 0,
-        "pllimit": "max",
         "rvprop": "content",
         "rvslots": "main",
     }
     pages: dict[str, Json] = {}
     for reply in _WikipediaApi().batch(params):
         for part in rows(dig(reply, "query", "pages")):
-            page = pages.get(text(part.get("title")), {})
-            pages[text(part.get("title"))] = page | part | {"links": rows(page.get("links")) + rows(part.get("links"))}
-    return [page for page in pages.values() if dig(page, "pageprops", "disambiguation") is not None]
+            pages.setdefault(text(part.get("title")), {}).update(part)
+    sources = []
+    for page in filter(_is_disambiguation, pages.values()):
+        sources += [text(dig(revision, "slots", "main", "content")) for revision in rows(page.get("revisions"))]
+    return sources
 
 
-def _links_in_order(page: Json) -> list[str]:
-    """The API lists links alphabetically, so each is looked for in the page's source."""
-    source = "".join(text(dig(revision, "slots", "main", "content")) for revision in rows(page.get("revisions")))
-    source = source.lower().replace("_", " ")
+def _short_descriptions(titles: Sequence[str]) -> dict[str, str]:
+    """Return each title's short description, or "" where it has none."""
+    if not titles:
+        return {}
+    params: dict[str, str | int] = {
+        "titles": "|".join(titles),
+        "redirects": 1,
+        "prop": "pageprops",
+        "ppprop": f"{_SHORT_DESCRIPTION}|disambiguation",
+    }
+    normalised: dict[str, str] = {}
+    redirects: dict[str, str] = {}
+    descriptions: dict[str, str] = {}
+    for reply in _WikipediaApi().batch(params):
+        for row in rows(dig(reply, "query", "normalized")):
+            normalised[text(row.get("from"))] = text(row.get("to"))
+        for row in rows(dig(reply, "query", "redirects")):
+            if not row.get("tofragment"):  # the description of a whole article does not fit one of its sections
+                redirects[text(row.get("from"))] = text(row.get("to"))
+        for page in rows(dig(reply, "query", "pages")):
+            description = text(dig(page, "pageprops", _SHORT_DESCRIPTION))
+            if 0 < len(description) <= LONGEST_TEXT and not _is_disambiguation(page):
+                descriptions[text(page.get("title"))] = description
 
-    def position(title: str) -> int:
-        found = re.search(rf"[\[|] ?{re.escape(title.lower())} ?[\]|#}}]", source)
-        return found.start() if found else len(source)
+    def describe(title: str) -> str:
+        title = normalised.get(title, title)
+        return descriptions.get(redirects.get(title, title), "")
 
-    return sorted((text(link.get("title")) for link in page["links"]), key=position)
+    return {title: describe(title) for title in titles}
+
+
+def _is_disambiguation(page: Json) -> bool:
+    return dig(page, "pageprops", "disambiguation") is not None
 
 
 def _narrows(query: str, keyword: str) -> bool:

@@ -1,15 +1,16 @@
 """Calls a JSON API politely, and turns whatever goes wrong into one plain message."""
 
+import asyncio
 import functools
 import ssl
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
 from typing import Any
 
 import httpx2
 
-from visdis.environment import offline
+from visdis.environment import VERSION, offline
 from visdis.errors import Unavailable, VisdisError
 from visdis.progress import first_done
 from visdis.sources.web import loop, settings
@@ -17,8 +18,10 @@ from visdis.sources.web.fields import text
 from visdis.sources.web.pacing import Pace, Paused, Rate, on_loopback, retry_after, retrying
 
 Arguments = Mapping[str, str | int]
+Exchange = Callable[[], Awaitable[httpx2.Response]]  # sends one request
 
 _BACK_OFF = 5.0  # seconds, doubling; the least that Wikimedia asks for
+_MAX_POST_REPLY = 1_000_000  # bytes
 _paces: dict[tuple[str, bytes], Pace] = {}
 
 
@@ -40,6 +43,7 @@ class Api:
     url_variable: str
     key_variable = ""
     operator = ""  # services of one operator share their limits
+    unreachable_advice = "Check the network connection"
     gap = 0.2  # seconds between calls
     attempts = 4
     timeout = 20.0
@@ -75,12 +79,20 @@ class Api:
         return 0
 
     def get(self, params: Arguments, headers: Mapping[str, str] | None = None) -> Any:
-        """The reply's JSON. Calls go one at a time, and a busy service is asked again after a pause."""
+        """Return the JSON with which the service answers these query parameters."""
+        return self._ask(functools.partial(self._get, self.url.copy_merge_params(params), headers or {}))
+
+    def post(self, body: Any, headers: Mapping[str, str]) -> Any:
+        """Return the JSON with which the service answers this JSON."""
+        return self._ask(functools.partial(self._post, body, headers))
+
+    def _ask(self, exchange: Exchange) -> Any:
+        """Return the reply's JSON. Calls go one at a time, and a busy service is asked again after a pause."""
         if offline():
             raise Unavailable(f"The answer of {self.title} is not stored, and --offline allows no request.")
-        url, name = self.url.copy_merge_params(params), self.operator or self.title
+        url, name = self.url, self.operator or self.title
         pace = _paces.setdefault((name, url.netloc if on_loopback(url) else b""), Pace(name))
-        call: Future[Any] = loop.submit(retrying(Busy, self.attempts)(self._call, url, headers or {}, pace))
+        call: Future[Any] = loop.submit(retrying(Busy, self.attempts)(self._call, exchange, pace))
         try:
             return first_done([call], pace.countdown).result()
         except Paused as pause:
@@ -88,12 +100,12 @@ class Api:
         finally:
             call.cancel()
 
-    async def _call(self, url: httpx2.URL, headers: Mapping[str, str], pace: Pace) -> Any:
-        local, asked = on_loopback(url), None
+    async def _call(self, exchange: Exchange, pace: Pace) -> Any:
+        local, asked = on_loopback(self.url), None
         async with pace.turn() if local else pace.turn(Rate(self.calls_per_minute(), 60), self.gap):
             asked_at = time.monotonic()
             try:
-                response = await self._send(url, headers)
+                response = await self._send(exchange)
                 asked = retry_after(response)
                 body = self._read(response)
             except Busy:
@@ -111,15 +123,37 @@ class Api:
     def busy(self, why: str) -> Busy:
         return Busy(f"{self.title} {why}. Run again later to go on from what is stored. {self.advice()}".strip())
 
-    async def _send(self, url: httpx2.URL, headers: Mapping[str, str]) -> httpx2.Response:
+    def _client(self, *, use_proxy: bool = True) -> httpx2.AsyncClient:
+        return httpx2.AsyncClient(timeout=httpx2.Timeout(self.timeout, connect=4), verify=tls(), trust_env=use_proxy)
+
+    async def _get(self, url: httpx2.URL, headers: Mapping[str, str]) -> httpx2.Response:
+        async with self._client() as client:
+            return await client.get(url, headers={"User-Agent": settings.user_agent(), **headers})
+
+    async def _post(self, body: Any, headers: Mapping[str, str]) -> httpx2.Response:
+        """Return the reply, bounded in size and in time, as the server is whichever the user named."""
+        headers = {"User-Agent": f"visdis/{VERSION}", **headers}
+        content = bytearray()
+        async with (
+            asyncio.timeout(self.timeout),
+            self._client(use_proxy=not on_loopback(self.url)) as client,
+            client.stream("POST", self.url, json=body, headers=headers) as response,
+        ):
+            async for chunk in response.aiter_bytes():
+                content += chunk
+                if len(content) > _MAX_POST_REPLY:
+                    raise VisdisError(f"{self.title} sent more than {_MAX_POST_REPLY:,} bytes.")
+        retry_header = {"Retry-After": response.headers.get("Retry-After", "")}
+        return httpx2.Response(response.status_code, headers=retry_header, content=bytes(content))
+
+    async def _send(self, exchange: Exchange) -> httpx2.Response:
         try:
-            async with httpx2.AsyncClient(timeout=httpx2.Timeout(self.timeout, connect=4), verify=tls()) as client:
-                return await client.get(url, headers={"User-Agent": settings.user_agent(), **headers})
+            return await exchange()
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
             fault: VisdisError = Unavailable(
-                f"{self.title} cannot be reached. Check the network connection, then run again."
+                f"{self.title} cannot be reached. {self.unreachable_advice}, then run again."
             )
-        except httpx2.TimeoutException:
+        except (httpx2.TimeoutException, TimeoutError):
             fault = Unavailable(f"{self.title} did not answer within {self.timeout:g} seconds. Run again later.")
         except ImportError:
             fault = VisdisError("A SOCKS proxy is set in the environment. To use it, run: pip install socksio")

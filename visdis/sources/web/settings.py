@@ -15,12 +15,20 @@ def _setting(variable: str) -> str:
     return os.environ.get(variable, "").strip()
 
 
-def base_url(variable: str, default: str) -> httpx2.URL:
+def http_url(text: str) -> httpx2.URL | None:
+    """Return the URL, or None if the text is no http or https URL."""
     try:
-        url = httpx2.URL(_setting(variable) or default)
+        url = httpx2.URL(text)
     except httpx2.InvalidURL:
-        url = httpx2.URL()
+        return None
     if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535:
+        return None
+    return url
+
+
+def base_url(variable: str, default: str) -> httpx2.URL:
+    url = http_url(_setting(variable) or default)
+    if url is None:
         raise VisdisError(f"{variable} is not an http or https URL. Correct it, or unset it to use {default}.")
     return url
 
