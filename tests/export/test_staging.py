@@ -25,6 +25,8 @@ def test_an_export_is_replaced_only_on_request(out):
     with pytest.raises(VisdisError, match="--overwrite"):
         write(out, "second")
     (out / "images" / ".DS_Store").touch()
+    (out / "labels").mkdir()
+    (out / "labels" / "train.cache").touch()
     write(out, "third", overwrite=True)
     assert list(contents(out / "images")) == ["third"]
     assert list(out.parent.iterdir()) == [out]

@@ -195,9 +195,17 @@ def _write_pictures(
 
 
 def _left_out(entries: Sequence[Entry]) -> list[str]:
+    """Return a sentence for each sense of which nothing was written."""
+    reasons = defaultdict(set)
+    for entry in entries:
+        reasons[entry.label].add(entry.reason)
     written = {entry.label for entry in entries if entry.kept}
-    unsplit = {entry.label for entry in entries if entry.reason == _UNSPLIT}
-    return [
-        f"{label[1]} is left out: it " + ("has too few pictures to split." if label in unsplit else "kept no picture.")
-        for label in sorted({entry.label for entry in entries if entry.sense} - written)
-    ]
+    sentences = []
+    for label in sorted({entry.label for entry in entries if entry.sense} - written):
+        why = "it kept no picture"
+        if UNSURE in reasons[label]:
+            why = "the detector hardly sees it. Rename it to the object's plain name, or lower the least confidence"
+        elif _UNSPLIT in reasons[label]:
+            why = "it has too few pictures to split"
+        sentences.append(f"{label[1]} is left out: {why}.")
+    return sentences

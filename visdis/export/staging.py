@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatch
 from itertools import count
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from visdis.export.notes import carry_notes
 from visdis.sources.files.layouts import INVENTORY
 
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # left by looking at a folder
+_TRAINERS_CACHE = "labels/*.cache"  # left by Ultralytics
 _EDITABLE = (".csv", ".json", ".txt", ".yaml", ".md", ".html", ".py")  # whose changes are noticed
 _MANIFEST, _EDITED_MANIFEST = "manifest.csv", "manifest.edited-{}.csv"
 
@@ -121,7 +123,8 @@ def _explained(out: Path) -> Iterator[None]:
 
 def _files(folder: Path) -> set[str]:
     files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
-    return {path.relative_to(folder).as_posix() for path in files if path.name not in _LITTER} - {INVENTORY}
+    names = {path.relative_to(folder).as_posix() for path in files if path.name not in _LITTER}
+    return {name for name in names if name != INVENTORY and not fnmatch(name, _TRAINERS_CACHE)}
 
 
 def _digest(file: Path) -> str:
