@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from visdis.sources.files.grids import class_names, decoded, separator_of
+from visdis.sources.files.grids import class_names, read_text_and_encoding, separator_of
 from visdis.sources.files.tables import Table, count_headings
 
 Changes = Mapping[int, Mapping[str, str] | None]  # by a row's number, its new cells by heading, or None to drop it
@@ -20,7 +20,7 @@ def rewritten(path: Path, table: Table | None, changes: Changes) -> bytes:
         return _parquet(path, changes)
     if table and suffix == ".xlsx":
         return _workbook(table, changes)
-    text, encoding = decoded(path)
+    text, encoding = read_text_and_encoding(path)
     if suffix == ".json":
         indent = re.search(r"\n([ \t]+)", text)
         document = _json(json.loads(text), changes)

@@ -36,6 +36,29 @@ def test_text_as_people_save_it(tmp_path, data):
     assert rows(tmp_path / "t.csv") == ROWS
 
 
+@pytest.mark.parametrize("english_rows", [0, 300])
+@pytest.mark.parametrize(
+    ("encoding", "captions"),
+    [
+        ("cp1251", ["стакан воды", "Ёлка в лесу"]),
+        ("cp1251", ["Мяч"]),
+        ("cp1250", ["łódź na jeziorze", "piłka nożna"]),
+        ("cp1253", ["ένα ποτήρι νερό"]),
+        ("cp932", ["テーブルの上に水の入ったグラスがあります", "赤ワインを飲んでいる人の写真"]),
+        ("gbk", ["一杯水在桌子上", "红酒杯"]),
+        ("cp1252", ["a jalapeño on a table"]),
+        ("cp1252", ["naïve pâté"]),
+        ("cp1252", ["große Straße"]),
+    ],
+)
+def test_captions_in_a_windows_code_page(tmp_path, encoding, captions, english_rows):
+    captions = ["a sea bass on ice"] * english_rows + captions
+    lines = [f"image_{number}.jpg,{caption}" for number, caption in enumerate(captions)]
+    path = tmp_path / "captions.csv"
+    path.write_bytes("\r\n".join(["file,caption", *lines]).encode(encoding))
+    assert [row["caption"] for _, row in read_table(path, {"file"}).rows] == captions
+
+
 def test_every_format(tmp_path):
     frame = pd.DataFrame({"query": ["café", "sea bass"], "rank": [1.0, 2.0], "image": ["a.jpg", "b c.jpg"]})
     frame.to_parquet(tmp_path / "t.parquet")

@@ -12,6 +12,7 @@ from zipfile import ZipFile
 
 from visdis.errors import VisdisError, needs_extra
 from visdis.sources.files.coco import coco_records
+from visdis.sources.files.encoding import decode
 
 MAX_TABLE_BYTES = 1_000_000_000
 TOP = 50  # rows that tell how a table is laid out, as a title and notes may come first
@@ -35,22 +36,18 @@ def read_grids(path: Path, headings: Callable[[Cells], int]) -> Iterator[Grid]:
 
 
 def read_text(path: Path) -> str:
-    return decoded(path)[0]
+    """Return the text of a file, in whichever encoding it was saved."""
+    return read_text_and_encoding(path)[0]
 
 
-def decoded(path: Path) -> tuple[str, str]:
-    """A text file in Unicode, or wholly in Windows-1252, and its encoding."""
+def read_text_and_encoding(path: Path) -> tuple[str, str]:
+    """Return the text of a file, and the encoding that writes it back as it was."""
     _check_size(path)
     try:
         data = path.read_bytes()
-        return data.decode(encoding := json.detect_encoding(data)), encoding
     except OSError as error:
         raise VisdisError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError as error:
-        if data.decode(errors="ignore").isascii():  # so it has no UTF-8 accent to garble
-            return data.decode("windows-1252", errors="replace"), "windows-1252"
-        line = len(error.object[: error.start + 1].splitlines())
-        raise VisdisError(f"Line {line} of {path} has a byte that is not UTF-8. Retype it, or save as UTF-8.") from None
+    return decode(data, path)
 
 
 def explained(path: Path, items: Iterator[Any]) -> Iterator[Any]:
