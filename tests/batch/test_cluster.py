@@ -104,7 +104,7 @@ def test_the_driver_fetches_from_limited_hosts_and_its_contact_ends_with_it(batc
     monkeypatch.delenv("VISDIS_CONTACT")
     web.log.clear()
     batch("--cache", tmp_path / "other", keywords=["alpha", "beta"])
-    assert {"first@" in request.headers["User-Agent"] for request in web.requests("pictures")} == {False}
+    assert {"first@" in request.headers["User-Agent"] for request in web.requests("commons")} == {False}
 
 
 def test_a_failed_keyword_is_listed_first_and_a_second_run_repeats_no_other(batch, web, tmp_path, caplog):

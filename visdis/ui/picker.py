@@ -147,7 +147,7 @@ def _pick_contact() -> None:
         key="contact",
         on_change=save,
         width=320,
-        help="Wikimedia answers twenty times as fast to a client that names a contact. It is sent with every request.",
+        help="Wikimedia answers twenty times as fast to a client that names a contact. It is sent to Wikimedia alone.",
     )
 
 

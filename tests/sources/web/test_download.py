@@ -7,7 +7,7 @@ import pytest
 
 from tests.servers import Reply
 from visdis.sources.web import download as downloader
-from visdis.sources.web import guard
+from visdis.sources.web import guard, hosts
 from visdis.sources.web.download import AHEAD, download
 
 
@@ -31,6 +31,15 @@ def test_every_url_gets_its_own_bytes(web):
     expected[redirect(web, web.host(b"moved"))] = b"moved"
     expected[web.host(Reply(gzip.compress(b"packed"), headers={"Content-Encoding": "gzip"}))] = b"packed"
     assert fetch(iter(expected)) == expected
+
+
+def test_only_wikimedias_picture_hosts_learn_the_contact(web, monkeypatch):
+    monkeypatch.setitem(hosts.LIMITS, "127.0.0.1", hosts.LIMITS["wikimedia.org"])
+    elsewhere = web.host(b"x").replace("127.0.0.1", "localhost")
+    disguised = elsewhere.replace("//", "//upload.wikimedia.org:x@")
+    assert list(fetch([redirect(web, elsewhere), disguised]).values()) == [b"x", b"x"]
+    told = [request.headers["Host"].split(":")[0] for request in web.log if "@" in request.headers["User-Agent"]]
+    assert (told, len(web.log)) == (["127.0.0.1"], 3)
 
 
 def test_a_hosts_limit_holds_across_threads(serve):

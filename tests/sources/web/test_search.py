@@ -1,8 +1,10 @@
 import logging
+import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import httpcore2
 import pytest
 
 from tests.servers import KEYS, Picture, Reply
@@ -10,6 +12,8 @@ from visdis.errors import VisdisError
 from visdis.sources.check import CHECKABLE, check
 from visdis.sources.web import NAMES, open_web
 from visdis.sources.web.commons import search_terms
+from visdis.sources.web.mediawiki import MediaWiki
+from visdis.sources.web.pacing import Pace
 from visdis.types import Page
 
 SERVICE = {name: name for name in NAMES} | {"google": "serpapi", "bing": "serpapi"}
@@ -195,6 +199,45 @@ def test_threads_call_a_service_one_at_a_time(serve, options):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda _: all_hits("commons", options), range(6)))
     assert (len(web.log), web.most_at_once) == (6, 1)
+
+
+@pytest.mark.parametrize("source", ["openverse", "flickr", "google"])
+def test_other_services_do_not_learn_the_contact(web, options, source):
+    all_hits(source, options)
+    assert {"@" in request.headers["User-Agent"] for request in web.log} == {False}
+
+
+@pytest.mark.parametrize(
+    ("host", "told"),
+    [("commons.wikimedia.org", True), ("en.wikipedia.org", True), ("wiki.test", False), ("notwikimedia.org", False)],
+)
+def test_a_wiki_learns_the_contact_only_if_it_is_wikimedias(monkeypatch, host, told):
+    monkeypatch.setenv("VISDIS_CONTACT", "ann@example.org")
+    wiki = MediaWiki()
+    wiki.url_variable, wiki.default_url = "UNSET", f"https://{host}/w/api.php"
+    assert ("ann@example.org" in wiki.user_agent()) == told
+
+
+@pytest.mark.parametrize(
+    ("owner", "step", "rest"),
+    [(httpcore2.AnyIOBackend, "connect_tcp", 0), (httpcore2.AsyncHTTP11Connection, "_receive_response_headers", 5)],
+)
+def test_wikimedia_gets_a_rest_after_a_slow_reply_but_not_after_a_slow_connection(
+    web, options, monkeypatch, owner, step, rest
+):
+    """The clock jumps by a minute during one step of the call."""
+    real_step, real_clock = getattr(owner, step), time.perf_counter
+    jumps, pauses = [], []
+
+    async def slow_step(*args, **kwargs):
+        jumps.append(60)
+        return await real_step(*args, **kwargs)
+
+    monkeypatch.setattr(owner, step, slow_step)
+    monkeypatch.setattr("visdis.sources.web.client.perf_counter", lambda: real_clock() / 100 + sum(jumps))
+    monkeypatch.setattr(Pace, "pause", lambda _, seconds: pauses.append(seconds))
+    all_hits("commons", options)
+    assert set(pauses) == {rest}
 
 
 def test_the_user_agent_carries_the_contact(web, options, monkeypatch):

@@ -6,6 +6,7 @@ import ssl
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
+from time import perf_counter
 from typing import Any
 
 import httpx2
@@ -20,6 +21,7 @@ from visdis.sources.web.pacing import Pace, Paused, Rate, on_loopback, retry_aft
 Arguments = Mapping[str, str | int]
 Exchange = Callable[[], Awaitable[httpx2.Response]]  # sends one request
 
+NEEDS_SOCKS = "A SOCKS proxy is set in the environment. To use it, run: pip install socksio"
 _BACK_OFF = 5.0  # seconds, doubling; the least that Wikimedia asks for
 _MAX_POST_REPLY = 1_000_000  # bytes
 _paces: dict[tuple[str, bytes], Pace] = {}
@@ -33,6 +35,20 @@ class Busy(Unavailable):
 def tls() -> ssl.SSLContext:
     """Shared, as loading the certificates takes longer than a call."""
     return httpx2.create_ssl_context()
+
+
+class _ReplyTimer:
+    """Times the service alone, from a request's last byte to the reply's headers, without connecting or transfer."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self._sent_at = 0.0
+
+    async def trace(self, event: str, _details: Mapping[str, Any]) -> None:
+        if event.endswith("receive_response_headers.started"):
+            self._sent_at = perf_counter()
+        elif event.endswith("receive_response_headers.complete"):
+            self.seconds = perf_counter() - self._sent_at
 
 
 class Api:
@@ -73,6 +89,9 @@ class Api:
     def advice(self) -> str:
         """How to be limited less, as a sentence."""
         return ""
+
+    def user_agent(self) -> str:
+        return settings.user_agent(for_wikimedia=False)
 
     def rest(self, response: httpx2.Response) -> float:
         """The seconds of silence that the service expects after this reply."""
@@ -127,8 +146,13 @@ class Api:
         return httpx2.AsyncClient(timeout=httpx2.Timeout(self.timeout, connect=4), verify=tls(), trust_env=use_proxy)
 
     async def _get(self, url: httpx2.URL, headers: Mapping[str, str]) -> httpx2.Response:
+        """Return the reply, with the time that the service took over it as its extension `reply_seconds`."""
+        headers = {"User-Agent": self.user_agent(), **headers}
+        timer = _ReplyTimer()
         async with self._client() as client:
-            return await client.get(url, headers={"User-Agent": settings.user_agent(), **headers})
+            response = await client.get(url, headers=headers, extensions={"trace": timer.trace})
+        response.extensions["reply_seconds"] = timer.seconds
+        return response
 
     async def _post(self, body: Any, headers: Mapping[str, str]) -> httpx2.Response:
         """Return the reply, bounded in size and in time, as the server is whichever the user named."""
@@ -156,7 +180,7 @@ class Api:
         except (httpx2.TimeoutException, TimeoutError):
             fault = Unavailable(f"{self.title} did not answer within {self.timeout:g} seconds. Run again later.")
         except ImportError:
-            fault = VisdisError("A SOCKS proxy is set in the environment. To use it, run: pip install socksio")
+            fault = VisdisError(NEEDS_SOCKS)
         except httpx2.RequestError:
             fault = self.busy("broke off its reply")
         raise fault  # out here, so that it is not chained to an error that holds the URL and so the key

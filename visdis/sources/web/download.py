@@ -9,11 +9,11 @@ from itertools import islice
 import httpx2
 
 from visdis.environment import offline
-from visdis.errors import BadPicture
+from visdis.errors import BadPicture, VisdisError
 from visdis.progress import first_done
 from visdis.sources.web import loop, settings
-from visdis.sources.web.client import tls
-from visdis.sources.web.guard import PublicOnly
+from visdis.sources.web.client import NEEDS_SOCKS, tls
+from visdis.sources.web.guard import PublicOnly, guarded_proxies
 from visdis.sources.web.hosts import LIMITS, Limits, limited_host
 from visdis.sources.web.pacing import Pace, Paused, Rate, retry_after, retrying
 
@@ -62,13 +62,17 @@ class _Batch:
 
     def __init__(self, allow_private: bool, max_bytes: int) -> None:
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=_AT_ONCE)
-        self._client = httpx2.AsyncClient(
-            headers={"User-Agent": settings.user_agent(), "Accept": "image/*,*/*;q=0.5"},
-            timeout=httpx2.Timeout(None, connect=10),
-            limits=limits,
-            verify=tls(),
-            transport=None if allow_private else PublicOnly(limits),
-        )
+        try:
+            self._client = httpx2.AsyncClient(
+                headers={"Accept": "image/*,*/*;q=0.5"},
+                timeout=httpx2.Timeout(None, connect=10),
+                limits=limits,
+                verify=tls(),
+                transport=None if allow_private else PublicOnly(limits),
+                mounts=None if allow_private else guarded_proxies(limits),
+            )
+        except ImportError:
+            raise VisdisError(NEEDS_SOCKS) from None
         self._max_bytes = max_bytes
         self._slots = asyncio.Semaphore(_AT_ONCE)
         self._tasks: set[asyncio.Task] = set()
@@ -124,22 +128,24 @@ class _Batch:
         rate = limits.rate(url.path)
         host = _paces.setdefault((name, url.port, rate), Pace(name, limits.at_once))
         self._hosts.add(host)
+        user_agent = settings.user_agent(for_wikimedia=limits.is_wikimedia)
         async with host.turn(rate), _connections.setdefault((name, url.port), asyncio.Semaphore(limits.at_once)):
             began = time.monotonic()
             try:
-                reply = await self._ask(url, host, SECONDS - sum(spent))
+                reply = await self._ask(url, user_agent, host, SECONDS - sum(spent))
             finally:
                 spent.append(time.monotonic() - began)
             await asyncio.sleep(len(reply) / limits.speed - spent[-1] if isinstance(reply, bytes) else 0)
             return reply
 
-    async def _ask(self, url: httpx2.URL, host: Pace, seconds: float) -> bytes | httpx2.URL:
+    async def _ask(self, url: httpx2.URL, user_agent: str, host: Pace, seconds: float) -> bytes | httpx2.URL:
         """One request. Gives the picture, or the URL that it has moved to."""
         if self._time_outs[host] >= _TIME_OUTS:
             raise BadPicture("the host keeps timing out", passing=True)
         asked_at = time.monotonic()
+        headers = {"User-Agent": user_agent}
         try:
-            async with asyncio.timeout(seconds), self._client.stream("GET", url) as response:
+            async with asyncio.timeout(seconds), self._client.stream("GET", url, headers=headers) as response:
                 status, wait = response.status_code, retry_after(response)
                 if status == 429 or (status == 503 and wait is not None):
                     host.refused(asked_at, _UNSTATED_WAIT if wait is None else wait)
@@ -150,7 +156,9 @@ class _Batch:
         except (TimeoutError, httpx2.TimeoutException):
             self._time_outs[host] += 1
             raise BadPicture("timed out", passing=True) from None
-        except (httpx2.ConnectError, httpx2.ProxyError) as error:
+        except httpx2.ProxyError:
+            raise BadPicture("the proxy refused the connection", passing=True) from None
+        except httpx2.ConnectError as error:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 raise BadPicture("the host's certificate is not valid") from None
             raise BadPicture("the host cannot be reached", passing=True) from None

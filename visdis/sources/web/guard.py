@@ -8,12 +8,14 @@ from itertools import zip_longest
 
 import httpcore2
 import httpx2
+from httpx2._utils import get_environment_proxies
 
 from visdis.errors import BadPicture
 from visdis.sources.web.client import tls
 
 _NAT64 = IPv6Network("64:ff9b::/96")
 _GLOBAL_UNICAST = IPv6Network("2000::/3")
+_PRIVATE = "private or loopback address (allow it with --allow-private)"
 
 
 def is_public(address: IPv4Address | IPv6Address) -> bool:
@@ -39,6 +41,33 @@ class PublicOnly(httpx2.AsyncHTTPTransport):
         )
 
 
+class _PublicThroughProxy(httpx2.AsyncHTTPTransport):
+    """Checks the host of each request, and hands the request to a proxy, which may itself have a private address."""
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        host = request.url.raw_host.decode("ascii")
+        try:
+            _require_public(await _look_up(host, request.url.port or 0))
+        except httpcore2.ConnectError:
+            # In many company networks only the proxy can look up outside names. A name without a dot is an inside one.
+            if "." not in host.rstrip("."):
+                raise BadPicture(_PRIVATE) from None
+        return await super().handle_async_request(request)
+
+
+def guarded_proxies(limits: httpx2.Limits) -> dict[str, httpx2.AsyncBaseTransport | None]:
+    """Return a client's mounts for the environment's proxies. A pattern of NO_PROXY gets None, and so goes direct."""
+    mounts: dict[str, httpx2.AsyncBaseTransport | None] = {}
+    for pattern, proxy in get_environment_proxies().items():
+        mounts[pattern] = _PublicThroughProxy(proxy=proxy, verify=tls(), limits=limits) if proxy else None
+    return mounts
+
+
+def _require_public(addresses: Iterable[str]) -> None:
+    if not all(is_public(ip_address(address)) for address in addresses):
+        raise BadPicture(_PRIVATE)
+
+
 class _PublicBackend(httpcore2.AsyncNetworkBackend):
     async def connect_tcp(
         self,
@@ -49,8 +78,7 @@ class _PublicBackend(httpcore2.AsyncNetworkBackend):
         socket_options: Iterable[httpcore2.SOCKET_OPTION] | None = None,
     ) -> httpcore2.AsyncNetworkStream:
         addresses = await _look_up(host, port)
-        if not all(is_public(ip_address(address)) for address in addresses):
-            raise BadPicture("private or loopback address (allow it with --allow-private)")
+        _require_public(addresses)
         backend = httpcore2.AnyIOBackend()
         for address in addresses[:-1]:
             try:

@@ -9,8 +9,10 @@ from visdis.errors import VisdisError
 from visdis.sources.web import settings
 from visdis.sources.web.client import Api, Arguments
 from visdis.sources.web.fields import Json, dig, text
+from visdis.sources.web.pacing import on_loopback
 
 _PASSING_ERRORS = ("maxlag", "ratelimited", "cirrussearch-too-busy-error", "cirrussearch-backend-error")
+_WIKIMEDIA_DOMAINS = (".wikimedia.org", ".wikipedia.org")
 _SLOW_REPLY, _REST = 1.0, 5.0  # seconds, from Wikimedia's robot policy
 _MOST_PARTS = 10  # of one batch, which takes one or two; this only stops a loop
 
@@ -22,8 +24,13 @@ class MediaWiki(Api):
     def calls_per_minute(self) -> int:
         return 200 if settings.contact() else 10
 
+    def user_agent(self) -> str:
+        """Name the contact to Wikimedia or to the user's own machine, and not to a wiki that others run."""
+        at_wikimedia = f".{self.url.host}".endswith(_WIKIMEDIA_DOMAINS)
+        return settings.user_agent(for_wikimedia=at_wikimedia or on_loopback(self.url))
+
     def rest(self, response: httpx2.Response) -> float:
-        return _REST if response.elapsed.total_seconds() > _SLOW_REPLY else 0
+        return _REST if response.extensions["reply_seconds"] > _SLOW_REPLY else 0
 
     def advice(self) -> str:
         if settings.contact():

@@ -47,14 +47,15 @@ def is_contact(text: str) -> bool:
 
 
 def contact() -> str:
-    """Where a service can reach the user, made fit for a header."""
+    """Where Wikimedia can reach the user, made fit for a header."""
     value = _setting("VISDIS_CONTACT")
     return quote(value, safe="@:/;,?=&#+%") if is_contact(value) else ""
 
 
-def user_agent() -> str:
-    """In the form that Wikimedia's policy asks for."""
-    return f"visdis/{VERSION} ({contact() or 'no contact given'}) httpx2/{httpx2.__version__}"
+def user_agent(*, for_wikimedia: bool) -> str:
+    """Return the User-Agent in the form of Wikimedia's policy. Nobody else is told the contact."""
+    comment = contact() if for_wikimedia else ""
+    return f"visdis/{VERSION} ({comment or 'no contact given'}) httpx2/{httpx2.__version__}"
 
 
 def _hide_keys(record: logging.LogRecord) -> bool:
