@@ -1,9 +1,11 @@
 import os
 import re
+import shutil
 import signal
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
@@ -11,6 +13,7 @@ import numpy as np
 import pytest
 
 from tests.pipeline.children import Child, posix_only
+from tests.store.released import CORRECTIONS, FOLDER
 from visdis.errors import VisdisError
 from visdis.store import Store, database
 from visdis.store.database import MIGRATIONS, transaction
@@ -165,6 +168,32 @@ def write_without_rights(folder):
 def test_a_read_only_folder_is_one_message():
     with tempfile.TemporaryDirectory() as folder:  # pytest's own folders are closed to other users
         ended = Child(write_without_rights, Path(folder).resolve()).wait()
+    assert ended.code == 0, ended.err
+
+
+def use_old_store_without_rights(archive, folder):
+    shutil.unpack_archive(archive, folder)
+    for path in (folder, *folder.rglob("*")):
+        path.chmod(0o555)
+    if os.geteuid() == 0:
+        os.seteuid(NOBODY)
+    store = Store(folder)
+    corrections = store.history.corrections("commons", "shape")
+    assert [replace(each, id=0, anchors=()) for each in corrections] == CORRECTIONS
+    with transaction(store.database) as db:
+        assert db.execute("SELECT origin, passing FROM discoveries").fetchall()
+    with pytest.raises(VisdisError, match="cannot be written"):
+        note(store, "refused")
+    for sql in ("DELETE FROM corrections", "UPDATE discoveries SET fault = ''", "DELETE FROM runs"):
+        with pytest.raises(VisdisError, match="cannot be written"), transaction(store.database) as db:
+            db.execute(sql)
+
+
+@posix_only
+@pytest.mark.parametrize("archive", sorted(FOLDER.glob("format-?.zip")), ids=lambda path: path.stem)
+def test_a_read_only_store_of_each_released_format_is_read_and_not_written(archive):
+    with tempfile.TemporaryDirectory() as folder:
+        ended = Child(use_old_store_without_rights, archive, Path(folder).resolve()).wait()
     assert ended.code == 0, ended.err
 
 

@@ -46,6 +46,16 @@ MIGRATIONS = [
     """,
 ]
 
+# A read-only store cannot be migrated. For each older format, these views show its tables as they are today.
+_VIEWS_OF_FORMAT = {
+    1: """
+    CREATE TEMP VIEW discoveries AS SELECT *, true AS passing FROM store.discoveries;
+    CREATE TEMP VIEW corrections AS SELECT *, NULL::TEXT AS senses FROM store.corrections;
+    """,
+}
+# How DuckDB refuses to write to a read-only file, and to one of those views.
+_REFUSED_WRITES = ("read-only mode", "is not an table", "base table")
+
 _SETTINGS: dict[str, Any] = {"threads": 2, "autoinstall_known_extensions": False, "memory_limit": "512MB"}
 _idle_engines: list[Connection] = []
 
@@ -64,12 +74,12 @@ def transaction(path: Path) -> Iterator[Connection]:
                 _migrate(db, path, read_only=read_only)
                 yield db
                 db.commit()
-        except (duckdb.ParserException, duckdb.BinderException, duckdb.ConversionException):
-            raise  # a fault of the SQL, not of the file
         except duckdb.Error as error:  # a wrong checksum comes as the bare base class
-            raise VisdisError(
-                _explain(path, "Permission denied" if "read-only mode" in str(error) else str(error))
-            ) from error
+            if read_only and any(words in str(error) for words in _REFUSED_WRITES):
+                raise VisdisError(_unwritable(path.parent, "Permission denied")) from error
+            if isinstance(error, duckdb.ParserException | duckdb.BinderException | duckdb.ConversionException):
+                raise  # a fault of the SQL, not of the file
+            raise VisdisError(_explain(path, str(error))) from error
 
 
 @contextmanager
@@ -122,7 +132,11 @@ def _migrate(db: Connection, path: Path, *, read_only: bool) -> None:
             f"{path} was written by a newer visdis (format {number}; this one reads up to {len(MIGRATIONS)}). "
             "Upgrade visdis, or choose another folder with --cache."
         )
-    for migration in () if read_only else MIGRATIONS[number:]:
+    if read_only:
+        if number < len(MIGRATIONS):
+            db.execute(_VIEWS_OF_FORMAT[number])
+        return
+    for migration in MIGRATIONS[number:]:
         db.execute(f"{migration}; UPDATE format SET number = number + 1")
 
 
