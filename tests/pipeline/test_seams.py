@@ -13,6 +13,7 @@ from visdis.errors import VisdisError
 from visdis.export.classifier import load_classifier, save_classifier
 from visdis.model.features import Features, Patches
 from visdis.model.similarity import unit
+from visdis.pipeline.support import memo
 from visdis.pipeline.support.memo import bare_code
 from visdis.pipeline.workspace import open_pipeline
 from visdis.sources.base import PictureSource
@@ -61,3 +62,15 @@ def test_a_steps_key_follows_its_code_and_not_its_comments():
     code = "def f(x):\n    return x + 1\n"
     assert bare_code('"""A module."""\ndef f(x):\n    """Adds."""\n    return (x + 1)  # one\n') == bare_code(code)
     assert bare_code(code.replace("1", "2")) != bare_code(code)
+
+
+@pytest.mark.parametrize("file", ["model/dmil.py", "model/localise.py"])
+def test_a_fine_tuned_networks_key_follows_the_code_of_its_loss_and_its_crops(file, tmp_path, monkeypatch):
+    for name in {file, *memo._CODE["finetune"]}:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("x = 1")
+    monkeypatch.setattr(memo, "_PACKAGE", tmp_path)
+    monkeypatch.setattr(memo, "_code", memo._code.__wrapped__)  # without its cache
+    before = memo.step_key("finetune")
+    (tmp_path / file).write_text("x = 2")
+    assert memo.step_key("finetune") != before

@@ -24,7 +24,13 @@ _CODE = {
     "localise": _SALIENCY,
     "clean": ("model/dmil.py", *_SALIENCY),
     "predict": ("types/classifier.py", *_SALIENCY),
-    "finetune": ("finetune/descent.py", "finetune/streams.py", "finetune/train.py"),
+    "finetune": (
+        "finetune/descent.py",
+        "finetune/streams.py",
+        "finetune/train.py",
+        "model/dmil.py",
+        "model/localise.py",
+    ),
 }
 
 
