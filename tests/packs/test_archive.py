@@ -12,7 +12,7 @@ import pytest
 import visdis
 from tests.packs.released import FOLDER
 from visdis.errors import VisdisError
-from visdis.packs.archive import open_archive
+from visdis.packs.archive import new_archive, open_archive
 
 SMALL = FOLDER / "format-1.visdis"
 
@@ -59,3 +59,20 @@ def test_a_killed_writer_leaves_nothing(tmp_path):
     """
     assert subprocess.run([sys.executable, "-c", script, tmp_path / "a.visdis"]).returncode == 9
     assert not list(tmp_path.iterdir())
+
+
+def test_a_kill_during_the_last_copy_hides_nothing_and_the_next_pack_sweeps_up(tmp_path):
+    script = """if True:
+        import os, pathlib, shutil, sys, visdis.packs.archive as archive
+        shutil.copyfileobj = lambda *_: os._exit(9)
+        with archive.new_archive(pathlib.Path(sys.argv[1])):
+            pass
+    """
+    path = tmp_path / "a[1].visdis"
+    path.write_bytes(b"the earlier pack")
+    assert subprocess.run([sys.executable, "-c", script, path]).returncode == 9
+    assert path.read_bytes() == b"the earlier pack"
+    assert all(file.name.startswith(path.name) for file in tmp_path.iterdir())
+    with new_archive(path):
+        pass
+    assert list(tmp_path.iterdir()) == [path]

@@ -1,18 +1,19 @@
 """The ZIP of a pack. Members are read by name and never unpacked, so no name can lead outside it."""
 
+import glob
 import hashlib
 import io
 import json
+import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
+from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
-from visdis.atomic import replacing
 from visdis.environment import VERSION
 from visdis.errors import VisdisError
 
@@ -124,17 +125,34 @@ class Draft:
 def new_archive(path: Path) -> Iterator[Draft]:
     """The file appears whole or not at all. It grows in one that the system removes even if visdis is killed."""
     try:
-        with replacing(path) as file, TemporaryFile(dir=path.parent) as growing:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryFile(dir=path.parent) as growing:
             with ZipFile(growing, "w") as archive:
                 yield (draft := Draft(archive))
                 draft.add(_CARD, json.dumps(draft.card).encode())
             if growing.tell() > MAX_BYTES or len(archive.infolist()) > 2 * MAX_PICTURES:
                 raise VisdisError(too_large(path))
             growing.seek(0)
-            with file.open("wb") as whole:
-                shutil.copyfileobj(growing, whole)
+            _save(growing, path)
     except OSError as error:
         raise VisdisError(f"{path} cannot be written ({error.strerror}). Make room, or name another file.") from error
+
+
+def _save(content: IO[bytes], path: Path) -> None:
+    """Copy the content to a neighbour, and rename that.
+
+    A kill during the copy leaves the neighbour. So it has a visible name that says what it is, and the next pack that
+    is saved to this path removes it.
+    """
+    for leftover in path.parent.glob(f"{glob.escape(path.name)}.{'[0-9a-f]' * 8}.partial"):
+        leftover.unlink(missing_ok=True)
+    partial = path.with_name(f"{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        with partial.open("wb") as file:
+            shutil.copyfileobj(content, file)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def too_large(path: Path) -> str:
