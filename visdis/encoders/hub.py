@@ -1,11 +1,11 @@
 """Models from the Hugging Face hub, at pinned revisions."""
 
-import io
 import threading
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from visdis.encoders.transfer import Transfer
 from visdis.environment import offline
 from visdis.errors import VisdisError
 from visdis.progress import first_done
@@ -57,27 +57,16 @@ MODELS = {
 
 
 class _Download:
-    """One file on its way. The hub's client goes on from what an interrupted one has left."""
+    """One file on its way, in a thread of its own."""
 
     def __init__(self, repository: str, file: str) -> None:
         self.path: Future[Path] = Future()
-        self.bars: list[Any] = []
-        threading.Thread(target=self._fetch, args=(repository, file), daemon=True).start()
+        self.transfer = Transfer(repository, MODELS[repository].revision, file)
+        threading.Thread(target=self._fetch, args=(repository,), daemon=True).start()
 
-    def _fetch(self, repository: str, file: str) -> None:
-        from huggingface_hub import hf_hub_download
-        from tqdm import tqdm
-
-        bars = self.bars
-
-        class Counting(tqdm):
-            def __init__(self, **options: Any) -> None:
-                super().__init__(initial=options.get("initial", 0), file=io.StringIO())
-                bars.append(self)
-
+    def _fetch(self, repository: str) -> None:
         try:
-            path = hf_hub_download(repository, file, revision=MODELS[repository].revision, tqdm_class=Counting)
-            self.path.set_result(Path(path))
+            self.path.set_result(self.transfer.run())
         except Exception as error:  # the hub's client has no one base class for its failures
             self.path.set_exception(
                 VisdisError(
@@ -106,7 +95,8 @@ def from_hub(repository: str, *files: str) -> Path:
     model, downloads = f"{repository} ({MODELS[repository].megabytes} MB)", prefetch(repository, *files)
 
     def note() -> str:
-        return f"Downloading {model}: {sum(bar.n for each in downloads for bar in each.bars) / 1e6:.0f} MB so far"
+        received = sum(download.transfer.received_bytes() for download in downloads)
+        return f"Downloading {model}: {received / 1e6:.0f} MB so far"
 
     for download in downloads:
         first_done([download.path], note).result()
