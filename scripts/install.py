@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -17,13 +18,23 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 SCRIPTS = Path(".venv", "Scripts" if os.name == "nt" else "bin")
 CPU_INDEX = os.environ.get("VISDIS_TORCH_INDEX") or "https://download.pytorch.org/whl/cpu"
+OLDEST_PYTHON = (3, 11)
+NEWEST_PYTHON = (3, 14)  # the locked numpy, scipy and torch have no wheels for a later one
+
+
+def is_supported(python: tuple[int, int]) -> bool:
+    return OLDEST_PYTHON <= python <= NEWEST_PYTHON
 
 
 def obstacle(python: tuple[int, int], build: str, release: str) -> str:
     """Why visdis cannot be installed, or empty. `build` is Python's own, and `release` that of macOS or glibc."""
     version = tuple(int(part) for part in release.split(".")[:2] if part)
-    if python < (3, 11):
-        return f"visdis needs Python 3.11 or later, and this is {python[0]}.{python[1]}. Run this with a newer one."
+    if not is_supported(python):
+        oldest, newest, this = ("{}.{}".format(*each) for each in (OLDEST_PYTHON, NEWEST_PYTHON, python))
+        return (
+            f"visdis needs Python {oldest} to {newest}, and this is {this}. "
+            f"Run this with one of those, as in: make run PYTHON=python{newest}"
+        )
     if build == "macos-x86_64":
         return "PyTorch has no build for Intel Macs. On Apple silicon, use an arm64 Python instead of this Intel one."
     if build == "macos-arm64":
@@ -37,6 +48,15 @@ def this_system() -> tuple[str, str]:
     if sys.platform == "darwin":
         return f"macos-{platform.machine()}", platform.mac_ver()[0]
     return sysconfig.get_platform(), platform.libc_ver()[1]
+
+
+def venv_is_unusable() -> bool:
+    """Say whether .venv was made by a Python that the locked versions cannot be installed for."""
+    config = ROOT / ".venv" / "pyvenv.cfg"
+    if not config.exists():
+        return False
+    version = re.search(r"^version\w* = (\d+)\.(\d+)", config.read_text(encoding="utf-8"), re.MULTILINE)
+    return version is not None and not is_supported((int(version[1]), int(version[2])))
 
 
 def has_nvidia_card() -> bool:
@@ -62,6 +82,10 @@ def main() -> int | str:
     reason = obstacle(sys.version_info[:2], *this_system())
     if reason:
         return reason
+    if venv_is_unusable():
+        print("Replacing .venv, which was made by a Python that visdis does not support.", flush=True)
+        if subprocess.call([sys.executable, "-m", "venv", "--clear", ROOT / ".venv"]):
+            return 1
     if not shutil.which("pip", path=str(ROOT / SCRIPTS)) and subprocess.call(
         [sys.executable, "-m", "venv", ROOT / ".venv"]
     ):

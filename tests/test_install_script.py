@@ -90,7 +90,11 @@ def test_without_a_gpu_the_script_and_the_dockerfile_take_the_cpu_build(indexes)
 
 
 @on_linux
-def test_where_that_index_cannot_be_reached_the_usual_build_is_taken(indexes):
+def test_an_unusable_venv_is_replaced_and_without_that_index_the_usual_build_is_taken(indexes):
+    """It starts from what a failed install under Python 3.15 leaves."""
+    Path(".venv/bin").mkdir(parents=True)
+    Path(".venv/bin/pip").touch(mode=0o755)
+    Path(".venv/pyvenv.cfg").write_text("home = /usr/bin\nversion = 3.15.0\n")
     with socket.socket() as refusing:
         refusing.bind(("127.0.0.1", 0))
         assert "Going on with the usual" in install(f"http://127.0.0.1:{refusing.getsockname()[1]}/cpu")
@@ -100,7 +104,8 @@ def test_where_that_index_cannot_be_reached_the_usual_build_is_taken(indexes):
 @pytest.mark.parametrize(
     ("python", "build", "release", "said"),
     [
-        ((3, 9), "macos-arm64", "15.1", "Python 3.11 or later, and this is 3.9"),
+        ((3, 9), "macos-arm64", "15.1", "Python 3.11 to 3.14, and this is 3.9"),
+        ((3, 15), "linux-x86_64", "2.36", "Python 3.11 to 3.14, and this is 3.15"),
         ((3, 12), "macos-x86_64", "15.1", "Intel Macs"),
         ((3, 12), "macos-arm64", "13.6.1", "macOS 14"),
         ((3, 12), "linux-x86_64", "2.17", "glibc 2.28"),
@@ -114,4 +119,4 @@ def test_what_cannot_work_is_said_at_once(python, build, release, said):
 
 def test_the_systems_that_torch_serves_pass():
     served = {"macos-arm64": "14.0", "linux-aarch64": "2.28", "linux-x86_64": "2.36", "win-amd64": ""}
-    assert not any(obstacle((3, 11), *system) for system in served.items())
+    assert not any(obstacle(python, *system) for python in ((3, 11), (3, 14)) for system in served.items())
