@@ -22,6 +22,7 @@ http {
       proxy_pass APP; proxy_http_version 1.1;
       proxy_set_header Host $http_host; proxy_set_header X-Forwarded-Proto https;
       proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection upgrade;
+      proxy_set_header Cookie COOKIES;
     }
   }
 }
@@ -29,11 +30,12 @@ http {
 
 
 @contextmanager
-def proxying(address, folder):
+def proxying(address, folder, *, strips_cookies=False):
     """Yields its port. /framed?host=H&page=P shows the app in a frame, from another site."""
     certificate = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key.pem -out cert.pem"
     subprocess.run(["openssl", *certificate.split()], cwd=folder, check=True, capture_output=True)
     port = free_port()
-    (folder / "nginx.conf").write_text(_CONFIG.replace("PORT", str(port)).replace("APP", address))
+    config = _CONFIG.replace("PORT", str(port)).replace("APP", address)
+    (folder / "nginx.conf").write_text(config.replace("COOKIES", '""' if strips_cookies else "$http_cookie"))
     with listening([NGINX, "-p", folder, "-c", "nginx.conf", "-e", "error.log"], port):
         yield port

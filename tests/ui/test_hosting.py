@@ -80,6 +80,19 @@ def test_community_cloud_serves_the_sample_without_the_networks(browser, tmp_pat
         expect(page.get_by_text("outside the folders that may be read")).to_be_visible()
 
 
+@needs_both
+def test_a_visitor_keeps_their_work_where_the_host_strips_cookies(browser, tmp_path):
+    with (
+        serving("visdis", "app", "--public", PACK) as address,
+        proxying(address, tmp_path, strips_cookies=True) as port,
+    ):
+        page = open_tab(browser, f"https://ann.streamlit.app:{port}")
+        expect(page.get_by_text("“shape” has 2 visual senses")).to_be_visible()
+        rename(page, "mine alone")
+        page.reload()
+        expect(page.locator(".vd-name", has_text="mine alone").first).to_be_visible()
+
+
 def test_community_cloud_installs_all_but_the_networks():
     whole, small = (
         {line for line in (folder / "requirements.txt").read_text().splitlines() if line[:1].isalpha()}

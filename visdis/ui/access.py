@@ -47,11 +47,17 @@ def may(allowance: str) -> bool:
 
 
 def token() -> str:
-    """A visitor's secret. Where the host passes no cookie on, it lasts until the page is reloaded."""
+    """Return the visitor's secret, which their cookie holds. A new visitor gets a new one."""
     if COOKIE not in st.session_state:
-        brought = str(st.context.cookies.get(COOKIE, ""))
-        st.session_state[COOKIE] = brought if re.fullmatch(r"[0-9a-f]{32}", brought) else secrets.token_hex(16)
+        st.session_state[COOKIE] = secrets.token_hex(16)
+        adopt_token(st.context.cookies.get(COOKIE))
     return str(st.session_state[COOKIE])
+
+
+def adopt_token(brought: object) -> None:
+    """Know the visitor by the secret that their browser has kept, if it is well formed."""
+    if isinstance(brought, str) and re.fullmatch(r"[0-9a-f]{32}", brought):
+        st.session_state[COOKIE] = brought
 
 
 def visitor_folder(cache: Path, jobs: Jobs) -> Path:

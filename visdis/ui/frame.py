@@ -44,15 +44,25 @@ def page(title: str, sentence: str) -> Iterator[None]:
     with st.sidebar.container(gap="xsmall"):
         for name, file in PAGES.items():
             st.page_link(file, label=name, icon=f":material/{_ICONS[name]}:", query_params=carried, width="stretch")
-    cookie = f"{access.COOKIE}={access.token()}" if access.is_public() else ""
     with st.sidebar.container(key="dropped"):
-        st.components.v2.component("visdis_page", js=_SCRIPT)(data={"cookie": cookie, "seconds": 7 * 86400})
+        _run_page_script()
         uploads.ask("A dropped pack", [SUFFIX], "dropped.pack")
     with st.container(gap=None, key="opening"):
         st.title(title, anchor=False)
         st.markdown(sentence)
     with faults_explained():
         yield
+
+
+def _run_page_script() -> None:
+    """Run page.js, which sets a visitor's cookie, and reports an earlier one that the host did not pass on."""
+
+    def adopt_kept_token() -> None:
+        access.adopt_token(st.session_state["page_script"].get("kept"))
+
+    cookie = {"name": access.COOKIE, "token": access.token(), "seconds": 7 * 86400} if access.is_public() else None
+    script = st.components.v2.component("visdis_page", js=_SCRIPT)
+    script(key="page_script", data={"cookie": cookie}, on_kept_change=adopt_kept_token)
 
 
 def forward(name: str, **settings: str) -> None:

@@ -1,10 +1,19 @@
 // What every page needs of the browser: the visitor's cookie, a pack dropped anywhere, and links that show their page.
-export default function ({ data }) {
-  if (data.cookie) {
-    // Spaces and Community Cloud show the app in a frame, where only a partitioned cookie is kept.
-    const reach = location.protocol === "https:" ? "SameSite=None; Secure; Partitioned" : "SameSite=Lax";
-    document.cookie = `${data.cookie}; Path=/; Max-Age=${data.seconds}; ${reach}`;
+
+function keepCookie({ name, token, seconds }, report) {
+  // Community Cloud strips cookies from requests, so there the server learns of an earlier token only from here.
+  const kept = document.cookie.match(new RegExp(`(?:^|; )${name}=([0-9a-f]{32})(?:;|$)`))?.[1];
+  if (kept && kept !== token) {
+    report(kept);
+    return;
   }
+  // Spaces and Community Cloud show the app in a frame, where only a partitioned cookie is kept.
+  const reach = location.protocol === "https:" ? "SameSite=None; Secure; Partitioned" : "SameSite=Lax";
+  document.cookie = `${name}=${token}; Path=/; Max-Age=${seconds}; ${reach}`;
+}
+
+export default function ({ data, setTriggerValue }) {
+  if (data.cookie) keepCookie(data.cookie, (kept) => setTriggerValue("kept", kept));
   window.visdisPage?.abort(); // Streamlit calls this again at every redraw
   const listening = (window.visdisPage = new AbortController());
   const on = (type, act) => document.addEventListener(type, act, { signal: listening.signal, capture: true });
