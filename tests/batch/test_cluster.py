@@ -101,10 +101,10 @@ def test_the_driver_fetches_from_limited_hosts_and_its_contact_ends_with_it(batc
         client.run(lambda: hosts.LIMITS.pop("127.0.0.1"))
     assert len(row["senses"]) == 2 and not row["complete"]
 
+    assert "first@example.org" in client.run(os.getenv, "VISDIS_CONTACT").values()
     monkeypatch.delenv("VISDIS_CONTACT")
-    web.log.clear()
     batch("--cache", tmp_path / "other", keywords=["alpha", "beta"])
-    assert {"first@" in request.headers["User-Agent"] for request in web.requests("commons")} == {False}
+    assert "first@example.org" not in client.run(os.getenv, "VISDIS_CONTACT").values()
 
 
 def test_a_failed_keyword_is_listed_first_and_a_second_run_repeats_no_other(batch, web, tmp_path, caplog):
