@@ -25,6 +25,7 @@ MIN_ZIPF_OF_NAME = 3.0
 MIN_ZIPF_OF_NOUN = 3.2
 MIN_ZIPF_OF_OTHER_WORD = 3.7
 TWO_WORD_HEADWORDS = 600
+UNMARKED_OBSCENITIES = ("glory hole", "pubic hair")  # WordNet files these under lockers and hair
 
 
 def required_frequency(word: str, wordnet: WordNet) -> float:
@@ -57,6 +58,18 @@ def single_words(dictionary: Dictionary) -> list[str]:
     return picked
 
 
+def is_obscene(phrase: str, dictionary: Dictionary) -> bool:
+    """Say whether the phrase names something unfit to show, or holds a word that is mainly an obscenity."""
+    wordnet = dictionary.wordnet
+    if phrase in UNMARKED_OBSCENITIES:
+        return True
+    if any(dictionary.unfit & wordnet.above(sense) for sense in wordnet.senses[phrase]):
+        return True
+    obscenities = wordnet.named("obscenity", "obscenity.2")
+    first_senses = [wordnet.senses[word][0] for word in phrase.split() if word in wordnet.senses]
+    return any(obscenities.intersection(wordnet.synsets[sense].usages) for sense in first_senses)
+
+
 def word_pairs(dictionary: Dictionary) -> list[str]:
     """Return the commonest two-word names of things and places, such as "ice cream" and "new york"."""
     wordnet = dictionary.wordnet
@@ -68,7 +81,8 @@ def word_pairs(dictionary: Dictionary) -> list[str]:
         main_sense = wordnet.synsets[wordnet.senses[phrase][0]]
         if main_sense.file != PEOPLE_FILE and (main_sense.file in CONCRETE_FILES or main_sense.marked):
             picked.append(phrase)
-    return picked[:TWO_WORD_HEADWORDS]
+    commonest = picked[:TWO_WORD_HEADWORDS]
+    return [phrase for phrase in commonest if not is_obscene(phrase, dictionary)]
 
 
 def main(folder: Path) -> None:

@@ -43,6 +43,12 @@ def test_it_holds_no_slur():
     assert [found.group() for found in SLURS.finditer(TEXT.lower())] == []
 
 
+def test_no_two_word_headword_is_obscene():
+    phrases = {line for line in HEADWORDS_FILE.read_text(encoding="utf-8").splitlines() if " " in line}
+    assert phrases.isdisjoint({"black cock", "cock sucking", "glory hole", "hand job", "pubic hair"})
+    assert {"black hole", "naked eye", "tool kit"} <= phrases
+
+
 def test_looking_up_gives_what_parsing_the_whole_file_does(entries):
     headwords = list(entries)
     for headword in [*headwords[::100], headwords[-1], "ice cream"]:
