@@ -115,11 +115,27 @@ def test_the_card_names_both_models(folder):
     assert "dinov2" in dinov2 and "siglip" in siglip
 
 
-def test_a_classifier_of_format_1_still_sorts(table):
-    """The first release wrote it, from results that had no queries."""
+def test_a_parameter_that_visdis_no_longer_has_is_ignored(folder, result):
+    params = json.loads((folder / "classifier.json").read_text())["params"]
+    edit(folder, params=params | {"removed": "on", "preset": "paper"})
+    assert load_classifier(folder).params == result.classifier.params
+
+
+@pytest.mark.parametrize(
+    ("released", "senses", "scores"),
+    [
+        ("format-1", ["shape", "shape (checker)", ""], [0.9767, 0.9936, 0.234]),
+        ("format-2", ["ring shape", "grid shape", "grid shape"], [1.0521, 1.0539, 0.6431]),
+        ("format-3", ["ring shape", "grid shape", ""], [0.9858, 0.9975, 0.2445]),
+    ],
+)
+def test_a_classifier_of_each_released_format_gives_the_scores_that_it_gave(table, released, senses, scores):
+    """The scores are those of release c058193, which also wrote format 3. Noise's varies most with the processor."""
     files = [table.parent / f"images/{kind}-0.png" for kind in ("ring", "grid", "junk")]
-    sorted_into = visdis.load_classifier(Path(__file__).parent / "format-1").classify(*files)
-    assert sorted_into.sense.fillna("").tolist() == ["shape", "shape (checker)", ""]
+    sorted_into = visdis.load_classifier(Path(__file__).parent / released).classify(*files)
+    assert sorted_into.sense.fillna("").tolist() == senses
+    assert sorted_into.score[:2].tolist() == pytest.approx(scores[:2], abs=0.02)
+    assert sorted_into.score[2] == pytest.approx(scores[2], abs=0.1)
 
 
 @pytest.mark.parametrize("released", ["format-2", "format-3"])

@@ -14,5 +14,5 @@ def test_a_small_object_is_found_by_its_crop_in_a_run_and_in_its_export(cache, t
     twice = [
         each.classify(pictures)["sense"].notna().tolist() for each in (found, visdis.load_classifier(tmp_path / "set"))
     ]
-    monkeypatch.setattr("visdis.pipeline.steps.crops._HOPELESS", 1)
+    monkeypatch.setattr("visdis.pipeline.steps.crops.MIN_SCORE_FOR_CROP", 1)
     assert twice[0] == twice[1] and sum(twice[0]) > found.classify(pictures)["sense"].notna().sum()

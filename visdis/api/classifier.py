@@ -10,6 +10,7 @@ from visdis.api.inputs import hits_of, prediction_frame
 from visdis.environment import typed_path
 from visdis.export import classifier as saved
 from visdis.export.boxes import detect_in_files
+from visdis.export.classify import classify_files
 from visdis.pipeline.workspace import StrPath
 from visdis.types import Classifier
 
@@ -42,7 +43,7 @@ class SenseClassifier:
             the probabilities by sense. With the detector also boxes, with every instance and its confidence.
         """
         with TemporaryDirectory() as folder:
-            predictions, skipped = saved.classify_files(self._classifier.at(threshold), hits_of(pictures, Path(folder)))
+            predictions, skipped = classify_files(self._classifier.at(threshold), hits_of(pictures, Path(folder)))
             if self._boxes == "detector":
                 predictions = detect_in_files(predictions)
         return prediction_frame(None, predictions, skipped, self.senses)

@@ -13,7 +13,7 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("pictures", metavar="PICTURES", nargs="+", help="files and folders to sort")
     parser.add_argument("--backbone", metavar="NAME", help="where the backbone's weights are now, if they have moved")
     parser.add_argument(
-        "--boxes", choices=TUNABLES["boxes"].choices, help="who boxes the pictures (default: as in the exported run)"
+        "--boxes", choices=TUNABLES["boxes"].choices, help="what finds the boxes (default: as in the exported run)"
     )
     parser.add_argument(
         "--threshold", metavar="P", type=float, help="the least probability to accept (default: the run's strictness)"
@@ -26,11 +26,13 @@ def execute(args: Namespace) -> int:
     from visdis.cli.console import progress_bar, show_json
     from visdis.cli.run import show_predictions
     from visdis.export.boxes import detect_in_files
-    from visdis.export.classifier import classify_files, load_classifier
+    from visdis.export.classifier import load_classifier
+    from visdis.export.classify import classify_files
     from visdis.pipeline.workspace import local_hits
     from visdis.types import prediction_json
 
-    if not (hits := local_hits(args.pictures)):
+    hits = local_hits(args.pictures)
+    if not hits:
         raise VisdisError(f"There is no picture in {', '.join(args.pictures)}.")
     classifier = load_classifier(args.folder, args.backbone).at(args.threshold)
     with progress_bar() as progress:

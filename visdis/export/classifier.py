@@ -1,159 +1,177 @@
-"""The classifier as a folder of safetensors and JSON, and its use on new pictures without the cache."""
+"""Saves a classifier as a folder of safetensors and JSON, and reads every released format back."""
 
 import hashlib
-import json
 import shutil
-from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel, ValidationError
 from safetensors.numpy import load, save
 
 from visdis.encoders.backbones import Backbone, find_backbone
 from visdis.encoders.hub import MODELS
-from visdis.encoders.pictures import PREPROCESSING, backbone_encoder
+from visdis.encoders.pictures import PREPROCESSING
 from visdis.encoders.siglip import SiglipText
 from visdis.environment import VERSION
-from visdis.errors import BadPicture, VisdisError
-from visdis.images.decode import compact, decode
+from visdis.errors import VisdisError
+from visdis.model.arrays import Arrays
 from visdis.model.weights import BY_LOOK, Weights, fitted
-from visdis.params import Params
-from visdis.pipeline.steps.crops import with_second_look
-from visdis.pipeline.steps.localise import read_images
-from visdis.progress import Progress, silent
-from visdis.sources.locations import Locations
-from visdis.types import Classifier, Hit, Picture, Prediction, Skipped, picture_id
+from visdis.params import TUNABLES, Params
+from visdis.types import Classifier
 from visdis.types.classifier import NO_SENSE
+from visdis.types.released import CentreClassifier
 
 FORMAT = 4
-CARD, WEIGHTS, NETWORKS = "classifier.json", "weights.safetensors", "networks.safetensors"
+CONFIG, WEIGHTS, NETWORKS = "classifier.json", "weights.safetensors", "networks.safetensors"
 _REGRESSIONS = ("member", "member" + BY_LOOK)
+_FIRST_FORMAT_WITH_EXEMPLARS = 3
+
+
+class _Versioned(BaseModel):
+    """What classifier.json holds in every format, later ones included."""
+
+    format: int
+
+
+class _BackboneConfig(BaseModel):
+    revision: str  # where the weights came from
+    identity: str  # the same wherever they lie
+
+
+class _Config(_Versioned):
+    """The contents of classifier.json."""
+
+    visdis: str  # the version that wrote it
+    keyword: str
+    senses: list[str]
+    params: dict[str, Any]
+    backbone: _BackboneConfig
+    models: list[str] = []  # the backbone, and SigLIP if it is used. Format 1 has no such list
+    preprocessing: str
+    sha256: dict[str, str]  # by file name
 
 
 def save_classifier(classifier: Classifier, folder: Path) -> None:
-    """The backbone is named, not copied."""
+    """Write the classifier's weights and classifier.json. The pretrained models are named, not copied."""
     folder.mkdir(parents=True, exist_ok=True)
-    fit = classifier.fit
-    terms = {f"{title}/{name}": weight for title in _REGRESSIONS for name, weight in fit.regressions[title].items()}
-    arrays = {**classifier.weights, **terms, "mean_picture": fit.mean_picture}
-    # The nouns are most of the file.
-    weights = {name: np.ascontiguousarray(a, np.float16 if name == "nouns" else None) for name, a in arrays.items()}
-    (folder / WEIGHTS).write_bytes(save(weights))
+    (folder / WEIGHTS).write_bytes(save(_tensors(classifier)))
+    files = [WEIGHTS]
     if classifier.networks:
         if not classifier.networks.exists():
             raise VisdisError("The cache was cleaned while this keyword was in use. Run it again.")
         shutil.copyfile(classifier.networks, folder / NETWORKS)
+        files.append(NETWORKS)
     backbone = find_backbone(classifier.params.backbone)
-    revision, identity = (classifier.own_encoder or name for name in (backbone.revision, _identity(backbone)))
-    card = {
-        "format": FORMAT,
-        "visdis": VERSION,
-        "keyword": classifier.keyword,
-        "senses": list(classifier.senses),
-        "params": asdict(classifier.params),
-        "backbone": {"revision": revision, "identity": identity},
-        "models": [revision, *([SiglipText.revision] if classifier.uses_meaning else [])],
-        "preprocessing": PREPROCESSING,
-        "sha256": {name: _sha256(folder / name) for name in (WEIGHTS, *([NETWORKS] if classifier.networks else []))},
-    }
-    (folder / CARD).write_text(json.dumps(card, indent=2) + "\n", encoding="utf-8")
+    revision = classifier.own_encoder or backbone.revision
+    config = _Config(
+        format=FORMAT,
+        visdis=VERSION,
+        keyword=classifier.keyword,
+        senses=list(classifier.senses),
+        params=asdict(classifier.params),
+        backbone=_BackboneConfig(revision=revision, identity=classifier.own_encoder or _identity(backbone)),
+        models=[revision, SiglipText.revision] if classifier.uses_meaning else [revision],
+        preprocessing=PREPROCESSING,
+        sha256={name: _sha256(folder / name) for name in files},
+    )
+    (folder / CONFIG).write_text(config.model_dump_json(indent=2, ensure_ascii=True) + "\n", encoding="utf-8")
 
 
 def load_classifier(folder: Path, backbone: str | None = None) -> Classifier:
-    """From a classifier's folder, or the export that holds it. `backbone` says where the same weights are now."""
-    if (folder / "classifier" / CARD).exists():
+    """Read a classifier's folder, or the export that holds it. `backbone` says where the same weights are now."""
+    if (folder / "classifier" / CONFIG).exists():
         folder /= "classifier"
-    if not (folder / CARD).exists():
+    if not (folder / CONFIG).exists():
         raise VisdisError(f"{folder} holds no classifier. Name a folder that `visdis export` wrote.")
     try:
-        card = json.loads((folder / CARD).read_bytes())
-        _check_format(card, folder)
-        classifier = _read(card, folder, backbone)
-        revision, identity = card["backbone"]["revision"], card["backbone"]["identity"]
+        config = _read_config(folder)
+        classifier = _read_classifier(config, folder, backbone)
     except OSError as error:
         raise VisdisError(f"{error.filename} cannot be read ({error.strerror}). Copy the folder again.") from error
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise _damaged(folder / CARD) from error
-    at_hand = find_backbone(classifier.params.backbone)
-    # Until format 3, torchvision's name stood for the weights that now come from the hub.
-    if identity not in (_identity(at_hand), at_hand.repository and f"{at_hand.architecture} IMAGENET1K_V1"):
-        raise VisdisError(
-            f"This classifier was trained on the backbone {revision}, but the one here is {at_hand.revision}, "
-            "whose weights differ. Name a copy of the first with --backbone, or export again."
-        )
+    except (ValidationError, KeyError, TypeError) as error:
+        raise _damaged(folder / CONFIG) from error
+    _check_backbone(config.backbone, find_backbone(classifier.params.backbone))
     return classifier
 
 
-def classify_files(
-    classifier: Classifier, hits: Sequence[Hit], progress: Progress = silent
-) -> tuple[list[Prediction], list[Skipped]]:
-    """Sort local pictures as a run would, which sees a large one as the store's small copy."""
-    predictions, skipped = [], []
-    size = backbone_encoder(classifier.params.backbone).batch_size
-    for start in range(0, len(hits), size):
-        progress("Sorting the pictures", start, len(hits))
-        pictures, files = [], {}
-        for hit in hits[start : start + size]:
-            [(_, data)] = Locations().read([hit])
-            try:
-                if isinstance(data, BadPicture):
-                    raise data
-                data = compact(data)
-            except BadPicture as fault:
-                skipped.append(Skipped(hit.file, str(fault)))
-            else:
-                pictures.append(Picture(picture_id(data), hit))
-                files[pictures[-1].id] = data
-        if pictures:
-            predictions += _sort_twice(classifier, pictures, files)
-    return predictions, skipped
+def _tensors(classifier: Classifier) -> Arrays:
+    """Return the classifier's arrays, with each weight of its regressions as "regression/feature"."""
+    tensors = {**classifier.weights, "mean_picture": classifier.fit.mean_picture}
+    for regression in _REGRESSIONS:
+        for feature, weight in classifier.fit.regressions[regression].items():
+            tensors[f"{regression}/{feature}"] = np.array([weight])
+    if "nouns" in tensors:  # which are most of the file
+        tensors["nouns"] = tensors["nouns"].astype(np.float16)
+    return {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
 
 
-def _sort_twice(classifier: Classifier, pictures: Sequence[Picture], files: Mapping[str, bytes]) -> list[Prediction]:
-    def sort(some: Sequence[bytes]) -> list[Prediction]:
-        images = list(map(decode, some))
-        meanings = (
-            backbone_encoder(SiglipText.pictures).encode(images).whole.astype(np.float32)
-            if classifier.uses_meaning
-            else None
-        )
-        whole, output = read_images(backbone_encoder(classifier.params.backbone), classifier, images)
-        return classifier.decide(pictures[: len(some)], whole, classifier.measure(output), meanings)
-
-    first = sort([files[picture.id] for picture in pictures])
-    return with_second_look(classifier, first, lambda picture: decode(files[picture.id]), sort)
-
-
-def _check_format(card: dict[str, Any], folder: Path) -> None:
-    if card["format"] > FORMAT:
+def _read_config(folder: Path) -> _Config:
+    text = (folder / CONFIG).read_bytes()
+    stored_format = _Versioned.model_validate_json(text).format
+    if stored_format > FORMAT:
         raise VisdisError(
-            f"{folder} was written by a newer visdis (format {card['format']}; this one reads up to {FORMAT}). "
+            f"{folder} was written by a newer visdis (format {stored_format}; this one reads up to {FORMAT}). "
             "Upgrade visdis."
         )
-    if card["preprocessing"] != PREPROCESSING:
+    config = _Config.model_validate_json(text)
+    if config.preprocessing != PREPROCESSING:
         raise VisdisError(
-            f"{folder} was written by visdis {card['visdis']}, which prepared pictures in another way. "
+            f"{folder} was written by visdis {config.visdis}, which prepared pictures in another way. "
             "Use that version, or export again."
+        )
+    return config
+
+
+def _read_classifier(config: _Config, folder: Path, backbone: str | None) -> Classifier:
+    """Build the classifier. What older formats lack is made up for here, so that no other code knows of them."""
+    # A parameter that visdis no longer has shaped the training, and is not needed to classify.
+    values = {name: value for name, value in config.params.items() if name in TUNABLES}
+    if backbone:
+        values["backbone"] = backbone
+    weights = load(_verified(folder / WEIGHTS, config).read_bytes())
+    networks = _verified(folder.resolve() / NETWORKS, config) if NETWORKS in config.sha256 else None
+    if config.format == 1:  # which had neither SigLIP nor merged senses
+        values["meaning"] = "off"
+        weights.setdefault("owners", np.arange(len(weights["centres"])))
+    params = Params.of(**values)
+
+    senses = tuple(config.senses)
+    named_owners = set(weights["owners"]) - {NO_SENSE}
+    if len(senses) != len(named_owners) or (params.training == "finetune") != bool(networks):
+        raise _damaged(folder / CONFIG)
+    if config.format < _FIRST_FORMAT_WITH_EXEMPLARS:
+        return CentreClassifier(config.keyword, senses, params, weights, networks)
+    fit = _pop_fit(weights) if "mean_picture" in weights else fitted()  # the first files of format 3 hold none
+    return Classifier(config.keyword, senses, params, weights, networks, fit=fit)
+
+
+def _pop_fit(weights: Arrays) -> Weights:
+    """Take the regressions that `_tensors` added back out of the arrays."""
+    regressions: dict[str, dict[str, float]] = {regression: {} for regression in _REGRESSIONS}
+    for name in list(weights):
+        regression, _, feature = name.partition("/")
+        if feature:
+            regressions[regression][feature] = weights.pop(name).item()
+    return Weights(regressions, weights.pop("mean_picture"))
+
+
+def _check_backbone(trained_on: _BackboneConfig, at_hand: Backbone) -> None:
+    identities = [_identity(at_hand)]
+    if at_hand.repository:  # until format 3, torchvision's name stood for the weights that now come from the hub
+        identities.append(f"{at_hand.architecture} IMAGENET1K_V1")
+    if trained_on.identity not in identities:
+        raise VisdisError(
+            f"This classifier was trained on the backbone {trained_on.revision}, but the one here is "
+            f"{at_hand.revision}, whose weights differ. Name a copy of the first with --backbone, or export again."
         )
 
 
-def _read(card: dict[str, Any], folder: Path, backbone: str | None) -> Classifier:
-    params = Params.of(**{"meaning": "off", **card["params"], **({"backbone": backbone} if backbone else {})})
-    networks = folder.resolve() / NETWORKS if NETWORKS in card["sha256"] else None
-    for file in filter(None, (folder / WEIGHTS, networks)):
-        if _sha256(file) != card["sha256"][file.name]:
-            raise _damaged(file)
-    weights, senses = load((folder / WEIGHTS).read_bytes()), tuple(map(str, card["senses"]))
-    if len(senses) != len(set(weights.get("owners", range(len(weights["centres"])))) - {NO_SENSE}) or (
-        params.training == "finetune"
-    ) != bool(networks):
-        raise _damaged(folder / CARD)
-    terms = {tuple(name.split("/")): weights.pop(name).item() for name in list(weights) if "/" in name}
-    regressions = {title: {name: w for (of, name), w in terms.items() if of == title} for title in _REGRESSIONS}
-    fit = Weights(regressions, weights.pop("mean_picture")) if terms else fitted()
-    return Classifier(str(card["keyword"]), senses, params, weights, networks, fit=fit)
+def _verified(file: Path, config: _Config) -> Path:
+    if _sha256(file) != config.sha256[file.name]:
+        raise _damaged(file)
+    return file
 
 
 def _damaged(file: Path) -> VisdisError:
@@ -161,7 +179,7 @@ def _damaged(file: Path) -> VisdisError:
 
 
 def _identity(backbone: Backbone) -> str:
-    """The same wherever the weights lie, which a revision is not."""
+    """Return a name for the weights that is the same wherever they lie, which a revision is not."""
     if backbone.repository:  # so that a pack's classifier can be saved without the model
         return MODELS[backbone.repository].sha256
     if backbone.weights is None:

@@ -1,4 +1,7 @@
-"""The trained classifier: it sorts any picture into a keyword's senses, or none of them."""
+"""The trained classifier: it sorts any picture into a keyword's senses, or none of them.
+
+visdis/export/predict.py does the same arithmetic without visdis. A change to the scores belongs in both.
+"""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
@@ -15,10 +18,10 @@ from visdis.model.similarity import unit
 from visdis.model.weights import Weights, fitted
 from visdis.params import Params
 from visdis.types.picture import Picture
-from visdis.types.released import released_scores
 from visdis.types.sense import Prediction
 
 NO_SENSE = -1  # the owner of a class whose pictures are "none of these"
+_RULED_OUT = "more like what you ruled out"
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,16 @@ class HeadOutput:
     logits: Floats  # (n, classes)
 
 
+@dataclass(frozen=True)
+class Scores:
+    """How n pictures score, before the threshold is applied."""
+
+    logits: Floats  # (n, classes)
+    shares: Floats  # (n, senses): the probability of each sense, if the picture has one
+    before_ruling_out: Floats  # (n, senses): the probability of each sense
+    final: Floats  # (n, senses): the same, lowered where the picture is like what the user ruled out
+
+
 @dataclass(frozen=True, eq=False)
 class Classifier:
     """Its heads tell classes apart. A class is a sense, or one of several that the user merged into one."""
@@ -36,23 +49,27 @@ class Classifier:
     keyword: str
     senses: tuple[str, ...]
     params: Params
-    # "common", "curve", "owners" (each class's sense), and all that `describe_classes` makes; for frozen heads also
-    # "sgn" and "dmil". `released_scores` says what formats 1 and 2 hold in place of a description.
+    # "common", "curve", "owners" and all that `describe_classes` makes; for frozen heads also "sgn" and "dmil".
     weights: Arrays
     networks: Path | None = None  # the fine-tuned SGN and DMIL
     own_encoder: str = ""  # the key of the user's encoder, if that took the backbone's place
     threshold: float | None = None  # in place of the strictness
-    fit: Weights = field(
-        default_factory=fitted
-    )  # a saved one keeps its own, so that a new fit moves none of its scores
+    # A saved classifier keeps its own, so that a new fit moves none of its scores.
+    fit: Weights = field(default_factory=fitted)
 
     @property
     def uses_meaning(self) -> bool:
         return "nouns" in self.weights
 
     @property
+    def tries_crops(self) -> bool:
+        """Whether a refused picture is classified again by its box. Fine-tuned networks see the box anyway."""
+        return not self.networks
+
+    @property
     def owners(self) -> Rows:
-        return self.weights.get("owners", np.arange(len(self.senses)))
+        """The index of each class's sense."""
+        return self.weights["owners"]
 
     @property
     def cut(self) -> float:
@@ -60,7 +77,7 @@ class Classifier:
         return localise.CUT if self.params.saliency == "mended" and not self.networks else 0
 
     def at(self, threshold: float | None) -> "Classifier":
-        """With another least probability at which a picture gets its sense."""
+        """Return a copy with another least probability at which a picture gets its sense."""
         if threshold is not None and not 0 <= threshold <= 1:
             raise VisdisError(f"The threshold must be a probability from 0 to 1, not {threshold:g}.")
         return replace(self, threshold=threshold)
@@ -75,65 +92,76 @@ class Classifier:
         return replace(self, senses=senses, weights={**self.weights, "owners": numbers[self.owners]})
 
     def read_features(self, whole: Floats, patches: Patches) -> HeadOutput:
-        """What the frozen heads see."""
+        """Apply the frozen heads to the backbone's embeddings and feature maps."""
         maps = patches.maps(self.weights["sgn"])
-        logits = localise.instances(self._vectors(whole), patches, maps, self.params.instance) @ self.weights["dmil"].T
+        instances = localise.instances(self._centred(whole), patches, maps, self.params.instance)
+        logits = instances @ self.weights["dmil"].T
         return HeadOutput(maps.reshape(*logits.shape, patches.side, patches.side), logits)
 
     def measure(self, output: HeadOutput) -> Arrays:
-        """For each picture and class: DMIL's logit, and SGN's peak and box."""
-        return {
-            "logits": output.logits,
-            "peaks": localise.peaks(output.maps.reshape(*output.logits.shape, -1)),
-            "boxes": np.array([[localise.box_of(saliency, self.cut) for saliency in maps] for maps in output.maps]),
-        }
+        """Return DMIL's logit and SGN's box, for each picture and class."""
+        boxes = [[localise.box_of(saliency, self.cut) for saliency in maps] for maps in output.maps]
+        return {"logits": output.logits, "boxes": np.array(boxes)}
 
     def decide(
         self, pictures: Iterable[Picture], whole: Floats, measured: Arrays, meanings: Floats | None = None
     ) -> list[Prediction]:
-        """`meanings` are the image-text model's vectors, with NaN for a picture that it has not seen."""
-        looks, logits = self._vectors(whole), measured["logits"]
-        mended, least = (
-            self.params.outliers == "mended",
-            self.params.strictness if self.threshold is None else self.threshold,
-        )
-        if "exemplars" in self.weights:
-            odds = clean.log_odds(self.weights, looks, meanings, self.fit)
-            # DMIL has its say in which class it is, and none in whether it is any.
-            logits = logits + odds * mended
-            shares = softmax(logits, axis=1)
-            by_sense = self.owners[:, None] == np.arange(len(self.senses))
-            belongs = clean.probabilities(odds).sum(axis=1, keepdims=True) if mended else 1
-            chances, unbarred = shares @ by_sense, belongs * shares @ by_sense
-            scores = belongs * shares * self._wanted(looks, meanings) @ by_sense
-        else:
-            peaks = None if self.networks else measured["peaks"]
-            logits, scores = released_scores(self.weights, looks, logits, peaks, meanings)
-            chances = softmax(self.by_sense(logits), axis=1)
-            scores = unbarred = self.by_sense(scores) if mended else chances
-        nearest = chances.argmax(axis=1)
-        best = np.where(self.owners == nearest[:, None], logits, -np.inf).argmax(axis=1)
-        rows = (array.astype(float).round(4).tolist() for array in (chances, scores))
-        boxes = measured["boxes"][np.arange(len(best)), best].tolist()
-        predictions, passing = [], unbarred[np.arange(len(best)), nearest] >= least
-        for picture, at, chance, each, box, passes in zip(pictures, nearest, *rows, boxes, passing, strict=True):
-            sense = self.senses[at] if each[at] >= least else None
-            found = Prediction(picture, sense, self.senses[at], each[at], tuple(box), tuple(chance), tuple(each))
-            predictions.append(replace(found, barred="more like what you ruled out") if passes and not sense else found)
+        """Give each picture its likeliest sense, or none if that stays under the threshold.
+
+        `whole` holds the backbone's embeddings, and `meanings` SigLIP's, with NaN for a picture that has none.
+        """
+        scores = self._score(self._centred(whole), measured, meanings)
+        threshold = self.params.strictness if self.threshold is None else self.threshold
+        nearest_senses = scores.shares.argmax(axis=1)
+        best_classes = np.where(self.owners == nearest_senses[:, None], scores.logits, -np.inf).argmax(axis=1)
+        shares = scores.shares.astype(float).round(4).tolist()
+        final = scores.final.astype(float).round(4).tolist()
+
+        predictions = []
+        for row, (picture, nearest) in enumerate(zip(pictures, nearest_senses, strict=True)):
+            is_accepted = final[row][nearest] >= threshold
+            is_ruled_out = not is_accepted and scores.before_ruling_out[row, nearest] >= threshold
+            prediction = Prediction(
+                picture,
+                sense=self.senses[nearest] if is_accepted else None,
+                nearest=self.senses[nearest],
+                score=final[row][nearest],
+                box=tuple(measured["boxes"][row, best_classes[row]].tolist()),
+                probabilities=tuple(shares[row]),
+                scores=tuple(final[row]),
+                barred=_RULED_OUT if is_ruled_out else "",
+            )
+            predictions.append(prediction)
         return predictions
 
     def by_sense(self, values: Floats) -> Floats:
-        """From (n, classes, ...) to (n, senses, ...), where a sense has the best of its classes."""
+        """Reduce (n, classes, ...) to (n, senses, ...), where a sense has the best of its classes."""
         return np.stack([values[:, self.owners == sense].max(axis=1) for sense in range(len(self.senses))], axis=1)
 
-    def _wanted(self, looks: Floats, meanings: Floats | None) -> Floats:
-        """Shape (n, classes): the chance that a picture is nothing that the user ruled out."""
-        chance = np.ones((len(looks), len(self.owners)))
-        if "separators" in self.weights:
-            chance *= 1 - unwanted.by_pictures(self.weights["separators"], looks if meanings is None else meanings)
-        if "unwanted" in self.weights and meanings is not None:
-            chance *= 1 - unwanted.by_words(self.weights, meanings)
-        return chance
+    def _score(self, embeddings: Floats, measured: Arrays, meanings: Floats | None) -> Scores:
+        logits = measured["logits"]
+        belongs_to_any = np.ones((len(logits), 1))
+        if self.params.outliers == "mended":
+            # DMIL has its say in which class it is, and none in whether it is any.
+            odds = clean.log_odds(self.weights, embeddings, meanings, self.fit)
+            logits = logits + odds
+            belongs_to_any = clean.probabilities(odds).sum(axis=1, keepdims=True)
+        shares = softmax(logits, axis=1)
+        probabilities = belongs_to_any * shares
+        wanted = probabilities * self._not_ruled_out(embeddings, meanings)
+        owned = self.owners[:, None] == np.arange(len(self.senses))  # (classes, senses)
+        return Scores(logits, shares @ owned, probabilities @ owned, wanted @ owned)
 
-    def _vectors(self, whole: Floats) -> Floats:
+    def _not_ruled_out(self, embeddings: Floats, meanings: Floats | None) -> Floats:
+        """Return the probability, of shape (n, classes), that a picture is nothing that the user ruled out."""
+        probability = np.ones((len(embeddings), len(self.owners)))
+        if "separators" in self.weights:
+            vectors = embeddings if meanings is None else meanings
+            probability *= 1 - unwanted.by_pictures(self.weights["separators"], vectors)
+        if "unwanted" in self.weights and meanings is not None:
+            probability *= 1 - unwanted.by_words(self.weights, meanings)
+        return probability
+
+    def _centred(self, whole: Floats) -> Floats:
+        """Return the embeddings without what all the keyword's pictures share."""
         return unit(unit(whole.astype(np.float32)) - self.weights["common"])

@@ -1,21 +1,21 @@
 """A second look at a new picture that was refused. Its object may be small, so SGN's box is sorted by itself.
 
-As in DMIL, the better of the two instances speaks for the picture.
+As in DMIL, the better of the two instances speaks for the picture. visdis/export/predict.py does the same.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-import numpy as np
 from PIL import Image
 
 from visdis.images.decode import encode
 from visdis.model.arrays import Box
 from visdis.types import Classifier, Picture, Prediction
 
-_HOPELESS = 0.01  # a score under which a picture is not worth the models' time
-_LEAST_SIDE = 0.45  # of the picture's, as a smaller crop is mostly blur
-_SIDE = 448  # pixels, as the store keeps them
+MIN_SCORE_FOR_CROP = 0.01  # under which a picture is not worth the models' time
+MIN_CROP_SIDE = 0.45  # of the picture's side, as a smaller crop is mostly blur
+_MAX_CROP_PIXELS = 448  # a side, as the store keeps pictures
 
 
 def with_second_look(
@@ -24,26 +24,37 @@ def with_second_look(
     image_of: Callable[[Picture], Image.Image | None],
     sort: Callable[[list[bytes]], list[Prediction]],
 ) -> list[Prediction]:
-    """`image_of` gives None for a picture to leave as it is. `sort` classifies files."""
+    """Return the predictions, in which a refused picture has its crop's sense if that has one.
+
+    `image_of` gives None for a picture to leave as it is. `sort` classifies files.
+    """
+    revised = list(predictions)
+    if not classifier.tries_crops:
+        return revised
     crops: dict[int, bytes] = {}
-    for at, each in enumerate(predictions if "exemplars" in classifier.weights and not classifier.networks else ()):
-        if (
-            each.box
-            and not (each.sense or each.barred)
-            and each.score > _HOPELESS
-            and (image := image_of(each.picture))
-        ):
-            crops[at] = encode(_around(image, each.box), _SIDE)
-    second = dict(zip(crops, sort(list(crops.values())), strict=True)) if crops else {}
-    return [
-        replace(second[at], picture=first.picture, box=first.box) if at in second and second[at].sense else first
-        for at, first in enumerate(predictions)
-    ]
+    for index, first in enumerate(predictions):
+        if first.sense or first.barred or first.score <= MIN_SCORE_FOR_CROP:
+            continue
+        image = image_of(first.picture)
+        if image and first.box:
+            crops[index] = encode(_crop_around(image, first.box), _MAX_CROP_PIXELS)
+    if not crops:
+        return revised
+    for index, second in zip(crops, sort(list(crops.values())), strict=True):
+        if second.sense:
+            first = predictions[index]
+            revised[index] = replace(second, picture=first.picture, box=first.box)
+    return revised
 
 
-def _around(image: Image.Image, box: Box) -> Image.Image:
-    low, high = np.reshape(box, (2, 2))
-    size = (high - low).clip(_LEAST_SIDE)
-    corner = ((low + high - size) / 2).clip(0, 1 - size)
-    left, top, right, bottom = (np.r_[corner, corner + size] * (*image.size, *image.size)).tolist()
-    return image.crop((int(left), int(top), int(np.ceil(right)), int(np.ceil(bottom))))
+def _crop_around(image: Image.Image, box: Box) -> Image.Image:
+    """Crop a picture to a box, which is first widened to the least side."""
+
+    def widen(start: float, end: float, pixels: int) -> tuple[int, int]:
+        length = max(end - start, MIN_CROP_SIDE)
+        start = min(max((start + end - length) / 2, 0), 1 - length)
+        return int(start * pixels), math.ceil((start + length) * pixels)
+
+    left, right = widen(box[0], box[2], image.width)
+    top, bottom = widen(box[1], box[3], image.height)
+    return image.crop((left, top, right, bottom))

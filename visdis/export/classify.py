@@ -1,0 +1,62 @@
+"""Sorts the user's pictures with a saved classifier, without the cache."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from visdis.encoders.pictures import backbone_encoder
+from visdis.encoders.siglip import SiglipText
+from visdis.errors import BadPicture
+from visdis.images.decode import compact, decode
+from visdis.pipeline.steps.crops import with_second_look
+from visdis.pipeline.steps.localise import read_images
+from visdis.progress import Progress, silent
+from visdis.sources.locations import Locations
+from visdis.types import Classifier, Hit, Picture, Prediction, Skipped, picture_id
+
+
+def classify_files(
+    classifier: Classifier, hits: Sequence[Hit], progress: Progress = silent
+) -> tuple[list[Prediction], list[Skipped]]:
+    """Return a prediction for each local picture that can be read, and the reason for each other one."""
+    predictions, skipped = [], []
+    batch_size = backbone_encoder(classifier.params.backbone).batch_size
+    for start in range(0, len(hits), batch_size):
+        progress("Sorting the pictures", start, len(hits))
+        pictures, files = [], {}
+        for hit in hits[start : start + batch_size]:
+            try:
+                data = _read_as_stored(hit)
+            except BadPicture as fault:
+                skipped.append(Skipped(hit.file, str(fault)))
+                continue
+            picture = Picture(picture_id(data), hit)
+            pictures.append(picture)
+            files[picture.id] = data
+        if pictures:
+            predictions += _classify_batch(classifier, pictures, files)
+    return predictions, skipped
+
+
+def _read_as_stored(hit: Hit) -> bytes:
+    """Return the copy that the store would keep of a file, so that the answers are those of a run."""
+    [(_, data)] = Locations().read([hit])
+    if isinstance(data, BadPicture):
+        raise data
+    return compact(data)
+
+
+def _classify_batch(
+    classifier: Classifier, pictures: Sequence[Picture], files: Mapping[str, bytes]
+) -> list[Prediction]:
+    def sort(batch: Sequence[bytes]) -> list[Prediction]:
+        images = [decode(data) for data in batch]
+        meanings = None
+        if classifier.uses_meaning:
+            meanings = backbone_encoder(SiglipText.pictures).encode(images).whole.astype(np.float32)
+        whole, output = read_images(backbone_encoder(classifier.params.backbone), classifier, images)
+        # A batch of crops is shorter, and `with_second_look` gives each its own picture afterwards.
+        return classifier.decide(pictures[: len(batch)], whole, classifier.measure(output), meanings)
+
+    first = sort([files[picture.id] for picture in pictures])
+    return with_second_look(classifier, first, lambda picture: decode(files[picture.id]), sort)
