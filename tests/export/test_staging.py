@@ -27,6 +27,8 @@ def test_an_export_is_replaced_only_on_request(out):
     (out / "images" / ".DS_Store").touch()
     (out / "labels").mkdir()
     (out / "labels" / "train.cache").touch()
+    (out / "classifier" / "__pycache__").mkdir(parents=True)
+    (out / "classifier" / "__pycache__" / "predict.cpython-311.pyc").touch()
     write(out, "third", overwrite=True)
     assert list(contents(out / "images")) == ["third"]
     assert list(out.parent.iterdir()) == [out]

@@ -1,3 +1,5 @@
+import json
+import runpy
 import shutil
 from dataclasses import replace
 
@@ -12,6 +14,8 @@ from visdis.encoders.backbones import find_backbone
 from visdis.encoders.networks import load_network
 from visdis.encoders.pictures import backbone_encoder
 from visdis.errors import VisdisError
+from visdis.export.classifier import save_classifier
+from visdis.export.standalone import add_script_and_card
 from visdis.finetune.train import finetune, in_words
 from visdis.params import Params
 from visdis.pipeline.steps.localise import read_images
@@ -75,6 +79,19 @@ def test_one_file_is_left_and_not_trained_again(tuned):
     assert result.classifier.networks.name.startswith(f"{result.analysis.snapshot.id}-")
     again = replace(pipeline, progress=stop).learn(result.request, result.analysis, result.selection)
     assert again.results == result.results
+
+
+def test_its_export_has_a_script_that_calls_visdis(tuned, tmp_path, monkeypatch, capsys):
+    _, result, _ = tuned
+    save_classifier(result.classifier, tmp_path / "out/classifier")
+    add_script_and_card(result.classifier, result, {"not stated": 8}, tmp_path / "out/classifier")
+    assert "This classifier needs visdis" in (tmp_path / "out/classifier/README.md").read_text(encoding="utf-8")
+    draw("ring", 8)[0].save(tmp_path / "ring.png")
+    monkeypatch.setattr("sys.argv", ["predict.py", str(tmp_path / "ring.png"), str(tmp_path / "absent.png")])
+    assert runpy.run_path(str(tmp_path / "out/classifier/predict.py"))["main"]() == 0
+    ring, absent = json.loads(capsys.readouterr().out)
+    assert ring["sense"] == result.results[0].sense and absent["skipped"]
+    assert ring["score"] == pytest.approx(result.results[0].score, abs=0.01)
 
 
 def test_a_copy_of_the_classifier_needs_no_cache(tuned, tmp_path):

@@ -10,6 +10,7 @@ from visdis.export.manifest import entries_of
 from visdis.export.options import DatasetOptions
 from visdis.export.report import render_report
 from visdis.export.staging import staged
+from visdis.export.standalone import add_script_and_card
 from visdis.pipeline import Pipeline
 from visdis.types import Result, Sense
 
@@ -26,7 +27,9 @@ def write_export(
         written = fill_dataset(pipeline, [entries_of(result)], draft, options)
         written = replace(written, warnings=(*written.warnings, *(() if result.complete else result.warnings[:1])))
         assert result.classifier  # there were pictures to export, so there are senses
-        save_classifier(result.classifier.only(options.only or result.names), draft / "classifier")
+        classifier = result.classifier.only(options.only or result.names)
+        save_classifier(classifier, draft / "classifier")
+        add_script_and_card(classifier, result, written.licences, draft / "classifier")
         (draft / "report.html").write_text(render_report(pipeline, result), encoding="utf-8")
     return written
 

@@ -17,7 +17,7 @@ from visdis.export.notes import carry_notes
 from visdis.sources.files.layouts import INVENTORY
 
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # left by looking at a folder
-_TRAINERS_CACHE = "labels/*.cache"  # left by Ultralytics
+_CACHES = ("labels/*.cache", "classifier/__pycache__/*.pyc")  # left by Ultralytics, and by importing predict.py
 _EDITABLE = (".csv", ".json", ".txt", ".yaml", ".md", ".html", ".py")  # whose changes are noticed
 _MANIFEST, _EDITED_MANIFEST = "manifest.csv", "manifest.edited-{}.csv"
 
@@ -124,7 +124,7 @@ def _explained(out: Path) -> Iterator[None]:
 def _files(folder: Path) -> set[str]:
     files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
     names = {path.relative_to(folder).as_posix() for path in files if path.name not in _LITTER}
-    return {name for name in names if name != INVENTORY and not fnmatch(name, _TRAINERS_CACHE)}
+    return {name for name in names if name != INVENTORY and not any(fnmatch(name, cache) for cache in _CACHES)}
 
 
 def _digest(file: Path) -> str:
