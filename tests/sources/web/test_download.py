@@ -8,7 +8,7 @@ import pytest
 from tests.servers import Reply
 from visdis.sources.web import download as downloader
 from visdis.sources.web import guard, hosts
-from visdis.sources.web.download import AHEAD, download
+from visdis.sources.web.download import MAX_PENDING_URLS, download
 
 
 def fetch(urls, allow_private=True):
@@ -27,7 +27,7 @@ def until(condition):
 
 
 def test_every_url_gets_its_own_bytes(web):
-    expected = {web.host(b"%d" % n): b"%d" % n for n in range(2 * AHEAD)}
+    expected = {web.host(b"%d" % n): b"%d" % n for n in range(2 * MAX_PENDING_URLS)}
     expected[redirect(web, web.host(b"moved"))] = b"moved"
     expected[web.host(Reply(gzip.compress(b"packed"), headers={"Content-Encoding": "gzip"}))] = b"packed"
     assert fetch(iter(expected)) == expected
@@ -71,13 +71,13 @@ def test_a_failure_has_a_reason(web, reply, reason, passing):
 
 @pytest.mark.parametrize("reply", [Reply(b"x", delay=60), Reply(b"x" * 900, drip=0.05)])
 def test_a_slow_download_is_cut_off(web, monkeypatch, reply):
-    monkeypatch.setattr(downloader, "SECONDS", 0.2)
+    monkeypatch.setattr(downloader, "MAX_SECONDS_PER_URL", 0.2)
     (fault,) = fetch([web.host(reply)]).values()
     assert (str(fault), fault.passing) == ("timed out", True)
 
 
 def test_a_host_that_keeps_timing_out_is_given_up(web, monkeypatch):
-    monkeypatch.setattr(downloader, "SECONDS", 0.2)
+    monkeypatch.setattr(downloader, "MAX_SECONDS_PER_URL", 0.2)
     faults = fetch([web.host(Reply(b"x", delay=60)) for _ in range(100)])
     assert sum(fault.passing for fault in faults.values()) == 100
     assert len(web.log) <= 16
@@ -110,7 +110,7 @@ def test_a_short_429_is_waited_out(web):
 
 @pytest.mark.parametrize("headers", [{"Retry-After": "3600"}, {}])
 def test_a_host_that_answers_429_is_left_alone(web, monkeypatch, headers):
-    monkeypatch.setattr(downloader, "_UNSTATED_WAIT", 0.3)
+    monkeypatch.setattr(downloader, "_DEFAULT_WAIT_SECONDS", 0.3)
     urls = [web.host(Reply(b"", 429, headers)) for _ in range(200)]
     assert all(fault.passing for fault in fetch(urls).values())
     asked = len(web.log)
@@ -120,16 +120,16 @@ def test_a_host_that_answers_429_is_left_alone(web, monkeypatch, headers):
 
 
 def test_it_works_ahead_of_the_caller_but_only_so_far(web):
-    downloads = download([web.host(b"x") for _ in range(3 * AHEAD)], allow_private=True, max_bytes=9)
+    downloads = download([web.host(b"x") for _ in range(3 * MAX_PENDING_URLS)], allow_private=True, max_bytes=9)
     next(downloads)
-    until(lambda: len(web.log) > AHEAD)
+    until(lambda: len(web.log) > MAX_PENDING_URLS)
     time.sleep(0.1)
-    assert len(web.log) == AHEAD + 1
-    assert len(list(downloads)) == 3 * AHEAD - 1
+    assert len(web.log) == MAX_PENDING_URLS + 1
+    assert len(list(downloads)) == 3 * MAX_PENDING_URLS - 1
 
 
 def test_large_pictures_fill_the_buffer_sooner(web, monkeypatch):
-    monkeypatch.setattr(downloader, "BUFFER", 1000)
+    monkeypatch.setattr(downloader, "MAX_BUFFERED_BYTES", 1000)
     downloads = download([web.host(b"x" * 900) for _ in range(60)], allow_private=True, max_bytes=1000)
     next(downloads)
     time.sleep(0.3)
@@ -138,7 +138,7 @@ def test_large_pictures_fill_the_buffer_sooner(web, monkeypatch):
 
 
 def test_closing_drops_the_rest_and_frees_the_host(web, monkeypatch):
-    monkeypatch.setattr(downloader, "SECONDS", 600)
+    monkeypatch.setattr(downloader, "MAX_SECONDS_PER_URL", 600)
     urls = [web.host(b"x"), *(web.host(Reply(b"x", delay=600)) for _ in range(50))]
     downloads = download(urls, allow_private=True, max_bytes=9)
     next(downloads)

@@ -15,7 +15,7 @@ from tests.servers import Reply
 from visdis.errors import VisdisError
 from visdis.sources.web import open_web
 from visdis.sources.web.fields import from_html
-from visdis.sources.web.pacing import Pace, Rate, retry_after
+from visdis.sources.web.pacing import Rate, RateLimiter, retry_after
 
 quick = settings(
     derandomize=True, deadline=None, max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture]
@@ -75,10 +75,10 @@ def test_commons_gives_the_required_credit_and_the_true_original(web, options, w
 @quick
 @given(st.lists(st.integers(0, 20), min_size=12, max_size=40))
 def test_the_pace_keeps_to_both_limits(pauses):
-    pace, now, calls = Pace("a service"), 0, []
+    limiter, now, calls = RateLimiter("a service"), 0, []
     for pause in pauses:
         now += pause
-        while wait := pace.book(now, Rate(10, 60), gap=2):
+        while wait := limiter.reserve(now, Rate(10, 60), gap=2):
             now += wait
         calls.append(now)
     assert all(later - earlier >= 2 for earlier, later in pairwise(calls))

@@ -13,7 +13,7 @@ from visdis.sources.check import CHECKABLE, check
 from visdis.sources.web import NAMES, open_web
 from visdis.sources.web.commons import search_terms
 from visdis.sources.web.mediawiki import MediaWiki
-from visdis.sources.web.pacing import Pace
+from visdis.sources.web.pacing import RateLimiter
 from visdis.types import Page
 
 SERVICE = {name: name for name in NAMES} | {"google": "serpapi", "bing": "serpapi"}
@@ -235,7 +235,7 @@ def test_wikimedia_gets_a_rest_after_a_slow_reply_but_not_after_a_slow_connectio
 
     monkeypatch.setattr(owner, step, slow_step)
     monkeypatch.setattr("visdis.sources.web.client.perf_counter", lambda: real_clock() / 100 + sum(jumps))
-    monkeypatch.setattr(Pace, "pause", lambda _, seconds: pauses.append(seconds))
+    monkeypatch.setattr(RateLimiter, "pause", lambda _, seconds: pauses.append(seconds))
     all_hits("commons", options)
     assert set(pauses) == {rest}
 

@@ -43,6 +43,6 @@ def loopback_as_wikimedia():
     with (
         patch.dict(hosts.LIMITS, {"127.0.0.1": hosts.LIMITS["wikimedia.org"]}),
         patch.object(client, "on_loopback", lambda url: False),
-        patch.dict(client._paces, clear=True),
+        patch.dict(client._limiters, clear=True),
     ):
         yield

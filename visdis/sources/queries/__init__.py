@@ -1,1 +1,1 @@
-"""Where candidate queries come from, a file a source."""
+"""The sources of candidate queries, with one module for each."""

@@ -7,8 +7,11 @@ from functools import lru_cache
 _WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*")
 _PHRASE_END = re.compile(r"[\n\r.,;:!?()\[\]{}|/\"“”–—&#]|\s-+\s")
 _REGULAR_PLURAL = re.compile(r"(?:(?<=ss)|(?<=[cs]h)|(?<=x))es$|(?<=\w\w[^siu])s$")
-_SHORTEST_PART = 3  # of a closed compound: "aboard" and "elbow" are none
-_LONGEST_PART = 15
+_COMBINING_ACCENT = re.compile(r"[\u0300-\u036f]")
+# The length of a part of a closed compound. "Aboard" and "elbow" are not compounds.
+_MIN_PART_LENGTH = 3
+_MAX_FIRST_PART_LENGTH = 14
+_MAX_CACHED_WORDS = 200_000
 
 _FUNCTION_WORDS = frozenset(
     word
@@ -46,83 +49,99 @@ _FUNCTION_WORDS = frozenset(
     for word in kind.split()
 )
 
-_remembered = lru_cache(maxsize=200_000)
-
 
 def words(text: str) -> list[str]:
-    """The words of a text, in lower case and with their accents."""
-    return _WORD.findall(unicodedata.normalize("NFC", text).lower().replace("’", "'"))
+    """Return the words of a text, in lower case and with their accents."""
+    normalised = unicodedata.normalize("NFC", text).lower().replace("’", "'")
+    return _WORD.findall(normalised)
 
 
 def phrases(text: str) -> list[list[str]]:
-    """The runs of words between punctuation marks and line ends."""
-    return [found for part in _PHRASE_END.split(text) if (found := words(part))]
+    """Return the runs of words between punctuation marks and line ends."""
+    runs = map(words, _PHRASE_END.split(text))
+    return [run for run in runs if run]
 
 
-@_remembered
+@lru_cache(_MAX_CACHED_WORDS)
 def fold(word: str) -> str:
-    """Without case or accents."""
-    return "".join(c for c in unicodedata.normalize("NFKD", word.casefold()) if not "\u0300" <= c <= "\u036f")
+    """Return the word in lower case and without accents."""
+    decomposed = unicodedata.normalize("NFKD", word.casefold())
+    return _COMBINING_ACCENT.sub("", decomposed)
 
 
-@_remembered
+@lru_cache(_MAX_CACHED_WORDS)
 def lemmas(word: str) -> dict[str, tuple[str, ...]]:
-    """A word's base forms by part of speech (NOUN, VERB, ADJ, ADV, AUX). Empty for an unknown word."""
+    """Return a word's base forms by part of speech (NOUN, VERB, ADJ, ADV, AUX). An unknown word has none."""
     from lemminflect import getAllLemmas
 
     return getAllLemmas(fold(word))
 
 
-@_remembered
+@lru_cache(_MAX_CACHED_WORDS)
 def singular(word: str) -> str:
-    """Folded, and without a plural or possessive ending."""
+    """Return the word in lower case, without accents, and without a plural or possessive ending."""
     word = fold(word).removesuffix("'s")
     known = lemmas(word)
     if "NOUN" in known:
         return min(known["NOUN"], key=len)
     if known and "VERB" not in known:
         return word
-    if not known and (parts := _two_nouns(word)):  # "fieldmice" as "field mice"
-        return "".join(map(singular, parts))
-    # "-ies" may come from "-y" or from "-ie", so all three meet in one form.
-    return _REGULAR_PLURAL.sub("", re.sub(r"(?<=\w\w)ies?$", "y", word))
+    if not known:
+        parts = _split_into_two_nouns(word)
+        if parts:
+            return "".join(map(singular, parts))
+    # "-ies" may come from "-y" or from "-ie", so all three get the same ending.
+    word = re.sub(r"(?<=\w\w)ies?$", "y", word)
+    return _REGULAR_PLURAL.sub("", word)
 
 
-def _two_nouns(word: str) -> tuple[str, str] | None:
-    cuts = range(_SHORTEST_PART, min(len(word) - _SHORTEST_PART + 1, _LONGEST_PART))
-    splits = ((word[:cut], word[cut:]) for cut in cuts)
-    return next((parts for parts in splits if all("NOUN" in lemmas(part) for part in parts)), None)
+def _split_into_two_nouns(word: str) -> tuple[str, str] | None:
+    """Return the two nouns of a closed compound such as "fieldmice", or None if the word is not one."""
+    last_cut = min(len(word) - _MIN_PART_LENGTH, _MAX_FIRST_PART_LENGTH)
+    for cut in range(_MIN_PART_LENGTH, last_cut + 1):
+        first, second = word[:cut], word[cut:]
+        if "NOUN" in lemmas(first) and "NOUN" in lemmas(second):
+            return first, second
+    return None
 
 
 def is_plural(word: str) -> bool:
+    """Return whether the word differs from its singular."""
     return singular(word) != fold(word) and not word.endswith("ie")
 
 
 def is_inflected_verb(word: str) -> bool:
-    """Whether it can be read as "rides", "riding" or "ridden" can."""
-    return fold(word) not in lemmas(word).get("VERB", (fold(word),))
+    """Return whether the word can be a verb in a form other than its base, as "rides" and "ridden" can."""
+    base_forms = lemmas(word).get("VERB")
+    return base_forms is not None and fold(word) not in base_forms
 
 
 def is_content(word: str) -> bool:
-    """Not a function word, a numeral, a possessive or a stray letter."""
-    return len(word) > 1 and not any(c.isdigit() or c == "'" for c in word) and word not in _FUNCTION_WORDS
+    """Return whether this is a content word, and not a function word, a numeral, a possessive or a single letter."""
+    if len(word) <= 1 or word in _FUNCTION_WORDS:
+        return False
+    return "'" not in word and not any(map(str.isdigit, word))
 
 
 def is_noun(word: str) -> bool:
-    """Unknown words count, as most of them are names."""
+    """Return whether the word can be a noun. Unknown words count, as most of them are names."""
     return is_content(word) and ("NOUN" in lemmas(word) or not lemmas(word))
 
 
 def ends_compound(word: str, head: str) -> bool:
-    """Whether `word` is a kind of `head`, as "skateboard" is of "board". Both are singular."""
-    return word.endswith(head) and _is_part(word.removesuffix(head))
+    """Return whether `word` is a compound that ends in `head`, as "skateboard" ends in "board". Both are singular."""
+    return word.endswith(head) and _can_be_compound_part(word.removesuffix(head))
 
 
 def starts_compound(word: str, modifier: str) -> bool:
-    """Whether `word` is `modifier` and a noun, as "doghouse" is. Both are singular."""
+    """Return whether `word` is `modifier` followed by a noun, as "doghouse" is. Both are singular."""
+    if not word.startswith(modifier):
+        return False
     rest = word.removeprefix(modifier)
-    return word.startswith(modifier) and _is_part(rest) and is_noun(rest) and not is_inflected_verb(word)
+    return _can_be_compound_part(rest) and is_noun(rest) and not is_inflected_verb(word)
 
 
-def _is_part(word: str) -> bool:
-    return len(word) >= _SHORTEST_PART and bool(lemmas(word).keys() & {"NOUN", "ADJ"}) and is_content(word)
+def _can_be_compound_part(word: str) -> bool:
+    if len(word) < _MIN_PART_LENGTH or not is_content(word):
+        return False
+    return "NOUN" in lemmas(word) or "ADJ" in lemmas(word)

@@ -8,10 +8,14 @@ from visdis.sources.queries.wikipedia import Wikipedia
 
 
 def general_sources(options: SourceOptions) -> list[QuerySource]:
-    """The sources that serve wherever the pictures come from. None reads or asks before it is used."""
+    """Return the query sources that suit any picture source. None does any I/O before it is used."""
     return [NgramViewer(), *local_sources(options), Wikipedia()]
 
 
 def local_sources(options: SourceOptions) -> list[QuerySource]:
-    """Those of them that need no network."""
-    return [*([NgramFiles(options.ngram_files, options.roots)] if options.ngram_files else []), ResultTitles()]
+    """Return the general query sources that need no network."""
+    sources: list[QuerySource] = []
+    if options.ngram_files:
+        sources.append(NgramFiles(options.ngram_files, options.roots))
+    sources.append(ResultTitles())
+    return sources

@@ -87,12 +87,12 @@ class LanguageModel(Api):
             reply = self.post(request, headers)
         return as_candidates(_read_entry(reply), ORIGIN)
 
-    def inspect(self, status: int, body: Any) -> None:
-        said = self.quoted(dig(body, "error", "message") or dig(body, "error"))
+    def raise_for_error(self, status: int, body: Any) -> None:
+        detail = self.quoted(dig(body, "error", "message") or dig(body, "error"))
         if status in (401, 403):
             raise VisdisError(f"{self.title} refused the request (HTTP {status}). Set {self.key_variable} to its key.")
         if status in (400, 404, 422):
-            message = f"{self.title} answered HTTP {status}{said}. Check --llm, and name a model with --llm-model."
+            message = f"{self.title} answered HTTP {status}{detail}. Check --llm, and name a model with --llm-model."
             raise VisdisError(message) if status == 404 else _BadRequest(message)
 
 

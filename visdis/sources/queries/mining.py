@@ -12,107 +12,151 @@ from visdis.types import Candidate
 _ARTICLES = frozenset({"a", "an", "the", "this", "that", "his", "her", "my", "one"})
 _BEFORE_VERBS = frozenset({"and", "while", "who", "is", "are", "was", "were", "he", "she", "they", "someone"})
 # Anything can be small or brown, so these split a sense where other modifiers name one.
-COLOURS = "black blue brown gray green grey orange pink purple red white yellow"
+_COLOURS = "black blue brown gray green grey orange pink purple red white yellow"
 _SIZES = "big giant huge large little small tiny"
-_COLOURS_AND_SIZES = frozenset(f"{COLOURS} {_SIZES}".split())
-_LEAST_SURE = 1 / 3  # of a candidate's mentions: "riding bikes" is a verb too often, "cutting board" is not
-_LEAST_SHARE = 0.5  # of a group's texts, for a word to name the group
+_COLOURS_AND_SIZES = frozenset(f"{_COLOURS} {_SIZES}".split())
+# The share of a phrase's mentions that must be noun phrases. "Riding bikes" fails, and "cutting board" passes.
+_MIN_NOUN_PHRASE_SHARE = 1 / 3
+_MIN_DISTINCTIVE_SHARE = 0.5  # of a group's texts, which a word must be in to name the group
+_SMOOTHING = 0.05  # added to both shares of a relative entropy
 
 
 class _Mention(NamedTuple):
+    """One occurrence of the keyword with a neighbouring word."""
+
     spelling: str
-    sure: bool  # False where the neighbour may be a verb
+    is_noun_phrase: bool  # False where the neighbour may be a verb
 
 
 def canonical(query: str) -> str:
-    """A key that is equal for variants in case, accents, plurals, hyphens and spaces."""
+    """Return a key that is equal for queries that differ only in case, accents, plurals, hyphens and spaces."""
     return "".join(map(singular, english.words(query))) or query.strip()
 
 
 def mine(keyword: str, texts: Iterable[str], origin: str) -> list[Candidate]:
-    """The keyword with each word that modifies it or that it modifies, counted in texts, commonest first."""
+    """Return the keyword with each word that modifies it or that it modifies, the commonest first.
+
+    A candidate's count is the number of texts that hold it.
+    """
     key = canonical(keyword)
-    counts: Counter[str] = Counter()
-    mentions: defaultdict[str, list[_Mention]] = defaultdict(list)
+    text_counts: Counter[str] = Counter()
+    mentions_by_query: defaultdict[str, list[_Mention]] = defaultdict(list)
     for text in texts:
-        found = [(canonical(m.spelling), m) for phrase in english.phrases(text) for m in _mentions(key, phrase)]
-        counts.update({query for query, _ in found})
-        for query, mention in found:
-            mentions[query].append(mention)
-    candidates = [
-        Candidate(_commonest(m.spelling for m in seen), counts[query], (origin,))
-        for query, seen in mentions.items()
-        if sum(m.sure for m in seen) >= _LEAST_SURE * len(seen)
-    ]
+        queries_in_text = set()
+        for phrase in english.phrases(text):
+            for mention in _mentions(key, phrase):
+                query = canonical(mention.spelling)
+                mentions_by_query[query].append(mention)
+                queries_in_text.add(query)
+        text_counts.update(queries_in_text)
+
+    candidates = []
+    for query, mentions in mentions_by_query.items():
+        noun_phrases = sum(mention.is_noun_phrase for mention in mentions)
+        if noun_phrases >= _MIN_NOUN_PHRASE_SHARE * len(mentions):
+            candidates.append(Candidate(_commonest_spelling(mentions), text_counts[query], (origin,)))
     return sorted(candidates, key=lambda candidate: (-candidate.count, candidate.query))
 
 
 def distinctive_word(texts: Iterable[str], other_texts: Iterable[str]) -> str | None:
-    """The singular noun that best sets `texts` apart, or None when no noun is both common and twice as common."""
-    ours, others = [_nouns(text) for text in texts], [_nouns(text) for text in other_texts]
-    elsewhere = Counter(noun for nouns in others for noun in nouns)
+    """Return the singular noun that best sets `texts` apart from `other_texts`, by smoothed relative entropy.
+
+    The result is None unless some noun is common in `texts`, and at least twice as common there as in the others.
+    """
+    counts, total = _count_nouns(texts)
+    other_counts, other_total = _count_nouns(other_texts)
     scores = {}
-    for noun, count in Counter(noun for nouns in ours for noun in nouns).items():
-        share, other_share = count / len(ours), elsewhere[noun] / max(len(others), 1)
-        if count > 1 and share >= max(_LEAST_SHARE, 2 * other_share):
-            scores[noun] = share * math.log((share + 0.05) / (other_share + 0.05))  # smoothed relative entropy
+    for noun, count in counts.items():
+        share = count / total
+        other_share = other_counts[noun] / max(other_total, 1)
+        if count > 1 and share >= max(_MIN_DISTINCTIVE_SHARE, 2 * other_share):
+            scores[noun] = share * math.log((share + _SMOOTHING) / (other_share + _SMOOTHING))
     return min(scores, key=lambda noun: (-scores[noun], noun), default=None)
 
 
-def _nouns(text: str) -> set[str]:
-    return {singular(word) for word in english.words(text) if is_noun(word) and not _is_participle(word)}
+def _count_nouns(texts: Iterable[str]) -> tuple[Counter[str], int]:
+    """Return how many of the texts hold each singular noun, and how many texts there are."""
+    counts: Counter[str] = Counter()
+    total = 0
+    for text in texts:
+        nouns = {singular(word) for word in english.words(text) if is_noun(word) and not _is_participle(word)}
+        counts.update(nouns)
+        total += 1
+    return counts, total
 
 
-def _commonest(spellings: Iterable[str]) -> str:
-    counts = Counter(spellings)
+def _commonest_spelling(mentions: Iterable[_Mention]) -> str:
+    counts = Counter(mention.spelling for mention in mentions)
     return min(counts, key=lambda spelling: (-counts[spelling], len(spelling), spelling))
 
 
 def _mentions(key: str, phrase: Sequence[str]) -> Iterator[_Mention]:
-    stems = [singular(word) for word in phrase]
+    """Yield each compound and each pair of words in which a phrase uses the keyword. `key` is its canonical form."""
+    stems = list(map(singular, phrase))
     if not key or key not in "".join(stems):
         return
     for start, stem in enumerate(stems):
         if english.ends_compound(stem, key) or english.starts_compound(stem, key):
-            yield _Mention(phrase[start].removesuffix("'s"), sure=True)
-        end, joined = start + 1, stem
+            yield _Mention(phrase[start].removesuffix("'s"), is_noun_phrase=True)
+        # The keyword may be spelled as several words, as "hotdog" is in "hot dog".
+        end = start + 1
+        joined = stem
         while end < len(stems) and joined != key and key.startswith(joined):
-            end, joined = end + 1, joined + stems[end]
+            joined += stems[end]
+            end += 1
         if joined == key:
-            yield from _left(phrase[:start], phrase[start:end])
-            yield from _right(phrase[:start], phrase[start:end], phrase[end:])
+            before, keyword, after = phrase[:start], phrase[start:end], phrase[end:]
+            yield from _with_word_before(before, keyword)
+            yield from _with_word_after(before, keyword, after)
 
 
-def _left(before: Sequence[str], keyword: Sequence[str]) -> Iterator[_Mention]:
-    """The word before the keyword, if it is a noun, an adjective or a participle."""
-    if not before or not is_content(word := before[-1]) or word in _COLOURS_AND_SIZES:
+def _with_word_before(before: Sequence[str], keyword: Sequence[str]) -> Iterator[_Mention]:
+    """Yield the keyword with the word before it, if that is a noun, an adjective or a participle."""
+    if not before:
+        return
+    word = before[-1]
+    if not is_content(word) or word in _COLOURS_AND_SIZES:
         return
     if not (is_noun(word) or "ADJ" in lemmas(word) or _is_participle(word)):
         return
     previous = before[-2] if len(before) > 1 else ""
-    after_subject = is_noun(previous) and "ADJ" not in lemmas(previous) and not _is_participle(previous)
+    spelling = " ".join([word, *keyword]).removesuffix("'s")
+    yield _Mention(spelling, is_noun_phrase=not _may_be_verb_after(previous, word))
+
+
+def _may_be_verb_after(previous: str, word: str) -> bool:
+    """Return whether `word` reads as a verb when it follows `previous`."""
+    follows_subject = is_noun(previous) and "ADJ" not in lemmas(previous) and not _is_participle(previous)
     if is_inflected_verb(word):  # "a man riding bikes"
-        verb = after_subject or previous in _BEFORE_VERBS
-    else:  # "people ride bikes"
-        many = after_subject and (is_plural(previous) or previous == "people")
-        verb = "VERB" in lemmas(word) and "ADJ" not in lemmas(word) and (many or previous == "to")
-    yield _Mention(" ".join([word, *keyword]).removesuffix("'s"), sure=not verb)
+        return follows_subject or previous in _BEFORE_VERBS
+    if "VERB" not in lemmas(word) or "ADJ" in lemmas(word):
+        return False
+    follows_plural_subject = follows_subject and (is_plural(previous) or previous == "people")
+    return follows_plural_subject or previous == "to"  # "people ride bikes"
 
 
-def _right(before: Sequence[str], keyword: Sequence[str], after: Sequence[str]) -> Iterator[_Mention]:
-    """The word after the keyword, if it is a noun that the keyword modifies."""
-    if not after or not is_noun(word := after[0]) or _is_participle(word) or "'" in keyword[-1]:
+def _with_word_after(before: Sequence[str], keyword: Sequence[str], after: Sequence[str]) -> Iterator[_Mention]:
+    """Yield the keyword with the word after it, if that is a noun that the keyword modifies."""
+    if not after or "'" in keyword[-1]:
+        return
+    word = after[0]
+    if not is_noun(word) or _is_participle(word):
         return
     if "ADV" in lemmas(word):  # "a dog close to the door"
         return
+    phrase_goes_on = len(after) > 1
     if is_plural(keyword[-1]):  # "dogs play", but "glasses case" has no other reading
-        verb = "VERB" in lemmas(word) or len(after) > 1
+        may_be_verb = "VERB" in lemmas(word) or phrase_goes_on
     else:  # "a dog stands by", but "board games"
-        verb = is_inflected_verb(word) and (len(after) > 1 or not _ARTICLES.isdisjoint(before))
-    yield _Mention(" ".join([*keyword, word]), sure=not verb)
+        follows_article = not _ARTICLES.isdisjoint(before)
+        may_be_verb = is_inflected_verb(word) and (phrase_goes_on or follows_article)
+    yield _Mention(" ".join([*keyword, word]), is_noun_phrase=not may_be_verb)
 
 
 def _is_participle(word: str) -> bool:
+    """Return whether the word is a form such as "riding" or "ridden". An unknown word is judged by its ending."""
     if not lemmas(word):
         return len(word) > 6 and word.endswith("ing")
-    return is_inflected_verb(word) and not word.endswith("s") and (word.endswith(("ing", "ed")) or not is_noun(word))
+    if not is_inflected_verb(word) or word.endswith("s"):
+        return False
+    return word.endswith(("ing", "ed")) or not is_noun(word)

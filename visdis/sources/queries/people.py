@@ -4,7 +4,7 @@ import re
 
 # "(born 1963)", "(died 1802)" or "(1771–1803)", which Wikipedia asks for in the description of a biography.
 _LIFE_DATES = re.compile(r"\b(born|died|fl\.) (c\. )?\d|\((c\. )?\d{3,4}\s?[–-]\s?(c\. )?\d{3,4}\)")
-# What follows these says more about the head noun, as in "album by an American singer".
+# The words after one of these only describe the head noun, as in "album by an American singer".
 _AFTER_THE_HEAD = re.compile(r"[,;(]| (?:about|at|by|for|from|in|of|on|to|used|with) ")
 _NO_INDIVIDUAL = re.compile(r"\b(fictional|character|mythical|legendary|who|that|which)\b")
 

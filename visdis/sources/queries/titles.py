@@ -7,6 +7,8 @@ from visdis.types import Candidate, Hit
 
 
 class ResultTitles:
+    """Proposes the keyword with each word that stands beside it in a title or a tag."""
+
     name = "result titles"
 
     def candidates(self, keyword: str, results: Sequence[Hit]) -> list[Candidate]:

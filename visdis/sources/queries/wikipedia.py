@@ -12,7 +12,7 @@ from visdis.types import LONGEST_TEXT, Candidate, Hit
 # Lists, names, places such as "Bass, Victoria" and dated works such as "Bass (1997 album)" name no kind of thing.
 # A title with a colon is a file, a category or another wiki's page.
 _NOT_A_THING = re.compile(r"^[Ll]ists? of |, |:|\((.*\b(disambiguation|name|surname|song|album|\d{4})\b.*)\)")
-_MOST_WORDS_ADDED = 2
+_MAX_WORDS_ADDED = 2
 _MAX_TITLES = 50  # that the API takes in one call
 
 _COMMENT = re.compile(r"<!--.*?-->")
@@ -30,6 +30,8 @@ class _WikipediaApi(MediaWiki):
 
 
 class Wikipedia:
+    """Proposes the articles on the keyword's disambiguation page as queries."""
+
     name = "Wikipedia"
 
     def candidates(self, keyword: str, results: Sequence[Hit]) -> list[Candidate]:
@@ -67,9 +69,11 @@ def _disambiguation_sources(keyword: str) -> list[str]:
     title = text(re.sub(r"[|#<>\[\]{}:]", " ", keyword))
     if not title:
         return []
-    spellings = dict.fromkeys((title, title.lower(), title.title()))
+    titles = []
+    for spelling in dict.fromkeys((title, title.lower(), title.title())):
+        titles += [spelling, f"{spelling} (disambiguation)"]
     params: dict[str, str | int] = {
-        "titles": "|".join(spelling + ending for spelling in spellings for ending in ("", " (disambiguation)")),
+        "titles": "|".join(titles),
         "redirects": 1,
         "prop": "pageprops|revisions",
         "ppprop": "disambiguation",
@@ -82,7 +86,8 @@ def _disambiguation_sources(keyword: str) -> list[str]:
             pages.setdefault(text(part.get("title")), {}).update(part)
     sources = []
     for page in filter(_is_disambiguation, pages.values()):
-        sources += [text(dig(revision, "slots", "main", "content")) for revision in rows(page.get("revisions"))]
+        for revision in rows(page.get("revisions")):
+            sources.append(text(dig(revision, "slots", "main", "content")))
     return sources
 
 
@@ -122,5 +127,7 @@ def _is_disambiguation(page: Json) -> bool:
 
 
 def _narrows(query: str, keyword: str) -> bool:
-    words, own = (set(map(english.singular, english.words(phrase))) for phrase in (query, keyword))
-    return own < words and len(words - own) <= _MOST_WORDS_ADDED
+    """Return whether the query holds all of the keyword's words, and a few more."""
+    query_words = set(map(english.singular, english.words(query)))
+    keyword_words = set(map(english.singular, english.words(keyword)))
+    return keyword_words < query_words and len(query_words - keyword_words) <= _MAX_WORDS_ADDED

@@ -1,4 +1,4 @@
-"""Picture search on the web, a file a service."""
+"""Picture search on the web, with one module for each service."""
 
 import os
 
@@ -18,20 +18,23 @@ NAMES = tuple(_ENGINES)
 
 
 def is_web(name: str) -> bool:
-    """Whether `open_web` knows this name."""
+    """Return whether `open_web` knows this name."""
     return name.removesuffix(REUSABLE) in _ENGINES
 
 
 def needs_key(name: str) -> bool:
-    """Openverse works without one, but uses it if there is one."""
-    name = name.removesuffix(REUSABLE)
-    return bool(os.environ.get(OPENVERSE_KEY)) if name == Openverse.short_name else name != Commons.short_name
+    """Return whether a search would spend an API key. Openverse works without one, but uses one that is set."""
+    service = name.removesuffix(REUSABLE)
+    if service == Openverse.short_name:
+        return bool(os.environ.get(OPENVERSE_KEY))
+    return service != Commons.short_name
 
 
 def open_web(name: str, options: SourceOptions) -> PictureSource:
-    """Opens one of NAMES, or a stored name such as "flickr+reusable". Needs no key and no network."""
+    """Open one of NAMES, or a stored name such as "flickr+reusable". Opening needs no key and no network."""
     if not is_web(name):
         raise VisdisError(f'There is no web source named "{name}". Choose from {", ".join(NAMES)}.')
     if not options.use_keys and needs_key(name):
         raise VisdisError(f"The operator of this app does not lend its key for {name}. Try Wikimedia Commons.")
-    return _ENGINES[name.removesuffix(REUSABLE)](reusable_only=options.reusable_only or name.endswith(REUSABLE))
+    engine = _ENGINES[name.removesuffix(REUSABLE)]
+    return engine(reusable_only=options.reusable_only or name.endswith(REUSABLE))

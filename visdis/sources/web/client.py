@@ -1,4 +1,4 @@
-"""Calls a JSON API politely, and turns whatever goes wrong into one plain message."""
+"""Calls a JSON API within its rate limits, and turns every failure into a plain message."""
 
 import asyncio
 import functools
@@ -16,15 +16,19 @@ from visdis.errors import Unavailable, VisdisError
 from visdis.progress import first_done
 from visdis.sources.web import loop, settings
 from visdis.sources.web.fields import text
-from visdis.sources.web.pacing import Pace, Paused, Rate, on_loopback, retry_after, retrying
+from visdis.sources.web.pacing import Paused, Rate, RateLimiter, on_loopback, retry_after, retrying
 
 Arguments = Mapping[str, str | int]
 Exchange = Callable[[], Awaitable[httpx2.Response]]  # sends one request
 
 NEEDS_SOCKS = "A SOCKS proxy is set in the environment. To use it, run: pip install socksio"
-_BACK_OFF = 5.0  # seconds, doubling; the least that Wikimedia asks for
-_MAX_POST_REPLY = 1_000_000  # bytes
-_paces: dict[tuple[str, bytes], Pace] = {}
+_BACK_OFF_SECONDS = 5.0  # the least that Wikimedia asks for. It doubles with each refusal
+_LOOPBACK_BACK_OFF_SECONDS = 0.01
+_MAX_POST_REPLY_BYTES = 1_000_000
+_MAX_QUOTE_LENGTH = 200
+
+# All threads must share one limiter for each service. `setdefault` is atomic, and `functools.cache` is not.
+_limiters: dict[tuple[str, bytes], RateLimiter] = {}
 
 
 class Busy(Unavailable):
@@ -33,7 +37,7 @@ class Busy(Unavailable):
 
 @functools.cache
 def tls() -> ssl.SSLContext:
-    """Shared, as loading the certificates takes longer than a call."""
+    """Return the shared TLS context, as loading the certificates takes longer than a request."""
     return httpx2.create_ssl_context()
 
 
@@ -52,7 +56,7 @@ class _ReplyTimer:
 
 
 class Api:
-    """One service. A subclass says where it is, how fast it may be called, and what its errors look like."""
+    """The client of one web service. A subclass gives its URL, its rate limit and the form of its errors."""
 
     title: str
     default_url: str
@@ -70,12 +74,15 @@ class Api:
 
     @property
     def key(self) -> str:
-        return settings.key(self.key_variable) if self.key_variable else ""
+        if not self.key_variable:
+            return ""
+        return settings.key(self.key_variable)
 
-    def required_key(self, where_from: str) -> str:
+    def required_key(self, sign_up_url: str) -> str:
+        """Return the API key, or raise an error that says where to get one."""
         if not self.key:
             raise VisdisError(
-                f"{self.title} needs a key. Get one at {where_from} and set {self.key_variable} "
+                f"{self.title} needs a key. Get one at {sign_up_url} and set {self.key_variable} "
                 "in the environment. The app also reads it from .streamlit/secrets.toml."
             )
         return self.key
@@ -83,18 +90,18 @@ class Api:
     def calls_per_minute(self) -> int:
         return 60
 
-    def inspect(self, status: int, body: Any) -> None:
-        """Raises for the errors that are particular to the service. `body` is None when it is not JSON."""
+    def raise_for_error(self, status: int, body: Any) -> None:
+        """Raise the errors that are particular to the service. `body` is None when the reply is not JSON."""
 
     def advice(self) -> str:
-        """How to be limited less, as a sentence."""
+        """Return a sentence that tells the user how to get higher limits, or "" if there is no way."""
         return ""
 
     def user_agent(self) -> str:
         return settings.user_agent(for_wikimedia=False)
 
-    def rest(self, response: httpx2.Response) -> float:
-        """The seconds of silence that the service expects after this reply."""
+    def pause_after(self, response: httpx2.Response) -> float:
+        """Return how many seconds the service expects a client to wait after this reply."""
         return 0
 
     def get(self, params: Arguments, headers: Mapping[str, str] | None = None) -> Any:
@@ -109,37 +116,56 @@ class Api:
         """Return the reply's JSON. Calls go one at a time, and a busy service is asked again after a pause."""
         if offline():
             raise Unavailable(f"The answer of {self.title} is not stored, and --offline allows no request.")
-        url, name = self.url, self.operator or self.title
-        pace = _paces.setdefault((name, url.netloc if on_loopback(url) else b""), Pace(name))
-        call: Future[Any] = loop.submit(retrying(Busy, self.attempts)(self._call, exchange, pace))
+        limiter = self._limiter()
+        call_with_retries = retrying(Busy, self.attempts)(self._call, exchange, limiter)
+        call: Future[Any] = loop.submit(call_with_retries)
         try:
-            return first_done([call], pace.countdown).result()
+            return first_done([call], limiter.countdown).result()
         except Paused as pause:
             raise self.busy(f"is limiting requests and {pause}") from None
         finally:
             call.cancel()
 
-    async def _call(self, exchange: Exchange, pace: Pace) -> Any:
-        local, asked = on_loopback(self.url), None
-        async with pace.turn() if local else pace.turn(Rate(self.calls_per_minute(), 60), self.gap):
+    def _limiter(self) -> RateLimiter:
+        """Return the operator's rate limiter. Each server on the user's own machine has a separate one."""
+        name = self.operator or self.title
+        local_address = self.url.netloc if on_loopback(self.url) else b""
+        return _limiters.setdefault((name, local_address), RateLimiter(name))
+
+    async def _call(self, exchange: Exchange, limiter: RateLimiter) -> Any:
+        """Make one request when the limiter allows it, and tell the limiter how it ended."""
+        if on_loopback(self.url):
+            turn = limiter.turn()
+            back_off = _LOOPBACK_BACK_OFF_SECONDS
+        else:
+            turn = limiter.turn(Rate(self.calls_per_minute(), 60), self.gap)
+            back_off = _BACK_OFF_SECONDS
+        async with turn:
             asked_at = time.monotonic()
             try:
                 response = await self._send(exchange)
-                asked = retry_after(response)
+                stated_wait = retry_after(response)
+                if stated_wait is not None:
+                    back_off = stated_wait
                 body = self._read(response)
             except Busy:
-                pace.refused(asked_at, (0.01 if local else _BACK_OFF) if asked is None else asked)
+                limiter.refused(asked_at, back_off)
                 raise
-            pace.served(asked_at)
-            pace.pause(self.rest(response))
+            limiter.served(asked_at)
+            limiter.pause(self.pause_after(response))
             return body
 
-    def quoted(self, said: object) -> str:
-        """The service's own words, made fit for a message."""
-        words = text(said).replace(self.key, "hidden") if self.key else text(said)
-        return f' ("{words[:200]}")' if words else ""
+    def quoted(self, service_message: object) -> str:
+        """Return the service's own message in brackets, shortened and with the API key hidden."""
+        words = text(service_message)
+        if self.key:
+            words = words.replace(self.key, "hidden")
+        if not words:
+            return ""
+        return f' ("{words[:_MAX_QUOTE_LENGTH]}")'
 
     def busy(self, why: str) -> Busy:
+        """Return the error for a failure that is worth a retry. `why` follows the service's name."""
         return Busy(f"{self.title} {why}. Run again later to go on from what is stored. {self.advice()}".strip())
 
     def _client(self, *, use_proxy: bool = True) -> httpx2.AsyncClient:
@@ -165,12 +191,13 @@ class Api:
         ):
             async for chunk in response.aiter_bytes():
                 content += chunk
-                if len(content) > _MAX_POST_REPLY:
-                    raise VisdisError(f"{self.title} sent more than {_MAX_POST_REPLY:,} bytes.")
+                if len(content) > _MAX_POST_REPLY_BYTES:
+                    raise VisdisError(f"{self.title} sent more than {_MAX_POST_REPLY_BYTES:,} bytes.")
         retry_header = {"Retry-After": response.headers.get("Retry-After", "")}
         return httpx2.Response(response.status_code, headers=retry_header, content=bytes(content))
 
     async def _send(self, exchange: Exchange) -> httpx2.Response:
+        """Return the response, or raise a network failure as a plain message."""
         try:
             return await exchange()
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
@@ -183,15 +210,17 @@ class Api:
             fault = VisdisError(NEEDS_SOCKS)
         except httpx2.RequestError:
             fault = self.busy("broke off its reply")
-        raise fault  # out here, so that it is not chained to an error that holds the URL and so the key
+        # Raised outside the handlers, so that it is not chained to an error whose URL holds the key.
+        raise fault
 
     def _read(self, response: httpx2.Response) -> Any:
+        """Return the JSON of a successful response, and raise an error for any other."""
         try:
             body = response.json()
         except (ValueError, RecursionError):
             body = None
         status = response.status_code
-        self.inspect(status, body)
+        self.raise_for_error(status, body)
         if status == 429:
             raise self.busy("is limiting requests (HTTP 429)")
         if status >= 500:
@@ -205,7 +234,11 @@ class Api:
         return body
 
     def unexpected(self, status: int) -> VisdisError:
-        return (Unavailable if status == 200 else VisdisError)(
+        """Return the error for a reply that does not have the service's documented form."""
+        message = (
             f"{self.title} gave an unexpected reply (HTTP {status}). "
             f"Check {self.url_variable} if you set it, and that the network is not showing a sign-in page."
         )
+        if status == 200:
+            return Unavailable(message)
+        return VisdisError(message)

@@ -1,4 +1,4 @@
-"""Wikimedia Commons."""
+"""Picture search on Wikimedia Commons."""
 
 import re
 
@@ -9,9 +9,11 @@ from visdis.sources.web.mediawiki import MediaWiki
 from visdis.types import Hit, Page
 
 _PAGE_SIZE = 50  # the most thumbnails that one reply holds
-_PROBES_PAGE = 10  # all that most candidates need. Without a contact, a second call would cost more than a long reply
-_DEPTH = 10_000  # the search refuses offsets past this
-_WIDTH, _LARGER_WIDTHS = 330, (500, 960, 1280, 1920, 3840)  # no others are served
+_CANDIDATE_PAGE_SIZE = 10  # all that most candidate queries need
+_MAX_OFFSET = 10_000  # the search refuses offsets past this
+_THUMBNAIL_WIDTH = 330
+_LARGER_WIDTHS = (500, 960, 1280, 1920, 3840)  # no others are served
+_FILE_NAMESPACE = 6
 _BITMAPS = ("image/jpeg", "image/png", "image/gif", "image/webp", "image/tiff")
 
 
@@ -34,16 +36,20 @@ class Commons(Engine):
         terms = search_terms(query, self._api.url.host)
         if not terms:
             return Page(())
+        page_size = _PAGE_SIZE
+        # Without a contact the rate limit is so low that a second call would cost more than a long reply.
+        if settings.contact() and not cursor and query != keyword:
+            page_size = _CANDIDATE_PAGE_SIZE
         params: dict[str, str | int] = {
             "generator": "search",
             "gsrsearch": terms,
             "gsrwhat": "text",
-            "gsrnamespace": 6,
-            "gsrlimit": _PROBES_PAGE if settings.contact() and not cursor and query != keyword else _PAGE_SIZE,
+            "gsrnamespace": _FILE_NAMESPACE,
+            "gsrlimit": page_size,
             "gsroffset": cursor or 0,
             "prop": "imageinfo",
             "iiprop": "url|size|mime|extmetadata",
-            "iiurlwidth": _WIDTH,
+            "iiurlwidth": _THUMBNAIL_WIDTH,
             "iiextmetadatafilter": "Artist|Attribution|LicenseShortName|LicenseUrl|Categories",
         }
         files: dict[int, Json] = {}
@@ -53,36 +59,42 @@ class Commons(Engine):
                 files[identifier] = file | files.get(identifier, {})
             if dig(reply, "continue", "iistart"):  # a lone hit, of which only older versions remain
                 break
-        following = number(dig(reply, "continue", "gsroffset"))
-        hits = map(_hit, sorted(files.values(), key=lambda file: number(file.get("index"))))
-        return page_of(
-            (hit for hit in hits if hit.licence or not self.reusable_only),
-            following if number(cursor) < following < _DEPTH else None,
-        )
+        in_rank_order = sorted(files.values(), key=lambda file: number(file.get("index")))
+        hits = list(map(_hit, in_rank_order))
+        if self.reusable_only:
+            hits = [hit for hit in hits if hit.licence]
+        next_offset = number(dig(reply, "continue", "gsroffset"))
+        has_more = number(cursor) < next_offset < _MAX_OFFSET
+        return page_of(hits, next_offset if has_more else None)
 
     def larger_copies(self, hit: Hit) -> dict[int, str]:
-        """Wikimedia refuses originals after a dozen, but serves many thumbnails."""
-        before, found, after = hit.location.rpartition(f"{_WIDTH}px-")
+        """Return the URLs of wider thumbnails. Wikimedia serves many of those, but refuses originals after a dozen."""
+        before, found, after = hit.location.rpartition(f"{_THUMBNAIL_WIDTH}px-")
         if not found or hit.location == hit.original:
             return {}
         return {width: f"{before}{width}px-{after}" for width in _LARGER_WIDTHS}
 
 
 def search_terms(query: str, host: str) -> str:
-    """The query without search operators. Only Wikimedia's own search engine can be asked for bitmaps."""
+    """Return the query without search operators, and limited to bitmaps on Wikimedia's own wikis, which allow that."""
     words = text(re.sub(r'["*?~!:\\<>]|(?<!\w)[-+]+', " ", query.lower()))
-    return f"{words} filetype:bitmap" if words and host.endswith(".wikimedia.org") else words
+    if words and host.endswith(".wikimedia.org"):
+        return f"{words} filetype:bitmap"
+    return words
 
 
 def _hit(file: Json) -> Hit:
+    """Return the hit for one file of a reply. It has no location unless the file is a bitmap."""
     info = next(iter(rows(file.get("imageinfo"))), {})
 
     def metadata(name: str) -> str:
         return from_html(dig(info, "extmetadata", name, "value"))
 
-    name = re.sub(r"^[^:]*:|\.\w+$", "", text(file.get("title")))  # File:Sea bass.jpg
+    name = re.sub(r"^[^:]*:|\.\w+$", "", text(file.get("title")))  # "Sea bass", of "File:Sea bass.jpg"
     original = link(info.get("url"))
-    location = link(info.get("thumburl"), original) if info.get("mime") in _BITMAPS else ""
+    location = ""
+    if info.get("mime") in _BITMAPS:
+        location = link(info.get("thumburl"), original)
     return Hit(
         file=original or location,
         location=location,

@@ -15,42 +15,52 @@ from visdis.sources.web import loop, settings
 from visdis.sources.web.client import NEEDS_SOCKS, tls
 from visdis.sources.web.guard import PublicOnly, guarded_proxies
 from visdis.sources.web.hosts import LIMITS, Limits, limited_host
-from visdis.sources.web.pacing import Pace, Paused, Rate, retry_after, retrying
+from visdis.sources.web.pacing import Paused, Rate, RateLimiter, retry_after, retrying
 
-SECONDS = 30.0  # on the wire for one URL, over all its redirects and tries
-AHEAD = 128  # URLs under way or waiting for the caller
-BUFFER = 256 * 2**20  # bytes waiting for the caller, past which nothing new starts
-_AT_ONCE = 32
-_REDIRECTS = 5
-_TRIES = 3  # of a URL; and refusals in a row that state no wait, after which the host is left alone
-_PATIENCE = 10  # the same for refusals that do, which outlasts a minute of "Retry-After: 1"
-_UNSTATED_WAIT = 5.0  # seconds; the least that Wikimedia asks for
-_LEFT_ALONE = 300.0  # seconds; Flickr prolongs a block if asked again
-_PASSING = (408, 424)  # a time-out, and Openverse's word for a failure upstream
-_TIME_OUTS = 8  # in a row, after which a host's other URLs are not tried
-_paces: dict[tuple[str, int | None, Rate | None], Pace] = {}
-_connections: dict[tuple[str, int | None], asyncio.Semaphore] = {}  # which a host's thumbnails and originals share
+MAX_SECONDS_PER_URL = 30.0  # of network time, over all its redirects and retries
+MAX_PENDING_URLS = 128  # under way, or finished and waiting for the caller
+MAX_BUFFERED_BYTES = 256 * 2**20  # waiting for the caller. Past this, no new download starts
+_MAX_PARALLEL_DOWNLOADS = 32
+_MAX_REDIRECTS = 5
+_MAX_ATTEMPTS = 3  # for a download that breaks off
+_MAX_TIME_OUTS = 8  # in a row, after which a host's other URLs are not tried
+# After this many refusals in a row, a host gets a long pause.
+_MAX_REFUSALS = 10  # outlasts a minute of "Retry-After: 1"
+_MAX_REFUSALS_WITHOUT_RETRY_AFTER = 3
+_LONG_PAUSE_SECONDS = 300.0  # Flickr prolongs a block if it is asked again
+_DEFAULT_WAIT_SECONDS = 5.0  # after a refusal without Retry-After. It is the least that Wikimedia asks for
+_TEMPORARY_STATUSES = (408, 424)  # a time-out, and Openverse's status for a failure upstream
+
+# The state of each host, by name and port, which all batches share. Its thumbnails and originals have separate rate
+# limits, but one limit on connections.
+_limiters: dict[tuple[str, int | None, Rate | None], RateLimiter] = {}
+_connections: dict[tuple[str, int | None], asyncio.Semaphore] = {}
 
 Download = tuple[str, bytes | BadPicture]
 
 
 def download(urls: Iterable[str], *, allow_private: bool, max_bytes: int) -> Generator[Download, None, None]:
-    """Yields every URL with its bytes or the reason for none, as they finish. Closing it stops the rest."""
-    batch, waiting = _Batch(allow_private, max_bytes), iter(urls)
-    unfinished = {loop.submit(batch.outcome(url)) for url in islice(waiting, AHEAD)}
+    """Yield every URL with its bytes or the reason for none, as they finish. Closing the generator stops the rest."""
+    batch = _Batch(allow_private, max_bytes)
+    waiting = iter(urls)
+    pending = {loop.submit(batch.outcome(url)) for url in islice(waiting, MAX_PENDING_URLS)}
     try:
-        while unfinished:
-            unfinished.remove(finished := first_done(unfinished, batch.countdown))
+        while pending:
+            finished = first_done(pending, batch.countdown)
+            pending.remove(finished)
             url, result = finished.result()
-            batch.bytes_taken += len(result) if isinstance(result, bytes) else 0
-            unfinished |= {loop.submit(batch.outcome(url)) for url in islice(waiting, 1)}
+            if isinstance(result, bytes):
+                batch.bytes_taken += len(result)
+            next_url = next(waiting, None)
+            if next_url is not None:
+                pending.add(loop.submit(batch.outcome(next_url)))
             yield url, result
     finally:
         loop.submit(batch.close())
 
 
-class _Again(BadPicture):
-    """Worth another try at once, as far as the host allows."""
+class _BrokenOff(BadPicture):
+    """The download broke off, and is worth another try as soon as the host allows."""
 
 
 class _Refused(BadPicture):
@@ -58,10 +68,10 @@ class _Refused(BadPicture):
 
 
 class _Batch:
-    """The downloads of one call. Its coroutines run on the web loop."""
+    """The downloads of one call to `download`. Its coroutines run on the web event loop."""
 
     def __init__(self, allow_private: bool, max_bytes: int) -> None:
-        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=_AT_ONCE)
+        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=_MAX_PARALLEL_DOWNLOADS)
         try:
             self._client = httpx2.AsyncClient(
                 headers={"Accept": "image/*,*/*;q=0.5"},
@@ -74,24 +84,27 @@ class _Batch:
         except ImportError:
             raise VisdisError(NEEDS_SOCKS) from None
         self._max_bytes = max_bytes
-        self._slots = asyncio.Semaphore(_AT_ONCE)
+        self._slots = asyncio.Semaphore(_MAX_PARALLEL_DOWNLOADS)
         self._tasks: set[asyncio.Task] = set()
-        self._time_outs: Counter[Pace] = Counter()
-        self._hosts: set[Pace] = set()
+        self._time_outs: Counter[RateLimiter] = Counter()
+        self._hosts: set[RateLimiter] = set()
         self._bytes_fetched = 0
         self.bytes_taken = 0  # only the caller's thread writes this
 
     async def outcome(self, url: str) -> Download:
-        if task := asyncio.current_task():
+        """Return the URL with its bytes, or with the reason why it could not be downloaded."""
+        task = asyncio.current_task()
+        if task:
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
         async with self._slots:
-            while self._bytes_fetched - self.bytes_taken > BUFFER:
+            while self._bytes_fetched - self.bytes_taken > MAX_BUFFERED_BYTES:
                 await asyncio.sleep(0.05)
             try:
                 data = await self._fetch(url)
             except BadPicture as fault:
-                return url, BadPicture(str(fault), passing=fault.passing)  # without the frames, which hold bytes
+                # A new error, because the traceback of the old one holds the downloaded bytes.
+                return url, BadPicture(str(fault), passing=fault.passing)
             except Paused as pause:
                 return url, BadPicture(f"the host {pause}", passing=True)
             except (httpx2.InvalidURL, UnicodeError):
@@ -100,58 +113,64 @@ class _Batch:
         return url, data
 
     async def close(self) -> None:
+        """Cancel the downloads that are under way, and close the connections."""
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await self._client.aclose()
 
     def countdown(self) -> str:
+        """Return a progress message if a host is making the batch wait."""
         return max((host.countdown() for host in list(self._hosts)), default="")
 
     async def _fetch(self, address: str) -> bytes:
+        """Return the bytes at a URL, following redirects and retrying where that may help."""
         if offline():
             raise BadPicture("not stored, and --offline allows no download", passing=True)
-        url, spent = httpx2.URL(address), list[float]()
-        for _ in range(_REDIRECTS + 1):
-            _check(url)
-            patiently = retrying(_Refused, _PATIENCE).wraps(self._take_turn)
-            reply: bytes | httpx2.URL = await retrying(_Again, _TRIES)(patiently, url, spent)
+        url = httpx2.URL(address)
+        durations: list[float] = []
+        for _ in range(_MAX_REDIRECTS + 1):
+            _check_url(url)
+            request_until_accepted = retrying(_Refused, _MAX_REFUSALS).wraps(self._request_in_turn)
+            retry_if_broken_off = retrying(_BrokenOff, _MAX_ATTEMPTS)
+            reply: bytes | httpx2.URL = await retry_if_broken_off(request_until_accepted, url, durations)
             if isinstance(reply, bytes):
                 return reply
             url = reply
         raise BadPicture("too many redirects")
 
-    async def _take_turn(self, url: httpx2.URL, spent: list[float]) -> bytes | httpx2.URL:
-        """`spent` gathers the seconds on the wire, which waiting for a turn does not use up."""
+    async def _request_in_turn(self, url: httpx2.URL, durations: list[float]) -> bytes | httpx2.URL:
+        """Make one request within the host's limits, and add its seconds to `durations`. Waiting does not count."""
         domain = limited_host(str(url))
-        name, limits = domain or url.host, LIMITS.get(domain, Limits())
+        name = domain or url.host
+        limits = LIMITS.get(domain, Limits())
         rate = limits.rate(url.path)
-        host = _paces.setdefault((name, url.port, rate), Pace(name, limits.at_once))
+        host = _limiters.setdefault((name, url.port, rate), RateLimiter(name, limits.at_once))
+        connections = _connections.setdefault((name, url.port), asyncio.Semaphore(limits.at_once))
         self._hosts.add(host)
         user_agent = settings.user_agent(for_wikimedia=limits.is_wikimedia)
-        async with host.turn(rate), _connections.setdefault((name, url.port), asyncio.Semaphore(limits.at_once)):
+        async with host.turn(rate), connections:
+            seconds_left = MAX_SECONDS_PER_URL - sum(durations)
             began = time.monotonic()
             try:
-                reply = await self._ask(url, user_agent, host, SECONDS - sum(spent))
+                reply = await self._request(url, user_agent, host, seconds_left)
             finally:
-                spent.append(time.monotonic() - began)
-            await asyncio.sleep(len(reply) / limits.speed - spent[-1] if isinstance(reply, bytes) else 0)
+                durations.append(time.monotonic() - began)
+            if isinstance(reply, bytes):
+                # Holding the connection keeps the average speed within the host's limit.
+                await asyncio.sleep(len(reply) / limits.speed - durations[-1])
             return reply
 
-    async def _ask(self, url: httpx2.URL, user_agent: str, host: Pace, seconds: float) -> bytes | httpx2.URL:
-        """One request. Gives the picture, or the URL that it has moved to."""
-        if self._time_outs[host] >= _TIME_OUTS:
+    async def _request(self, url: httpx2.URL, user_agent: str, host: RateLimiter, seconds: float) -> bytes | httpx2.URL:
+        """Make one request, and return the picture or the URL that it has moved to."""
+        if self._time_outs[host] >= _MAX_TIME_OUTS:
             raise BadPicture("the host keeps timing out", passing=True)
         asked_at = time.monotonic()
         headers = {"User-Agent": user_agent}
         try:
             async with asyncio.timeout(seconds), self._client.stream("GET", url, headers=headers) as response:
-                status, wait = response.status_code, retry_after(response)
-                if status == 429 or (status == 503 and wait is not None):
-                    host.refused(asked_at, _UNSTATED_WAIT if wait is None else wait)
-                    if host.refusals >= (_TRIES if wait is None else _PATIENCE):
-                        host.pause(_LEFT_ALONE)
-                    raise _Refused(f"HTTP {status}", passing=True)
+                _raise_if_refused(response, host, asked_at)
+                status = response.status_code
                 data = await self._body(response) if status == 200 else b""
         except (TimeoutError, httpx2.TimeoutException):
             self._time_outs[host] += 1
@@ -165,16 +184,17 @@ class _Batch:
         except httpx2.DecodingError:
             raise BadPicture("damaged in transfer") from None
         except (httpx2.RequestError, OSError):
-            raise _Again("the download broke off", passing=True) from None
+            raise _BrokenOff("the download broke off", passing=True) from None
         self._time_outs[host] = 0
         host.served(asked_at)
         if response.next_request:
             return response.next_request.url
         if status != 200:
-            raise BadPicture(f"HTTP {status}", passing=status >= 500 or status in _PASSING)
+            raise BadPicture(f"HTTP {status}", passing=status >= 500 or status in _TEMPORARY_STATUSES)
         return data
 
     async def _body(self, response: httpx2.Response) -> bytes:
+        """Return the body of a response, and stop reading as soon as it is too large."""
         too_large = BadPicture(f"larger than {self._max_bytes:,} bytes")
         if int(response.headers.get("Content-Length", 0)) > self._max_bytes:
             raise too_large
@@ -186,7 +206,24 @@ class _Batch:
         return bytes(data)
 
 
-def _check(url: httpx2.URL) -> None:
+def _raise_if_refused(response: httpx2.Response, host: RateLimiter, asked_at: float) -> None:
+    """Slow the host's rate limiter and raise `_Refused` if the response says that the host is limiting requests."""
+    status = response.status_code
+    wait = retry_after(response)
+    is_refusal = status == 429 or (status == 503 and wait is not None)
+    if not is_refusal:
+        return
+    max_refusals = _MAX_REFUSALS
+    if wait is None:
+        wait = _DEFAULT_WAIT_SECONDS
+        max_refusals = _MAX_REFUSALS_WITHOUT_RETRY_AFTER
+    host.refused(asked_at, wait)
+    if host.refusals >= max_refusals:
+        host.pause(_LONG_PAUSE_SECONDS)
+    raise _Refused(f"HTTP {status}", passing=True)
+
+
+def _check_url(url: httpx2.URL) -> None:
     if url.scheme not in ("http", "https"):
         raise BadPicture("not an http or https URL")
     if not url.host or not 0 <= (url.port or 0) <= 65535:

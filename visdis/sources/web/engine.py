@@ -6,18 +6,25 @@ from typing import ClassVar
 from visdis.sources.base import PictureSource
 from visdis.types import Hit, Page
 
-REUSABLE = "+reusable"
+REUSABLE = "+reusable"  # ends the name of a source that gives only pictures licensed for reuse
 
 
 class Engine(PictureSource):
+    """A web search engine. A search for reusable pictures has its own name, so that it is stored apart."""
+
     short_name: ClassVar[str]
     live = True
 
     def __init__(self, *, reusable_only: bool) -> None:
         self.reusable_only = reusable_only
-        self.name = self.short_name + (REUSABLE if reusable_only else "")
+        self.name = self.short_name
+        if reusable_only:
+            self.name += REUSABLE
 
 
 def page_of(hits: Iterable[Hit], cursor: int | None) -> Page:
-    """Leaves out the results that came without a picture."""
-    return Page(tuple(hit for hit in hits if hit.location), None if cursor is None else str(cursor))
+    """Return a page of the hits that have a picture. `cursor` leads to the next page, and is None on the last."""
+    with_picture = tuple(hit for hit in hits if hit.location)
+    if cursor is None:
+        return Page(with_picture)
+    return Page(with_picture, str(cursor))

@@ -4,7 +4,7 @@ import asyncio
 import socket
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 import httpcore2
 import httpx2
@@ -15,22 +15,27 @@ from visdis.sources.web.client import tls
 
 _NAT64 = IPv6Network("64:ff9b::/96")
 _GLOBAL_UNICAST = IPv6Network("2000::/3")
-_PRIVATE = "private or loopback address (allow it with --allow-private)"
+_FALLBACK_TIMEOUT = 3  # seconds for an address, when the host has another to try
+_PRIVATE_REASON = "private or loopback address (allow it with --allow-private)"
 
 
 def is_public(address: IPv4Address | IPv6Address) -> bool:
-    """An IPv6 address that wraps an IPv4 address is judged by that."""
+    """Return whether the address is on the public internet. One that wraps an IPv4 address is judged by that."""
     if isinstance(address, IPv4Address):
         return address.is_global and not address.is_multicast
-    wrapped = IPv4Address(address.packed[-4:]) if address in _NAT64 else address.ipv4_mapped or address.sixtofour
-    return is_public(wrapped) if wrapped else address.is_global and address in _GLOBAL_UNICAST
+    if address in _NAT64:
+        return is_public(IPv4Address(address.packed[-4:]))
+    wrapped = address.ipv4_mapped or address.sixtofour
+    if wrapped:
+        return is_public(wrapped)
+    return address.is_global and address in _GLOBAL_UNICAST
 
 
 class PublicOnly(httpx2.AsyncHTTPTransport):
     """Checks each connection as it is made, so redirects are covered and a second look-up cannot differ."""
 
     def __init__(self, limits: httpx2.Limits) -> None:
-        # httpx2 has no argument for the network backend, so this builds the pool in its stead.
+        # httpx2 has no argument for the network backend, so this builds the pool itself.
         # That is private, so requirements.txt holds httpx2 to the minor version that it is tested with.
         self._pool = httpcore2.AsyncConnectionPool(
             ssl_context=tls(),
@@ -51,7 +56,7 @@ class _PublicThroughProxy(httpx2.AsyncHTTPTransport):
         except httpcore2.ConnectError:
             # In many company networks only the proxy can look up outside names. A name without a dot is an inside one.
             if "." not in host.rstrip("."):
-                raise BadPicture(_PRIVATE) from None
+                raise BadPicture(_PRIVATE_REASON) from None
         return await super().handle_async_request(request)
 
 
@@ -65,10 +70,12 @@ def guarded_proxies(limits: httpx2.Limits) -> dict[str, httpx2.AsyncBaseTranspor
 
 def _require_public(addresses: Iterable[str]) -> None:
     if not all(is_public(ip_address(address)) for address in addresses):
-        raise BadPicture(_PRIVATE)
+        raise BadPicture(_PRIVATE_REASON)
 
 
 class _PublicBackend(httpcore2.AsyncNetworkBackend):
+    """Resolves a host, requires all of its addresses to be public, and connects to the first that answers."""
+
     async def connect_tcp(
         self,
         host: str,
@@ -82,17 +89,19 @@ class _PublicBackend(httpcore2.AsyncNetworkBackend):
         backend = httpcore2.AnyIOBackend()
         for address in addresses[:-1]:
             try:
-                return await backend.connect_tcp(address, port, 3, local_address, socket_options)
+                return await backend.connect_tcp(address, port, _FALLBACK_TIMEOUT, local_address, socket_options)
             except (httpcore2.ConnectError, httpcore2.ConnectTimeout):
                 continue
         return await backend.connect_tcp(addresses[-1], port, timeout, local_address, socket_options)
 
 
 async def _look_up(host: str, port: int) -> list[str]:
-    """The host's addresses, IPv4 and IPv6 in turn, as either may be out of order."""
+    """Return the host's addresses, with IPv4 and IPv6 alternating, as either may be out of order."""
     try:
         found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except OSError as error:
         raise httpcore2.ConnectError(str(error)) from error
-    v4, v6 = ([str(info[4][0]) for info in found if info[0] == kind] for kind in (socket.AF_INET, socket.AF_INET6))
-    return [address for pair in zip_longest(v4, v6) for address in pair if address]
+    ipv4 = [str(address[0]) for family, *_, address in found if family == socket.AF_INET]
+    ipv6 = [str(address[0]) for family, *_, address in found if family == socket.AF_INET6]
+    alternating = chain.from_iterable(zip_longest(ipv4, ipv6))
+    return list(filter(None, alternating))

@@ -13,6 +13,7 @@ _starting = threading.Lock()
 
 
 def submit(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+    """Start the coroutine on the shared event loop, from any thread, and return its future."""
     with _starting:
         return asyncio.run_coroutine_threadsafe(coroutine, _loop())
 

@@ -11,10 +11,12 @@ from visdis.sources.web.client import Api, Arguments
 from visdis.sources.web.fields import Json, dig, text
 from visdis.sources.web.pacing import on_loopback
 
-_PASSING_ERRORS = ("maxlag", "ratelimited", "cirrussearch-too-busy-error", "cirrussearch-backend-error")
+_TEMPORARY_ERRORS = ("maxlag", "ratelimited", "cirrussearch-too-busy-error", "cirrussearch-backend-error")
 _WIKIMEDIA_DOMAINS = (".wikimedia.org", ".wikipedia.org")
-_SLOW_REPLY, _REST = 1.0, 5.0  # seconds, from Wikimedia's robot policy
-_MOST_PARTS = 10  # of one batch, which takes one or two; this only stops a loop
+# Wikimedia's robot policy asks for a pause after a slow reply.
+_SLOW_REPLY_SECONDS = 1.0
+_PAUSE_SECONDS = 5.0
+_MAX_REPLIES_PER_BATCH = 10  # a batch takes one or two, so this only stops a loop
 
 
 class MediaWiki(Api):
@@ -29,30 +31,34 @@ class MediaWiki(Api):
         at_wikimedia = f".{self.url.host}".endswith(_WIKIMEDIA_DOMAINS)
         return settings.user_agent(for_wikimedia=at_wikimedia or on_loopback(self.url))
 
-    def rest(self, response: httpx2.Response) -> float:
-        return _REST if response.extensions["reply_seconds"] > _SLOW_REPLY else 0
+    def pause_after(self, response: httpx2.Response) -> float:
+        if response.extensions["reply_seconds"] > _SLOW_REPLY_SECONDS:
+            return _PAUSE_SECONDS
+        return 0
 
     def advice(self) -> str:
         if settings.contact():
             return ""
         return "With your e-mail address (VISDIS_CONTACT), Wikimedia allows 200 searches a minute, not 10."
 
-    def inspect(self, status: int, body: Any) -> None:
-        if error := dig(body, "error"):
-            said = self.quoted(dig(error, "info"))
-            if dig(error, "code") in _PASSING_ERRORS:
-                raise self.busy(f"is too busy{said}")
-            raise VisdisError(f"{self.title} refused the search{said}. Try other words, or run again later.")
-        if status == 200 and not (isinstance(body, dict) and body.keys() & {"batchcomplete", "continue", "query"}):
+    def raise_for_error(self, status: int, body: Any) -> None:
+        error = dig(body, "error")
+        if error:
+            detail = self.quoted(dig(error, "info"))
+            if dig(error, "code") in _TEMPORARY_ERRORS:
+                raise self.busy(f"is too busy{detail}")
+            raise VisdisError(f"{self.title} refused the search{detail}. Try other words, or run again later.")
+        is_query_reply = isinstance(body, dict) and body.keys() & {"batchcomplete", "continue", "query"}
+        if status == 200 and not is_query_reply:
             raise self.unexpected(status)
 
     def batch(self, params: Arguments) -> Iterator[Json]:
-        """The replies that make up one batch of pages, whose details may come in parts."""
-        first = {"action": "query", "format": "json", "formatversion": 2, "maxlag": 5, **params}
-        more: dict[str, str] = {}
-        for _ in range(_MOST_PARTS):
-            reply = self.get(first | more)
+        """Yield the replies that make up one batch of pages, whose details may come in parts."""
+        request = {"action": "query", "format": "json", "formatversion": 2, "maxlag": 5, **params}
+        continuation: dict[str, str] = {}
+        for _ in range(_MAX_REPLIES_PER_BATCH):
+            reply = self.get(request | continuation)
             yield reply
             if "batchcomplete" in reply or not isinstance(reply.get("continue"), dict):
                 return
-            more = {name: text(value) for name, value in reply["continue"].items()}
+            continuation = {name: text(value) for name, value in reply["continue"].items()}

@@ -1,4 +1,4 @@
-"""Openverse."""
+"""Picture search on Openverse."""
 
 import math
 import re
@@ -12,15 +12,16 @@ from visdis.sources.web.engine import Engine, page_of
 from visdis.sources.web.fields import Json, dig, from_html, lines, link, number, rows, shorter_side, text
 from visdis.types import Hit, Page
 
-_DEPTH = 240
-_ANONYMOUS_PAGE, _TOKEN_PAGE = 20, 48  # 50 is allowed, but does not divide the depth
-_MARKS = {"cc0": "CC0", "pdm": "Public Domain Mark"}
+_MAX_RESULTS = 240
+_ANONYMOUS_PAGE_SIZE = 20
+_TOKEN_PAGE_SIZE = 48  # 50 is allowed, but does not divide _MAX_RESULTS
+_PUBLIC_DOMAIN_NAMES = {"cc0": "CC0", "pdm": "Public Domain Mark"}
 
 KEY_VARIABLE = "OPENVERSE_TOKEN"
 
 
 class _PageTooLarge(VisdisError):
-    pass
+    """Openverse accepted the token, but holds it to the anonymous page size."""
 
 
 class _OpenverseApi(Api):
@@ -28,26 +29,27 @@ class _OpenverseApi(Api):
     default_url = "https://api.openverse.org/v1/images/"
     url_variable = "VISDIS_OPENVERSE_URL"
     key_variable = KEY_VARIABLE
-    token_counts = True  # some accepted tokens stay on the anonymous limits
+    token_raises_limits = True  # some accepted tokens stay on the anonymous limits
 
-    def privileged(self) -> bool:
-        return bool(self.key) and self.token_counts
+    def has_higher_limits(self) -> bool:
+        return bool(self.key) and self.token_raises_limits
 
     def calls_per_minute(self) -> int:
-        return 100 if self.privileged() else 20
+        return 100 if self.has_higher_limits() else 20
 
     def advice(self) -> str:
-        return "" if self.key else "With OPENVERSE_TOKEN set, Openverse allows 10,000 searches a day, not 200."
+        if self.key:
+            return ""
+        return "With OPENVERSE_TOKEN set, Openverse allows 10,000 searches a day, not 200."
 
-    def rest(self, response: httpx2.Response) -> float:
-        """The day's last call is followed by an hour of silence, after which the oldest ones may have expired."""
-        spent = any(
-            re.fullmatch(r"x-ratelimit-available-\w*sustained", name) and left == "0"
-            for name, left in response.headers.items()
-        )
-        return 3600 if spent else 0
+    def pause_after(self, response: httpx2.Response) -> float:
+        """Return an hour once the day's quota is spent, as the oldest calls may have expired by then."""
+        for name, calls_left in response.headers.items():
+            if re.fullmatch(r"x-ratelimit-available-\w*sustained", name) and calls_left == "0":
+                return 3600
+        return 0
 
-    def inspect(self, status: int, body: Any) -> None:
+    def raise_for_error(self, status: int, body: Any) -> None:
         if status == 401 and "page_size" in text(dig(body, "detail")):
             raise _PageTooLarge(f"Openverse refused the search{self.quoted(body['detail'])}. Try another source.")
         if status == 401 and self.key:
@@ -68,29 +70,36 @@ class Openverse(Engine):
         try:
             return self._search(query, number(cursor))
         except _PageTooLarge:
-            self._api.token_counts = False
+            self._api.token_raises_limits = False
         return self._search(query, number(cursor))
 
     def metered_calls(self, pictures: int) -> int:
-        return math.ceil(min(pictures, _DEPTH) / self._page_size())
+        return math.ceil(min(pictures, _MAX_RESULTS) / self._page_size())
 
     def quota(self) -> tuple[int, str]:
-        return (10_000, "a day") if self._api.privileged() else (200, "a day without OPENVERSE_TOKEN")
+        if self._api.has_higher_limits():
+            return 10_000, "a day"
+        return 200, "a day without OPENVERSE_TOKEN"
 
     def _page_size(self) -> int:
-        return _TOKEN_PAGE if self._api.privileged() else _ANONYMOUS_PAGE
+        return _TOKEN_PAGE_SIZE if self._api.has_higher_limits() else _ANONYMOUS_PAGE_SIZE
 
     def _search(self, query: str, offset: int) -> Page:
-        # The cursor is an offset, so that it stays right when a token comes or goes between runs.
-        size = self._page_size()
-        page, seen = offset // size + 1, offset % size
-        reply = self._api.get(
-            {"q": query, "page": page, "page_size": size, "mature": "false"},
-            {"Authorization": f"Bearer {self._api.key}"} if self._api.key else None,
-        )
-        hits = (_hit(result) for result in rows(reply["results"])[seen:] if not result.get("mature"))
-        more = page < number(reply.get("page_count")) and page * size < _DEPTH
-        return page_of((hit for hit in hits if hit.licence or not self.reusable_only), page * size if more else None)
+        """Return the results from `offset` on. Unlike a page number, an offset stays right if the page size changes."""
+        page_size = self._page_size()
+        full_pages, already_returned = divmod(offset, page_size)
+        page = full_pages + 1
+        headers = {}
+        if self._api.key:
+            headers["Authorization"] = f"Bearer {self._api.key}"
+        reply = self._api.get({"q": query, "page": page, "page_size": page_size, "mature": "false"}, headers)
+        results = rows(reply["results"])[already_returned:]
+        hits = [_hit(result) for result in results if not result.get("mature")]
+        if self.reusable_only:
+            hits = [hit for hit in hits if hit.licence]
+        next_offset = page * page_size
+        has_more = page < number(reply.get("page_count")) and next_offset < _MAX_RESULTS
+        return page_of(hits, next_offset if has_more else None)
 
 
 def _hit(result: Json) -> Hit:
@@ -98,15 +107,25 @@ def _hit(result: Json) -> Hit:
     # Openverse rations its thumbnails, so Flickr's pictures come from Flickr, at 500 pixels.
     on_flickr = re.fullmatch(r"(https://\w+\.staticflickr\.com/[\d/]+_[0-9a-f]+)(?:_b)?\.jpg", original)
     location = f"{on_flickr[1]}.jpg" if on_flickr else link(result.get("thumbnail"), original)
-    code = text(result.get("license"))
+    tags = [tag.get("name") for tag in rows(result.get("tags"))]
     return Hit(
         file=original or location,
         location=location,
-        title=lines(from_html(result.get("title")), *(tag.get("name") for tag in rows(result.get("tags")))),
+        title=lines(from_html(result.get("title")), *tags),
         original=original,
         page=link(result.get("foreign_landing_url")),
         creator=from_html(result.get("creator")),
-        licence=code and text(f"{_MARKS.get(code, 'CC ' + code.upper())} {text(result.get('license_version'))}"),
+        licence=_licence_name(result),
         licence_url=link(result.get("license_url")),
         side=shorter_side(result.get("width"), result.get("height")),
     )
+
+
+def _licence_name(result: Json) -> str:
+    """Return a name such as "CC BY 4.0", or "" if the result states no licence."""
+    code = text(result.get("license"))
+    if not code:
+        return ""
+    name = _PUBLIC_DOMAIN_NAMES.get(code, f"CC {code.upper()}")
+    version = text(result.get("license_version"))
+    return f"{name} {version}".strip()

@@ -1,4 +1,4 @@
-"""When a server may next be asked."""
+"""Rate limiting and retries for web services and picture hosts."""
 
 import asyncio
 import math
@@ -13,9 +13,10 @@ from typing import NamedTuple
 import httpx2
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt
 
-LONGEST_WAIT = 120.0  # seconds; a server that asks for more is reported instead, as nobody would sit through it
-_LONGEST_BACK_OFF = 16.0  # seconds, unless the server asks for more
-_RECOVERY = 0.95  # of the spacing that refusals have taught, kept after each call that is served
+MAX_WAIT_SECONDS = 120.0  # a server that asks for more is reported instead, as nobody would sit through it
+_MAX_BACK_OFF_SECONDS = 16.0  # unless the server asks for more
+_SPACING_DECAY = 0.95  # each successful call shortens the spacing that refusals have added
+_MAX_LOGGED_CALLS = 1000
 
 
 class Paused(Exception):
@@ -29,39 +30,44 @@ class Rate(NamedTuple):
     seconds: float
 
 
-class Pace:
-    """The limits of one search service or picture host. Only the web loop changes it."""
+class RateLimiter:
+    """Keeps the calls to one search service or picture host within its limits. Only the web event loop changes it."""
 
     def __init__(self, name: str, at_once: int = 1) -> None:
         self.name = name
         self.refusals = 0  # in a row
         self._spacing = 0.0  # seconds between calls, for a server that allows less than it states
-        self._resume_at = -math.inf  # the server asked for silence until then
-        self._last_at = self._next_at = -math.inf
-        self._calls: deque[float] = deque(maxlen=1000)
-        self._slots, self._gate = asyncio.Semaphore(at_once), asyncio.Lock()
+        self._resume_at = -math.inf  # the end of the pause that the server asked for
+        self._last_call_at = -math.inf
+        self._next_call_at = -math.inf
+        self._call_times: deque[float] = deque(maxlen=_MAX_LOGGED_CALLS)
+        self._slots = asyncio.Semaphore(at_once)
+        self._queue = asyncio.Lock()
 
-    def book(self, now: float, rate: Rate | None = None, gap: float = 0) -> float:
-        """Books a call and returns 0 if the limits allow one now, and else the seconds until they do."""
-        start = max(now, self._resume_at, self._last_at + max(gap, self._spacing))
-        if rate and len(self._calls) >= rate.calls:
-            start = max(start, self._calls[-rate.calls] + rate.seconds)
+    def reserve(self, now: float, rate: Rate | None = None, gap: float = 0) -> float:
+        """Record a call and return 0 if the limits allow one now. Otherwise return the seconds until they do."""
+        after_last_call = self._last_call_at + max(gap, self._spacing)
+        start = max(now, self._resume_at, after_last_call)
+        if rate and len(self._call_times) >= rate.calls:
+            window_end = self._call_times[-rate.calls] + rate.seconds
+            start = max(start, window_end)
         if start == now:
-            self._calls.append(now)
-            self._last_at = now
-        self._next_at = start
+            self._call_times.append(now)
+            self._last_call_at = now
+        self._next_call_at = start
         return start - now
 
     @asynccontextmanager
     async def turn(self, rate: Rate | None = None, gap: float = 0) -> AsyncIterator[None]:
-        """Waits for a free slot, for the rate limit, and for the end of any pause."""
+        """Wait for a free slot, for the rate limit and for the end of any pause. The block then makes one call."""
         async with self._slots:
-            async with self._gate:
-                while wait := self.book(time.monotonic(), rate, gap):
-                    if wait > LONGEST_WAIT:
+            async with self._queue:
+                while wait := self.reserve(time.monotonic(), rate, gap):
+                    if wait > MAX_WAIT_SECONDS:
                         raise Paused(f"asks for a wait of {math.ceil(wait / 60)} minutes")
                     await asyncio.sleep(wait)
-                if self.refusals:  # after a pause, one request alone finds out whether the server is willing
+                if self.refusals:
+                    # The queue stays locked, so that one request alone tests whether the server accepts calls again.
                     with self._counted_at_end():
                         yield
                     return
@@ -70,46 +76,55 @@ class Pace:
 
     @contextmanager
     def _counted_at_end(self) -> Iterator[None]:
-        """For the call just booked. A server counts it when it arrives, which may be as late as its end."""
-        booked = self._last_at
+        """Move the call just reserved to the time when it ends, as the server may count it as late as that."""
+        reserved_at = self._last_call_at
         try:
             yield
         finally:
             with suppress(ValueError):  # it has dropped out of the log
-                self._calls.remove(booked)
-            self._calls.append(time.monotonic())
+                self._call_times.remove(reserved_at)
+            self._call_times.append(time.monotonic())
 
     def pause(self, seconds: float) -> None:
+        """Allow no call for this many seconds."""
         self._resume_at = max(self._resume_at, time.monotonic() + seconds)
 
     def served(self, asked_at: float) -> None:
+        """Record a successful call, and speed up a little. One that began before the last pause does not count."""
         if asked_at >= self._resume_at:
-            self.refusals, self._spacing = 0, self._spacing * _RECOVERY
+            self.refusals = 0
+            self._spacing *= _SPACING_DECAY
 
     def refused(self, asked_at: float, wait: float) -> None:
-        """Pauses for longer after each refusal in a row, and goes slower from then on.
+        """Record a refusal: pause with exponential back-off, and space the later calls more widely.
 
-        Wikimedia asks for a second however long it will refuse. Requests that were under way together count as one.
+        The stated wait is not enough, as Wikimedia asks for one second however long it will refuse. Requests that
+        were under way together count as one refusal.
         """
         if asked_at >= self._resume_at:
             self.refusals += 1
             if self.refusals == 1:
-                self._spacing = min(max(2 * self._spacing, min(wait, 1)), _LONGEST_BACK_OFF)
-        self.pause(max(wait, min(wait * 2 ** min(self.refusals - 1, 10), _LONGEST_BACK_OFF)))
+                wider_spacing = max(2 * self._spacing, min(wait, 1))
+                self._spacing = min(wider_spacing, _MAX_BACK_OFF_SECONDS)
+        doublings = min(self.refusals - 1, 10)
+        back_off = min(wait * 2**doublings, _MAX_BACK_OFF_SECONDS)
+        self.pause(max(wait, back_off))
 
     def countdown(self) -> str:
-        """What to tell the user, if the next call must wait."""
-        seconds = self._next_at - time.monotonic()
-        return f"Waiting {math.ceil(seconds)} s, as {self.name} asks" if 1 < seconds <= LONGEST_WAIT else ""
+        """Return a progress message if the next call must wait, and otherwise an empty string."""
+        seconds = self._next_call_at - time.monotonic()
+        if 1 < seconds <= MAX_WAIT_SECONDS:
+            return f"Waiting {math.ceil(seconds)} s, as {self.name} asks"
+        return ""
 
 
 def retrying(fault: type[Exception], attempts: int) -> AsyncRetrying:
-    """Tries again at once, as the server's pace does the waiting."""
+    """Return a policy that retries after `fault` without a delay, as the rate limiter does the waiting."""
     return AsyncRetrying(retry=retry_if_exception_type(fault), stop=stop_after_attempt(attempts), reraise=True)
 
 
 def retry_after(response: httpx2.Response) -> float | None:
-    """The seconds that a Retry-After header asks for, as a number or as a date."""
+    """Return the seconds that the Retry-After header asks for, as a number or a date, or None if it asks for none."""
     value = response.headers.get("Retry-After", "")
     try:
         seconds = float(value)
@@ -118,10 +133,13 @@ def retry_after(response: httpx2.Response) -> float | None:
             moment = parsedate_to_datetime(value)
         except (ValueError, OverflowError):
             return None
-        seconds = (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
-    return max(seconds, 0) if math.isfinite(seconds) else None
+        moment = moment.replace(tzinfo=moment.tzinfo or UTC)
+        seconds = (moment - datetime.now(UTC)).total_seconds()
+    if not math.isfinite(seconds):
+        return None
+    return max(seconds, 0)
 
 
 def on_loopback(url: httpx2.URL) -> bool:
-    """A server on the user's own machine needs no sparing."""
+    """Return whether the server is on the user's own machine, where no rate limit applies."""
     return url.host in ("localhost", "127.0.0.1", "::1")

@@ -9,7 +9,7 @@ from visdis.sources.web.engine import Engine, page_of
 from visdis.sources.web.fields import Json, dig, link, number, rows, shorter_side, text
 from visdis.types import Hit, Page
 
-_DEPTH = 1000  # neither engine says when it starts to repeat itself, and every call costs
+_MAX_RESULTS = 1000  # neither engine says when it starts to repeat itself, and every call costs
 
 
 class _SerpApi(Api):
@@ -19,7 +19,7 @@ class _SerpApi(Api):
     key_variable = "SERPAPI_API_KEY"
     timeout = 60.0  # it searches while we wait
 
-    def inspect(self, status: int, body: Any) -> None:
+    def raise_for_error(self, status: int, body: Any) -> None:
         error = text(dig(body, "error"))
         if status == 401:
             raise VisdisError("SerpApi refused the key. Check SERPAPI_API_KEY.")
@@ -34,11 +34,16 @@ class _SerpApi(Api):
         if error and status in (400, 403):
             raise VisdisError(f"SerpApi refused the search{self.quoted(error)}. Check your account at serpapi.com.")
         # A search without results has an error too, but counts as a success.
-        if status == 200 and dig(body, "search_metadata", "status") != "Success" and not dig(body, "images_results"):
-            raise self.busy(f"could not finish the search{self.quoted(error)}") if error else self.unexpected(status)
+        succeeded = dig(body, "search_metadata", "status") == "Success" or dig(body, "images_results")
+        if status == 200 and not succeeded:
+            if error:
+                raise self.busy(f"could not finish the search{self.quoted(error)}")
+            raise self.unexpected(status)
 
 
 class _SerpEngine(Engine):
+    """A search engine that is reached through SerpApi. A subclass gives its paging and its fields."""
+
     page_size: ClassVar[int]
     page_field: ClassVar[str]  # where a result names the page that shows the picture
     licence_filter: ClassVar[Arguments]
@@ -47,26 +52,27 @@ class _SerpEngine(Engine):
         super().__init__(reusable_only=reusable_only)
         engine = self.short_name.title()
         self.notice = f"Results from {engine} Images through SerpApi. They name no creator or licence"
-        self.notice += f", so that they allow reuse is only {engine}'s guess" if reusable_only else ""
+        if reusable_only:
+            self.notice += f", so that they allow reuse is only {engine}'s guess"
         self.notice += ": look at a picture's page before you reuse it."
 
     def metered_calls(self, pictures: int) -> int:
-        return math.ceil(min(pictures, _DEPTH) / self.page_size)
+        return math.ceil(min(pictures, _MAX_RESULTS) / self.page_size)
 
     def quota(self) -> tuple[int, str]:
         return 50, "an hour on SerpApi's free plan"
 
     def _results(self, query: str, params: Arguments) -> list[Hit]:
         api = _SerpApi()
-        reply = api.get(
-            {
-                "engine": f"{self.short_name}_images",
-                "q": query,
-                "api_key": api.required_key("https://serpapi.com/"),
-                **params,
-                **(self.licence_filter if self.reusable_only else {}),
-            }
-        )
+        request = {
+            "engine": f"{self.short_name}_images",
+            "q": query,
+            "api_key": api.required_key("https://serpapi.com/"),
+            **params,
+        }
+        if self.reusable_only:
+            request.update(self.licence_filter)
+        reply = api.get(request)
         return [self._hit(result) for result in rows(reply.get("images_results"))]
 
     def _hit(self, result: Json) -> Hit:
@@ -91,7 +97,8 @@ class Google(_SerpEngine):
     def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
         page = number(cursor)
         hits = self._results(query, {"ijn": page, "safe": "active"})
-        return page_of(hits, page + 1 if hits and (page + 1) * self.page_size < _DEPTH else None)
+        has_more = hits and (page + 1) * self.page_size < _MAX_RESULTS
+        return page_of(hits, page + 1 if has_more else None)
 
 
 class Bing(_SerpEngine):
@@ -101,6 +108,8 @@ class Bing(_SerpEngine):
     licence_filter: ClassVar[Arguments] = {"license": "Type-Any"}
 
     def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
-        seen = number(cursor)
-        hits = self._results(query, {"first": seen + 1, "count": 100, "safeSearch": "strict"})
-        return page_of(hits, seen + len(hits) if hits and seen + len(hits) < _DEPTH else None)
+        offset = number(cursor)
+        hits = self._results(query, {"first": offset + 1, "count": 100, "safeSearch": "strict"})
+        next_offset = offset + len(hits)
+        has_more = hits and next_offset < _MAX_RESULTS
+        return page_of(hits, next_offset if has_more else None)

@@ -27,6 +27,7 @@ def http_url(text: str) -> httpx2.URL | None:
 
 
 def base_url(variable: str, default: str) -> httpx2.URL:
+    """Return the URL in an environment variable, or the default if it is not set."""
     url = http_url(_setting(variable) or default)
     if url is None:
         raise VisdisError(f"{variable} is not an http or https URL. Correct it, or unset it to use {default}.")
@@ -34,7 +35,7 @@ def base_url(variable: str, default: str) -> httpx2.URL:
 
 
 def key(variable: str) -> str:
-    """The key, or "" when it is not set."""
+    """Return the API key in an environment variable, or "" if it is not set."""
     value = _setting(variable)
     if not re.fullmatch(r"[!-~]*", value):
         raise VisdisError(f"{variable} holds a space or another character that no key has. Copy the key again.")
@@ -42,14 +43,16 @@ def key(variable: str) -> str:
 
 
 def is_contact(text: str) -> bool:
-    """Wikimedia asks for an e-mail address or a URL, and nothing else will do."""
+    """Return whether the text is an e-mail address or a URL, which are the contacts that Wikimedia accepts."""
     return bool(re.fullmatch(r"[^\s@]+@[^\s@]+\.[^\s@]+|https?://[^\s/]+\.\S+", text))
 
 
 def contact() -> str:
-    """Where Wikimedia can reach the user, made fit for a header."""
+    """Return the user's contact, escaped for a header, or "" if no valid one is set."""
     value = _setting("VISDIS_CONTACT")
-    return quote(value, safe="@:/;,?=&#+%") if is_contact(value) else ""
+    if not is_contact(value):
+        return ""
+    return quote(value, safe="@:/;,?=&#+%")
 
 
 def user_agent(*, for_wikimedia: bool) -> str:
@@ -59,7 +62,9 @@ def user_agent(*, for_wikimedia: bool) -> str:
 
 
 def _hide_keys(record: logging.LogRecord) -> bool:
-    record.msg, record.args = re.sub(r"(?<=api_key=)[^&\s'\"]+", "hidden", record.getMessage()), ()
+    """Replace any API key in a log record, and let the record through."""
+    record.msg = re.sub(r"(?<=api_key=)[^&\s'\"]+", "hidden", record.getMessage())
+    record.args = ()
     return True
 
 
