@@ -23,7 +23,6 @@ class Kind(StrEnum):
     MEANING = "meaning"  # by picture, the image-text model's vector
     PHRASE = "phrase"  # by text
     BOXES = "boxes"  # by "picture name", what the detector found. Not every pack has this table
-    WORD_MAP = "word-map"  # left empty, but format 1 has this table
 
 
 _WIDTHS = {Kind.THUMBNAIL: 256, Kind.MEANING: 768, Kind.PHRASE: 768, Kind.BOXES: 500}
