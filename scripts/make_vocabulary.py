@@ -1,6 +1,6 @@
 """Builds visdis/vocabulary/: everyday nouns with SigLIP's vector of each, and the phrases that every word is used in.
 
-apt install wordnet-base wordnet-sense-index && pip install wordfreq symspellpy
+apt install wordnet-base wordnet-sense-index && pip install wordfreq symspellpy better-profanity
 python -m scripts.make_vocabulary /usr/share/wordnet
 """
 
@@ -17,6 +17,7 @@ import numpy as np
 from safetensors.numpy import save_file
 from wordfreq import top_n_list, zipf_frequency
 
+from scripts.obscenity import ObscenityFilter
 from scripts.wordnet import WordNet
 from visdis.encoders.siglip import SiglipText
 from visdis.model.meaning import Kind
@@ -171,10 +172,20 @@ def entries(dictionary: Dictionary, nouns: list[str], bigrams: Counter[tuple[str
     return found
 
 
+def without_obscenities(words: dict[str, Entry], obscenity: ObscenityFilter) -> dict[str, Entry]:
+    """Return the entries without their obscene phrases, any of which could become the name of a sense."""
+    cleaned = {}
+    for word, (phrases, kinds) in words.items():
+        decent = {phrase: zipf for phrase, zipf in phrases.items() if not obscenity.is_obscene(phrase, word)}
+        cleaned[word] = decent, kinds
+    return cleaned
+
+
 def main(folder: Path) -> None:
     dictionary, bigrams = Dictionary(WordNet(folder)), read_bigrams()
     nouns = {word: (kind, zipf) for word, kind, zipf in dictionary.nouns(bigrams)}
     words = entries(dictionary, list(nouns), bigrams)
+    words = without_obscenities(words, ObscenityFilter(dictionary.wordnet, dictionary.unfit, bigrams))
     kinds = {p: kind for word, (some, _) in words.items() for p in some if (kind := dictionary.phrase_kind(p, word))}
     data = {"nouns": nouns, "words": words, "kinds": kinds}
     (FOLDER / "words.json.gz").write_bytes(gzip.compress(json.dumps(data, separators=(",", ":")).encode(), mtime=0))
