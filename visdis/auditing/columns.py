@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from visdis.errors import VisdisError
 from visdis.sources.files.folders import are_queries, as_words, split_in, splits_among
 from visdis.sources.files.ranked import listed, plain
-from visdis.sources.files.tables import column_places
+from visdis.sources.files.tables import column_indices
 
 FOLDERS, NAMES = "folders", "names"  # the readings that are no columns
 _MARKED = "marks"  # a column for each class
@@ -142,13 +142,13 @@ def one_spelling(labels: Values, parents: Sequence[object]) -> tuple[list[str], 
 
 
 def _kind(name: str) -> str:
-    return next(iter(column_places((name,))), "")
+    return next(iter(column_indices((name,))), "")
 
 
 def _headed(columns: Columns, kind: str) -> list[str]:
     """The best heading first."""
     header = tuple(columns)
-    best = [header[at] for at in column_places(header).get(kind, ())]
+    best = [header[at] for at in column_indices(header).get(kind, ())]
     return [*best, *(name for name in header if _kind(name) == kind and name not in best)]
 
 

@@ -25,7 +25,7 @@ from visdis.sources.files.tables import (
     NoHeader,
     Table,
     cell_text,
-    column_places,
+    column_indices,
     could_name_file,
 )
 from visdis.types import Hit, Skipped
@@ -217,7 +217,7 @@ def _in_folder(folder: Folder, finder: Finder) -> _Found:
     for each in entries:
         for file in filter(None, (some.get(Path(each.hit.location)) for some in sidecars)):
             record = sidecar_record(folder.hit(file).file, read_text(file), skipped)
-            cells = {k: cell_text(v) for k, v in record.items() if column_places((k,)).keys() & {"sense", "query"}}
+            cells = {k: cell_text(v) for k, v in record.items() if column_indices((k,)).keys() & {"sense", "query"}}
             each.split = each.split or split_in(cell_text(record.get("split")))
             each.lines.append(Line(file, 0, cells))
     used = {*folder.pictures, *tables, *beside, *folder.sidecars(".txt").values()}
@@ -282,4 +282,4 @@ def _entries(named: Iterable[tuple[Hit, str, Line]], root: Path) -> list[_Entry]
 
 
 def _is_caption(line: Line) -> bool:
-    return "caption" in column_places(tuple(line.cells))
+    return "caption" in column_indices(tuple(line.cells))

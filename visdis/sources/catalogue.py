@@ -1,4 +1,4 @@
-"""From what the user typed to a source."""
+"""Opens the picture source that the user named."""
 
 from visdis.environment import typed_path
 from visdis.errors import VisdisError
@@ -13,10 +13,12 @@ SUGGESTED = ("jaguar", "bass", "crane", "mouse", "seal", "bat")  # to try on Com
 
 
 def open_source(spec: str, options: SourceOptions) -> PictureSource:
-    """A source by its name or its path. A name wins, so write ./sample for a folder of that name."""
+    """Open a source by its name or its path. A name wins, so write ./sample for a folder of that name."""
     if spec in options.own_sources:
         own = options.own_sources[spec]
-        return own.with_options(options) if isinstance(own, Collected) else own
+        if isinstance(own, Collected):
+            return own.with_options(options)
+        return own
     if spec.lower() == SAMPLE:
         return Sample(options)
     if web.is_web(spec.lower()):
@@ -30,7 +32,8 @@ def open_source(spec: str, options: SourceOptions) -> PictureSource:
 
 
 def notice_of(source: PictureSource, keyword: str) -> str:
-    """What the source's terms ask us to show, and where a pack's pictures came from."""
-    if not (run := source.packed(keyword)):
+    """Return what the source's terms ask us to show, and where a pack's pictures came from."""
+    run = source.packed(keyword)
+    if not run:
         return source.notice
     return f"Packed from {run.request.source}, as searched on {run.searched:%d %B %Y}. {run.notice}".strip()

@@ -1,4 +1,4 @@
-"""The reader of hits that are paths, places in a shard, or URLs."""
+"""Reads the bytes of hits whose location is a path, a position in a shard, or a URL."""
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
@@ -15,24 +15,34 @@ from visdis.types import Hit
 
 @dataclass(frozen=True)
 class Locations(PictureReader):
+    """The reader for every source that has none of its own."""
+
     allow_private: bool = False
 
     def stamp(self, hit: Hit) -> str:
         if hit.remote:  # a refusal holds only until the user allows more
             return "private allowed" if self.allow_private else ""
+        file = shard_of(hit.location) or Path(hit.location)
         try:
-            status = (shard_of(hit.location) or Path(hit.location)).stat()
+            status = file.stat()
         except (OSError, ValueError):
             return ""
         return f"{status.st_size} {status.st_mtime_ns} {status.st_mode}"
 
     def read(self, hits: Sequence[Hit]) -> Generator[tuple[Hit, bytes | BadPicture]]:
-        for hit in (hit for hit in hits if not (hit.remote or shard_of(hit.location))):
+        local_hits = [hit for hit in hits if not hit.remote]
+        for hit in local_hits:
+            if shard_of(hit.location):
+                continue
             try:
                 yield hit, read_file(Path(hit.location))
             except BadPicture as fault:
                 yield hit, fault
-        yield from read_shards([hit for hit in hits if not hit.remote])
-        if by_url := {hit.location: hit for hit in hits if hit.remote}:
-            with closing(download(by_url, allow_private=self.allow_private, max_bytes=MAX_BYTES)) as downloads:
-                yield from ((by_url[url], data) for url, data in downloads)
+        yield from read_shards(local_hits)
+
+        hits_by_url = {hit.location: hit for hit in hits if hit.remote}
+        if not hits_by_url:
+            return
+        with closing(download(hits_by_url, allow_private=self.allow_private, max_bytes=MAX_BYTES)) as downloads:
+            for url, data in downloads:
+                yield hits_by_url[url], data

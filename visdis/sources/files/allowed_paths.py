@@ -1,4 +1,4 @@
-"""Which files a local source may read."""
+"""Limits which files a local source may read."""
 
 import os
 import re
@@ -20,7 +20,7 @@ class AllowedPaths:
     folders: tuple[Path, ...] | None
 
     def check(self, path: Path, shown: str | None = None) -> Path:
-        """The absolute path, if it leads to a place within reach."""
+        """Return the absolute path, or raise an error if it leads outside the allowed folders."""
         if self.folders is None:
             return Path(os.path.normpath(path))
         real = _real(path)
@@ -32,22 +32,36 @@ class AllowedPaths:
         return real
 
     def locate(self, file: str, folder: Path) -> str:
-        """The absolute path or the URL that a table in `folder` means by `file`."""
+        """Return the absolute path or the URL that a table in `folder` means by `file`."""
         if file.lower().startswith("file:/"):
-            return str(self.check(folder / url2pathname(urlsplit("file:" + file[5:].replace("[", "%5B")).path), file))
-        if _URL.match(file):
+            url = urlsplit("file:" + file[len("file:") :].replace("[", "%5B"))  # a bracket would start an IPv6 host
+            path = folder / url2pathname(url.path)
+        elif _URL.match(file):
             return file
-        path = file.replace("\\", "/").replace("\0", "\ufffd")
-        return str(self.check(Path.home() / path[2:] if path.startswith("~/") else folder / path, file))
+        else:
+            path = _written_path(file, folder)
+        return str(self.check(path, file))
+
+
+def _written_path(text: str, folder: Path) -> Path:
+    """Return the path that a cell means, which may have Windows' backslashes or start at the home folder."""
+    text = text.replace("\\", "/").replace("\0", "\ufffd")
+    if text.startswith("~/"):
+        return Path.home() / text.removeprefix("~/")
+    return folder / text
 
 
 def admit(path: Path, options: SourceOptions) -> tuple[Path, AllowedPaths]:
-    """The real path of a source that exists and may be read, and how far the files it names may lie."""
-    real, uploads = _real(path), _real(options.unpack_to)
-    if uploads in real.parents:
-        allowed = AllowedPaths((real if real.is_dir() else real.parent,))
+    """Check that a source exists and may be read. Return its real path, and where the files that it names may lie."""
+    real = _real(path)
+    is_upload = _real(options.unpack_to) in real.parents
+    if is_upload:
+        own_folder = real if real.is_dir() else real.parent
+        allowed = AllowedPaths((own_folder,))
+    elif options.roots is None:
+        allowed = AllowedPaths(None)
     else:
-        allowed = AllowedPaths(None if options.roots is None else tuple(map(_real, options.roots)))
+        allowed = AllowedPaths(tuple(map(_real, options.roots)))
     allowed.check(real, str(path))  # first, so that a refusal does not tell what exists
     if not os.access(real, os.R_OK) or not (real.is_dir() or real.is_file()):
         raise VisdisError(f"There is no readable file or folder {path}.")
@@ -55,5 +69,6 @@ def admit(path: Path, options: SourceOptions) -> tuple[Path, AllowedPaths]:
 
 
 def _real(path: Path) -> Path:
-    # Path.resolve raises on a loop of links, and Path.expanduser on an unknown user.
-    return Path(os.path.realpath(os.path.expanduser(str(path).replace("\0", "\ufffd"))))  # noqa: PTH111
+    """Return the path with ~ and links resolved. pathlib would raise on a loop of links and on an unknown user."""
+    text = str(path).replace("\0", "\ufffd")
+    return Path(os.path.realpath(os.path.expanduser(text)))  # noqa: PTH111

@@ -15,7 +15,7 @@ from visdis.types import Candidate, Hit, Page
 
 
 class Captioned(PictureSource):
-    """Pictures whose `title` holds their captions, one a line. `hits` is read once, on first use."""
+    """Searches pictures whose `title` holds their captions, one on each line. `hits` is read once, on first use."""
 
     def __init__(self, name: str, hits: Iterable[Hit]) -> None:
         self.name = name
@@ -31,75 +31,105 @@ class Captioned(PictureSource):
 
     def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
         # Titles and file names order their words freely, so "tree palm" follows the hits for "palm tree".
-        orders = dict.fromkeys(map(canonical, (query, _turned(query))))
-        return page_of(list(dict.fromkeys(hit for key in orders for hit in self._index.rank(key))), cursor)
+        keys = dict.fromkeys((canonical(query), canonical(_rotated(query))))
+        hits = []
+        for key in keys:
+            hits += self._index.rank(key)
+        return page_of(list(dict.fromkeys(hits)), cursor)
 
     def query_sources(self, keyword: str = "") -> Sequence[QuerySource]:
         return (_CaptionWords(self),)
 
 
 class _CaptionWords(QuerySource):
+    """Proposes the keyword with the words that stand beside it in any caption of the collection."""
+
     name = "captions"
 
     def __init__(self, collection: Captioned) -> None:
         self._collection = collection
 
     def candidates(self, keyword: str, results: Sequence[Hit]) -> list[Candidate]:
-        mined = mine(keyword, (hit.title for hit in self._collection.hits), self.name)
-        # Both orders of two words find the same pictures. English puts the keyword last, unless use says otherwise.
-        ranked = sorted(mined, key=lambda c: -c.count * (2 if canonical(c.query).endswith(canonical(keyword)) else 1))
+        captions = (hit.title for hit in self._collection.hits)
+        mined = mine(keyword, captions, self.name)
+
+        def preference(candidate: Candidate) -> float:
+            """Return the count, doubled if the keyword comes last, which is the usual order in English."""
+            if canonical(candidate.query).endswith(canonical(keyword)):
+                return 2 * candidate.count
+            return candidate.count
+
+        # Both orders of two words find the same pictures, so only the preferred one is kept.
         best: dict[frozenset[str], Candidate] = {}
-        for candidate in ranked:
-            best.setdefault(frozenset(map(canonical, (candidate.query, _turned(candidate.query)))), candidate)
+        for candidate in sorted(mined, key=preference, reverse=True):
+            both_orders = frozenset((canonical(candidate.query), canonical(_rotated(candidate.query))))
+            best.setdefault(both_orders, candidate)
         return sorted(best.values(), key=lambda candidate: (-candidate.count, candidate.query))
 
 
 class _Index:
-    """Which pictures use each word, with every word in the singular."""
+    """An inverted index from each word, in the singular, to the pictures whose captions use it."""
 
     def __init__(self, hits: Sequence[Hit]) -> None:
         self._hits = hits
-        self._captions = [[_stems(line) for line in hit.title.splitlines() if line.strip()] for hit in hits]
-        self._users: defaultdict[str, list[int]] = defaultdict(list)
-        for picture, captions in enumerate(self._captions):
+        self._captions: list[list[str]] = []
+        self._pictures_by_word: defaultdict[str, list[int]] = defaultdict(list)
+        for picture, hit in enumerate(hits):
+            captions = [_stems(line) for line in hit.title.splitlines() if line.strip()]
+            self._captions.append(captions)
             for word in set(" ".join(captions).split()):
-                self._users[word].append(picture)
+                self._pictures_by_word[word].append(picture)
 
     def rank(self, key: str) -> list[Hit]:
-        """The pictures with words that spell `key`, or a compound that ends in it. Most matching captions first."""
+        """Return the pictures whose captions spell `key` or a compound that ends in it, the most matches first.
+
+        `key` is a canonical query, so it has no spaces, and a caption may spell it as one word or as several.
+        """
         if not any(map(str.isalnum, key)):
             return []
-        compounds = [word for word in self._users if word.endswith(key) and english.ends_compound(word, key)]
-        spellings = [" ?".join(map(re.escape, key)), *map(re.escape, compounds)]
-        pattern = re.compile(rf"(?<!\S)(?:{'|'.join(spellings)})(?!\S)")
-        starts = self._using(key[: cut + 1] for cut in range(len(key)))
-        ends = self._using(key[cut:] for cut in range(len(key)))
+        compounds = [word for word in self._pictures_by_word if word.endswith(key) and english.ends_compound(word, key)]
+        with_optional_spaces = " ?".join(map(re.escape, key))
+        spellings = "|".join([with_optional_spaces, *map(re.escape, compounds)])
+        pattern = re.compile(rf"(?<!\S)(?:{spellings})(?!\S)")
+
+        # The pattern is slow, so it is tried only where one word starts the key and one word ends it.
+        with_start = self._pictures_with(key[: cut + 1] for cut in range(len(key)))
+        with_end = self._pictures_with(key[cut:] for cut in range(len(key)))
+        shortlist = (with_start & with_end) | self._pictures_with(compounds)
+
         ranking = []
-        for picture in starts & ends | self._using(compounds):
+        for picture in shortlist:
             captions = self._captions[picture]
-            if matches := sum(1 for caption in captions if pattern.search(caption)):
+            matches = sum(1 for caption in captions if pattern.search(caption))
+            if matches:
                 # Collections are often sorted by subject, so their own order would fill the top with one sense.
-                shuffled = zlib.crc32(self._hits[picture].file.encode(errors="replace"))
-                ranking.append((-matches, len(captions), shuffled, picture))
+                tie_breaker = zlib.crc32(self._hits[picture].file.encode(errors="replace"))
+                ranking.append((-matches, len(captions), tie_breaker, picture))
         return [self._hits[picture] for *_, picture in sorted(ranking)]
 
-    def _using(self, words: Iterable[str]) -> set[int]:
-        return {picture for word in words for picture in self._users.get(word, ())}
+    def _pictures_with(self, words: Iterable[str]) -> set[int]:
+        pictures: set[int] = set()
+        for word in words:
+            pictures.update(self._pictures_by_word.get(word, ()))
+        return pictures
 
 
 def mentions(text: str, keyword: str) -> bool:
-    """As words, so "cat" is in "black cats" and "wildcat" but not in "vacation"."""
-    if any(unicodedata.east_asian_width(letter) == "W" for letter in keyword):  # written without spaces
+    """Return whether the text uses the keyword as a word. "Cat" is in "black cats" and "wildcat", not in "vacation"."""
+    is_written_without_spaces = "W" in map(unicodedata.east_asian_width, keyword)
+    if is_written_without_spaces:
         return keyword in text
-    return bool(_Index([Hit("", "", text)]).rank(canonical(keyword)))
+    index = _Index([Hit("", "", text)])
+    return bool(index.rank(canonical(keyword)))
 
 
-def _turned(query: str) -> str:
-    """With the first word moved to the end."""
+def _rotated(query: str) -> str:
+    """Return the query with its first word moved to the end."""
     first, _, rest = query.partition(" ")
     return f"{rest} {first}".strip()
 
 
 def _stems(caption: str) -> str:
-    """The words in the singular, with a mark that no match can cross between phrases."""
-    return " , ".join(" ".join(map(english.singular, phrase)) for phrase in english.phrases(caption))
+    """Return the caption's words in the singular, with a comma between phrases so that no match spans two."""
+    phrases = [" ".join(map(english.singular, phrase)) for phrase in english.phrases(caption)]
+    return " , ".join(phrases)

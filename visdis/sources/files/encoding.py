@@ -33,7 +33,7 @@ def decode(data: bytes, path: Path) -> tuple[str, str]:
 
 
 def _is_mostly_utf8(line: bytes) -> bool:
-    """Say whether the line has more valid UTF-8 characters beyond ASCII than invalid bytes."""
+    """Return whether the line has more valid UTF-8 characters beyond ASCII than invalid bytes."""
     if line.isascii():
         return False
     text = line.decode(errors="replace")

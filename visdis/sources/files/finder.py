@@ -6,109 +6,188 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, islice
 from operator import eq
 from pathlib import Path
+from typing import NamedTuple
 
 from visdis.errors import VisdisError
 from visdis.sources.files.allowed_paths import AllowedPaths
 from visdis.sources.files.folders import Folders, is_split, split_in, walk
-from visdis.sources.files.grids import PICTURE_NAME, TOP, Cells
+from visdis.sources.files.grids import PICTURE_NAME, PREVIEW_ROWS, Cells
 from visdis.sources.files.tables import Table, cell_text, read_table
 
-_MOST_FILES = 2_000_000  # looked through for a table's pictures
+_MAX_INDEXED_FILES = 2_000_000  # that are searched for a table's pictures
+_ABSOLUTE_PATH = re.compile(r"/|\w:")
+
+_PicturesByRow = dict[int, Path]
 
 
 class TwoFolders(VisdisError):
-    """Either could hold a table's pictures."""
+    """Two folders fit a table's pictures equally well."""
+
+
+class _Row(NamedTuple):
+    number: int
+    cells: Cells
+    standard: dict[str, str]
+    file: str  # the picture's path or URL, as it is written
+
+
+class _FolderFit(NamedTuple):
+    """How well a folder fits some rows of a table. Fits are compared field by field, and the greatest is best."""
+
+    names_in_row: int  # how many of the folder's names are also cells of the rows
+    named_by_table: bool
+    pictures: int
+    is_training_split: bool
+    holds_only_splits: bool
+    shallowness: int
 
 
 @dataclass
 class Finder:
-    root: Path  # below which the pictures lie, unless their paths from the table are right
+    """Resolves the file names in tables to the pictures below a folder."""
+
+    root: Path  # searched when the paths in a table do not lead to its pictures
     allowed: AllowedPaths
     files: Sequence[Path] | None = None  # those below the root, if they have been listed
 
     def read(self, path: Path) -> Table:
+        """Open a table of pictures. Without a known heading, the column that names pictures is its file column."""
         return read_table(path, ("file", "url"), lambda text: PICTURE_NAME.fullmatch(text) or self._matches(text))
 
     def located(self, table: Table) -> Iterator[tuple[int, Cells, dict[str, str], str]]:
-        """Each row that names a picture, whether or not it exists: its number, cells, standard row and location."""
-        standard = ((number, cells, table.standard(cells)) for number, cells in table.body)
-        rows = ((number, cells, row, file) for number, cells, row in standard if (file := row["file"] or row["url"]))
-        if not (top := list(islice(rows, TOP))):
+        """Yield the number, cells, standard row and location of each row that names a picture, even a missing one."""
+        rows = _rows_with_file(table)
+        first_rows = list(islice(rows, PREVIEW_ROWS))
+        if not first_rows:
             raise VisdisError(f"{table.path} names no pictures. Give each row a file's path or a URL.")
-        found: dict[int, Path] = {}
-        if not any(self._is_there(file, table.path.parent) for *_, file in top):
-            top += rows
-            found = self._sought(table.path, [(number, cells, file) for number, cells, _, file in top])
-        locations: dict[str, str] = {}
-        for number, cells, row, file in chain(top, rows):
-            if number not in found and file not in locations:
-                locations[file] = self.allowed.locate(file, table.path.parent)
-            yield number, cells, row, str(found.get(number) or locations[file])
+        folder = table.path.parent
+        found: _PicturesByRow = {}
+        if not any(self._exists(row.file, folder) for row in first_rows):
+            first_rows.extend(rows)  # the search needs every row
+            found = self._search(table.path, first_rows)
+        locate = cache(self.allowed.locate)  # a picture may have a row for each of its captions
+        for row in chain(first_rows, rows):
+            location = found.get(row.number) or locate(row.file, folder)
+            yield row.number, row.cells, row.standard, str(location)
 
-    def _is_there(self, file: str, folder: Path) -> bool:
-        with suppress(VisdisError):
-            return "://" in (location := self.allowed.locate(file, folder)) or os.path.isfile(location)  # noqa: PTH113
-        return False
+    def _exists(self, file: str, folder: Path) -> bool:
+        """Return whether the text is a URL, or the path from `folder` to a file that may be read."""
+        try:
+            location = self.allowed.locate(file, folder)
+        except VisdisError:
+            return False
+        return "://" in location or os.path.isfile(location)  # noqa: PTH113
 
-    def _sought(self, table: Path, rows: Iterable[tuple[int, Cells, str]]) -> dict[int, Path]:
-        """Of folders that have the same names, one serves: that which the row or the table names, or the fullest."""
-        offers: dict[frozenset[str], dict[Folders, dict[int, Path]]] = defaultdict(lambda: defaultdict(dict))
-        folders = {
-            _hint(name) for name in {name for some in self._index.values() for parts in some for name in parts[:-1]}
-        }
-        for number, cells, file in rows:
-            hints = frozenset(folders.intersection(_hint(cell_text(cell)) for cell in cells))
-            for folder, picture in self._matches(file):
-                offers[hints][folder].setdefault(number, picture)
-        found: dict[int, Path] = {}
-        own = {_hint(table.stem), _hint(table.parent.name)}
-        for hints, offered in offers.items():
-            fits = {
-                folder: (
-                    len(hints & (names := set(map(_hint, folder)))),
-                    bool(own & names),
-                    len(some),
-                    "tra" in names,
-                    all(map(is_split, folder)),
-                    -len(folder),
+    def _search(self, table: Path, rows: Iterable[_Row]) -> _PicturesByRow:
+        """Return the picture below the root that each row means.
+
+        A row's cells may name its folder, such as its split or its class. Rows with the same such hints get their
+        folders together.
+        """
+        folder_keys = self._folder_keys()
+        matches: dict[frozenset[str], dict[Folders, _PicturesByRow]] = defaultdict(lambda: defaultdict(dict))
+        for row in rows:
+            cell_keys = {_folder_key(cell_text(cell)) for cell in row.cells}
+            hints = frozenset(cell_keys & folder_keys)
+            for folder, picture in self._matches(row.file):
+                matches[hints][folder].setdefault(row.number, picture)
+        found: _PicturesByRow = {}
+        for hints, by_folder in matches.items():
+            found |= self._choose_folders(table, hints, by_folder)
+        return found
+
+    def _choose_folders(
+        self, table: Path, hints: frozenset[str], by_folder: dict[Folders, _PicturesByRow]
+    ) -> _PicturesByRow:
+        """Return the pictures of the best folders. Of two folders that match the same row, only the better is used."""
+        fits = {folder: _fit(folder, len(pictures), hints, table) for folder, pictures in by_folder.items()}
+        found: _PicturesByRow = {}
+        folder_of_row: dict[int, Folders] = {}
+        for folder in sorted(fits, key=lambda folder: fits[folder], reverse=True):
+            pictures = by_folder[folder]
+            contested_rows = pictures.keys() & found.keys()
+            if not contested_rows:
+                found |= pictures
+                folder_of_row |= dict.fromkeys(pictures, folder)
+                continue
+            number = min(contested_rows)
+            if fits[folder] == fits[folder_of_row[number]]:
+                first = found[number].relative_to(self.root)
+                second = pictures[number].relative_to(self.root)
+                raise TwoFolders(
+                    f"Row {number} of {table} may mean {first} or {second}. Write the folder in the table."
                 )
-                for folder, some in offered.items()
-            }
-            taken: dict[int, Folders] = {}
-            for folder in sorted(fits, key=fits.__getitem__, reverse=True):
-                if not (shared := offered[folder].keys() & taken.keys()):
-                    taken |= dict.fromkeys(offered[folder], folder)
-                    found |= offered[folder]
-                elif fits[folder] == fits[taken[number := min(shared)]]:
-                    both = " or ".join(str(p.relative_to(self.root)) for p in (found[number], offered[folder][number]))
-                    raise TwoFolders(f"Row {number} of {table} may mean {both}. Write the folder in the table.")
         return found
 
     def _matches(self, name: str) -> list[tuple[Folders, Path]]:
-        """Each picture whose path ends as `name` does, or the other way round, with the folders that `name` omits."""
-        *folders, last = name.replace("\\", "/").removeprefix("./").split("/")
-        named = self._index.get(last.casefold(), [])
-        found = [parts for parts in named if all(map(eq, parts[-2::-1], folders[::-1]))]
-        if not found and len(named) == 1 and re.match(r"/|\w:", name):  # a path on another machine
-            found = named
-        return [(parts[: -1 - len(folders)], self.root.joinpath(*parts)) for parts in found]
+        """Return each picture whose path ends as `name` does, or the other way round, with the folders `name` omits."""
+        *folders, file_name = name.replace("\\", "/").removeprefix("./").split("/")
+        same_name = self._index.get(file_name.casefold(), [])
+        matching = [parts for parts in same_name if _end_alike(parts[:-1], folders)]
+        if not matching and len(same_name) == 1 and _ABSOLUTE_PATH.match(name):  # a path on another machine
+            matching = same_name
+        written_parts = len(folders) + 1
+        return [(parts[:-written_parts], self.root.joinpath(*parts)) for parts in matching]
+
+    def _folder_keys(self) -> set[str]:
+        """Return the key of every folder that has pictures in or below it."""
+        names: set[str] = set()
+        for parts in chain.from_iterable(self._index.values()):
+            names.update(parts[:-1])
+        return set(map(_folder_key, names))
 
     @cached_property
     def _index(self) -> dict[str, list[tuple[str, ...]]]:
+        """Return the pictures' paths from the root, under each name that a table may call them by."""
+        files: Iterable[Path] | None = self.files
+        if files is None:
+            files = islice(walk(self.root, self.allowed), _MAX_INDEXED_FILES)
         index = defaultdict(list)
-        with suppress(VisdisError):  # a folder beside the table that may not be read
-            for file in islice(walk(self.root, self.allowed), _MOST_FILES) if self.files is None else self.files:
+        with suppress(VisdisError):  # a folder beside the table may be one that cannot be read
+            for file in files:
                 if PICTURE_NAME.fullmatch(file.name):
-                    # A spreadsheet drops the zeros before a number.
-                    for name in {file.name, file.stem, file.stem.lstrip("0") if file.stem.isdigit() else ""} - {""}:
+                    for name in _names_of(file):
                         index[name.casefold()].append(file.parts[len(self.root.parts) :])
         return index
 
 
-def _hint(name: str) -> str:
-    """The same for "valid", "val.csv" and "val_images"."""
+def _rows_with_file(table: Table) -> Iterator[_Row]:
+    for number, cells in table.body:
+        standard = table.standard(cells)
+        file = standard["file"] or standard["url"]
+        if file:
+            yield _Row(number, cells, standard, file)
+
+
+def _names_of(file: Path) -> set[str]:
+    """Return the file's name with and without its suffix, and without the leading zeros that a spreadsheet drops."""
+    names = {file.name, file.stem}
+    if file.stem.isdigit():
+        names.add(file.stem.lstrip("0"))
+    return names - {""}
+
+
+def _end_alike(first: Sequence[str], second: Sequence[str]) -> bool:
+    """Return whether the shorter of two lists of folders is the end of the longer."""
+    return all(map(eq, reversed(first), reversed(second)))
+
+
+def _fit(folder: Folders, pictures: int, hints: frozenset[str], table: Path) -> _FolderFit:
+    keys = set(map(_folder_key, folder))
+    return _FolderFit(
+        names_in_row=len(hints & keys),
+        named_by_table=_folder_key(table.stem) in keys or _folder_key(table.parent.name) in keys,
+        pictures=pictures,
+        is_training_split=_folder_key("train") in keys,
+        holds_only_splits=all(map(is_split, folder)),
+        shallowness=-len(folder),
+    )
+
+
+def _folder_key(name: str) -> str:
+    """Return a key that ignores case, and is the same for one split's names, such as "valid" and "val_images"."""
     return split_in(name)[:3] or name.casefold()

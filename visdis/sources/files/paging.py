@@ -8,6 +8,8 @@ PAGE_SIZE = 500
 
 
 def page_of(hits: Sequence[Hit], cursor: str | None) -> Page:
+    """Return the page of hits that starts at the cursor, which is an offset."""
     start = int(cursor or 0)
     end = start + PAGE_SIZE
-    return Page(tuple(hits[start:end]), str(end) if end < len(hits) else None)
+    next_cursor = str(end) if end < len(hits) else None
+    return Page(tuple(hits[start:end]), next_cursor)

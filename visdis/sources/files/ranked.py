@@ -1,4 +1,4 @@
-"""Searches that were made elsewhere: each query with its pictures, best first."""
+"""A source that replays searches made elsewhere: each query with its pictures, best first."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -10,10 +10,12 @@ from visdis.sources.base import PictureSource, QuerySource
 from visdis.sources.files.paging import page_of
 from visdis.types import LONGEST_TEXT, Candidate, Hit, Page
 
-_MOST_LISTED = 30
+_MAX_LISTED_NAMES = 30
 
 
 class RankedHit(NamedTuple):
+    """A picture, with the search that found it."""
+
     keyword: str  # empty where the query serves any keyword
     query: str  # empty for the keyword's own results
     hit: Hit
@@ -30,60 +32,76 @@ class Ranked(PictureSource):
 
     def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
         hits: dict[str, Hit] = {}
-        for result in self._searches(keyword).get(plain(query), ()):
+        for result in self.searches(keyword).get(plain(query), ()):
             hits.setdefault(result.hit.location, result.hit)
         return page_of(list(hits.values()), cursor)
 
     def query_sources(self, keyword: str = "") -> Sequence[QuerySource]:
-        return (_Queries(self._origin, self),)
+        return (_RecordedQueries(self._origin, self),)
 
     def keywords(self) -> Sequence[str]:
-        if named := sorted(keyword for keyword in self._results if keyword):
+        """Return the keywords that the results name, or else each query that another query adds one word to."""
+        named = sorted(keyword for keyword in self._results if keyword)
+        if named:
             return named
-        # Where no keyword is named, it is a query that others add a word to.
         queries = self._results.get("", {}).keys()
-        return sorted(queries & {part for q in queries if " " in q for part in (*q.split(" ", 1), *q.rsplit(" ", 1))})
+        parts: set[str] = set()
+        for query in queries:
+            if " " in query:
+                parts.update(query.split(" ", 1))
+                parts.update(query.rsplit(" ", 1))
+        return sorted(queries & parts)
 
     @cached_property
     def _results(self) -> dict[str, dict[str, list[RankedHit]]]:
+        """Return the results by keyword and then by query, both in their plain form."""
         grouped: dict[str, dict[str, list[RankedHit]]] = {}
         for result in self._unread:
-            if len(longest := max(result.keyword, result.query, key=len)) > LONGEST_TEXT:
+            longest = max(result.keyword, result.query, key=len)
+            if len(longest) > LONGEST_TEXT:
                 raise VisdisError(
                     f'The query "{longest[:40]}…" in {self.name} has over {LONGEST_TEXT} characters. Shorten it.'
                 )
-            grouped.setdefault(plain(result.keyword), {}).setdefault(plain(result.query), []).append(result)
+            by_query = grouped.setdefault(plain(result.keyword), {})
+            by_query.setdefault(plain(result.query), []).append(result)
         return grouped
 
-    def _searches(self, keyword: str) -> dict[str, list[RankedHit]]:
+    def searches(self, keyword: str) -> dict[str, list[RankedHit]]:
+        """Return the results of each query that serves the keyword. Results without a query are the keyword's own."""
         key = plain(keyword)
         if key not in self._results and "" not in self._results:
             raise VisdisError(f'{self.name} has no results for "{keyword}". Its keywords: {listed(self.keywords())}.')
         searches = self._results.get("", {}) | self._results.get(key, {})
-        searches.setdefault(key, searches.pop("", []))
+        without_query = searches.pop("", [])
+        searches.setdefault(key, without_query)
         return searches
 
 
-class _Queries(QuerySource):
+class _RecordedQueries(QuerySource):
+    """Proposes the queries that a `Ranked` source has results for, those with the most results first."""
+
     def __init__(self, name: str, source: Ranked) -> None:
         self.name = name
         self._source = source
 
     def candidates(self, keyword: str, results: Sequence[Hit]) -> list[Candidate]:
-        found = [
-            Candidate(" ".join(rows[0].query.split()), len(rows), (self.name,))
-            for query, rows in self._source._searches(keyword).items()
-            if query != plain(keyword)
-        ]
-        return sorted(found, key=lambda candidate: (-candidate.count, plain(candidate.query)))
+        candidates = []
+        for query, query_results in self._source.searches(keyword).items():
+            if query != plain(keyword):
+                spelling = " ".join(query_results[0].query.split())
+                candidates.append(Candidate(spelling, len(query_results), (self.name,)))
+        return sorted(candidates, key=lambda candidate: (-candidate.count, plain(candidate.query)))
 
 
 def plain(text: str) -> str:
-    """Equal for texts that differ only in case, spacing or a full stop. A search engine tells all others apart."""
-    return " ".join(unicodedata.normalize("NFKC", text).lower().split()).removesuffix(".")
+    """Return a key that ignores case, spacing and a final full stop. A search engine tells all other texts apart."""
+    words = unicodedata.normalize("NFKC", text).lower().split()
+    return " ".join(words).removesuffix(".")
 
 
 def listed(names: Sequence[str]) -> str:
-    """Names for a message."""
-    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
-    return ", ".join(names[:_MOST_LISTED]) + more
+    """Return the names joined for a message, cut short if there are many."""
+    text = ", ".join(names[:_MAX_LISTED_NAMES])
+    if len(names) > _MAX_LISTED_NAMES:
+        text += f" and {len(names) - _MAX_LISTED_NAMES} more"
+    return text

@@ -26,12 +26,13 @@ class Sample(PictureSource):
         self._collection = open_local(FOLDER / "captions.csv", self._options)
 
     def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
-        """The keyword's own results in colour come first, as they are what a newcomer sees first."""
+        """Return a page of results. Among the keyword's own, coloured icons come first, as a newcomer sees those."""
         page = self._collection.search(keyword, query, cursor)
         if query != keyword or not MEASUREMENTS.exists():
             return page
         coloured = set(open_archive(MEASUREMENTS).card["coloured"])
-        return replace(page, hits=tuple(sorted(page.hits, key=lambda hit: Path(hit.file).name not in coloured)))
+        coloured_first = sorted(page.hits, key=lambda hit: Path(hit.file).name not in coloured)
+        return replace(page, hits=tuple(coloured_first))
 
     def query_sources(self, keyword: str = "") -> Sequence[QuerySource]:
         return self._collection.query_sources(keyword)

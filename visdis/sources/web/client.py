@@ -4,8 +4,7 @@ import asyncio
 import functools
 import ssl
 import time
-from collections.abc import Awaitable, Callable, Mapping
-from concurrent.futures import Future
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from time import perf_counter
 from typing import Any
 
@@ -117,8 +116,8 @@ class Api:
         if offline():
             raise Unavailable(f"The answer of {self.title} is not stored, and --offline allows no request.")
         limiter = self._limiter()
-        call_with_retries = retrying(Busy, self.attempts)(self._call, exchange, limiter)
-        call: Future[Any] = loop.submit(call_with_retries)
+        call_with_retries: Coroutine[Any, Any, Any] = retrying(Busy, self.attempts)(self._call, exchange, limiter)
+        call = loop.submit(call_with_retries)
         try:
             return first_done([call], limiter.countdown).result()
         except Paused as pause:
