@@ -17,7 +17,7 @@ from transformers import AutoModel, BitImageProcessor
 from benchmarks.machine import processor_name
 from benchmarks.scenes import KINDS, jpeg
 from visdis.encoders.device import best_device
-from visdis.encoders.networks import SIDE, Network
+from visdis.encoders.networks import INPUT_SIDE, Network
 from visdis.encoders.pictures import backbone_encoder
 from visdis.model.arrays import Floats
 from visdis.model.similarity import unit
@@ -36,7 +36,10 @@ def usual_loop() -> Callable[[Sequence[Path]], Floats]:
     ours = backbone_encoder(Params.backbone)
     model = AutoModel.from_pretrained(ours.backbone.weights).to(best_device()).eval()
     processor = BitImageProcessor(
-        size={"height": SIDE, "width": SIDE}, do_center_crop=False, image_mean=Network.mean, image_std=Network.spread
+        size={"height": INPUT_SIDE, "width": INPUT_SIDE},
+        do_center_crop=False,
+        image_mean=Network.mean,
+        image_std=Network.std,
     )
 
     @torch.inference_mode()

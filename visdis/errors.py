@@ -1,8 +1,8 @@
-"""The faults that visdis explains to its user. Any other exception is a bug."""
+"""The errors that visdis explains to its user. Any other exception is a bug."""
 
 
 class VisdisError(Exception):
-    """A fault of the input or the surroundings. The message is plain text that says what to do."""
+    """An error in the input or the environment. The message is plain text that says what to do."""
 
 
 class BadPicture(VisdisError):
@@ -10,17 +10,17 @@ class BadPicture(VisdisError):
 
     def __init__(self, reason: str, *, passing: bool = False) -> None:
         super().__init__(reason)
-        self.passing = passing  # a time-out or a busy server, so worth another try later
+        self.passing = passing  # whether the error is temporary, such as a time-out, so that a retry may succeed
 
 
 def needs_extra(name: str) -> str:
-    """The end of a message about a feature whose library is optional."""
+    """Return the end of an error message about a feature whose optional library is not installed."""
     return f'needs the extra "{name}": pip install ".[{name}]" in the visdis folder'
 
 
 class NotStored(Exception):
-    """A run that may only read what is stored would have to fetch or embed."""
+    """A run that may only read the store needs something that has not been downloaded or embedded."""
 
 
 class Unavailable(VisdisError):
-    """A service is out of reach or busy, so asking again later may help."""
+    """A service is unreachable or busy, so a later retry may succeed."""

@@ -1,4 +1,4 @@
-"""How slow work reports on itself."""
+"""Progress reports for slow work. A report is also the moment at which a run can be cancelled."""
 
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -8,38 +8,43 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-# Told the step's name, how much of it is done, and its total. It may raise, which cancels the run.
+# A callback that takes a step's name, the amount done and the total. It may raise, which cancels the run.
 Progress = Callable[[str, int, int], None]
+
+_HEARTBEAT_SECONDS = 0.25  # between reports during a wait, and so the time in which Cancel is noticed
+_heartbeat: ContextVar[Callable[[str], None]] = ContextVar("heartbeat", default=lambda note: None)
 
 
 def silent(step: str, done: int, total: int) -> None:
-    """The Progress that reports nothing."""
-
-
-_heartbeat: ContextVar[Callable[[str], None]] = ContextVar("heartbeat", default=lambda note: None)
+    """Ignore a progress report."""
 
 
 @contextmanager
 def while_waiting(progress: Progress) -> Iterator[Progress]:
-    """A `progress` whose last report is repeated while a server is awaited, so that the user can always cancel."""
-    last = ("Waiting for a reply", 0, 1)
+    """Yield a wrapper of `progress` whose last report `first_done` repeats, so that the user can cancel a wait."""
+    last_report = ("Waiting for a reply", 0, 1)
 
     def report(step: str, done: int, total: int) -> None:
-        nonlocal last
-        progress(*(last := (step, done, total)))
+        nonlocal last_report
+        last_report = (step, done, total)
+        progress(step, done, total)
 
-    token = _heartbeat.set(lambda note: progress(note or last[0], *last[1:]))
+    def repeat_last_report(note: str) -> None:
+        step, done, total = last_report
+        progress(note or step, done, total)
+
+    token = _heartbeat.set(repeat_last_report)
     try:
         yield report
     finally:
         _heartbeat.reset(token)
 
 
-_HEARTBEAT = 0.25  # seconds between reports while waiting, which is how soon Cancel is noticed
-
-
 def first_done(futures: Collection[Future[T]], note: Callable[[], str]) -> Future[T]:
-    """Waits for one of them, and meanwhile reports what `note` says."""
-    while not (done := wait(futures, _HEARTBEAT, FIRST_COMPLETED).done):
-        _heartbeat.get()(note())
-    return done.pop()
+    """Return the first future to finish. During the wait, report the text that `note` returns as the step's name."""
+    while True:
+        finished, _ = wait(futures, _HEARTBEAT_SECONDS, FIRST_COMPLETED)
+        if finished:
+            return finished.pop()
+        heartbeat = _heartbeat.get()
+        heartbeat(note())

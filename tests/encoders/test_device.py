@@ -10,9 +10,9 @@ pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machi
 @pytest.fixture(autouse=True)
 def _card_without_kernels(monkeypatch):
     monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("cuda"))
-    device._usable.cache_clear()
+    device._choose_device.cache_clear()
     yield
-    device._usable.cache_clear()
+    device._choose_device.cache_clear()
 
 
 def test_a_gpu_that_cannot_compute_gives_way_to_the_cpu_with_a_warning():

@@ -22,9 +22,9 @@ IMAGES = [draw("ring", 0)[0], draw("grid", 0)[0].resize((300, 90))]
 def test_alexnet_is_torchvisions_without_the_last_layer(tmp_path):
     model, x = get_model("alexnet").eval(), torch.randn(1, 3, 224, 224)
     torch.save(model.state_dict(), tmp_path / "alexnet.pth")
-    vector, cells = load_network(find_backbone(f"alexnet={tmp_path / 'alexnet.pth'}")).see(x)
-    assert (vector.shape, cells.shape) == ((1, 4096), (1, 256, 13, 13))
-    torch.testing.assert_close(model.classifier[-1](vector), model(x))
+    embedding, feature_map = load_network(find_backbone(f"alexnet={tmp_path / 'alexnet.pth'}")).embed(x)
+    assert (embedding.shape, feature_map.shape) == ((1, 4096), (1, 256, 13, 13))
+    torch.testing.assert_close(model.classifier[-1](embedding), model(x))
 
 
 @torch.no_grad()
@@ -33,13 +33,14 @@ def test_vgg16_has_the_hubs_weights_in_torchvisions_model():
     with torch.device("meta"):
         theirs = timm.create_model("vgg16").eval()
     theirs.load_state_dict(load_file(backbone.weights / "model.safetensors"), assign=True)
-    vector, cells = (network := load_network(backbone)).see(x)
-    assert cells.shape == (1, 512, 14, 14)
-    torch.testing.assert_close(vector, theirs.forward_head(theirs.forward_features(x), True), atol=1e-3, rtol=1e-3)
+    network = load_network(backbone)
+    embedding, feature_map = network.embed(x)
+    assert feature_map.shape == (1, 512, 14, 14)
+    torch.testing.assert_close(embedding, theirs.forward_head(theirs.forward_features(x), True), atol=1e-3, rtol=1e-3)
 
     sgn = Sgn(network, senses=3, seed=0)
     assert sgn.convolution.weight.shape == (1024, 512, 3, 3)
-    assert sgn.maps(to_pixels(IMAGES[:1])[:, None]).shape == (1, 3, 14, 14)
+    assert sgn.class_maps(to_pixels(IMAGES[:1])[:, None]).shape == (1, 3, 14, 14)
     assert not any(isinstance(layer, torch.nn.Linear) for layer in sgn.modules())
 
 
@@ -51,9 +52,9 @@ def test_vgg16_tells_the_shapes_apart():
 @torch.no_grad()
 def test_a_class_maps_mean_is_its_logit():
     sgn = Sgn(load_network(find_backbone("resnet18")), senses=2, seed=0)
-    sgn.head.start(torch.randn(2, 1024), torch.rand(1024), spread=3.0)
+    sgn.head.initialise(torch.randn(2, 1024), torch.rand(1024), scale=3.0)
     views = to_pixels(IMAGES)[:, None]
-    torch.testing.assert_close(sgn.maps(views).mean(dim=(2, 3)), sgn(views), atol=1e-3, rtol=1e-4)
+    torch.testing.assert_close(sgn.class_maps(views).mean(dim=(2, 3)), sgn(views), atol=1e-3, rtol=1e-4)
 
 
 @pytest.mark.parametrize(("instance", "width"), [("box", 384), ("whole", 384), ("salient", 768)])

@@ -192,7 +192,7 @@ def test_a_run_and_its_exported_classifier_give_the_same_boxes(cache, table, out
 
 def test_a_pack_brings_its_boxes(pipeline, table, tmp_path, out, monkeypatch, capsys):
     """With a stand-in, as the model would take a minute over all these pictures."""
-    rows = np.pad([[0.25, 0.25, 0.5, 0.75, 0.5]], ((0, owlvit.MOST_BOXES - 1), (0, 0)))
+    rows = np.pad([[0.25, 0.25, 0.5, 0.75, 0.5]], ((0, owlvit.MAX_BOXES_PER_NAME - 1), (0, 0)))
     monkeypatch.setattr(owlvit, "find_boxes", lambda image, names: [rows] * len(names))
     write_pack(pipeline, [run(pipeline, table, boxes="detector").request], pack := tmp_path / "a.visdis")
     monkeypatch.delattr(owlvit, "find_boxes")

@@ -16,7 +16,7 @@ from visdis.encoders.pictures import backbone_encoder
 from visdis.errors import VisdisError
 from visdis.export.classifier import save_classifier
 from visdis.export.standalone import add_script_and_card
-from visdis.finetune.train import finetune, in_words
+from visdis.finetune.train import describe_duration, finetune
 from visdis.params import Params
 from visdis.pipeline.steps.localise import read_images
 from visdis.pipeline.workspace import make_request, open_pipeline
@@ -37,7 +37,7 @@ def stop(*_):
 def _small_steps():
     """One bag of each sense a step. The usual eight would take four times as long."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("visdis.finetune.descent._BAGS_A_STEP", 2)
+        patch.setattr("visdis.finetune.descent._BAGS_PER_STEP", 2)
         yield
 
 
@@ -152,4 +152,4 @@ def test_one_sense_needs_no_training(tuned, tmp_path):
     ("seconds", "words"), [(3, "a minute"), (600, "10 minutes"), (7300, "2 hours"), (260_000, "3 days")]
 )
 def test_durations(seconds, words):
-    assert in_words(seconds) == words
+    assert describe_duration(seconds) == words

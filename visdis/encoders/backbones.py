@@ -17,64 +17,75 @@ BACKBONES = {
     "vgg16": ("vgg16", "timm/vgg16.tv_in1k"),
     "alexnet": ("alexnet", None),
 }
-_INT8 = ("dinov2", "siglip")
-_TORCHVISION = ("vgg16", "alexnet")
-_ARCHITECTURES = {architecture for architecture, repository in BACKBONES.values() if repository}
+MODEL_FILES = ("config.json", "model.safetensors")
+_INT8_ARCHITECTURES = ("dinov2", "siglip")
+_TORCHVISION_NAMES = ("vgg16", "alexnet")
+_FOLDER_ARCHITECTURES = {architecture for architecture, repository in BACKBONES.values() if repository}
 
 
 @dataclass(frozen=True)
 class Backbone:
-    """An architecture, and where its weights are."""
+    """An architecture and the location of its weights."""
 
     architecture: str
-    revision: str
+    revision: str  # identifies the weights in the key of stored features
     path: Path | None = None
     repository: str | None = None
     has_int8: bool = False  # whether `towers` can run it
 
     @property
     def weights(self) -> Path | None:
-        """A folder in the hub's layout, downloaded on first use; a torchvision state dict; or None for its own."""
-        return from_hub(self.repository, "config.json", "model.safetensors") if self.repository else self.path
+        """Return the path of the weights, and download them on first use.
+
+        It is a folder in the hub's layout or a torchvision state dict. None means that torchvision downloads them.
+        """
+        if self.repository:
+            return from_hub(self.repository, *MODEL_FILES)
+        return self.path
 
 
 def find_backbone(spec: str) -> Backbone:
-    """Resolve a name, a hub repository, a folder, or `vgg16=FILE`. Downloads nothing."""
+    """Return the backbone for a name, a hub repository, a folder, or `vgg16=FILE`. This downloads nothing."""
     for name, (architecture, repository) in BACKBONES.items():
         if spec.lower() in (name, repository):
-            if repository is None:
-                return Backbone(architecture, "IMAGENET1K_V1")
-            return Backbone(
-                architecture, f"{repository}@{MODELS[repository].revision}", None, repository, architecture in _INT8
-            )
-        if name in _TORCHVISION and spec.startswith(f"{name}="):
-            file = Path(spec.partition("=")[2]).expanduser()
-            return Backbone(architecture, _stamp(file), file)
+            return _named_backbone(architecture, repository)
+        if name in _TORCHVISION_NAMES and spec.startswith(f"{name}="):
+            file = Path(spec.removeprefix(f"{name}=")).expanduser()
+            return Backbone(architecture, _file_revision(file), path=file)
     folder = Path(spec).expanduser()
     if not (folder / "config.json").is_file():
         raise VisdisError(
             f"There is no backbone {spec!r}. Choose from {', '.join(BACKBONES)}, "
             "or name a folder with config.json and model.safetensors, or give vgg16=FILE or alexnet=FILE."
         )
-    architecture, gated = _architecture(folder / "config.json")
-    return Backbone(
-        architecture, _stamp(folder / "model.safetensors"), folder, None, architecture in _INT8 and not gated
-    )
+    return _folder_backbone(folder)
 
 
-def _architecture(config: Path) -> tuple[str, bool]:
-    """And whether its blocks are gated, as those of DINOv2-giant are."""
+def _named_backbone(architecture: str, repository: str | None) -> Backbone:
+    if repository is None:
+        return Backbone(architecture, revision="IMAGENET1K_V1")
+    revision = f"{repository}@{MODELS[repository].revision}"
+    return Backbone(architecture, revision, repository=repository, has_int8=architecture in _INT8_ARCHITECTURES)
+
+
+def _folder_backbone(folder: Path) -> Backbone:
+    config_file = folder / "config.json"
     try:
-        settings = json.loads(config.read_bytes())
-        architecture = settings.get("model_type") or settings.get("architecture")
+        config = json.loads(config_file.read_bytes())
+        architecture = config.get("model_type") or config.get("architecture")
     except (ValueError, AttributeError):
         architecture = None
-    if architecture not in _ARCHITECTURES:
-        raise VisdisError(f"{config} does not describe a DINOv2, SigLIP, timm ResNet or timm VGG-16 model.")
-    return str(architecture), bool(settings.get("use_swiglu_ffn"))
+    if architecture not in _FOLDER_ARCHITECTURES:
+        raise VisdisError(f"{config_file} does not describe a DINOv2, SigLIP, timm ResNet or timm VGG-16 model.")
+    # The int8 blocks have no gated MLP, which DINOv2-giant uses.
+    has_int8 = architecture in _INT8_ARCHITECTURES and not config.get("use_swiglu_ffn")
+    revision = _file_revision(folder / "model.safetensors")
+    return Backbone(str(architecture), revision, path=folder, has_int8=has_int8)
 
 
-def _stamp(file: Path) -> str:
+def _file_revision(file: Path) -> str:
+    """Return a string that changes whenever the weights file does."""
     if not file.is_file():
         raise VisdisError(f"The weights file {file} does not exist.")
-    return f"{file.resolve()}:{file.stat().st_size}:{file.stat().st_mtime_ns}"
+    status = file.stat()
+    return f"{file.resolve()}:{status.st_size}:{status.st_mtime_ns}"

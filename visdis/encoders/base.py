@@ -1,4 +1,4 @@
-"""What the pipeline asks of an encoder."""
+"""The interfaces that an encoder of pictures or of text must implement."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -10,29 +10,33 @@ from visdis.model.features import Features
 
 
 class PictureEncoder(Protocol):
-    """Turns pictures into features."""
+    """An encoder that embeds pictures."""
 
     @property
     def key(self) -> str:
-        """Features are stored under it, so it changes exactly when they do."""
+        """Return the key under which features are stored. It must change exactly when the features do."""
 
     @property
     def batch_size(self) -> int:
-        """Asked only when there is something to encode."""
+        """Return the number of pictures to encode at once. This may load the model's libraries."""
 
     @property
     def warning(self) -> str:
-        """To show beside the results, or empty."""
+        """Return a warning to show beside the results, or an empty string."""
 
     def encode(self, images: Sequence[Image.Image]) -> Features:
-        """The features of one batch of RGB pictures."""
+        """Return the features of one batch of RGB pictures."""
 
 
 class TextEncoder(Protocol):
-    """Turns phrases into vectors that can be compared with the pictures of one picture encoder."""
+    """An encoder that embeds phrases in the same space as one picture encoder."""
 
-    key: str
+    key: str  # under which the embeddings are stored
     pictures: str  # the name of that picture encoder
 
     def encode(self, phrases: Sequence[str]) -> Floats:
-        """Shape (phrases, d). Times a picture's vector: the log odds that it shows the phrase, plus a constant."""
+        """Return the embeddings, of shape (phrases, d).
+
+        A row's dot product with a picture's embedding is the log odds that the picture shows the phrase, plus a
+        constant.
+        """

@@ -1,4 +1,4 @@
-"""What the machine can do, as far as that can be told without torch, which takes seconds to import."""
+"""Checks of the hardware that avoid importing torch where they can, because that takes seconds."""
 
 import platform
 import shutil
@@ -10,17 +10,23 @@ from visdis.environment import chosen_device, wants_float
 from visdis.errors import VisdisError
 
 INT8 = "int8"
+_GPU_TOOLS = ("nvidia-smi", "rocm-smi", "xpu-smi")
+_GPU_DEVICE_FILES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 
 
 def has_torch() -> bool:
+    """Return whether PyTorch is installed."""
     return find_spec("torch") is not None
 
 
 def runs_int8() -> bool:
-    """Whether the networks will run on an x86 CPU, where int8 is faster than any float."""
+    """Return whether the networks will run in int8. They do on an x86 CPU, where it is faster than any float."""
     if wants_float() or platform.machine().lower() not in ("x86_64", "amd64"):
         return False
-    if chosen_device() == "cpu" or not (chosen_device() or _may_have_gpu()) or not has_torch():
+    chosen = chosen_device()
+    if chosen == "cpu" or not has_torch():
+        return True
+    if not chosen and not _may_have_gpu():
         return True
     from visdis.encoders.device import best_device
 
@@ -28,12 +34,13 @@ def runs_int8() -> bool:
 
 
 def require_torch() -> None:
+    """Raise VisdisError unless PyTorch is installed."""
     if not has_torch():
         raise VisdisError("This needs a model, and this installation has no PyTorch to run one. It shows packs only.")
 
 
 def gpu_warning() -> str:
-    """Why the GPU is not used, if there is one."""
+    """Return the reason why this machine's GPU is not used, or an empty string."""
     if not (_may_have_gpu() and has_torch()):
         return ""
     from visdis.encoders.device import device_warning
@@ -43,6 +50,6 @@ def gpu_warning() -> str:
 
 @cache
 def _may_have_gpu() -> bool:
-    """Each maker's driver leaves a tool or a device file."""
-    tools = ("nvidia-smi", "rocm-smi", "xpu-smi")
-    return any(map(shutil.which, tools)) or any(Path("/dev", name).exists() for name in ("nvidiactl", "kfd", "dxg"))
+    """Return whether a GPU driver has left one of its tools or device files on this machine."""
+    has_tool = any(shutil.which(tool) for tool in _GPU_TOOLS)
+    return has_tool or any(Path(file).exists() for file in _GPU_DEVICE_FILES)

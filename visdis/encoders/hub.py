@@ -1,4 +1,4 @@
-"""Models from the Hugging Face hub, at pinned revisions."""
+"""Downloads models from the Hugging Face hub, at pinned revisions."""
 
 import threading
 from concurrent.futures import Future
@@ -12,6 +12,8 @@ from visdis.progress import first_done
 
 
 class Model(NamedTuple):
+    """A model on the hub."""
+
     revision: str  # pinned, so that a change on the hub neither alters results nor makes users embed again
     megabytes: int
     sha256: str  # of its weights
@@ -57,7 +59,7 @@ MODELS = {
 
 
 class _Download:
-    """One file on its way, in a thread of its own."""
+    """The download of one file, which runs in a background thread."""
 
     def __init__(self, repository: str, file: str) -> None:
         self.path: Future[Path] = Future()
@@ -76,36 +78,46 @@ class _Download:
             )
 
 
-_downloads: dict[tuple[str, str], _Download] = {}
-_starting = threading.Lock()
+_downloads: dict[tuple[str, str], _Download] = {}  # by repository and file, so that callers share a download
+_downloads_lock = threading.Lock()
 
 
 def prefetch(repository: str, *files: str) -> list[_Download]:
-    """Starts to download what is missing, and does not wait. Returns the downloads that are under way."""
-    missing = [file for file in files if not (offline() or _stored(repository, file))]
-    with _starting:
+    """Start to download the files that are missing, and return their downloads without waiting for them."""
+    if offline():
+        return []
+    missing = [file for file in files if not _cached_path(repository, file)]
+    downloads = []
+    with _downloads_lock:
         for file in missing:
-            if (repository, file) not in _downloads or _downloads[repository, file].path.done():
-                _downloads[repository, file] = _Download(repository, file)
-        return [_downloads[repository, file] for file in missing]
+            download = _downloads.get((repository, file))
+            # The file is missing, so a download that has ended has failed.
+            if download is None or download.path.done():
+                download = _Download(repository, file)
+                _downloads[repository, file] = download
+            downloads.append(download)
+    return downloads
 
 
 def from_hub(repository: str, *files: str) -> Path:
-    """The local folder that holds these files of a hub repository, downloaded on first use."""
-    model, downloads = f"{repository} ({MODELS[repository].megabytes} MB)", prefetch(repository, *files)
+    """Return the local folder that holds these files of a hub repository, and download them on first use."""
+    model = f"{repository} ({MODELS[repository].megabytes} MB)"
+    downloads = prefetch(repository, *files)
 
-    def note() -> str:
+    def describe_progress() -> str:
         received = sum(download.transfer.received_bytes() for download in downloads)
         return f"Downloading {model}: {received / 1e6:.0f} MB so far"
 
     for download in downloads:
-        first_done([download.path], note).result()
-    if not all(paths := [_stored(repository, file) for file in files]):
+        first_done([download.path], describe_progress).result()
+    paths = [_cached_path(repository, file) for file in files]
+    if not all(paths):
         raise VisdisError(f"The model {model} is not on this machine, and --offline allows no download.")
     return Path(paths[0]).parent
 
 
-def _stored(repository: str, file: str) -> str:
+def _cached_path(repository: str, file: str) -> str:
+    """Return the file's path in Hugging Face's cache, or an empty string if it is not there."""
     from huggingface_hub import try_to_load_from_cache
 
     path = try_to_load_from_cache(repository, file, revision=MODELS[repository].revision)

@@ -1,7 +1,8 @@
-"""A transformer's layers, for inference alone, in float or in int8.
+"""Transformer blocks for inference, in float or in int8.
 
-The residual stream is turned by a random rotation, which leaves the output as it is and spreads the few huge
-activations over all channels (as in QuaRot, Ashkboos et al. 2024). Without it, int8 reaches a cosine of only 0.98.
+For int8, the residual stream is multiplied by a random rotation. That leaves the output unchanged and spreads the few
+outlier activations over all channels, as in QuaRot (Ashkboos et al. 2024). Without it, the int8 embeddings have a
+cosine of only 0.98 with the float ones.
 """
 
 from collections.abc import Callable, Iterable
@@ -16,14 +17,15 @@ from torch.nn import functional
 Affine = tuple[Tensor, Tensor]  # weight and bias
 Layer = Callable[[Tensor], Tensor]
 
-EPSILON = 1e-6  # of the layer norms, in DINOv2 and SigLIP alike
-_WEIGHT_STEPS = 63  # seven bits, as a CPU without VNNI sums pairs of products in sixteen
-_EXACT_CHANNELS = 16  # of a GELU's output, which no rotation can reach. Its huge values go with the largest weights
-_GELU_ZERO = 20  # of 255 steps, as a GELU is never far below zero
+LAYER_NORM_EPSILON = 1e-6  # in both DINOv2 and SigLIP
+# Weights get seven bits, because a CPU without VNNI sums pairs of products in sixteen bits.
+_MAX_QUANTISED_WEIGHT = 63
+# The rotation cannot reach a GELU's output. Its outliers lie in the channels with the largest weights.
+_FLOAT_CHANNELS_AFTER_GELU = 16
 
 
 class Block(NamedTuple):
-    """The weights of one pre-norm block."""
+    """The weights of one pre-norm transformer block."""
 
     norm1: Affine
     qkv: Affine
@@ -33,90 +35,137 @@ class Block(NamedTuple):
     down: Affine
 
 
+class _BlockLayers(NamedTuple):
+    """The linear layers of one block. `qkv` and `up` include the weight and bias of the layer norm before them."""
+
+    qkv: Layer
+    out: Layer
+    up: Layer
+    down: Layer
+
+
 class Blocks:
-    """Takes tokens of shape (n, tokens, d), and gives them up to a shift, which the next layer norm drops."""
+    """A stack of transformer blocks. It runs in float if this build of torch lacks the int8 operators."""
 
     def __init__(self, blocks: Iterable[Block], heads: int, width: int, *, gelu: str, int8: bool) -> None:
-        self._heads, self._gelu = heads, gelu
-        int8 = int8 and _has_int8()
-        self._rotation = _rotation(width) if int8 else None
-
-        def reading(layer: Affine, norm: Affine) -> Affine:
-            return self._rotated(layer[0] * norm[0]), layer[1] + layer[0] @ norm[1]
-
-        def writing(layer: Affine) -> Affine:
-            return self._rotated(_centred(layer[0].T)).T, self._rotated(_centred(layer[1]))
-
-        self._layers: list[tuple[Layer, ...]] = [
-            (
-                _Int8(*reading(b.qkv, b.norm1)),
-                _Int8(*writing(b.out)),
-                _Int8(*reading(b.up, b.norm2)),
-                _AfterGelu(*writing(b.down)),
-            )
-            if int8
-            else (_normed(b.qkv, b.norm1), _linear(b.out), _normed(b.up, b.norm2), _linear(b.down))
-            for b in blocks
-        ]
-        self._norm = partial(
-            functional.rms_norm if int8 else functional.layer_norm, normalized_shape=[width], eps=EPSILON
-        )
+        self._heads = heads
+        self._gelu = gelu
+        self._rotation: Tensor | None = None
+        if int8 and _has_int8():
+            self._rotation = _random_rotation(width)
+            self._layers = [_int8_layers(block, self._rotation) for block in blocks]
+            # The stream stays centred, so RMS norm equals layer norm. Unlike layer norm, it commutes with a rotation.
+            self._norm = partial(functional.rms_norm, normalized_shape=[width], eps=LAYER_NORM_EPSILON)
+        else:
+            self._layers = [_float_layers(block) for block in blocks]
+            self._norm = partial(functional.layer_norm, normalized_shape=[width], eps=LAYER_NORM_EPSILON)
 
     def __call__(self, tokens: Tensor) -> Tensor:
+        """Transform tokens of shape (n, length, width).
+
+        Each output token is off by a constant over its channels, which the next layer norm removes.
+        """
         n, length, width = tokens.shape
-        x = self._rotated(_centred(tokens)).reshape(-1, width)
-        for qkv, out, up, down in self._layers:
-            q, k, v = qkv(self._norm(x)).view(n, length, 3, self._heads, -1).permute(2, 0, 3, 1, 4)
-            x += out(functional.scaled_dot_product_attention(q, k, v).transpose(1, 2).reshape(-1, width))
-            x += down(torch.ops.aten.gelu_(up(self._norm(x)), approximate=self._gelu))
-        return (x if self._rotation is None else x @ self._rotation.T).view(n, length, width)
+        x = _centred(tokens)
+        if self._rotation is not None:
+            x = x @ self._rotation
+        x = x.reshape(-1, width)
+        for layers in self._layers:
+            qkv = layers.qkv(self._norm(x)).view(n, length, 3, self._heads, -1)
+            query, key, value = qkv.permute(2, 0, 3, 1, 4)
+            attended = functional.scaled_dot_product_attention(query, key, value)
+            x += layers.out(attended.transpose(1, 2).reshape(-1, width))
+            hidden = layers.up(self._norm(x))
+            torch.ops.aten.gelu_(hidden, approximate=self._gelu)
+            x += layers.down(hidden)
+        if self._rotation is not None:
+            x = x @ self._rotation.T
+        return x.view(n, length, width)
 
-    def _rotated(self, x: Tensor) -> Tensor:
-        return x if self._rotation is None else x @ self._rotation
+
+def _float_layers(block: Block) -> _BlockLayers:
+    return _BlockLayers(
+        qkv=_linear_after_norm(block.qkv, block.norm1),
+        out=_linear(block.out),
+        up=_linear_after_norm(block.up, block.norm2),
+        down=_linear(block.down),
+    )
 
 
-class _Int8:
-    """A linear layer with a scale for each output and each token, so no picture depends on its batch.
+def _int8_layers(block: Block, rotation: Tensor) -> _BlockLayers:
+    return _BlockLayers(
+        qkv=_Int8Linear(*_with_rotated_input(block.qkv, block.norm1, rotation)),
+        out=_Int8Linear(*_with_rotated_output(block.out, rotation)),
+        up=_Int8Linear(*_with_rotated_input(block.up, block.norm2, rotation)),
+        down=_Int8LinearAfterGelu(*_with_rotated_output(block.down, rotation)),
+    )
 
-    It overwrites its input, which saves fresh memory for each pass.
+
+def _with_rotated_input(layer: Affine, norm: Affine, rotation: Tensor) -> Affine:
+    """Return a layer that reads the rotated stream, with the preceding norm's weight and bias folded into it."""
+    weight, bias = layer
+    norm_weight, norm_bias = norm
+    return (weight * norm_weight) @ rotation, bias + weight @ norm_bias
+
+
+def _with_rotated_output(layer: Affine, rotation: Tensor) -> Affine:
+    """Return a layer whose output is centred and rotated, so that it can be added to the rotated stream."""
+    weight, bias = layer
+    return (_centred(weight.T) @ rotation).T, _centred(bias) @ rotation
+
+
+class _Int8Linear:
+    """A quantised linear layer. It overwrites its input, which saves an allocation in each pass.
+
+    Each output channel and each token has a scale of its own, so a picture's result does not depend on its batch.
     """
 
-    zero = 128
+    zero_point = 128
 
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
-        self._steps, self._bias = weight.abs().amax(dim=1).clamp(min=1e-12) / _WEIGHT_STEPS, bias
-        self._zeros = torch.zeros(len(weight), dtype=torch.long)
-        whole = (weight / self._steps[:, None]).round().to(torch.int8).contiguous()
-        self._packed = torch.ops.onednn.qlinear_prepack(whole, [512, weight.shape[1]])
+        self._bias = bias
+        self._weight_scales = weight.abs().amax(dim=1).clamp(min=1e-12) / _MAX_QUANTISED_WEIGHT
+        self._weight_zero_points = torch.zeros(len(weight), dtype=torch.long)
+        quantised = (weight / self._weight_scales[:, None]).round().to(torch.int8).contiguous()
+        self._packed_weight = torch.ops.onednn.qlinear_prepack(quantised, [512, weight.shape[1]])
 
     def __call__(self, x: Tensor) -> Tensor:
-        high, low = x.amax(dim=1, keepdim=True), x.amin(dim=1, keepdim=True)
-        steps = torch.maximum(high / (255 - self.zero), low / -self.zero).clamp_(min=1e-12)
-        # Torch has no vector code for float to uint8, and is eight times as fast by way of int16.
-        whole = x.mul_(1 / steps).add_(self.zero + 0.5).to(torch.int16).to(torch.uint8)
-        y = torch.ops.onednn.qlinear_pointwise(
-            whole, 1.0, self.zero, self._packed, self._steps, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
-        )
-        return torch.addcmul(self._bias, y, steps, out=y)
+        scale_for_highest = x.amax(dim=1, keepdim=True) / (255 - self.zero_point)
+        scale_for_lowest = x.amin(dim=1, keepdim=True) / -self.zero_point
+        token_scales = torch.maximum(scale_for_highest, scale_for_lowest).clamp_(min=1e-12)
+        x.mul_(1 / token_scales).add_(self.zero_point + 0.5)
+        # Torch has no vectorised cast from float to uint8. Going through int16 is eight times as fast.
+        quantised = x.to(torch.int16).to(torch.uint8)
+        inputs = (quantised, 1.0, self.zero_point)
+        weights = (self._packed_weight, self._weight_scales, self._weight_zero_points, None)
+        float_output = (1.0, 0, torch.float32)
+        no_activation: tuple[str, list[float], str] = ("none", [], "")
+        y = torch.ops.onednn.qlinear_pointwise(*inputs, *weights, *float_output, *no_activation)
+        return torch.addcmul(self._bias, y, token_scales, out=y)
 
 
-class _AfterGelu(_Int8):
-    zero = _GELU_ZERO
+class _Int8LinearAfterGelu(_Int8Linear):
+    """A quantised linear layer that keeps the input channels with outliers in float."""
+
+    zero_point = 20  # of 255, because a GELU's output is never far below zero
 
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
-        self._channels = weight.norm(dim=0).topk(_EXACT_CHANNELS).indices
-        self._exact = weight[:, self._channels].T.contiguous()
-        super().__init__(weight.index_fill(1, self._channels, 0), bias)
+        self._float_channels = weight.norm(dim=0).topk(_FLOAT_CHANNELS_AFTER_GELU).indices
+        self._float_weight = weight[:, self._float_channels].T.contiguous()
+        super().__init__(weight.index_fill(1, self._float_channels, 0), bias)
 
     def __call__(self, x: Tensor) -> Tensor:
-        exact = x.index_select(1, self._channels)
-        return super().__call__(x.index_fill_(1, self._channels, 0)).addmm_(exact, self._exact)
+        float_input = x.index_select(1, self._float_channels)
+        x.index_fill_(1, self._float_channels, 0)
+        y = super().__call__(x)
+        return y.addmm_(float_input, self._float_weight)
 
 
 def _has_int8() -> bool:
-    """The operators are private to torch, so a build may lack them, and a release may change them."""
+    """Return whether the int8 operators work. They are private to torch, so a build may lack or change them."""
     try:
-        _Int8(torch.eye(2), torch.zeros(2))(torch.ones(1, 2))
+        layer = _Int8Linear(torch.eye(2), torch.zeros(2))
+        layer(torch.ones(1, 2))
     except (AttributeError, RuntimeError):
         return False
     return True
@@ -126,8 +175,9 @@ def _linear(layer: Affine) -> Layer:
     return lambda x: functional.linear(x, *layer)
 
 
-def _normed(layer: Affine, norm: Affine) -> Layer:
-    return lambda x: functional.linear(torch.addcmul(norm[1], x, norm[0]), *layer)
+def _linear_after_norm(layer: Affine, norm: Affine) -> Layer:
+    norm_weight, norm_bias = norm
+    return lambda x: functional.linear(torch.addcmul(norm_bias, x, norm_weight), *layer)
 
 
 def _centred(x: Tensor) -> Tensor:
@@ -135,6 +185,7 @@ def _centred(x: Tensor) -> Tensor:
 
 
 @cache
-def _rotation(width: int) -> Tensor:
-    """From NumPy's frozen generator, so that every machine turns the same way."""
-    return torch.from_numpy(np.linalg.qr(np.random.RandomState(0).standard_normal((width, width))).Q).float()
+def _random_rotation(width: int) -> Tensor:
+    """Return an orthogonal matrix. NumPy's legacy generator never changes, so every machine gets the same one."""
+    gaussian = np.random.RandomState(0).standard_normal((width, width))
+    return torch.from_numpy(np.linalg.qr(gaussian).Q).float()

@@ -1,4 +1,4 @@
-"""Each architecture behind one interface: pictures in, a vector and a feature map out."""
+"""The backbones' architectures behind one interface, which maps pictures to embeddings and feature maps."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -15,12 +15,15 @@ from visdis.encoders.backbones import Backbone
 from visdis.environment import offline
 from visdis.errors import VisdisError, needs_extra
 
-SIDE = 224
+INPUT_SIDE = 224  # pixels
 
 
 def to_pixels(images: Sequence[Image.Image]) -> Tensor:
-    """uint8 (n, 3, SIDE, SIDE). Pictures are squashed, not cropped, so that a box in fractions stays true."""
-    squares = [np.asarray(image.resize((SIDE, SIDE), Image.Resampling.BICUBIC)) for image in images]
+    """Return the pictures as uint8, of shape (n, 3, INPUT_SIDE, INPUT_SIDE).
+
+    They are resized without cropping, so that a box in fractions of the input also fits the original.
+    """
+    squares = [np.asarray(image.resize((INPUT_SIDE, INPUT_SIDE), Image.Resampling.BICUBIC)) for image in images]
     return torch.from_numpy(np.stack(squares)).permute(0, 3, 1, 2)
 
 
@@ -28,25 +31,27 @@ class Network(nn.Module):
     """A pretrained backbone with its own normalisation."""
 
     mean = (0.485, 0.456, 0.406)  # ImageNet's statistics
-    spread = (0.229, 0.224, 0.225)
+    std = (0.229, 0.224, 0.225)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """From uint8 pixels to the picture's vector (n, d) and its feature map (n, channels, side, side)."""
-        mean, spread = (torch.tensor(v, device=pixels.device)[:, None, None] for v in (self.mean, self.spread))
-        return self.see((pixels / 255 - mean) / spread)
+        """Return the embeddings (n, d) and the feature maps (n, channels, side, side) of uint8 pixels."""
+        mean = torch.tensor(self.mean, device=pixels.device)[:, None, None]
+        std = torch.tensor(self.std, device=pixels.device)[:, None, None]
+        return self.embed((pixels / 255 - mean) / std)
 
-    def see(self, x: Tensor) -> tuple[Tensor, Tensor]:
+    def embed(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the embeddings and the feature maps of normalised pixels. Each architecture implements this."""
         raise NotImplementedError
 
     def trunk(self) -> "Network":
-        """Shed what the feature map does not need. The vector then means nothing."""
+        """Remove the layers that the feature map does not need, and return self. The embedding is then meaningless."""
         return self
 
     @torch.no_grad()
     def widths(self) -> tuple[int, int]:
-        """Of the vector, and of a cell of the feature map."""
-        vector, cells = self(torch.zeros(1, 3, SIDE, SIDE, dtype=torch.uint8))
-        return vector.shape[1], cells.shape[1]
+        """Return the size of the embedding, and the number of channels of the feature map."""
+        embedding, feature_map = self(torch.zeros(1, 3, INPUT_SIDE, INPUT_SIDE, dtype=torch.uint8))
+        return embedding.shape[1], feature_map.shape[1]
 
 
 class _Dinov2(Network):
@@ -56,13 +61,13 @@ class _Dinov2(Network):
         super().__init__()
         self.model = pretrained(Dinov2Model, backbone.weights)
 
-    def see(self, x: Tensor) -> tuple[Tensor, Tensor]:
+    def embed(self, x: Tensor) -> tuple[Tensor, Tensor]:
         tokens = self.model(x).last_hidden_state
-        return tokens[:, 0], as_map(tokens[:, 1:])
+        return tokens[:, 0], to_feature_map(tokens[:, 1:])
 
 
 class _Siglip(Network):
-    mean = spread = (0.5, 0.5, 0.5)
+    mean = std = (0.5, 0.5, 0.5)
 
     def __init__(self, backbone: Backbone) -> None:
         from transformers import SiglipVisionModel
@@ -70,9 +75,9 @@ class _Siglip(Network):
         super().__init__()
         self.model = pretrained(SiglipVisionModel, backbone.weights)
 
-    def see(self, x: Tensor) -> tuple[Tensor, Tensor]:
+    def embed(self, x: Tensor) -> tuple[Tensor, Tensor]:
         output = self.model(x)
-        return output.pooler_output, as_map(output.last_hidden_state)
+        return output.pooler_output, to_feature_map(output.last_hidden_state)
 
 
 class _ResNet(Network):
@@ -82,22 +87,27 @@ class _ResNet(Network):
         super().__init__()
         self.model = timm.create_model(backbone.architecture, checkpoint_path=f"{backbone.weights}/model.safetensors")
 
-    def see(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        cells = self.model.forward_features(x)
-        return cells.mean(dim=(2, 3)), cells
+    def embed(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        feature_map = self.model.forward_features(x)
+        return feature_map.mean(dim=(2, 3)), feature_map
 
 
-class _Classic(Network):
-    """VGG-16 or AlexNet: the last convolution (conv5_3 in VGG-16) and the 4096-d second fc layer."""
+class _VggOrAlexNet(Network):
+    """VGG-16 or AlexNet.
+
+    The feature map comes from the last convolution (conv5_3 in VGG-16), and the embedding from the second fully
+    connected layer, which has 4096 units.
+    """
 
     def __init__(self, backbone: Backbone) -> None:
         from torchvision.models import get_model
 
         super().__init__()
-        if weights := backbone.weights:
+        weights = backbone.weights
+        if weights:
             with torch.device("meta"):  # drawing random weights first would take seconds
                 model = get_model(backbone.architecture)
-            model.load_state_dict(_state(weights), assign=True)
+            model.load_state_dict(_read_state_dict(weights), assign=True)
         else:
             stored = Path(torch.hub.get_dir(), "checkpoints").glob(f"{backbone.architecture}-*.pth")
             if offline() and not any(stored):
@@ -106,23 +116,25 @@ class _Classic(Network):
         self.convolutions = model.features[:-1]
         self.dense = nn.Sequential(model.features[-1], model.avgpool, nn.Flatten(), *model.classifier[:-1])
 
-    def see(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        cells = self.convolutions(x)
-        return self.dense(cells), cells
+    def embed(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        feature_map = self.convolutions(x)
+        return self.dense(feature_map), feature_map
 
     def trunk(self) -> Network:
         self.dense = nn.Sequential(nn.Flatten())
         return self
 
 
-def _state(weights: Path) -> dict[str, Tensor]:
-    """torchvision's own file, or timm's folder of VGG-16, which has the fc layers as convolutions with other names."""
+def _read_state_dict(weights: Path) -> dict[str, Tensor]:
+    """Return a state dict in torchvision's layout, from torchvision's own file or from timm's folder of VGG-16."""
     if not weights.is_dir():
-        return {name: each.float() for name, each in torch.load(weights, "cpu", weights_only=True).items()}
+        state = torch.load(weights, "cpu", weights_only=True)
+        return {name: tensor.float() for name, tensor in state.items()}
+    # timm stores the fully connected layers as convolutions, and under other names.
     state = load_file(weights / "model.safetensors")
-    for theirs, ours in (("pre_logits.fc1", 0), ("pre_logits.fc2", 3), ("head.fc", 6)):
-        state[f"classifier.{ours}.weight"] = state.pop(f"{theirs}.weight").flatten(1)
-        state[f"classifier.{ours}.bias"] = state.pop(f"{theirs}.bias")
+    for timm_name, number in (("pre_logits.fc1", 0), ("pre_logits.fc2", 3), ("head.fc", 6)):
+        state[f"classifier.{number}.weight"] = state.pop(f"{timm_name}.weight").flatten(1)
+        state[f"classifier.{number}.bias"] = state.pop(f"{timm_name}.bias")
     return state
 
 
@@ -131,16 +143,20 @@ _NETWORKS: dict[str, type[Network]] = {
     "siglip": _Siglip,
     "resnet18": _ResNet,
     "resnet50": _ResNet,
-    "vgg16": _Classic,
-    "alexnet": _Classic,
+    "vgg16": _VggOrAlexNet,
+    "alexnet": _VggOrAlexNet,
 }
 
 
-def load_network(backbone: Backbone, kind: Callable[[Backbone], Network] | None = None) -> Network:
-    """A fresh copy of the pretrained network, on the CPU and in evaluation mode."""
-    weights = backbone.weights  # a failed download explains itself
+def load_network(backbone: Backbone, build: Callable[[Backbone], Network] | None = None) -> Network:
+    """Return a new copy of the pretrained network, on the CPU and in evaluation mode.
+
+    `build` replaces the architecture's usual class, as `towers.int8_network` does.
+    """
+    weights = backbone.weights  # outside the `try`, because a failed download has its own message
+    build = build or _NETWORKS[backbone.architecture]
     try:
-        return (kind or _NETWORKS[backbone.architecture])(backbone).eval()
+        return build(backbone).eval()
     except ImportError as error:
         raise VisdisError(f"The backbone {backbone.architecture} {needs_extra('resnet')}.") from error
     except Exception as error:  # three libraries, each with its own errors for bad or missing weights
@@ -153,17 +169,19 @@ def load_network(backbone: Backbone, kind: Callable[[Backbone], Network] | None 
         ) from error
 
 
-def pretrained(kind: Any, folder: Path | None) -> Any:
-    """A transformers model, quietly. Left alone, it would fill any gap in the weights at random."""
+def pretrained(model_class: Any, folder: Path | None) -> Any:
+    """Load a transformers model without logging. Missing weights raise an error, and are not drawn at random."""
     from transformers.utils import logging
 
     logging.disable_progress_bar()
     logging.set_verbosity_error()
-    model, report = kind.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
+    model, report = model_class.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
     if report["missing_keys"]:
-        raise VisdisError(f"The weights in {folder} are not those of a {kind.__name__}. Fetch them again.")
+        raise VisdisError(f"The weights in {folder} are not those of a {model_class.__name__}. Fetch them again.")
     return model
 
 
-def as_map(tokens: Tensor) -> Tensor:
-    return tokens.transpose(1, 2).unflatten(2, (math.isqrt(tokens.shape[1]), -1))
+def to_feature_map(tokens: Tensor) -> Tensor:
+    """Reshape patch tokens (n, side * side, channels) to feature maps (n, channels, side, side)."""
+    side = math.isqrt(tokens.shape[1])
+    return tokens.transpose(1, 2).unflatten(2, (side, -1))

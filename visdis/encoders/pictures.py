@@ -1,4 +1,4 @@
-"""Pictures to features, with each network loaded once a process."""
+"""The picture encoder, which loads each backbone once in a process."""
 
 import math
 import threading
@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import cache, cached_property, lru_cache, partial
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from PIL import Image
 from threadpoolctl import ThreadpoolController
 
 from visdis.encoders.backbones import find_backbone
-from visdis.encoders.hardware import INT8, gpu_warning, require_torch, runs_int8
+from visdis.encoders.hardware import INT8, gpu_warning, has_torch, require_torch, runs_int8
 from visdis.environment import wants_float
 from visdis.model.features import Features, Patches
 from visdis.model.similarity import unit
@@ -23,13 +22,16 @@ if TYPE_CHECKING:
     from visdis.encoders.networks import Network
 
 PREPROCESSING = "squash-224-bicubic/rank-32-int8"  # part of the features' key: change it with either step
-_PICTURES_A_CORE = 8
-_PICTURES_AT_ONCE = 2  # in one pass on one core, whose cache more of them would overflow
-_busy = threading.Lock()  # one batch at a time uses every core already
+_CPU_BATCH_PER_CORE = 8
+_MAX_PICTURES_PER_CPU_PASS = 2  # more would overflow a core's cache
+_MAX_CORES = 16  # more threads would only wait for Python's global lock
+_GPU_BATCH = 64
+_THUMBNAIL_SIZE = (16, 16)
+_inference_lock = threading.Lock()  # one batch at a time uses every core already
 
 
 class BackboneEncoder:
-    """A backbone on the best device at hand. Neither torch nor the weights load before the first picture comes."""
+    """A backbone on the best available device. Torch and the weights are loaded only when they are first needed."""
 
     def __init__(self, spec: str) -> None:
         self.backbone = find_backbone(spec)
@@ -37,8 +39,10 @@ class BackboneEncoder:
 
     @cached_property
     def precision(self) -> Any:
-        """INT8, or one of torch's types."""
-        if (self.backbone.has_int8 and runs_int8()) or not find_spec("torch"):
+        """Return INT8 or a torch dtype."""
+        if self.backbone.has_int8 and runs_int8():
+            return INT8
+        if not has_torch():  # such an installation only reads features that were stored
             return INT8
         from visdis.encoders.device import best_device, best_precision
 
@@ -54,7 +58,9 @@ class BackboneEncoder:
 
     @property
     def batch_size(self) -> int:
-        return _PICTURES_A_CORE * self._cores if self._device.type == "cpu" else 64
+        if self._device.type == "cpu":
+            return _CPU_BATCH_PER_CORE * self._cores
+        return _GPU_BATCH
 
     @cached_property
     def _device(self) -> Any:
@@ -67,21 +73,27 @@ class BackboneEncoder:
     def _cores(self) -> int:
         import torch
 
-        return min(torch.get_num_threads(), 16)  # Python's lock would keep more of them waiting
+        return min(torch.get_num_threads(), _MAX_CORES)
 
     def encode(self, images: Sequence[Image.Image]) -> Features:
-        """The features of one batch of RGB pictures."""
-        device, _ = self._device, self.backbone.weights  # a download must not hold the lock
+        """Return the features of one batch of RGB pictures."""
+        device = self._device
+        _ = self.backbone.weights  # downloads them now, so that the lock is not held meanwhile
         from visdis.encoders.device import one_at_a_time
 
-        # NumPy's threads spin on after their work, against torch's.
-        with _busy, one_at_a_time(device), _blas().limit(limits=1):
-            self._network = self._network or self._load()
-            if device.type != "cpu":
-                return self._see(self._network, images)
-            share = min(math.ceil(len(images) / self._cores), _PICTURES_AT_ONCE)
-            shares = (images[start : start + share] for start in range(0, len(images), share))
-            return Features.join(list(_lone_workers(self._cores).map(partial(self._see, self._network), shares)))
+        # NumPy's idle BLAS threads keep spinning, and would compete with torch's.
+        with _inference_lock, one_at_a_time(device), _blas().limit(limits=1):
+            if self._network is None:
+                self._network = self._load()
+            if device.type == "cpu":
+                return self._embed_on_all_cores(self._network, images)
+            return self._embed(self._network, images)
+
+    def _embed_on_all_cores(self, network: "Network", images: Sequence[Image.Image]) -> Features:
+        chunk_size = min(math.ceil(len(images) / self._cores), _MAX_PICTURES_PER_CPU_PASS)
+        chunks = [images[start : start + chunk_size] for start in range(0, len(images), chunk_size)]
+        features = _single_core_threads(self._cores).map(partial(self._embed, network), chunks)
+        return Features.join(list(features))
 
     def _load(self) -> "Network":
         from visdis.encoders.networks import load_network
@@ -92,18 +104,20 @@ class BackboneEncoder:
         # Autocast alone would convert every weight again for every batch.
         return load_network(self.backbone).to(self._device, self.precision)
 
-    def _see(self, network: "Network", images: Sequence[Image.Image]) -> Features:
+    def _embed(self, network: "Network", images: Sequence[Image.Image]) -> Features:
         import torch
 
         from visdis.encoders.networks import to_pixels
 
-        half = self.precision in (torch.float16, torch.bfloat16)
-        with torch.inference_mode(), torch.autocast(self._device.type, self.precision) if half else nullcontext():
-            whole, cells = network(to_pixels(images).to(self._device))
+        is_half = self.precision in (torch.float16, torch.bfloat16)
+        autocast = torch.autocast(self._device.type, self.precision) if is_half else nullcontext()
+        with torch.inference_mode(), autocast:
+            embeddings, feature_maps = network(to_pixels(images).to(self._device))
+        patch_embeddings = feature_maps.flatten(2).transpose(1, 2)
         return Features(
-            unit(whole.float().cpu().numpy()).astype(np.float16),
+            unit(embeddings.float().cpu().numpy()).astype(np.float16),
             np.stack([thumbnail(image) for image in images]),
-            Patches.compress(cells.flatten(2).transpose(1, 2).float().cpu().numpy()),
+            Patches.compress(patch_embeddings.float().cpu().numpy()),
         )
 
 
@@ -113,35 +127,39 @@ def _blas() -> ThreadpoolController:
 
 
 @cache
-def _lone_workers(count: int) -> ThreadPoolExecutor:
-    """Threads in which torch uses one core each.
+def _single_core_threads(count: int) -> ThreadPoolExecutor:
+    """Return a pool of threads, in each of which torch uses one core.
 
-    Torch's own threads meet after every operation, so all of them stall whenever a browser takes one core.
+    Torch's own threads synchronise after every operation, so all of them stall whenever a browser takes one core.
     """
     import torch
 
-    usual, everyone = torch.get_num_threads(), threading.Barrier(count)
+    default_threads = torch.get_num_threads()
+    barrier = threading.Barrier(count)  # so that each thread of the pool takes exactly one of the calls below
 
-    def confine(_: int) -> None:
-        torch.get_num_threads()  # a thread's first call sets it up, which would undo the next
+    def limit_to_one_core(_: int) -> None:
+        torch.get_num_threads()  # a thread's first call initialises it, which would undo the next line
         torch.set_num_threads(1)
-        everyone.wait()
+        barrier.wait()
 
-    workers = ThreadPoolExecutor(count)
-    list(workers.map(confine, range(count)))
-    torch.set_num_threads(usual)  # which threads that start later inherit
-    return workers
+    pool = ThreadPoolExecutor(count)
+    list(pool.map(limit_to_one_core, range(count)))
+    torch.set_num_threads(default_threads)  # threads that start later inherit this number
+    return pool
 
 
 def thumbnail(image: Image.Image) -> np.ndarray:
-    return np.asarray(image.convert("L").resize((16, 16), Image.Resampling.BOX)).ravel()
+    """Return the picture as 16 by 16 grey pixels, of shape (256,). It serves to find copies."""
+    small = image.convert("L").resize(_THUMBNAIL_SIZE, Image.Resampling.BOX)
+    return np.asarray(small).ravel()
 
 
 def backbone_encoder(spec: str) -> BackboneEncoder:
-    """The same one, unless the precision has changed, as it may between the jobs of a cluster's worker."""
-    return _shared(spec, wants_float())
+    """Return the encoder of a backbone that the whole process shares."""
+    return _cached_encoder(spec, wants_float())
 
 
 @lru_cache(maxsize=3)
-def _shared(spec: str, _in_float: bool) -> BackboneEncoder:
+def _cached_encoder(spec: str, _in_float: bool) -> BackboneEncoder:
+    # The precision is part of the cache's key, because it can change between the tasks of a Dask worker.
     return BackboneEncoder(spec)

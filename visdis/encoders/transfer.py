@@ -1,4 +1,4 @@
-"""Downloads a file into Hugging Face's cache, going on from where an interrupted download stopped.
+"""Downloads a file into Hugging Face's cache, and resumes a download that was interrupted.
 
 The hub's own `hf_hub_download` starts from zero each time, and leaves its temporary file behind if the process ends.
 """
@@ -67,7 +67,7 @@ class Transfer:
             http_get(self._url, file, resume_size=file.tell(), headers=headers, expected_size=size, tqdm_class=NoBar)
 
     def _verify(self, etag: str) -> None:
-        """Discard a file whose parts do not make up the whole, as after a power cut."""
+        """Delete the file and raise OSError if its hash is wrong, as it can be after a power cut."""
         if len(etag) != _SHA256_LENGTH:
             return
         with self._incomplete.open("rb") as file:

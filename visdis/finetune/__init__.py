@@ -1,1 +1,1 @@
-"""The paper's two networks, trained end to end."""
+"""Trains the paper's two networks end to end: SGN, which locates the object, and DMIL, which classifies it."""

@@ -1,4 +1,4 @@
-"""Fine-tune SGN and then DMIL end to end, with an estimate first and checkpoints on the way."""
+"""Fine-tunes SGN and then DMIL end to end. It estimates the time first, and saves checkpoints as it goes."""
 
 import math
 import time
@@ -13,111 +13,144 @@ from torch import Tensor
 
 from visdis.encoders.device import best_device, one_at_a_time
 from visdis.finetune import checkpoint
-from visdis.finetune.descent import Descent, Views
-from visdis.finetune.streams import BATCH, Streams, crops
+from visdis.finetune.descent import Descent, LoadViews
+from visdis.finetune.streams import BATCH_SIZE, Streams, crops
 from visdis.model import dmil
 from visdis.model.arrays import Box, Floats, Rows
 from visdis.model.localise import WHOLE
 from visdis.params import Params
 from visdis.progress import Progress
 
-_SGN_SHARE = 0.1  # of DMIL's epochs. SGN believes every label, so longer training would teach it the noise
-_SAVE_EVERY = 120  # seconds
-_FORWARD_SHARE = 1 / 3  # of a training step's time
-_CROPS_KEPT = 4000  # in memory, at 150 KB a view
+# SGN trains for this share of DMIL's epochs. It trusts every label, so longer training would teach it the noise.
+_SGN_EPOCH_SHARE = 0.1
+_CHECKPOINT_SECONDS = 120
+_FORWARD_TIME_SHARE = 1 / 3  # of a training step
+_MAX_CACHED_CROPS = 4000  # a view takes 150 KB
+
+LoadPicture = Callable[[int], Image.Image]
 
 
-def finetune(
-    picture: Callable[[int], Image.Image], senses: Rows, params: Params, file: Path, progress: Progress
-) -> Floats:
-    """Train on pictures 0 to n - 1, whose bags are `senses`, and leave both networks in `file`.
+def finetune(load_picture: LoadPicture, senses: Rows, params: Params, file: Path, progress: Progress) -> Floats:
+    """Train both networks, save them in `file`, and return DMIL's loss in each epoch.
 
-    Returns DMIL's loss in each epoch. A run that was stopped goes on from its checkpoints beside `file`.
+    `load_picture(i)` returns the picture whose label is `senses[i]`. A run that was stopped resumes from its
+    checkpoints, which lie beside `file`.
     """
     progress("Timing the networks", 0, 1)
     with one_at_a_time(best_device()):
-        return _Run(picture, senses, params, file, progress).finish()
+        return _Training(load_picture, senses, params, file, progress).run()
 
 
-class _Run:
-    def __init__(
-        self, picture: Callable[[int], Image.Image], senses: Rows, params: Params, file: Path, progress: Progress
-    ) -> None:
-        self.file, self.progress = file, progress
-        self.streams = streams = Streams(params.backbone, int(senses.max()) + 1, params.instance, params.seed)
-        self.sgn = Descent(streams, streams.sgn, senses, params, math.ceil(_SGN_SHARE * params.epochs), None)
-        self.dmil = Descent(streams, streams.dmil, senses, params, params.epochs, params.pooling)
+class _Training:
+    def __init__(self, load_picture: LoadPicture, senses: Rows, params: Params, file: Path, progress: Progress) -> None:
+        self.file = file
+        self.progress = progress
+        self.streams = Streams(params.backbone, int(senses.max()) + 1, params.instance, params.seed)
+        sgn_epochs = math.ceil(_SGN_EPOCH_SHARE * params.epochs)
+        self.sgn = Descent(self.streams, self.streams.sgn, senses, params, sgn_epochs, pooling=None)
+        self.dmil = Descent(self.streams, self.streams.dmil, senses, params, params.epochs, params.pooling)
         self.checkpoints = {self.sgn: file.with_suffix(".sgn.partial"), self.dmil: file.with_suffix(".dmil.partial")}
-        for descent, partial in self.checkpoints.items():
-            descent.resume(partial)
-        self.batches = np.array_split(np.arange(len(senses)), math.ceil(len(senses) / BATCH))
-        self.boxes: Sequence[Box] = [WHOLE] * len(senses)
-        self.crops = lru_cache(_CROPS_KEPT)(lambda number, boxes: crops(picture(number), boxes))
-        self.passes = 0  # through a network, of a batch or of a step
-        self.total = len(self.batches) + sum(
-            len(self.batches) * (not d.started) + len(d.to_come) for d in self.checkpoints
-        )
-        verb = "Resuming the fine-tuning" if self.sgn.started else "Fine-tuning SGN and DMIL"
-        device = "CPU" if streams.device.type == "cpu" else "GPU"
-        self.title = f"{verb}: about {in_words(self._estimate())} on the {device}"
+        for descent, checkpoint_file in self.checkpoints.items():
+            descent.resume(checkpoint_file)
 
-    def finish(self) -> Floats:
-        self._train(self.sgn, self._wholes)
-        self.boxes = [box for batch in self._counted() for box in self.streams.localise(self._wholes(batch))[1]]
+        @lru_cache(_MAX_CACHED_CROPS)
+        def load_crops(index: int, boxes: tuple[Box, ...]) -> Tensor:
+            return crops(load_picture(index), boxes)
+
+        self.load_crops = load_crops
+        self.batches = np.array_split(np.arange(len(senses)), math.ceil(len(senses) / BATCH_SIZE))
+        self.boxes: Sequence[Box] = [WHOLE] * len(senses)  # until SGN is trained
+
+        # Progress is counted in passes, each of which is a batch or a training step.
+        self.passes_done = 0
+        self.total_passes = self._count_passes()
+        self.title = self._title()
+
+    def run(self) -> Floats:
+        self._train(self.sgn, self._whole_pictures)
+        self.boxes = self._find_boxes()
         self._train(self.dmil, self._instances)
-        checkpoint.write(self.file, {**self.streams.state_dict(), "curve": torch.from_numpy(self.dmil.curve)})
-        for partial in self.checkpoints.values():
-            partial.unlink(missing_ok=True)
-        return self.dmil.curve
+        curve = self.dmil.loss_curve
+        checkpoint.write(self.file, {**self.streams.state_dict(), "curve": torch.from_numpy(curve)})
+        for checkpoint_file in self.checkpoints.values():
+            checkpoint_file.unlink(missing_ok=True)
+        return curve
 
-    def _train(self, descent: Descent, views: Views) -> None:
-        if not descent.started:
-            descent.start(torch.cat([descent.features(views(batch)) for batch in self._counted()]))
-        saved = time.monotonic()
-        while descent.to_come:
+    def _train(self, descent: Descent, load_views: LoadViews) -> None:
+        if not descent.head_is_fitted:
+            features = [descent.features(load_views(batch)) for batch in self._batches_with_progress()]
+            descent.fit_head(torch.cat(features))
+        saved_at = time.monotonic()
+        while descent.remaining_steps:
             try:
-                self._report()
-            except BaseException:  # cancelled between two steps, when the state is whole
+                self._report_pass()
+            except BaseException:  # the user cancelled between two steps, so the state is consistent
                 descent.save(self.checkpoints[descent])
                 raise
-            descent.step(views)
-            if not descent.to_come or time.monotonic() - saved > _SAVE_EVERY:
+            descent.step(load_views)
+            if not descent.remaining_steps or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
                 descent.save(self.checkpoints[descent])
-                saved = time.monotonic()
+                saved_at = time.monotonic()
 
-    def _estimate(self) -> float:
-        """Seconds still to come, from the time that each network takes over a few bags."""
-        rows = np.resize(self.batches[0], BATCH if self.streams.device.type != "cpu" else dmil.BAG_SIZE)
-        count, seconds = len(self.boxes), 0.0
-        for descent, views, forward_passes in ((self.sgn, self._wholes, 1), (self.dmil, self._instances, 0)):
-            for _ in range(2):  # the first only warms up
-                self.progress("Timing the networks", 0, 1)
-                began = time.perf_counter()
-                descent.backward(views(rows), np.zeros(1, np.intp))
-                each = (time.perf_counter() - began) / len(rows)
-                descent.stream.zero_grad()
-            seen = count * (forward_passes + (not descent.started))
-            seconds += each * (_FORWARD_SHARE * seen + sum(bags.size for bags, _ in descent.to_come))
-        return seconds
+    def _find_boxes(self) -> list[Box]:
+        boxes = []
+        for batch in self._batches_with_progress():
+            _, batch_boxes = self.streams.localise(self._whole_pictures(batch))
+            boxes.extend(batch_boxes)
+        return boxes
 
-    def _wholes(self, rows: Rows) -> Tensor:
-        return torch.stack([self.crops(row, (WHOLE,)) for row in rows.tolist()])
+    def _whole_pictures(self, rows: Rows) -> Tensor:
+        return torch.stack([self.load_crops(row, (WHOLE,)) for row in rows.tolist()])
 
     def _instances(self, rows: Rows) -> Tensor:
-        return torch.stack([self.crops(row, self.streams.regions(self.boxes[row])) for row in rows.tolist()])
+        return torch.stack([self.load_crops(row, self.streams.regions(self.boxes[row])) for row in rows.tolist()])
 
-    def _counted(self) -> Iterator[Rows]:
+    def _count_passes(self) -> int:
+        passes = len(self.batches)  # to find the boxes
+        for descent in (self.sgn, self.dmil):
+            passes += len(descent.remaining_steps)
+            if not descent.head_is_fitted:
+                passes += len(self.batches)
+        return passes
+
+    def _title(self) -> str:
+        """Return the name of this step for the progress bar, with an estimate of the time that it will take."""
+        action = "Resuming the fine-tuning" if self.sgn.head_is_fitted else "Fine-tuning SGN and DMIL"
+        device = "CPU" if self.streams.device.type == "cpu" else "GPU"
+        # After its training, SGN passes over all pictures once more to find their boxes.
+        seconds = self._estimate_seconds(self.sgn, self._whole_pictures, forward_passes=1)
+        seconds += self._estimate_seconds(self.dmil, self._instances, forward_passes=0)
+        return f"{action}: about {describe_duration(seconds)} on the {device}"
+
+    def _estimate_seconds(self, descent: Descent, load_views: LoadViews, forward_passes: int) -> float:
+        """Return the time for a stream's remaining training and for `forward_passes` passes over all pictures."""
+        sample_size = dmil.BAG_SIZE if self.streams.device.type == "cpu" else BATCH_SIZE
+        sample = np.resize(self.batches[0], sample_size)
+        for _ in range(2):  # the first round only warms up
+            self.progress("Timing the networks", 0, 1)
+            started_at = time.perf_counter()
+            descent.backward(load_views(sample), np.zeros(1, np.intp))
+            seconds_per_picture = (time.perf_counter() - started_at) / sample_size
+            descent.stream.zero_grad()
+        if not descent.head_is_fitted:
+            forward_passes += 1
+        forward_pictures = forward_passes * len(self.boxes)
+        training_pictures = sum(bags.size for bags, _ in descent.remaining_steps)
+        return seconds_per_picture * (_FORWARD_TIME_SHARE * forward_pictures + training_pictures)
+
+    def _batches_with_progress(self) -> Iterator[Rows]:
         for batch in self.batches:
-            self._report()
+            self._report_pass()
             yield batch
 
-    def _report(self) -> None:
-        self.progress(self.title, self.passes, self.total)
-        self.passes += 1
+    def _report_pass(self) -> None:
+        self.progress(self.title, self.passes_done, self.total_passes)
+        self.passes_done += 1
 
 
-def in_words(seconds: float) -> str:
-    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 1.5 * length:
-            return f"{round(seconds / length)} {unit}"
+def describe_duration(seconds: float) -> str:
+    """Return a rough duration in words, such as "2 hours"."""
+    for unit, unit_seconds in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 1.5 * unit_seconds:
+            return f"{round(seconds / unit_seconds)} {unit}"
     return "a minute"

@@ -44,7 +44,7 @@ class Detector:
 
     def table(self, wanted: Iterable[Wanted], new_ids: Mapping[str, str]) -> Arrays:
         """For a pack, whose pictures have ids of their own."""
-        width = 5 * owlvit.MOST_BOXES
+        width = 5 * owlvit.MAX_BOXES_PER_NAME
         measured = self._measure(wanted).items()
         return {f"{new_ids[id]} {name}": np.pad(rows, (0, width - len(rows))) for (id, name), rows in measured}
 
