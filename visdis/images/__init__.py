@@ -1,1 +1,1 @@
-"""Decoding pictures, and drawing on them."""
+"""Decodes pictures, finds copies among them, and draws on them."""

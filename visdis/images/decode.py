@@ -1,4 +1,4 @@
-"""Bytes to upright RGB pictures, and back to small JPEGs."""
+"""Decodes bytes to upright RGB pictures, and encodes small copies of them."""
 
 import io
 import stat
@@ -18,13 +18,22 @@ MAX_PIXELS = 250_000_000  # the largest phone cameras take 200 million
 
 # Left to itself, Pillow also opens formats that run other programs, such as EPS.
 _FORMATS = ["JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF"]
-_KEPT_FORMATS = ("JPEG", "PNG", "WEBP")
-_KEPT_BYTES = 100_000
-_KEPT_SIDE = 1024
-_SHRUNK_SIDE = 448  # twice what a backbone sees
-_PACKED_SIDE, _PACKED_BYTES = 288, 16_000
-_HUGE_PIXELS = 30_000_000
-_huge_turn = threading.Lock()  # a huge picture takes up to a gigabyte, so threads take turns
+
+# The store keeps a picture unchanged if it is within these limits. It shrinks any other to a JPEG.
+_STORED_FORMATS = ("JPEG", "PNG", "WEBP")
+_MAX_STORED_BYTES = 100_000
+_MAX_STORED_SIDE = 1024
+_SHRUNK_SIDE = 448  # twice a backbone's input
+
+_MAX_PACKED_BYTES = 16_000
+_MAX_PACKED_SIDE = 288
+
+# Decoding a picture above this size takes up to a gigabyte, so threads take turns.
+_MAX_PIXELS_WITHOUT_LOCK = 30_000_000
+_huge_picture_lock = threading.Lock()
+
+_PICTURE_SIGNATURES = (b"\xff\xd8", b"\x89PNG", b"GIF8", b"II*\0", b"MM\0*")  # JPEG, PNG, GIF and two of TIFF
+_HTML_TAGS = (b"<!doctype html", b"<html", b"<head", b"<body")
 
 _TOO_MANY_PIXELS = f"too large (over {MAX_PIXELS // 10**6} megapixels)"
 _TOO_MANY_BYTES = f"too large (over {MAX_BYTES // 10**6} MB)"
@@ -39,7 +48,7 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # su
 
 
 def read_file(path: Path) -> bytes:
-    """The bytes of a picture file. Raises BadPicture rather than read a device, a pipe or a huge file."""
+    """Return the bytes of a picture file. Raises BadPicture rather than read a device, a pipe or a huge file."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -54,7 +63,7 @@ def read_file(path: Path) -> bytes:
 
 
 def is_picture(path: Path) -> bool:
-    """By its first bytes, whatever it is called."""
+    """Return whether a file is a picture, judging by its first bytes and not by its name."""
     try:
         if path.is_file():
             Image.open(path, formats=_FORMATS).close()
@@ -67,50 +76,59 @@ def is_picture(path: Path) -> bool:
 
 
 def decode(data: bytes) -> Image.Image:
-    """The picture, or an animation's first frame, upright and in sRGB, with transparency on white."""
+    """Return the picture, or an animation's first frame, upright and in sRGB, with transparency on white."""
     return _load(_open(data))
 
 
 def compact(data: bytes) -> bytes:
-    """What the store keeps: a small picture as it came, any other as a small JPEG. Raises as `decode` does."""
+    """Return the bytes that the store keeps: a small picture unchanged, and any other as a small JPEG.
+
+    Raises BadPicture if the picture cannot be decoded.
+    """
     image = _open(data)
-    small = image.format in _KEPT_FORMATS and len(data) <= _KEPT_BYTES and max(image.size) <= _KEPT_SIDE
-    if small:
-        _load(image)
+    is_small = len(data) <= _MAX_STORED_BYTES and max(image.size) <= _MAX_STORED_SIDE
+    if is_small and image.format in _STORED_FORMATS:
+        _load(image)  # to notice damage
         return data
     image = _load(image, _SHRUNK_SIDE)
-    return next(jpeg for quality in (90, 75, 50, 20) if len(jpeg := _jpeg(image, quality)) < _KEPT_BYTES)
+    for quality in (90, 75, 50, 20):
+        jpeg = _to_jpeg(image, quality)
+        if len(jpeg) < _MAX_STORED_BYTES:
+            break
+    return jpeg
 
 
 def shrink(data: bytes) -> bytes:
-    """A stored picture as a pack holds it: without metadata, and just large enough for a gallery and a backbone."""
+    """Return a stored picture for a pack: without metadata, and just large enough for a gallery and a backbone."""
     image = _open(data)
-    if len(data) <= _PACKED_BYTES:
+    if len(data) <= _MAX_PACKED_BYTES:
         if image.format != "WEBP":
             return without_metadata(data)
-        if not image.info.keys() & {"exif", "xmp"}:
+        if "exif" not in image.info and "xmp" not in image.info:
             return data
-    image = _load(image, _PACKED_SIDE)
+    image = _load(image, _MAX_PACKED_SIDE)
     for quality in (75, 50, 20):
-        image.save(buffer := io.BytesIO(), "WEBP", quality=quality, method=2)
-        if buffer.tell() <= _PACKED_BYTES:
+        buffer = io.BytesIO()
+        image.save(buffer, "WEBP", quality=quality, method=2)
+        if buffer.tell() <= _MAX_PACKED_BYTES:
             break
     return buffer.getvalue()
 
 
 def shorter_side(data: bytes) -> int:
+    """Return the length of the picture's shorter side in pixels, without decoding it."""
     return min(_open(data).size)
 
 
 def encode(image: Image.Image, side: int) -> bytes:
-    """A JPEG thumbnail of at most `side` pixels a side."""
+    """Return a JPEG thumbnail of at most `side` pixels a side."""
     thumbnail = _to_rgb(image).copy()
     thumbnail.thumbnail((side, side), Image.Resampling.LANCZOS)
-    return _jpeg(thumbnail, 85)
+    return _to_jpeg(thumbnail, 85)
 
 
 def _open(data: bytes) -> Image.Image:
-    """Reads the header alone."""
+    """Open a picture and check its size. Only the header is read."""
     if not data:
         raise BadPicture("empty file")
     if len(data) > MAX_BYTES:
@@ -118,19 +136,21 @@ def _open(data: bytes) -> Image.Image:
     try:
         image = Image.open(io.BytesIO(data), formats=_FORMATS)
     except UnidentifiedImageError:
-        raise BadPicture(_what_else(data)) from None
+        raise BadPicture(_reason_for_unknown_format(data)) from None
     except Exception as error:
-        raise BadPicture(_reason(error)) from error
+        raise BadPicture(_reason_for_error(error)) from error
     if image.width * image.height > MAX_PIXELS:
         raise BadPicture(_TOO_MANY_PIXELS)
     return image
 
 
 def _load(image: Image.Image, side: int | None = None) -> Image.Image:
+    """Decode an opened picture to upright RGB. If `side` is given, shrink it to at most that many pixels a side."""
     try:
         if side:
             image.draft(None, (side, side))  # a JPEG then decodes at down to an eighth of its size
-        with _huge_turn if image.width * image.height > _HUGE_PIXELS else nullcontext():
+        is_huge = image.width * image.height > _MAX_PIXELS_WITHOUT_LOCK
+        with _huge_picture_lock if is_huge else nullcontext():
             image.load()
             with suppress(Exception):  # damaged metadata does not spoil the pixels
                 ImageOps.exif_transpose(image, in_place=True)
@@ -138,57 +158,68 @@ def _load(image: Image.Image, side: int | None = None) -> Image.Image:
             if side:
                 image.thumbnail((side, side), Image.Resampling.LANCZOS)
     except Exception as error:  # decoders raise almost any type on damaged bytes
-        raise BadPicture(_reason(error)) from error
+        raise BadPicture(_reason_for_error(error)) from error
     image.info = {}
     return image
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):
-        image = _eight_bit(image)
+        image = _to_eight_bits(image)
     if image.has_transparency_data:
         layer = image.convert("RGBA")
-        flat = Image.new("RGB", image.size, "white")
-        flat.paste(layer, mask=layer)
+        opaque = Image.new("RGB", image.size, "white")
+        opaque.paste(layer, mask=layer)
     else:
-        flat = image
-    if (profile := image.info.get("icc_profile")) and flat.mode in ("RGB", "CMYK"):
-        with suppress(ImageCms.PyCMSError):  # as viewers do with a damaged profile
+        opaque = image
+    profile = image.info.get("icc_profile")
+    if profile and opaque.mode in ("RGB", "CMYK"):
+        with suppress(ImageCms.PyCMSError):  # a damaged profile is ignored, as it is by viewers
             srgb = ImageCms.createProfile("sRGB")
-            flat = ImageCms.profileToProfile(flat, io.BytesIO(profile), srgb, outputMode="RGB") or flat
-    return flat.convert("RGB")
+            opaque = ImageCms.profileToProfile(opaque, io.BytesIO(profile), srgb, outputMode="RGB") or opaque
+    return opaque.convert("RGB")
 
 
-def _eight_bit(image: Image.Image) -> Image.Image:
-    """Scales deep grey, which Pillow's own conversion clips to white."""
+def _to_eight_bits(image: Image.Image) -> Image.Image:
+    """Scale a 16-bit or 32-bit grey picture to 8 bits. Pillow's own conversion would clip it to white."""
     values = np.nan_to_num(np.asarray(image, dtype=np.float32))
-    # 32-bit files do not state their range, so take the first usual one that holds them.
-    peak = float(values.max())
-    ranges = (65535,) if image.mode.startswith("I;16") else (1, 255, 65535)
-    white = next((top for top in ranges if peak <= top), peak)
+    white = _white_level(image.mode, brightest=float(values.max()))
     if "transparency" in image.info:
         values[values == image.info["transparency"]] = white
-    return Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
+    scaled = values * (255 / white)
+    return Image.fromarray(scaled.round().clip(0, 255).astype(np.uint8))
 
 
-def _jpeg(image: Image.Image, quality: int) -> bytes:
+def _white_level(mode: str, brightest: float) -> float:
+    """Return the value that means white. A 32-bit file does not state it, so take the lowest usual one that fits."""
+    if mode.startswith("I;16"):
+        return 65535
+    for level in (1, 255, 65535):
+        if brightest <= level:
+            return level
+    return brightest
+
+
+def _to_jpeg(image: Image.Image, quality: int) -> bytes:
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", quality=quality)
     return buffer.getvalue()
 
 
-def _reason(error: Exception) -> str:
+def _reason_for_error(error: Exception) -> str:
     if isinstance(error, Image.DecompressionBombError):
         return _TOO_MANY_PIXELS
-    return "truncated" if "truncated" in str(error).lower() else "damaged or truncated"
+    if "truncated" in str(error).lower():
+        return "truncated"
+    return "damaged or truncated"
 
 
-def _what_else(data: bytes) -> str:
-    """Names what is commonly saved under a picture's name."""
+def _reason_for_unknown_format(data: bytes) -> str:
+    """Return why Pillow cannot open the bytes, naming the formats that are often saved under a picture's name."""
     head = data[:1024].lower()
-    if data.startswith((b"\xff\xd8", b"\x89PNG", b"GIF8", b"II*\0", b"MM\0*")):
+    if data.startswith(_PICTURE_SIGNATURES):
         return "damaged or truncated"
-    if any(tag in head for tag in (b"<!doctype html", b"<html", b"<head", b"<body")):
+    if any(tag in head for tag in _HTML_TAGS):
         return "not a picture (HTML)"
     if head[4:11] in (b"ftyphei", b"ftypmif") and "HEIF" not in _FORMATS:
         return f"HEIC {needs_extra('heic')}"

@@ -1,8 +1,9 @@
-"""How results look, in the app and in the report alike."""
+"""The colours of the senses and of the distinctness matrix D, for both the app and the report."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from PIL import ImageColor
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
@@ -16,29 +17,40 @@ COLOURS = (
     *("#aa4499", "#44aa99", "#999933", "#cc6677", "#7766cc"),
 )
 
-# Synonyms are warm and distinct pairs cool. Positions are of `squashed`, from -1 to 1, scaled to 0 to 1.
+# Synonyms get warm colours and distinct pairs cool ones. A position from 0 to 1 stands for `squashed` from -1 to 1.
 D_SCALE = ((0.0, "#a63603"), (0.25, "#f0913f"), (0.5, "#f4f1ec"), (1.0, "#3d7fb8"))
 
 
 def colours(names: Sequence[str]) -> dict[str | None, str]:
-    """By sense. None is "none of these"."""
-    return {None: GREY} | {name: COLOURS[place % len(COLOURS)] for place, name in enumerate(names)}
+    """Return a colour for each sense's name. The key None stands for "none of these"."""
+    by_sense: dict[str | None, str] = {None: GREY}
+    for index, name in enumerate(names):
+        by_sense[name] = COLOURS[index % len(COLOURS)]
+    return by_sense
 
 
 def squashed(d: Floats) -> Floats:
-    """D on a scale from -1 to 1: linear above 0, and logarithmic below, down to -10,000."""
-    return np.where(d >= 0, d, -np.log10(1 + np.abs(d)).clip(max=4) / 4)
+    """Return D on a scale from -1 to 1, which is linear above 0 and logarithmic below it, down to -10,000."""
+    logarithmic = -np.log10(1 + np.abs(d)).clip(max=4) / 4
+    return np.where(d >= 0, d, logarithmic)
 
 
 def shades(d: Floats) -> list[list[str]]:
-    """The colour of each cell of D."""
-    places, stops = [at for at, _ in D_SCALE], np.array([list(bytes.fromhex(colour[1:])) for _, colour in D_SCALE])
-    channels = np.stack([np.interp((squashed(d) + 1) / 2, places, channel) for channel in stops.T], axis=-1)
-    return [["#" + bytes(cell).hex() for cell in row] for row in channels.round().astype(int).tolist()]
+    """Return the hexadecimal colour of each cell of D."""
+    stop_positions = [position for position, _ in D_SCALE]
+    stop_colours = np.array([ImageColor.getrgb(colour) for _, colour in D_SCALE])
+    positions = (squashed(d) + 1) / 2
+    channels = [np.interp(positions, stop_positions, channel) for channel in stop_colours.T]
+    rgb = np.stack(channels, axis=-1).round().astype(int)
+    rows = []
+    for row in rgb.tolist():
+        rows.append([f"#{red:02x}{green:02x}{blue:02x}" for red, green, blue in row])
+    return rows
 
 
 def block_order(rho: Floats) -> Rows:
-    """An order of the queries in which synonyms are neighbours."""
+    """Return an order of the queries in which synonyms are neighbours."""
     if len(rho) < 3:
         return np.arange(len(rho))
-    return leaves_list(linkage(squareform(rho, checks=False), "average", optimal_ordering=True)).astype(np.intp)
+    tree = linkage(squareform(rho, checks=False), "average", optimal_ordering=True)
+    return leaves_list(tree).astype(np.intp)

@@ -1,4 +1,4 @@
-"""DuckDB and the picture files: the only SQL that writes."""
+"""The cache folder: a DuckDB database and the picture files. No other package writes to the database."""
 
 import os
 from pathlib import Path
@@ -14,7 +14,7 @@ from visdis.store.upkeep import Upkeep
 
 
 class Store:
-    """One cache folder. It holds nothing open, so threads and processes can share it."""
+    """One cache folder. It keeps no file open, so threads and processes can share it."""
 
     def __init__(self, folder: str | Path | None = None) -> None:
         self.folder = cache_folder(folder)
@@ -31,9 +31,14 @@ class Store:
 
 
 def cache_folder(named: str | Path | None = None) -> Path:
-    return Path(named or os.environ.get("VISDIS_CACHE") or default_folder()).expanduser().resolve()
+    """Return the folder that the user named, or else the one in VISDIS_CACHE, or else the default."""
+    folder = named or os.environ.get("VISDIS_CACHE") or default_folder()
+    return Path(folder).expanduser().resolve()
 
 
 def default_folder() -> Path:
+    """Return cache/ in a checkout, and the user's data folder for an installed package."""
     checkout = Path(__file__).parents[2]
-    return checkout / "cache" if (checkout / "streamlit_app.py").exists() else user_data_path("visdis", appauthor=False)
+    if (checkout / "streamlit_app.py").exists():
+        return checkout / "cache"
+    return user_data_path("visdis", appauthor=False)

@@ -1,4 +1,4 @@
-"""Opens the DuckDB file: briefly, writable, under a lock, and in the current format."""
+"""Opens the DuckDB file for one transaction at a time, under a file lock, and migrates it to the current format."""
 
 import os
 import time
@@ -53,8 +53,16 @@ _VIEWS_OF_FORMAT = {
     CREATE TEMP VIEW corrections AS SELECT *, NULL::TEXT AS senses FROM store.corrections;
     """,
 }
-# How DuckDB refuses to write to a read-only file, and to one of those views.
-_REFUSED_WRITES = ("read-only mode", "is not an table", "base table")
+# DuckDB's error contains one of these when it refuses to write to a read-only file or to one of those views.
+_REFUSED_WRITE_MESSAGES = ("read-only mode", "is not an table", "base table")
+_UNWRITABLE_CAUSES = (
+    "No space left on device",
+    "File too large",
+    "Permission denied",
+    "Read-only file system",
+    "quota",
+)
+_SQL_ERRORS = (duckdb.ParserException, duckdb.BinderException, duckdb.ConversionException)
 
 _SETTINGS: dict[str, Any] = {"threads": 2, "autoinstall_known_extensions": False, "memory_limit": "512MB"}
 _idle_engines: list[Connection] = []
@@ -62,7 +70,7 @@ _idle_engines: list[Connection] = []
 
 @contextmanager
 def transaction(path: Path) -> Iterator[Connection]:
-    """One transaction. A DuckDB writer locks out every other process, so do no other work inside it."""
+    """Yield a connection within one transaction. A DuckDB writer locks out every other process, so keep it short."""
     read_only = path.exists() and not os.access(path.parent, os.W_OK, effective_ids=os.name == "posix")
     lock = nullcontext() if read_only else FileLock(path.with_suffix(".lock"), poll_interval=0.01)
     with explained(path.parent), lock:
@@ -75,57 +83,67 @@ def transaction(path: Path) -> Iterator[Connection]:
                 yield db
                 db.commit()
         except duckdb.Error as error:  # a wrong checksum comes as the bare base class
-            if read_only and any(words in str(error) for words in _REFUSED_WRITES):
-                raise VisdisError(_unwritable(path.parent, "Permission denied")) from error
-            if isinstance(error, duckdb.ParserException | duckdb.BinderException | duckdb.ConversionException):
-                raise  # a fault of the SQL, not of the file
-            raise VisdisError(_explain(path, str(error))) from error
+            if read_only and any(words in str(error) for words in _REFUSED_WRITE_MESSAGES):
+                raise VisdisError(_unwritable_message(path.parent, "Permission denied")) from error
+            if isinstance(error, _SQL_ERRORS):
+                raise  # a bug in the SQL, and no problem with the file
+            raise VisdisError(_error_message(path, str(error))) from error
 
 
 @contextmanager
 def explained(folder: Path) -> Iterator[None]:
-    """Turns a full disk or a read-only folder into a plain message."""
+    """Turn an OSError, such as a full disk or a read-only folder, into a VisdisError that says what to do."""
     try:
         yield
     except OSError as error:
-        raise VisdisError(_unwritable(folder, error.strerror or str(error))) from error
+        raise VisdisError(_unwritable_message(folder, error.strerror or str(error))) from error
 
 
 @contextmanager
 def attached(path: Path, *, read_only: bool = False) -> Iterator[Connection]:
-    """The file, in an engine that is used again: starting one takes ten times as long as opening the file."""
+    """Yield a connection to which the file is attached as `store`.
+
+    DuckDB instances are pooled, because starting one takes ten times as long as attaching the file.
+    """
     try:
         engine = _idle_engines.pop()
     except IndexError:
         engine = duckdb.connect(config=_SETTINGS)
-    quoted = str(path).replace("'", "''")  # ATTACH takes no parameters
-    with ExitStack() as unless_sound:
-        unless_sound.callback(engine.close)  # a fault can leave an engine unusable
+    with ExitStack() as cleanup:
+        cleanup.callback(engine.close)  # an error can leave an engine unusable
         with engine.cursor() as db:
             # Each write rewrites the last row group, which at the default size would be gigabytes of features.
-            db.execute(
-                f"ATTACH '{quoted}' AS store (TYPE duckdb, ROW_GROUP_SIZE 2048, READ_ONLY {read_only}); USE store"
-            )
+            options = f"TYPE duckdb, ROW_GROUP_SIZE 2048, READ_ONLY {read_only}"
+            db.execute(f"ATTACH {sql_literal(path)} AS store ({options}); USE store")
             yield db
-        with suppress(duckdb.Error):  # without room to fold the log in, what was committed stays in the log
+        # Detaching merges the write-ahead log into the file. If the disk is full, the commit stays safe in the log.
+        with suppress(duckdb.Error):
             engine.execute("DETACH store")
-            unless_sound.pop_all()
+            cleanup.pop_all()
             _idle_engines.append(engine)
 
 
+def sql_literal(path: Path) -> str:
+    """Return a path as a quoted SQL string, for ATTACH, which takes no parameters."""
+    escaped = str(path).replace("'", "''")
+    return f"'{escaped}'"
+
+
 def _create(path: Path) -> None:
-    """Under another name first, so that a crash leaves no half-made store."""
-    draft = path.with_suffix(".new")
-    for leftover in (draft, path.with_suffix(".new.wal")):
+    """Create the database. It is built under another name, so that a crash leaves no incomplete one."""
+    new_file = path.with_suffix(".new")
+    for leftover in (new_file, path.with_suffix(".new.wal")):
         leftover.unlink(missing_ok=True)
-    if (log := path.with_name(f"{path.name}.wal")).exists():  # of a database that was moved away, which may need it
+    log = path.with_name(f"{path.name}.wal")
+    if log.exists():  # it belongs to a database that was moved away, which may still need it
         log.rename(f"{log}.{time.time_ns()}")
-    with attached(draft) as db:
+    with attached(new_file) as db:
         db.execute(f"{MIGRATIONS[0]}; UPDATE format SET number = 1; CHECKPOINT")
-    draft.replace(path)
+    new_file.replace(path)
 
 
 def _migrate(db: Connection, path: Path, *, read_only: bool) -> None:
+    """Bring the database to the current format or, if it is read-only, create views that show it in that format."""
     [(number,)] = db.execute("SELECT number FROM format").fetchall()
     if number > len(MIGRATIONS):
         raise VisdisError(
@@ -140,25 +158,25 @@ def _migrate(db: Connection, path: Path, *, read_only: bool) -> None:
         db.execute(f"{migration}; UPDATE format SET number = number + 1")
 
 
-def _explain(path: Path, fault: str) -> str:
-    """DuckDB raises the same class for all of these."""
-    for cause in ("No space left on device", "File too large", "Permission denied", "Read-only file system", "quota"):
-        if cause in fault:
-            return _unwritable(path.parent, cause)
-    if "Out of Memory" in fault:
+def _error_message(path: Path, message: str) -> str:
+    """Return a message for the user from DuckDB's. Only the text tells the causes apart, as they share one class."""
+    for cause in _UNWRITABLE_CAUSES:
+        if cause in message:
+            return _unwritable_message(path.parent, cause)
+    if "Out of Memory" in message:
         return f"The database {path} ran out of memory. What it holds is safe. Close other programs and run again."
-    if "Could not set lock" in fault or "File is already open in" in fault:  # the second on Windows
+    if "Could not set lock" in message or "File is already open in" in message:  # the second on Windows
         return f"Another program holds {path} open. Close it and try again."
-    if "Cannot open file" in fault:  # the system's reason follows, in the user's language
-        return f"{path} cannot be opened. Close any program that holds it. DuckDB says: {fault.splitlines()[0]}"
+    if "Cannot open file" in message:  # the system's reason follows, in the user's language
+        return f"{path} cannot be opened. Close any program that holds it. DuckDB says: {message.splitlines()[0]}"
     return (
         f"The database {path} is damaged, and has been left as it is. Put a backup in its place, or move it away "
-        f"to start afresh. DuckDB says: {fault.splitlines()[0]}"
+        f"to start afresh. DuckDB says: {message.splitlines()[0]}"
     )
 
 
-def _unwritable(folder: Path, cause: str) -> str:
+def _unwritable_message(folder: Path, cause: str) -> str:
     return (
         f"The cache folder {folder} cannot be written ({cause}). What it holds is safe. "
-        "Make room or fix its permissions and run again, or choose another folder with --cache."
+        "Free some disk space or fix its permissions and run again, or choose another folder with --cache."
     )

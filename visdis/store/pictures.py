@@ -1,4 +1,4 @@
-"""Picture files, named by their content."""
+"""The picture files of the cache."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +10,8 @@ from visdis.types import picture_id
 
 
 class PictureFiles:
+    """A folder of pictures. A file's name is the picture's id, which is the hash of its bytes."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
@@ -17,29 +19,32 @@ class PictureFiles:
         return self.folder / id[:2] / id
 
     def has(self, id: str, *, intact: bool = False) -> bool:
-        """Whether its file is there and not empty, as a crash can leave it. `intact` also checks every byte."""
+        """Return whether the file exists and is not empty, as a crash can leave it. `intact` also checks its hash."""
         try:
-            return picture_id(self.path(id).read_bytes()) == id if intact else self.path(id).stat().st_size > 0
+            if intact:
+                return picture_id(self.path(id).read_bytes()) == id
+            return self.path(id).stat().st_size > 0
         except OSError:
             return False
 
     def put(self, data: bytes) -> str:
-        """Store the bytes whole or not at all. Returns their id."""
+        """Store the bytes completely or not at all, and return their id."""
         id = picture_id(data)
         path = self.path(id)
         if not self.has(id, intact=True):
-            with explained(self.folder.parent), replacing(path) as draft:
-                draft.write_bytes(data)
+            with explained(self.folder.parent), replacing(path) as temporary:
+                temporary.write_bytes(data)
         return id
 
     def get(self, id: str) -> bytes:
+        """Return a picture's bytes. A damaged file is deleted, so that the next run fetches it again."""
         path = self.path(id)
         try:
             data = path.read_bytes()
         except OSError as error:
-            raise VisdisError(f"The stored picture {path} cannot be read. Run again to fetch it anew.") from error
+            raise VisdisError(f"The stored picture {path} cannot be read. Run again to fetch a new copy.") from error
         if picture_id(data) != id:
             with suppress(OSError):
                 path.unlink()
-            raise VisdisError(f"The stored picture {path} was damaged. Run again to fetch it anew.")
+            raise VisdisError(f"The stored picture {path} was damaged. Run again to fetch a new copy.")
         return data

@@ -1,4 +1,4 @@
-"""What the groups of tables share."""
+"""The base class and the SQL helpers of the store's groups of tables."""
 
 import json
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from visdis.store.database import Connection, transaction
 
 
 class Tables:
-    """Each method is one short transaction, so any thread or process may call it at any time."""
+    """A group of tables. Each method is a short transaction, so any thread or process may call it at any time."""
 
     def __init__(self, database: Path) -> None:
         self._database = database
@@ -23,18 +23,30 @@ class Tables:
         with self._open() as db:
             return db.execute(sql, values).fetchall()
 
+    def _column(self, sql: str, *values: Any) -> list[Any]:
+        """Return the values of a query that selects one column."""
+        return [value for (value,) in self._execute(sql, *values)]
 
-def with_rows(db: Connection, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> Connection:
-    """Make a batch readable as the table `rows`: one statement a row would be a hundred times slower."""
+
+def register_rows(db: Connection, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """Make the rows readable as the table `rows`. One statement for each row would be a hundred times slower."""
     import pyarrow as pa
 
-    return db.register("rows", pa.table({name: [row[i] for row in rows] for i, name in enumerate(columns)}))
+    values_by_column = {}
+    for index, name in enumerate(columns):
+        values_by_column[name] = [row[index] for row in rows]
+    db.register("rows", pa.table(values_by_column))
 
 
 def json_rows(*columns: str) -> str:
-    """SQL for a batch of text in the parameter $1. Unlike `with_rows`, it does not make a warm run import pandas."""
-    return f"(SELECT unnest(from_json($1, '{json.dumps([dict.fromkeys(columns, 'TEXT')])}'), recursive := true))"
+    """Return a subquery that reads the parameter $1, a JSON list of objects, as a table with these text columns.
+
+    Reads use this and not `register_rows`, which would make a run from the cache wait for pandas to be imported.
+    """
+    structure = json.dumps([dict.fromkeys(columns, "TEXT")])
+    return f"(SELECT unnest(from_json($1, '{structure}'), recursive := true))"
 
 
 def now() -> datetime:
+    """Return the time in UTC without a time zone, as the tables store it."""
     return datetime.now(UTC).replace(tzinfo=None)

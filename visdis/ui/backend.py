@@ -6,7 +6,7 @@ visitor, which takes their corrections and whatever else they bring.
 
 import os
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, MutableMapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -28,6 +28,7 @@ from visdis.sources.files.pack import Pack
 from visdis.sources.files.sample import SAMPLE, Sample
 from visdis.sources.web import is_web
 from visdis.store import Store, cache_folder, default_folder
+from visdis.store.computed import steps_in_memory
 from visdis.store.database import explained
 from visdis.types import Correction, Request, picture_id
 from visdis.ui import access
@@ -232,8 +233,8 @@ def _jobs(cache: Path, public: bool) -> Jobs:
 
 
 @st.cache_resource(show_spinner=False)
-def _held_steps(cache: Path) -> dict[str, Arrays]:
-    return {}
+def _held_steps(cache: Path) -> MutableMapping[str, Arrays]:
+    return steps_in_memory()
 
 
 @st.cache_data(ttl=3, max_entries=200, show_spinner=False)

@@ -19,7 +19,7 @@ _SALIENCY = ("model/localise.py", "model/features.py", "model/similarity.py")
 _CODE = {
     "read": ("sources/files/layouts.py", "sources/files/collection.py"),
     "batch": (),
-    "copies": ("images/copies.py", "model/duplicates.py"),
+    "copies": ("images/alignment.py", "images/copies.py", "model/duplicates.py"),
     "distinguish": ("model/distinguish.py", "model/similarity.py"),
     "localise": _SALIENCY,
     "clean": ("model/dmil.py", *_SALIENCY),
