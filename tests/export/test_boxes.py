@@ -106,7 +106,7 @@ def test_yolo_is_split_and_has_only_sure_labels_and_one_for_each_object(pipeline
     about = yaml.safe_load((out / "data.yaml").read_text())
     train, val = ({file.name for file in (out / about[split]).rglob("*.png")} for split in ("train", "val"))
     assert train.isdisjoint(val) and len(val) == pytest.approx(written.pictures / 5, abs=1)
-    assert written.warnings[0].startswith("stripe shape is left out: the detector hardly sees it")
+    assert written.warnings[0].startswith("stripe shape is left out: the detector rarely finds it")
     assert about["names"] == {0: "grid shape", 1: "ring shape"}
     for sense, classes in (("grid shape", [0, 0]), ("ring shape", [1, 0])):
         files = list(out.glob(f"labels/*/{sense}/*.txt"))
@@ -151,7 +151,7 @@ def test_boxes_that_are_guesses_are_said_to_be(pipeline, balls, out, asked):
     for member, doubted in zip(sense.members, (False, True), strict=True):
         one = replace(balls, senses=(replace(sense, members=(member,)),))
         written = write_dataset(pipeline, [one], out, DatasetOptions(boxes="detector"), overwrite=True)
-        assert any('hardly sees "red ball"' in warning for warning in written.warnings) == doubted
+        assert any('rarely finds "red ball"' in warning for warning in written.warnings) == doubted
 
 
 def test_without_the_model_only_crops_fall_back_to_saliency(pipeline, balls, out, monkeypatch):

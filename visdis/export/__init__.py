@@ -1,4 +1,4 @@
-"""What the user leaves with: the data set, the classifier and the report."""
+"""Writes a result to a folder: the data set, the classifier and the report."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,23 +19,25 @@ def write_export(
     pipeline: Pipeline, result: Result, out: Path, options: DatasetOptions, *, overwrite: bool = False
 ) -> Written:
     """Write images/, manifest.csv, classifier/ and report.html into `out`: all of them, or nothing."""
-    with staged(out, overwrite=overwrite) as draft:
+    with staged(out, overwrite=overwrite) as folder:
         result = pipeline.completed(result)
-        options = replace(options, only=tuple(sense_name(text, result.senses) for text in options.only))
+        names = tuple(sense_name(text, result.senses) for text in options.only)
+        options = replace(options, only=names)
         if options.boxes == "auto":
             options = replace(options, boxes=result.request.params.boxes)
-        written = fill_dataset(pipeline, [entries_of(result)], draft, options)
-        written = replace(written, warnings=(*written.warnings, *(() if result.complete else result.warnings[:1])))
+        written = fill_dataset(pipeline, [entries_of(result)], folder, options)
+        if not result.complete:  # its first warning says what is missing
+            written = replace(written, warnings=(*written.warnings, *result.warnings[:1]))
         assert result.classifier  # there were pictures to export, so there are senses
         classifier = result.classifier.only(options.only or result.names)
-        save_classifier(classifier, draft / "classifier")
-        add_script_and_card(classifier, result, written.licences, draft / "classifier")
-        (draft / "report.html").write_text(render_report(pipeline, result), encoding="utf-8")
+        save_classifier(classifier, folder / "classifier")
+        add_script_and_card(classifier, result, written.licences, folder / "classifier")
+        (folder / "report.html").write_text(render_report(pipeline, result), encoding="utf-8")
     return written
 
 
 def sense_name(text: str, senses: Sequence[Sense]) -> str:
-    """Return the name of the sense that has `text` as its name, or else as its id or alias. Other text stays."""
+    """Return the name of the sense that has `text` as its name, or else as its id or alias. Else return `text`."""
     wanted = text.strip().casefold()
     for sense in senses:
         if sense.name.casefold() == wanted:

@@ -1,4 +1,4 @@
-"""The detector's boxes, for a data set's pictures and for those that an exported classifier has sorted."""
+"""Runs the object detector on a data set's pictures, and on those that an exported classifier has classified."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -7,6 +7,7 @@ from statistics import median
 from visdis.encoders.owlvit import find_boxes
 from visdis.errors import BadPicture
 from visdis.export.manifest import Entry
+from visdis.export.names import Label
 from visdis.images.decode import compact, decode
 from visdis.model.arrays import Box
 from visdis.pipeline import Pipeline
@@ -15,78 +16,98 @@ from visdis.progress import Progress, silent, while_waiting
 from visdis.sources.locations import Locations
 from visdis.types import Detection, Prediction
 
-UNSURE = "the detector is not sure enough of its box"
-_SURE_OF_OTHER = 0.3  # confidence. The bar is higher for a sense that the picture is not known to show
-_SAME_OBJECT = 0.3  # IoU
-
-Label = tuple[str, str]  # a keyword and a sense
+NO_CONFIDENT_BOX = "the detector is not sure enough of its box"  # a reason in the manifest
+_MIN_CONFIDENCE_FOR_OTHER_SENSE = 0.3  # higher than usual, because the picture is not known to show that sense
+_MIN_IOU_OF_SAME_OBJECT = 0.3
 
 
-def detect_in(pipeline: Pipeline, kept: Sequence[Entry], least: float, others: Collection[Label] = ()) -> None:
-    """Give each entry its boxes of at least this confidence, and drop those that have none.
+def detect_in(
+    pipeline: Pipeline, kept: Sequence[Entry], min_confidence: float, other_labels: Collection[Label] = ()
+) -> None:
+    """Give each entry its boxes of at least this confidence, and drop the entries that have none.
 
-    Objects of the senses in `others` are boxed too, as a trainer takes whatever has no box for background.
+    Objects of the senses in `other_labels` get boxes too, because a trainer takes whatever has no box for background.
     """
-    names = {sense for _, sense in others}
-    wanted = [(entry.picture.id, name) for entry in kept for name in {entry.sense, *names}]
-    found = pipeline.detector(kept[0].source).find(wanted)
+    other_senses = {sense for _, sense in other_labels}
+    wanted = []
     for entry in kept:
-        own = found[entry.picture.id, entry.sense]
-        entry.boxes = tuple(each for each in own if each.confidence >= least)
+        for sense in {entry.sense, *other_senses}:
+            wanted.append((entry.picture.id, sense))
+    detections = pipeline.detector(kept[0].source).find(wanted)
+
+    for entry in kept:
+        own_detections = detections[entry.picture.id, entry.sense]
+        entry.boxes = tuple(detection for detection in own_detections if detection.confidence >= min_confidence)
         if not entry.boxes:
-            entry.kept, entry.reason = False, UNSURE
+            entry.kept = False
+            entry.reason = NO_CONFIDENT_BOX
             continue
         entry.box = entry.boxes[0].box
-        candidates = {label: found[entry.picture.id, label[1]] for label in others if label[1] != entry.sense}
-        entry.other_boxes = _other_objects(entry.boxes, candidates, max(least, _SURE_OF_OTHER))
+        candidates = {}
+        for keyword, sense in other_labels:
+            if sense != entry.sense:
+                candidates[keyword, sense] = detections[entry.picture.id, sense]
+        threshold = max(min_confidence, _MIN_CONFIDENCE_FOR_OTHER_SENSE)
+        entry.other_boxes = _other_objects(entry.boxes, candidates, threshold)
 
 
 def _other_objects(
-    own: Sequence[Detection], candidates: Mapping[Label, Sequence[Detection]], least: float
+    own: Sequence[Detection], candidates: Mapping[Label, Sequence[Detection]], min_confidence: float
 ) -> tuple[tuple[Label, Detection], ...]:
-    """Return the sure boxes that lie on no boxed object. An object that answers to two names keeps one."""
-    sure = [(label, each) for label in sorted(candidates) for each in candidates[label] if each.confidence >= least]
-    sure.sort(key=lambda pair: -pair[1].confidence)
-    taken, objects = [each.box for each in own], []
-    for label, detection in sure:
-        if not any(_is_same_object(detection.box, box) for box in taken):
-            taken.append(detection.box)
+    """Return the confident candidates that cover no object that has a box. Of two for one object, the better wins."""
+    confident = []
+    for label in sorted(candidates):
+        for detection in candidates[label]:
+            if detection.confidence >= min_confidence:
+                confident.append((label, detection))
+    confident.sort(key=lambda pair: -pair[1].confidence)
+
+    taken_boxes = [detection.box for detection in own]
+    objects = []
+    for label, detection in confident:
+        if all(_iou(detection.box, box) < _MIN_IOU_OF_SAME_OBJECT for box in taken_boxes):
+            taken_boxes.append(detection.box)
             objects.append((label, detection))
     return tuple(objects)
 
 
-def _is_same_object(a: Box, b: Box) -> bool:
-    shared = _area((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])))
-    return shared / (_area(a) + _area(b) - shared) >= _SAME_OBJECT
+def _iou(a: Box, b: Box) -> float:
+    intersection = _area((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])))
+    return intersection / (_area(a) + _area(b) - intersection)
 
 
 def _area(box: Box) -> float:
-    return max(box[2] - box[0], 0) * max(box[3] - box[1], 0)
+    x0, y0, x1, y1 = box
+    return max(x1 - x0, 0) * max(y1 - y0, 0)
 
 
-def doubts(entries: Sequence[Entry]) -> list[str]:
-    """The detector boxes something for any name, even one that is no object's."""
+def low_confidence_warnings(entries: Sequence[Entry]) -> list[str]:
+    """Return a warning for each sense whose boxes are mostly guesses. The detector finds a box for any name at all."""
     confidences = defaultdict(list)
     for entry in entries:
         if entry.kept and entry.boxes:
             confidences[entry.label].append(entry.boxes[0].confidence)
-    return [
-        f'The detector hardly sees "{sense}", so many of its boxes are guesses. It goes by the name: '
-        "rename the sense to the object's plain name, or set a least confidence."
-        for (_, sense), some in sorted(confidences.items())
-        if median(some) < GUESS
-    ]
+    warnings = []
+    for (_, sense), sense_confidences in sorted(confidences.items()):
+        if median(sense_confidences) < GUESS:
+            warnings.append(
+                f'The detector rarely finds "{sense}", so many of its boxes are guesses. It searches by the name: '
+                "rename the sense to the object's plain name, or set a least confidence."
+            )
+    return warnings
 
 
 def detect_in_files(predictions: Sequence[Prediction], progress: Progress = silent) -> list[Prediction]:
-    """With no store. A large picture is seen as the store's small copy, so that the boxes are those of a run."""
-    boxed = []
+    """Return the predictions with the detector's boxes. This reads the pictures' files and needs no store."""
+    with_detections = []
     with while_waiting(progress) as report:
-        for done, each in enumerate(predictions):
+        for done, prediction in enumerate(predictions):
             report("Detecting the boxes", done, len(predictions))
-            [(_, data)] = Locations().read([each.picture.hit])
+            hit = prediction.picture.hit
+            [(_, data)] = Locations().read([hit])
             if isinstance(data, BadPicture):
-                raise BadPicture(f"{each.picture.hit.file} cannot be read any more: {data}")
-            [rows] = find_boxes(decode(compact(data)), [each.nearest or ""])
-            boxed.append(with_boxes(each, instances(rows)))
-    return boxed
+                raise BadPicture(f"{hit.file} cannot be read any more: {data}")
+            image = decode(compact(data))  # shrunk as the store would, so that the boxes equal those of a run
+            [rows] = find_boxes(image, [prediction.nearest or ""])
+            with_detections.append(with_boxes(prediction, instances(rows)))
+    return with_detections

@@ -1,4 +1,4 @@
-"""What the HTML reports share."""
+"""Helpers that all HTML reports share: templates, inline pictures, and text that is fit to pass on."""
 
 import re
 from base64 import b64encode
@@ -16,16 +16,21 @@ from visdis.types.definition import is_path
 
 
 def render(template: str, **values: Any) -> str:
+    """Return the HTML of a file in templates/, with all values escaped."""
     page = _templates().get_template(template).render(**values)
     return page.encode(errors="replace").decode()  # a file's name may hold bytes that are no text
 
 
 def inline(image: Image.Image, side: int) -> str:
-    return "data:image/jpeg;base64," + b64encode(encode(image, side)).decode()
+    """Return a data URI of the picture, at most `side` pixels a side."""
+    jpeg = encode(image, side)
+    return "data:image/jpeg;base64," + b64encode(jpeg).decode()
 
 
 def inline_stored(store: Store, id: str, side: int) -> str:
-    return inline(decode(store.pictures.get(id)), side)
+    """Return a data URI of a stored picture, at most `side` pixels a side."""
+    image = decode(store.pictures.get(id))
+    return inline(image, side)
 
 
 def without_folders(text: str, paths: Iterable[str]) -> str:
@@ -36,12 +41,11 @@ def without_folders(text: str, paths: Iterable[str]) -> str:
 
 
 def impersonal(reason: str) -> str:
-    """For a reader who is not the user, and has no use for a file's name."""
-    return (
-        "duplicate"
-        if reason.startswith("duplicate of ")
-        else re.sub(r"^you (\w+) it(.*)", r"\1\2 by hand", reason).replace("your correction", "a correction")
-    )
+    """Return a reason for a reader who is not the user: without "you", and without the names of files."""
+    if reason.startswith("duplicate of "):
+        return "duplicate"
+    reason = re.sub(r"^you (\w+) it(.*)", r"\1\2 by hand", reason)  # "you dropped it" becomes "dropped by hand"
+    return reason.replace("your correction", "a correction")
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Writes an export beside its place and then moves it there, so that it is whole or absent."""
+"""Writes an export to a staging folder and then renames that, so that the export is either complete or absent."""
 
 import hashlib
 import json
@@ -7,7 +7,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatch
-from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -16,128 +15,153 @@ from visdis.errors import VisdisError
 from visdis.export.notes import carry_notes
 from visdis.sources.files.layouts import INVENTORY
 
-_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # left by looking at a folder
+_FILE_MANAGER_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _CACHES = ("labels/*.cache", "classifier/__pycache__/*.pyc")  # left by Ultralytics, and by importing predict.py
-_EDITABLE = (".csv", ".json", ".txt", ".yaml", ".md", ".html", ".py")  # whose changes are noticed
-_MANIFEST, _EDITED_MANIFEST = "manifest.csv", "manifest.edited-{}.csv"
+_CHECKED_SUFFIXES = (".csv", ".json", ".txt", ".yaml", ".md", ".html", ".py")  # of the files whose edits are noticed
+_MANIFEST = "manifest.csv"
+_EDITED_MANIFEST = "manifest.edited-{}.csv"
 
 
 @contextmanager
 def staged(out: Path, *, overwrite: bool) -> Iterator[Path]:
-    """An empty folder, which becomes `out` if the block ends well."""
+    """Yield an empty folder, which becomes `out` unless the block raises."""
     check_destination(out, overwrite=overwrite)
-    with _explained(out):
-        place = out.expanduser().resolve()
-        with _workshop(place) as (draft, previous):
-            yield draft
+    with _explain_os_errors(out):
+        destination = out.expanduser().resolve()
+        with _staging_area(destination) as (staging, previous):
+            yield staging
             check_destination(out, overwrite=overwrite)  # minutes may have passed
-            _keep_users_notes(place, draft)
-            # Every file that the export wrote, so that overwriting removes no other, and none that was edited.
-            inventory = {name: _digest(draft / name) for name in sorted(_files(draft))}
-            (draft / INVENTORY).write_text(json.dumps(inventory, indent=0), encoding="utf-8")
-            if place.exists():
-                place.rename(previous)
-            draft.rename(place)
+            _keep_users_notes(destination, staging)
+            # The inventory lets a later --overwrite refuse to delete files that the user has added or edited.
+            inventory = {name: _digest(staging / name) for name in sorted(_list_files(staging))}
+            (staging / INVENTORY).write_text(json.dumps(inventory, indent=0), encoding="utf-8")
+            if destination.exists():
+                destination.rename(previous)
+            staging.rename(destination)
 
 
 def check_destination(out: Path, *, overwrite: bool) -> None:
-    """Raises unless `out` is absent, empty or, with `overwrite`, an earlier export without the user's work."""
-    with _explained(out):
-        place = out.expanduser().resolve()
-        if not place.exists():
+    """Raise VisdisError unless `out` is absent, empty or, with `overwrite`, an earlier export that is unedited."""
+    with _explain_os_errors(out):
+        destination = out.expanduser().resolve()
+        if not destination.exists():
             return
-        if not place.is_dir():
+        if not destination.is_dir():
             raise VisdisError(f"{out} is a file. Name a folder to export to.")
-        if os.path.ismount(place) or Path.cwd().is_relative_to(place):
-            raise VisdisError(f"An export cannot take the place of {out}, which is in use. Name a new folder in it.")
-        if all(path.name in _LITTER for path in place.iterdir()):
+        if os.path.ismount(destination) or Path.cwd().is_relative_to(destination):
+            raise VisdisError(f"An export cannot replace {out}, which is in use. Name a new folder in it.")
+        if all(path.name in _FILE_MANAGER_FILES for path in destination.iterdir()):
             return
-        if (written := _inventory(place)) is None:
+        inventory = _read_inventory(destination)
+        if inventory is None:
             raise VisdisError(f"{out} is not empty, and is not an earlier export. Name a new folder.")
         if not overwrite:
             raise VisdisError(f"{out} holds an earlier export. Name a new folder, or replace it with --overwrite.")
-        files = _files(place)
-        if added := files - written.keys():
-            raise VisdisError(
-                f"{out} holds {min(added)}, which is not part of the export. Move that away, or name a new folder."
-            )
-        carried = {_MANIFEST, *(file.name for file in place.glob(_EDITED_MANIFEST.format("*")))}
-        for name in sorted(files - carried):
-            if written[name] and written[name] != _digest(place / name):
-                raise VisdisError(f"{name} in {out} was edited after the export. Move it away, or name a new folder.")
+        _check_unedited(out, destination, inventory)
 
 
-def _keep_users_notes(place: Path, draft: Path) -> None:
-    """Carry the user's notes into the new manifest. Their other edits cannot be told, so an edited one is kept too."""
-    earlier = place / _MANIFEST
-    for file in place.glob(_EDITED_MANIFEST.format("*")):
-        shutil.copy2(file, draft)
+def _check_unedited(out: Path, destination: Path, inventory: dict[str, str]) -> None:
+    """Raise VisdisError if replacing an earlier export would delete a file that the user has added or edited."""
+    files = _list_files(destination)
+    added = files - inventory.keys()
+    if added:
+        raise VisdisError(
+            f"{out} holds {min(added)}, which is not part of the export. Move that away, or name a new folder."
+        )
+    for name in sorted(files):
+        if name == _MANIFEST or fnmatch(name, _EDITED_MANIFEST.format("*")):
+            continue  # these are carried over to the new export
+        if inventory[name] and inventory[name] != _digest(destination / name):
+            raise VisdisError(f"{name} in {out} was edited after the export. Move it away, or name a new folder.")
+
+
+def _keep_users_notes(destination: Path, staging: Path) -> None:
+    """Carry the user's notes into the new manifest. Other edits cannot be merged, so an edited one is also kept."""
+    for file in destination.glob(_EDITED_MANIFEST.format("*")):
+        shutil.copy2(file, staging)
+    earlier = destination / _MANIFEST
     if not earlier.exists():
         return
-    if _digest(earlier) != (_inventory(place) or {}).get(_MANIFEST):
-        backups = (draft / _EDITED_MANIFEST.format(number) for number in count(1))
-        shutil.copy2(earlier, next(backup for backup in backups if not backup.exists()))
-    if (draft / _MANIFEST).exists():
-        carry_notes(earlier, draft / _MANIFEST)
+    inventory = _read_inventory(destination) or {}
+    if _digest(earlier) != inventory.get(_MANIFEST):
+        number = 1
+        while (staging / _EDITED_MANIFEST.format(number)).exists():
+            number += 1
+        shutil.copy2(earlier, staging / _EDITED_MANIFEST.format(number))
+    if (staging / _MANIFEST).exists():
+        carry_notes(earlier, staging / _MANIFEST)
 
 
 @contextmanager
-def _workshop(place: Path) -> Iterator[tuple[Path, Path]]:
-    """A hidden neighbour of `place`, with room for the draft and for the export that it replaces."""
-    folder = place.with_name(f".{place.name}.partial")
-    draft, previous = folder / "draft", folder / "previous"
+def _staging_area(destination: Path) -> Iterator[tuple[Path, Path]]:
+    """Yield the staging folder, and a path for the export that it replaces. Both lie in a locked folder."""
+    folder = destination.with_name(f".{destination.name}.partial")
+    staging = folder / "draft"
+    previous = folder / "previous"
 
-    def sweep() -> None:
-        if previous.exists() and not place.exists():  # stopped between the two moves
-            previous.rename(place)
-        for leftover in (draft, previous):
+    def clean_up() -> None:
+        if previous.exists() and not destination.exists():  # an export was stopped between the two renames
+            previous.rename(destination)
+        for leftover in (staging, previous):
             shutil.rmtree(leftover, ignore_errors=True)
 
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / "lock").acquire(timeout=0)
     except Timeout:
-        raise VisdisError(f"Another export is being written to {place}. Wait for it, or name a new folder.") from None
+        raise VisdisError(
+            f"Another export is being written to {destination}. Wait for it, or name a new folder."
+        ) from None
     try:
         with lock:
-            sweep()  # after an export that was killed
+            clean_up()  # after an export that was killed
             try:
-                draft.mkdir()
-                yield draft, previous
+                staging.mkdir()
+                yield staging, previous
             finally:
-                sweep()
+                clean_up()
     finally:
-        if place.exists() or not previous.exists():
+        if destination.exists() or not previous.exists():
             shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
-def _explained(out: Path) -> Iterator[None]:
+def _explain_os_errors(out: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise VisdisError(
-            f"The export to {out} cannot be written ({error.strerror or error}). Make room, or name another folder."
+            f"The export to {out} cannot be written ({error.strerror or error}). Free space, or name another folder."
         ) from error
 
 
-def _files(folder: Path) -> set[str]:
-    files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
-    names = {path.relative_to(folder).as_posix() for path in files if path.name not in _LITTER}
-    return {name for name in names if name != INVENTORY and not any(fnmatch(name, cache) for cache in _CACHES)}
+def _list_files(folder: Path) -> set[str]:
+    """Return the relative paths of a folder's files, without the inventory and what other programs leave behind."""
+    names = set()
+    for path in folder.rglob("*"):
+        if path.is_dir() and not path.is_symlink():
+            continue
+        name = path.relative_to(folder).as_posix()
+        is_cache = any(fnmatch(name, pattern) for pattern in _CACHES)
+        if name != INVENTORY and path.name not in _FILE_MANAGER_FILES and not is_cache:
+            names.add(name)
+    return names
 
 
 def _digest(file: Path) -> str:
-    if file.suffix not in _EDITABLE or not file.is_file():
+    """Return the SHA-256 of a file that a user might edit, and an empty string for any other."""
+    if file.suffix not in _CHECKED_SUFFIXES or not file.is_file():
         return ""
     with file.open("rb") as opened:
         return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
-def _inventory(folder: Path) -> dict[str, str] | None:
-    """Return the files of an earlier export, with their digests. Earlier releases listed only the names."""
+def _read_inventory(folder: Path) -> dict[str, str] | None:
+    """Return the digest of each file of an earlier export, or None if the folder is no export."""
     try:
         listed = json.loads((folder / INVENTORY).read_bytes())
-        return listed if isinstance(listed, dict) else dict.fromkeys(listed, "")
+        if isinstance(listed, dict):
+            return listed
+        return dict.fromkeys(listed, "")  # earlier releases listed only the names
     except (FileNotFoundError, ValueError, TypeError, RecursionError):
         return None
