@@ -3,7 +3,7 @@
 import streamlit as st
 
 from visdis.params import PRESETS
-from visdis.ui import backend, frame, overview, picker, url
+from visdis.ui import backend, defining, frame, overview, picker, url
 from visdis.ui.text import count, plain, section
 
 
@@ -44,6 +44,7 @@ def show_run() -> None:
 
     if result.results:
         overview.show_shares(result, view.colours)
+        defining.show_absent(view)
         overview.show_doubts(result.doubts)
         overview.show_sorting(result, view.colours)
     if result.senses:

@@ -54,7 +54,7 @@ def by_datalab(result: Result, *, with_model: bool) -> Answer:
 
     rows = [result.analysis.index.row[member.picture.id] for sense in result.senses for member in sense.members]
     labels = [sense.name for sense in result.senses for _ in sense.members]
-    features = result.analysis.evidence.vectors[rows]
+    features = result.analysis.corpus.visual[rows]
     model = LogisticRegression(C=10, max_iter=1000)
     probabilities = cross_val_predict(model, features, labels, method="predict_proba") if with_model else None
     with contextlib.redirect_stdout(io.StringIO()):

@@ -20,7 +20,7 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.offline import go_offline
-from visdis.model.match import FEWEST
+from visdis.model.matches import MIN_RESULTS_PER_SENSE
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.sources.queries.english import singular, words
 
@@ -41,7 +41,7 @@ class Search:
         """None for junk. A sense with too few of these pictures to be found is unsure."""
         given = [self.truth.get(Path(file).name, None if self.has_junk else UNSURE) for file in files]
         counts = Counter(given)
-        return [sense if counts[sense] >= FEWEST else UNSURE for sense in given]
+        return [sense if counts[sense] >= MIN_RESULTS_PER_SENSE else UNSURE for sense in given]
 
     def is_right(self, name: str, sense: str, senses: int) -> bool:
         """The bare keyword will do if it has one sense."""

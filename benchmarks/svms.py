@@ -14,8 +14,8 @@ from sklearn.svm import LinearSVC
 
 from benchmarks.machine import processor_name
 from visdis.model.arrays import Floats, Rows
-from visdis.model.distinguish import halves, rho_matrix
 from visdis.model.similarity import unit
+from visdis.model.svm import halves, rho_matrix
 
 WIDTH = 384  # the default backbone's
 

@@ -20,7 +20,7 @@ from wordfreq import top_n_list, zipf_frequency
 from scripts.obscenity import ObscenityFilter
 from scripts.wordnet import WordNet
 from visdis.encoders.siglip import SiglipText
-from visdis.model.meaning import Kind
+from visdis.model.phrases import Kind
 from visdis.sources.queries.english import is_content, is_plural, lemmas
 from visdis.sources.queries.vocabulary import FOLDER, UNCOUNTED
 

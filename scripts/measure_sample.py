@@ -17,7 +17,7 @@ from visdis.model.arrays import Arrays
 from visdis.packs.archive import new_archive
 from visdis.packs.measurements import Kind, Models, add_patches, add_vectors
 from visdis.params import Params
-from visdis.pipeline.steps.discover import discover
+from visdis.pipeline.steps.meaning import prompts_of
 from visdis.pipeline.workspace import local_hits, make_request, open_pipeline
 from visdis.sources.files.sample import FOLDER, MEASUREMENTS
 from visdis.sources.queries.vocabulary import as_prompt
@@ -41,12 +41,11 @@ def main(cache: str | None = None) -> None:
     phrases: Arrays = {}
     for keyword in pipeline.source("sample").keywords():
         context = pipeline.context(make_request(pipeline, keyword))
-        queries = [
-            candidate.query
-            for candidate in discover(context.request, context.searcher, context.query_sources).candidates
-        ]
-        known = context.features.vocabulary(keyword, queries)
-        texts = [*map(as_prompt, known.texts[: len(known.own)]), *queries]
+        gatherer = context.gatherer()
+        assert gatherer.text
+        known = gatherer.text.meanings.phrases
+        texts = [as_prompt(text) for text in known.texts[: len(known.own)]]
+        texts += [prompt for candidate in gatherer.candidates for prompt in prompts_of(candidate)]
         phrases.update(zip(texts, context.features.phrases(texts), strict=True))
     pictures = context.loader.load(local_hits([FOLDER / "pictures", FOLDER / "test"]), "Reading the sample")
     ids, text = [picture.id for picture in pictures], pipeline.encoders.text

@@ -10,6 +10,8 @@ from scipy.special import logsumexp
 from visdis.model.arrays import Floats, Mask
 from visdis.model.weights import Features
 
+_TOLERANCE = 1e-4  # of the gradient
+
 
 @dataclass(frozen=True)
 class Choices:
@@ -63,4 +65,4 @@ def regression(asked: Sequence[Choices], ridge: float, start: Floats | None = No
         pull = ridge / len(asked) * (spread > 0) * scaled
         return value + pull @ scaled / 2, gradient / scale + pull
 
-    return np.asarray(minimize(penalised, scale * (0 if start is None else start), jac=True).x / scale)
+    return np.asarray(minimize(penalised, scale * (0 if start is None else start), jac=True, tol=_TOLERANCE).x / scale)

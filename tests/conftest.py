@@ -1,6 +1,8 @@
+import os
 import pickle
 import shutil
 from hashlib import sha256
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +15,8 @@ from visdis.encoders.siglip import SiglipText
 from visdis.model.features import Features
 from visdis.pipeline.workspace import make_request, open_pipeline
 
+os.environ["VISDIS_LEXICONS"] = str(Path(__file__).with_name("shapes.txt"))  # for child processes too
+
 
 def pytest_collection_modifyitems(items):
     """The slowest files first, so that no process is left with one at the end."""
@@ -23,10 +27,10 @@ def pytest_collection_modifyitems(items):
 def _models_see_each_input_once(tmp_path_factory, worker_id):
     """Many tests give the same pictures and phrases to a new cache, and the real models' answers do not change.
 
-    The answers lie in a folder of this test run, which its processes share.
+    The answers lie in a folder of this test run, which its processes share. VISDIS_TEST_ANSWERS names a lasting one.
     """
     base = tmp_path_factory.getbasetemp()
-    folder = (base if worker_id == "master" else base.parent) / "answers"
+    folder = Path(os.environ.get("VISDIS_TEST_ANSWERS") or (base if worker_id == "master" else base.parent) / "answers")
     see, read = BackboneEncoder.encode, SiglipText.encode
 
     def once(encode, encoder, inputs, keys):

@@ -76,3 +76,9 @@ def test_the_example_notebook_runs(tmp_path):
     ]
     assert sum("<img" in page for page in pages) == 3
     assert (tmp_path / "glass-set/README.md").exists()
+
+
+def test_the_notebook_of_the_papers_steps_runs_and_its_own_checks_hold(tmp_path):
+    notebook = nbformat.read(Path(__file__).parents[1] / "examples/steps.ipynb", 4)
+    NotebookClient(notebook, timeout=240, resources={"metadata": {"path": tmp_path}}).execute()
+    assert "visual senses" in notebook.cells[1].outputs[-1]["data"]["text/plain"]

@@ -25,6 +25,11 @@ def wants_float() -> bool:
     return os.environ.get("VISDIS_PRECISION") == "float"
 
 
+def paths_in(variable: str) -> tuple[Path, ...]:
+    """Return the paths in an environment variable, which separates them as PATH does."""
+    return tuple(Path(part) for part in os.environ.get(variable, "").split(os.pathsep) if part)
+
+
 def typed_path(text: str | os.PathLike[str]) -> Path:
     """Return a path that the user typed, without the quotes that Windows adds to a copied path."""
     return Path(re.sub(r"^\s*([\"'])(.+)\1\s*$", r"\2", os.fspath(text)))

@@ -51,7 +51,7 @@ class Params:
         "dinov2-small", "Backbone", "The network that turns pictures into features: a name, a folder or a weights file."
     )
     meaning: str = _choice(
-        SWITCH, "Meaning", "An image-text model merges looks into senses, names them, and helps to clean."
+        SWITCH, "Meaning", "An image-text model, SigLIP, matches text queries with the pictures and helps to clean."
     )
     results: int = _number(500, (20, 5000, 10), "Results", "How many of the keyword's own results to look at.", "K")
     candidates: int = _number(100, (5, 1000, 5), "Candidates", "How many of the commonest candidate queries to try.")
@@ -75,7 +75,7 @@ class Params:
         0.6,
         (0.2, 0.8, 0.01),
         "Synonym threshold",
-        "Two queries told apart less surely than this are one sense. Lower it to part looks, raise it to merge senses.",
+        "Two queries told apart less surely than this are one sense. Lower it to split senses, raise it to merge them.",
         "α",
     )
     beta: float = _number(
@@ -94,7 +94,7 @@ class Params:
     selection: str = _choice(
         MENDABLE,
         "Selection",
-        "Literal rewards every distinct pair. Mended cuts the tree of results, and applies the next four settings.",
+        "Literal matches and selects queries as the paper prints it. Mended lets them compete for the results.",
     )
     min_share: float = _number(
         0.05,
@@ -102,17 +102,11 @@ class Params:
         "Smallest sense",
         "Of the results that show any sense, the least share that one sense must hold.",
     )
-    coherence: str = _choice(
-        SWITCH, "Bar scattered queries", "Leave out a query if most of its pictures are unlike each other."
-    )
-    mixtures: str = _choice(
-        SWITCH, "Bar mixed queries", "Leave out a query if its pictures show several different things."
-    )
     aliases: str = _choice(SWITCH, "Pool synonyms", "Add a synonym's pictures to its sense.")
     groups: str = _choice(
         SWITCH,
         "Senses without a query",
-        "Group the results by what they mean, and let those groups be candidates too.",
+        "Let a group of results that differs from the rest of its query's be a candidate too.",
     )
     saliency: str = _choice(
         MENDABLE, "Saliency", "Literal sets senses against each other, mended against the background."
@@ -165,6 +159,11 @@ class Params:
             raise VisdisError(f"There is no parameter {min(unknown)!r}. Choose from {', '.join(TUNABLES)}.")
         return cls(**{**PRESETS[preset], **values})
 
+    @classmethod
+    def from_stored(cls, values: Mapping[str, Any]) -> "Params":
+        """Return stored settings, without the switches that an earlier release had and this one lacks."""
+        return cls.of(**{name: value for name, value in dict(values).items() if name not in _REMOVED})
+
     def but(self, **values: Any) -> "Params":
         return replace(self, **values)
 
@@ -179,6 +178,7 @@ class Params:
 
 TUNABLES: Mapping[str, Tunable] = {f.name: f.metadata["tunable"] for f in fields(Params)}
 
+_REMOVED = ("coherence", "mixtures")
 _LITERAL = {
     "selection": "literal",
     "saliency": "literal",

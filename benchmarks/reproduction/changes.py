@@ -27,7 +27,7 @@ def follows_the_results(pipeline: Pipeline, searches: Sequence[Search]) -> Itera
 def _trials(pipeline: Pipeline, search: Search, settings: Mapping) -> Iterator[tuple[bool, bool, bool]]:
     """Whether a sense is in the results, whether it was found before they changed, and whether it is found now."""
     analysis = Stages(pipeline, make_request(pipeline, search.keyword, search.source, **settings)).analysis
-    queries = {query.text: [p.hit.location for p in query.pictures] for query in analysis.top if query.group is None}
+    queries = {query.text: [p.hit.location for p in query.found] for query in analysis.top if query.found}
 
     def found(without: str) -> set[str | None]:
         results = [p.hit.location for p in analysis.results if search.truth.get(Path(p.hit.file).name) != without]

@@ -4,13 +4,8 @@ import numpy as np
 from hypothesis import settings
 from hypothesis import strategies as st
 
-from visdis.model.discover import Pictures, leaf_of_each, tree_of
-from visdis.model.distinguish import rho_matrix
-from visdis.model.match import FEWEST, is_shown
-from visdis.model.select import Evidence
+from visdis.model.corpus import Corpus, TextQuery
 from visdis.model.similarity import unit
-from visdis.model.tree import home_of, rho_on_tree
-from visdis.model.weights import fitted
 
 WIDTH = 128
 JUNK = None
@@ -29,7 +24,7 @@ class Clouds:
         self.vectors = np.zeros((0, WIDTH), np.float32)
 
     def draw(self, counts):
-        """The rows of new vectors, as many of each sense as `counts` says."""
+        """Return the rows of new vectors, as many of each sense as `counts` says."""
         start = len(self.vectors)
         for sense, count in counts.items():
             points = self._noise * unit(self._rng.standard_normal((count, WIDTH)))
@@ -38,13 +33,9 @@ class Clouds:
             self.vectors = np.vstack([self.vectors, unit(points)], dtype=np.float32)
         return np.arange(start, len(self.vectors))
 
-    def evidence(self, results, *bags, on_tree=True):
-        results, bags = self.draw(results), tuple(map(self.draw, bags))
-        rho, pictures = rho_matrix(self.vectors, bags, 0), Pictures(self.vectors, results)
-        tree, homes = tree_of(pictures, fitted()) if len(results) >= FEWEST else None, {}
-        if tree:
-            leaves = leaf_of_each(pictures, tree, fitted())
-            shown = (query for query, bag in enumerate(bags) if is_shown(self.vectors, bag, tree.rows, 0.3))
-            homes = {query: home_of(tree, leaves[bags[query]]) for query in shown}
-            rho = rho_on_tree(tree, homes, rho) if on_tree else rho
-        return Evidence(self.vectors, results, bags, np.ones(len(bags)), rho, 0.3, tree, homes)
+    def corpus(self, results, *bags, threshold=0.3):
+        """Return a corpus without SigLIP, with a query for each bag. A bag is in random order, as a search's is."""
+        results = self.draw(results)
+        found = [self._rng.permutation(self.draw(counts)) for counts in bags]
+        queries = tuple(TextQuery(f"query {number}", None, rows) for number, rows in enumerate(found))
+        return Corpus(self.vectors, results, results, queries, threshold)

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from benchmarks.svms import reference_rho
 from tests.model.clouds import JUNK, Clouds, examples, seeds
-from visdis.model.distinguish import distinctness, halves, rho_matrix
+from visdis.model.distinguish import distinctness
+from visdis.model.svm import halves, rho_matrix
 
 overlapping_bags = st.lists(st.lists(st.integers(0, 30), unique=True, max_size=20), max_size=6).map(
     lambda bags: [np.array(bag, dtype=np.intp) for bag in bags]

@@ -4,9 +4,19 @@ from hypothesis import given
 
 from tests.model.clouds import JUNK, Clouds, examples, seeds
 from visdis.model import clean
+from visdis.model.corpus import Corpus, TextQuery
 from visdis.model.duplicates import originals
-from visdis.model.match import theta
+from visdis.model.match import match_by_best_fit, match_by_probes
 from visdis.model.similarity import centre, common_part, unit
+from visdis.model.weights import fitted
+from visdis.params import Params
+
+
+def thetas(clouds, results, *bags, probes=5):
+    """Return θ as the paper counts it."""
+    queries = tuple(TextQuery("", None, rows) for rows in bags)
+    corpus = Corpus(clouds.vectors, results, results, queries, threshold=0.6)
+    return [match.theta for match in match_by_probes(corpus, Params(probes=probes), fitted())]
 
 
 @examples(15)
@@ -15,21 +25,29 @@ def test_theta_counts_each_probes_matches_among_the_results(seed):
     clouds = Clouds(seed, noise=0.4)
     results = clouds.draw({0: 30, 1: 10, JUNK: 10})
     probes = [clouds.draw(counts) for counts in ({0: 5}, {1: 5}, {2: 5}, {0: 2, JUNK: 3})]
-    assert [theta(clouds.vectors, each, results, 0.6) for each in probes] == [150, 50, 0, 60]
+    assert thetas(clouds, results, *probes) == [150, 50, 0, 60]
 
 
 def test_theta_is_zero_for_probes_that_are_unlike_each_other():
     clouds = Clouds(noise=0.4)
-    results, probes = clouds.draw({0: 10, 1: 10}), clouds.draw({0: 1, 1: 1})
-    assert theta(clouds.vectors, probes, results, 0.6) == 0
-    assert theta(clouds.vectors, probes[:1], results, 0.6) == 10
-    assert theta(clouds.vectors, probes[:0], results, 0.6) == 0
+    results, probes = clouds.draw({0: 10, 1: 10}), clouds.draw({0: 1, 1: 1, 2: 1})
+    assert thetas(clouds, results, probes, probes[:0]) == [0, 0]
+    assert thetas(clouds, results, probes, probes=1) == [10]
 
 
 def test_a_picture_that_both_searches_return_does_not_match_itself():
     clouds = Clouds(noise=0.4)
     results = clouds.draw({0: 10})
-    assert theta(clouds.vectors, results[:2], results, 0.6) == 18
+    assert thetas(clouds, results, results[:3]) == [27]
+
+
+def test_the_probes_decide_which_results_a_query_wins():
+    clouds = Clouds(noise=0.4)
+    results = clouds.draw({0: 30, 1: 10})
+    drifting, steady = clouds.draw({1: 1, 0: 8}), clouds.draw({0: 1, 1: 8})
+    corpus = Corpus(clouds.vectors, results, results, (TextQuery("", None, drifting), TextQuery("", None, steady)), 0.6)
+    for probes, won in ((1, [10, 30]), (9, [30, 10])):
+        assert [len(match.won) for match in match_by_best_fit(corpus, Params(probes=probes), fitted())] == won
 
 
 def test_what_all_pictures_share_is_taken_out_and_a_dominant_sense_is_not():

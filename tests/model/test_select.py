@@ -1,110 +1,55 @@
-from dataclasses import replace
+"""The programme, on made-up θ and ρ."""
+
+from itertools import product
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.model.clouds import JUNK, Clouds, examples, seeds
-from visdis.model.select import QueryStatus, select_literal, select_mended
+from tests.model.clouds import examples, seeds
+from visdis.model.distinguish import distinctness
+from visdis.model.matches import QueryStatus
+from visdis.model.select import Evidence, relevance_above_least, select_as_printed, select_exactly
 from visdis.params import Params
 
-RESULTS = {0: 50, 1: 30, 2: 20, JUNK: 15}
-QUERIES = {
-    "first": {0: 36, JUNK: 4},
-    "its synonym": {0: 27, JUNK: 3},
-    "second": {1: 36, JUNK: 4},
-    "third": {2: 36, JUNK: 4},
-    "mixture": {0: 14, 1: 13, 2: 13},
-    "junk": {JUNK: 40},
-    "absent": {3: 40},
-    "tiny": {4: 3},
-}
+
+def evidence(theta, rho, least=3):
+    return Evidence(np.array(theta, float), np.array(rho), 100, least, np.full(np.shape(rho), np.nan))
 
 
 def statuses(decisions):
     return [decision.status for decision in decisions]
 
 
-def senses_of(decisions):
-    return [place for place, status in enumerate(statuses(decisions)) if status == QueryStatus.SENSE]
+@examples(60)
+@given(seeds, st.integers(1, 9), st.floats(0.2, 0.8), st.floats(10, 50), st.floats(0.1, 20))
+def test_the_solver_finds_what_brute_force_does(seed, size, alpha, beta, lam):
+    rng = np.random.default_rng(seed)
+    rho = np.triu(rng.normal(alpha, rng.choice([0.01, 0.3]), (size, size)).clip(0, 1), k=1)
+    given = evidence(rng.integers(0, 40, size), rho + rho.T, least=5)
+    relevance, penalties = lam * relevance_above_least(given), distinctness(given.rho, alpha, beta).clip(max=0)
+
+    def objective(choices):
+        return choices @ relevance + ((choices @ penalties) * choices).sum(axis=-1)
+
+    decisions = select_exactly(given, Params(alpha=alpha, beta=beta, lam=lam))
+    chosen = np.array([status == QueryStatus.SENSE for status in statuses(decisions)], float)
+    assert objective(chosen) >= objective(np.array(list(product((0.0, 1.0), repeat=size)))).max() - 1e-4
 
 
-@examples(8)
-@given(seeds)
-def test_mended_selection_gives_each_kind_of_query_its_status(seed):
-    choice = select_mended(Clouds(seed).evidence(RESULTS, *QUERIES.values()), Params())
-    found = dict(zip(QUERIES, statuses(choice), strict=True))
-    assert found.pop("mixture") in (QueryStatus.MIXED, QueryStatus.SCATTERED)
-    assert list(found.values()) == [
-        QueryStatus.SENSE,
-        QueryStatus.ALIAS,
-        QueryStatus.SENSE,
-        QueryStatus.SENSE,
-        QueryStatus.SCATTERED,
-        QueryStatus.RARE,
-        QueryStatus.FEW,
-    ]
-    assert choice[1].rival == 0
+def test_of_two_synonyms_the_one_with_the_higher_theta_is_the_sense():
+    given = evidence([10, 60, 30], [[0, 0.5, 0.9], [0.5, 0, 0.9], [0.9, 0.9, 0]])
+    for select, lost in ((select_exactly, QueryStatus.ALIAS), (select_as_printed, QueryStatus.SYNONYM)):
+        decisions = select(given, Params())
+        assert statuses(decisions) == [lost, QueryStatus.SENSE, QueryStatus.SENSE] and decisions[0].head == 1
 
 
-def test_literal_selection_takes_whatever_is_distinct():
-    evidence = Clouds().evidence(
-        RESULTS, *(QUERIES[name] for name in ("first", "second", "junk", "absent")), on_tree=False
-    )
-    assert senses_of(select_literal(evidence, Params())) == [0, 1, 2, 3]
-    assert senses_of(select_mended(evidence, Params())) == [0, 1]
+def test_a_distinct_query_with_too_few_results_is_rare():
+    given = evidence([60, 5, 4], 1 - np.eye(3), least=5)
+    assert statuses(select_exactly(given, Params())) == [QueryStatus.SENSE, QueryStatus.SENSE, QueryStatus.RARE]
 
 
-def test_literal_selection_keeps_the_synonym_with_the_higher_theta():
-    evidence = replace(
-        Clouds().evidence(RESULTS, {0: 40}, {0: 40}, {1: 40}, on_tree=False), theta=np.array([10.0, 90, 50])
-    )
-    choice = select_literal(evidence, Params())
-    assert (statuses(choice), choice[0].rival) == ([QueryStatus.SYNONYM, QueryStatus.SENSE, QueryStatus.SENSE], 1)
-
-
-@pytest.mark.parametrize(("share", "senses"), [(0.05, [0, 1, 2]), (0.25, [0, 1])])
-def test_a_sense_must_hold_its_share_of_the_results(share, senses):
-    evidence = Clouds().evidence(RESULTS, {0: 30}, {1: 30}, {2: 30})
-    assert senses_of(select_mended(evidence, Params(min_share=share))) == senses
-
-
-mixes = st.dictionaries(st.sampled_from([0, 1, 2, JUNK]), st.integers(1, 12), min_size=1)
-
-
-@examples(40)
-@given(seeds, st.just({}) | mixes, st.lists(mixes, max_size=6), st.floats(0.2, 0.8))
-def test_any_queries_get_a_status_and_give_way_only_to_a_sense(seed, results, bags, alpha):
-    evidence = Clouds(seed).evidence(results, *bags)
-    for select in (select_literal, select_mended):
-        choice = select(evidence, Params(alpha=alpha))
-        assert len(choice) == len(bags)
-        for query, decision in enumerate(choice):
-            assert (decision.rival is not None) == (decision.status in (QueryStatus.ALIAS, QueryStatus.SYNONYM))
-            if decision.rival is not None:
-                assert decision.rival in senses_of(choice) and evidence.rho[query, decision.rival] < alpha
-
-
-@examples(8)
-@given(seeds)
-def test_a_mixture_is_no_sense_even_if_its_pictures_need_not_be_alike(seed):
-    evidence = Clouds(seed, noise=0.6).evidence(RESULTS, {0: 30}, {1: 30}, {2: 30}, QUERIES["mixture"])
-    assert statuses(select_mended(evidence, Params(coherence="off"))) == [
-        QueryStatus.SENSE,
-        QueryStatus.SENSE,
-        QueryStatus.SENSE,
-        QueryStatus.MIXED,
-    ]
-
-
-@examples(8)
-@given(seeds, st.floats(0.2, 0.8))
-def test_two_synonyms_are_never_mixtures_of_each_other(seed, alpha):
-    evidence = Clouds(seed).evidence(RESULTS, QUERIES["first"], QUERIES["its synonym"], QUERIES["second"])
-    assert QueryStatus.MIXED not in statuses(select_mended(evidence, Params(alpha=alpha)))
-
-
-def test_a_query_whose_top_pictures_match_nothing_is_no_sense():
-    evidence = replace(Clouds().evidence(RESULTS, {0: 30}, {1: 30}), theta=np.array([40.0, 0]))
-    assert statuses(select_mended(evidence, Params())) == [QueryStatus.SENSE, QueryStatus.UNMATCHED]
+def test_beta_decides_a_pair_just_under_alpha():
+    given = evidence([50, 40], [[0, 0.59], [0.59, 0]])
+    assert statuses(select_exactly(given, Params(beta=10))) == [QueryStatus.SENSE, QueryStatus.SENSE]
+    assert statuses(select_exactly(given, Params(beta=50))) == [QueryStatus.SENSE, QueryStatus.ALIAS]

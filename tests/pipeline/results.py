@@ -34,4 +34,4 @@ def content(result):
 
 
 def status(result, query):
-    return result.selection.decisions[[each.text for each in result.analysis.top].index(query)].status
+    return next(outcome.status for outcome in result.selection.outcomes if outcome.query.text == query)

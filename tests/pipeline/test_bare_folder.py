@@ -34,7 +34,7 @@ def test_senses_are_named_and_unrelated_icons_get_none(scraped, pipeline):
     result, kept = scraped("glass", {"magnifying glass": 14, "wine glass": 10})
     assert [set(things) for things in kept.values()] == [{"magnifying glass"}, {"wine glass"}]
     magnifying, wine = result.selection.bags
-    assert wine.name == "wine glass" and "magnifying glass" in (magnifying.name, *magnifying.other_names)
+    assert (magnifying.name, wine.name) == ("magnifying glass", "drinking glass") and "wine glass" in wine.other_names
     assert min(magnifying.confidence, wine.confidence) > 0.9 and not result.doubts
     unrelated = [*files_showing("palm tree", 4), *files_showing("credit card", 4)]
     assert [each.sense for each in pipeline.classify(result, local_hits(unrelated))[0]] == [None] * 8
@@ -45,8 +45,9 @@ def test_two_words_for_one_thing_are_one_sense(scraped):
     assert [set(things) for things in kept.values()] == [{"magnifying glass"}, {"martini glass", "cocktail glass"}]
 
 
-def test_a_word_with_one_sense_is_itself(scraped):
-    assert scraped("glass", {"magnifying glass": 14})[0].names == ["glass"]
+def test_the_only_sense_in_the_results_says_which_it_is(scraped):
+    result, _ = scraped("glass", {"magnifying glass": 14})
+    assert result.names == ["magnifying glass"] and "drinking glass" in result.selection.absent
 
 
 @pytest.mark.parametrize("keyword", ["glass.", '"glass"', "#glass", "zorblax"])
@@ -55,20 +56,10 @@ def test_any_spelling_and_an_unknown_word_find_the_same_senses(scraped, keyword)
     assert [set(things) for things in kept.values()] == [{"magnifying glass"}, {"wine glass"}]
 
 
-def test_a_close_call_says_at_which_alpha_a_small_sense_parts(scraped, pipeline):
-    found, _ = scraped("wheel", {"steering wheel": 14, "ferris wheel": 4})
-    result = pipeline.run(found.request.but(alpha=min(0.8, round(found.analysis.evidence.tree.rho + 0.06, 2))))
-    [sense], [doubt] = result.as_json()["senses"], result.doubts
-    assert sense["confidence"] < 0.6 and all(part in doubt for part in sense["parts"])
-    parted = pipeline.run(result.request.but(alpha=float(doubt.rpartition("α ")[2].rstrip("."))))
-    assert len(parted.senses) == len(sense["parts"]) == 2
-    assert {f"Image_{n}.webp" for n in range(15, 19)} <= {member.picture.hit.file for member in parted.senses[1].kept}
-
-
 def test_two_styles_of_one_thing_are_never_two_sure_senses(scraped, pipeline):
     result, _ = scraped("ball", {"soccer ball": 14})
     assert len(result.senses) == 1 or result.doubts
-    assert pipeline.run(result.request.but(alpha=0.75)).names == ["ball"]
+    assert len(pipeline.run(result.request.but(alpha=0.75)).senses) == 1
 
 
 def test_a_search_that_is_mostly_junk_says_so(scraped):
@@ -77,3 +68,35 @@ def test_a_search_that_is_mostly_junk_says_so(scraped):
     result, kept = scraped("glass", {"magnifying glass": 8} | dict.fromkeys(junk, 1))
     assert [set(things) for things in kept.values()] == [{"magnifying glass"}]
     assert result.doubts == ("Most of these results (60%) show no sense of “glass”.",)
+
+
+@pytest.mark.parametrize("keyword", ["giraffe", "tractor"])
+def test_pictures_of_something_else_have_no_sense(scraped, keyword):
+    result, _ = scraped(keyword, {"magnifying glass": 14, "wine glass": 10})
+    report = result.as_json()
+    assert report["senses"] == [] and report["explanation"].startswith(f"These pictures do not show “{keyword}”")
+    assert {each["sense"] for each in report["results"]} == {None}
+
+
+def test_two_pictures_are_too_few_to_tell(scraped):
+    result, _ = scraped("glass", {"wine glass": 2})
+    assert not result.senses and "too few pictures to tell" in result.selection.explanation
+
+
+def test_seven_pictures_each_of_two_things_are_two_senses(scraped):
+    _, kept = scraped("glass", {"magnifying glass": 7, "wine glass": 7})
+    assert sorted(map(sorted, kept.values())) == [["magnifying glass"], ["wine glass"]]
+
+
+def test_the_groups_of_an_unknown_word_do_not_pass_for_its_meanings(scraped):
+    result, _ = scraped("zorblax", {"magnifying glass": 14, "wine glass": 10})
+    assert [name.partition(": ")[0] for name in result.names] == ["group", "group"]
+    assert result.selection.explanation.startswith("No lexicon knows “zorblax”")
+
+
+def test_the_users_lexicon_names_the_senses_and_says_which_are_absent(scraped, pipeline, tmp_path_factory):
+    found, _ = scraped("zorblax", {"magnifying glass": 14, "wine glass": 10})
+    lexicon = tmp_path_factory.mktemp("lexicon") / "words.txt"
+    lexicon.write_text("zorblax: giraffe | a tall animal\n wine glass | a stemmed glass\n magnifying glass | a lens\n")
+    result = open_pipeline(pipeline.store.folder, lexicon_files=(lexicon,)).run(found.request)
+    assert result.names == ["magnifying glass", "wine glass"] and result.as_json()["absent"] == ["giraffe"]

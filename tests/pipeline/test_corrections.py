@@ -5,7 +5,7 @@ import pytest
 from tests.pipeline.results import SHAPES, kinds_kept, members, run, status
 from tests.shapes import png
 from visdis.evaluation.accuracy import aca
-from visdis.model.select import QueryStatus
+from visdis.model.matches import QueryStatus
 from visdis.pipeline.steps.evaluate import folds
 from visdis.types import Correction, Edit, picture_id
 

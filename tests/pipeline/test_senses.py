@@ -4,16 +4,16 @@ import pytest
 from tests.pipeline.results import SHAPES, add_rows, kinds_kept, members, run, status
 from tests.shapes import draw, kind_of, save, searches, write_results, write_table
 from visdis.errors import VisdisError
-from visdis.model.select import QueryStatus
-from visdis.pipeline.workspace import local_hits
+from visdis.model.matches import QueryStatus
+from visdis.pipeline.workspace import local_hits, open_pipeline
 
 
 def test_the_senses_are_found_and_every_other_query_has_a_reason(pipeline, shape):
     result = pipeline.run(shape)
     assert [(s.name, s.aliases) for s in result.senses] == list(zip(SHAPES, [("round shape",), (), ()], strict=True))
     statuses = [status(result, f"{word} shape") for word in ("round", "dot", "stock")]
-    assert statuses == [QueryStatus.ALIAS, QueryStatus.RARE, QueryStatus.MIXED]
-    assert len(result.selection.reasons) == len(result.analysis.top) and all(result.selection.reasons)
+    assert statuses == [QueryStatus.ALIAS, QueryStatus.UNMATCHED, QueryStatus.MIXED]
+    assert all(outcome.reason for outcome in result.selection.outcomes) and result.selection.absent == ["dot shape"]
 
 
 def test_outliers_are_dropped_and_the_results_are_sorted(pipeline, shape):
@@ -76,27 +76,30 @@ def test_labelled_pictures_and_their_near_duplicates_stay_out_of_every_bag(pipel
 
 def test_one_sense_is_an_ordinary_outcome(pipeline, own_table):
     result = run(pipeline, write_results(own_table, searches(["grid"]) | {"shape": searches(["grid"])["shape"][:-2]}))
-    assert result.names == ["shape"]
+    assert result.names == ["grid shape"]
     assert "one visual sense" in result.selection.explanation
-    assert [prediction.sense for prediction in result.results] == ["shape"] * 8 + [None]
+    assert [prediction.sense for prediction in result.results] == ["grid shape"] * 8 + [None]
 
 
 def test_no_sense_is_an_ordinary_outcome(pipeline, own_table):
     found = {"shape": [("dot", 10), ("junk", 0)], "ring shape": searches()["ring shape"]}
     result = run(pipeline, write_results(own_table, found))
     assert result.senses == ()
-    assert "No visual sense" in result.selection.explanation
+    assert "too few pictures to tell" in result.selection.explanation
     [prediction], _ = pipeline.classify(result, local_hits([own_table.parent / "images/ring-0.png"]))
     assert (prediction.sense, prediction.nearest, prediction.box) == (None, None, None)
 
 
 def test_results_that_no_query_names_become_a_sense(pipeline, own_table):
+    lexicon = own_table.with_name("words.txt")
+    lexicon.write_text("shape: grid shape | a checkerboard\n  stripe shape | vertical lines\n")
+    pipeline = open_pipeline(pipeline.store.folder, lexicon_files=(lexicon,))
     found = searches()
     del found["ring shape"], found["round shape"]
     result = run(pipeline, write_results(own_table, found))
     [name] = set(result.names) - set(SHAPES)
     assert kinds_kept(result)[name] == {"ring"} and name.startswith("shape (")
-    assert run(pipeline, own_table, groups="off").names == SHAPES[1:]
+    assert not any(query.is_group for query in run(pipeline, own_table, groups="off").analysis.queries)
 
 
 def test_queries_stand_in_for_a_keyword_without_results(pipeline, own_table):
@@ -117,13 +120,15 @@ def test_copies_count_once(pipeline, own_table):
 
 
 def test_collecting_pages_on_until_there_are_enough_or_the_source_is_dry(pipeline, table):
-    before, after = (run(pipeline, table, pictures=10, collect=goal, groups="off") for goal in (0, 14))
-    assert [len(members(before, name)) for name in SHAPES[1:]] == [10, 10]
-    assert {sense.name: len(sense.kept) for sense in after.senses if not sense.aliases} == dict.fromkeys(SHAPES[1:], 12)
+    before, after = (run(pipeline, table, pictures=10, collect=goal) for goal in (0, 22))
+    assert [len(members(before, name)) for name in SHAPES[1:]] == [18, 18]
+    assert {sense.name: len(sense.kept) for sense in after.senses if not sense.aliases} == dict.fromkeys(SHAPES[1:], 20)
     assert not members(after, "grid shape")["junk-12"].kept
-    assert after.warnings == tuple(f"The source ran dry for {name} at 12 of 14 pictures." for name in SHAPES[1:])
+    assert after.warnings == tuple(f"The source ran dry for {name} at 20 of 22 pictures." for name in SHAPES[1:])
 
 
-def test_a_mixture_without_junk_needs_its_own_rule(pipeline, shape):
-    assert status(pipeline.run(shape.but(mixtures="off")), "stock shape") in (QueryStatus.SENSE, QueryStatus.ALIAS)
-    assert status(pipeline.run(shape), "stock shape") == QueryStatus.MIXED
+def test_the_pictures_of_a_query_that_mixes_senses_are_in_no_bag(pipeline, shape):
+    result = pipeline.run(shape)
+    assert not {f"{kind}-30" for kind in ("ring", "grid", "stripe")} & {
+        name for s in SHAPES for name in members(result, s)
+    }

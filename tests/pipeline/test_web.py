@@ -9,8 +9,10 @@ import pytest
 from tests.pipeline.results import SHAPES, content, run
 from tests.servers import KEYS, Picture, Reply
 from tests.shapes import png
+from visdis.pipeline.steps.gather import MAX_WEB_SEARCHES
 from visdis.pipeline.workspace import most_calls
 from visdis.sources.web import NAMES
+from visdis.types import picture_id
 
 preview = import_module("visdis.pipeline.preview")  # the package has a function of that name
 
@@ -20,10 +22,15 @@ def repeated(web):
     return [request for request, times in asked.items() if times > 1]
 
 
+def without_synonyms(pipeline, request):
+    """Return the table's result less "round shape", which wins no result by its text and so costs no call."""
+    return content(pipeline.run(request.but(aliases="off")))
+
+
 @pytest.mark.parametrize("source", NAMES)
 def test_each_source_gives_the_tables_result_and_then_needs_no_network(online, web, shape, cache, source):
     result = run(online, source)
-    assert content(result) == content(online.run(shape))
+    assert content(result) == without_synonyms(online, shape)
     assert all(member.picture.hit.page for sense in result.senses for member in sense.members)
     assert not repeated(web)
     assert len(web.requests("serpapi")) <= most_calls(online.source(source), result.request)
@@ -40,7 +47,7 @@ def test_going_deep_reuses_all_of_the_quick_pass(online, web, embedded):
     quick = run(online, "commons")
     asked = len(web.log)
     deep = run(online, "commons", deep=True, download="all")
-    assert [max(len(query.pictures) for query in each.analysis.top) for each in (quick, deep)] == [30, 61]
+    assert [max(len(query.found) for query in each.analysis.top) for each in (quick, deep)] == [30, 61]
     assert Counter(request.service for request in web.log[asked:]) == {"commons": 1, "pictures": 31}
     assert not repeated(web) and not embedded
 
@@ -73,7 +80,7 @@ def test_bad_downloads_and_placeholders_are_skipped_with_reasons(online, web, sh
         "the download broke off": 1,
         "placeholder (served for 8 URLs)": 8,
     }
-    assert content(result) == content(online.run(shape))
+    assert content(result) == without_synonyms(online, shape)
 
 
 def test_private_addresses_are_refused_until_the_user_allows_them(pipeline, online, web):
@@ -88,7 +95,7 @@ def test_searching_again_keeps_the_old_search_as_it_was(online, web):
     old = run(online, "commons")
     online.search_again(old.request)
     web.catalogue["shape"] = web.catalogue["dot shape"]
-    assert [sense.aliases for sense in run(online, "commons").senses] == [("dot shape",)]
+    assert run(online, "commons").names == ["dot shape"]
     web.close()
     for results in (120, 20, 120):
         reread = online.run(replace(old.request, snapshot=old.analysis.snapshot.id).but(results=results))
@@ -118,13 +125,29 @@ def test_a_first_search_shows_its_results_and_then_provisional_senses(online, we
 
 
 def test_provisional_senses_follow_the_search_and_change_neither_its_cost_nor_its_result(online, web, monkeypatch):
-    monkeypatch.setattr(preview, "_FIRST", 20)
-    monkeypatch.setattr(preview, "_CANDIDATES", (2,))
+    monkeypatch.setattr(preview, "_FIRST_RESULTS", 20)
     shown = []
     watched = replace(online, preview=lambda each: each.senses and shown.append((each, len(web.requests("commons")))))
     result = run(watched, "commons")
     everything = len(web.catalogue["shape"])
-    assert [(len(each.pictures), calls) for each, calls in shown] == [(20, 1), (everything, 1), (everything, 3)]
+    assert [(len(each.pictures), calls) for each, calls in shown] == [(20, 1), (everything, 1)]
     assert not repeated(web)
     online.search_again(result.request)
     assert content(run(online, "commons")) == content(result)
+
+
+def test_only_queries_that_match_by_text_cost_a_call_and_no_slider_does(online, web):
+    web.books |= {f"{noun}_NOUN shape_NOUN": 1e-3 for noun in ("banana", "horse", "violin", "rocket", "boot", "tree")}
+    result = run(online, "commons")
+    tried = [query for query in result.analysis.queries if not query.is_group]
+    assert len(tried) >= 10 and len(web.requests("commons")) <= 1 + MAX_WEB_SEARCHES
+    calls = len(web.requests("commons"))
+    for values in ({"alpha": 0.3}, {"beta": 10}, {"top_n": 60}, {"probes": 9}, {"probes": 1}):
+        online.run(result.request.but(**values))
+    assert len(web.requests("commons")) == calls
+
+
+def test_a_sense_that_the_results_lack_is_reported_and_can_be_fetched(online):
+    assert run(online, "commons").selection.absent == ["dot shape"]
+    kept, _ = content(run(online, "commons", add=["dot shape"]))
+    assert kept["dot shape"] == {picture_id(png("dot", number)) for number in range(10, 20)}

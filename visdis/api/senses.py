@@ -56,6 +56,36 @@ class Disambiguation:
         return pd.DataFrame(rows, columns=["sense", "aliases", "share", "kept", "dropped"])
 
     @property
+    def absent(self) -> list[str]:
+        """The senses that the word has and these results lack. Pass one as `add` to search for it anyway."""
+        return self._result.selection.absent
+
+    @property
+    def queries(self) -> pd.DataFrame:
+        """A row a candidate: query, source, theta, compared (with the others), status, sense, reason."""
+        columns = ["query", "source", "theta", "compared", "status", "sense", "reason"]
+        return pd.DataFrame(self._result.working()["queries"], columns=columns)
+
+    @property
+    def relevance(self) -> pd.Series:
+        """φ of each compared query, which the selection maximises."""
+        return pd.Series(self._result.working()["relevance"], self._compared, dtype=float, name="relevance")
+
+    @property
+    def rho(self) -> pd.DataFrame:
+        """ρ of each pair of compared queries: how surely they show different senses."""
+        return pd.DataFrame(self._result.working()["rho"], self._compared, self._compared, dtype=float)
+
+    @property
+    def distinctness(self) -> pd.DataFrame:
+        """D = χ(ρ) of each pair of compared queries, which is negative for synonyms."""
+        return pd.DataFrame(self._result.working()["distinctness"], self._compared, self._compared, dtype=float)
+
+    @property
+    def _compared(self) -> list[str]:
+        return [query.text for query in self._result.analysis.top]
+
+    @property
     def pictures(self) -> pd.DataFrame:
         """A row for each picture of each sense: sense, file, kept, score, box, reason, path."""
         rows = [{"sense": s["query"], **image} for s in self._result.as_json()["senses"] for image in s["images"]]

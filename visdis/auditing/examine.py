@@ -18,7 +18,7 @@ from visdis.images.decode import compact, decode
 from visdis.model.arrays import Arrays, Floats
 from visdis.model.similarity import unit
 from visdis.pipeline import Pipeline
-from visdis.pipeline.support.context import RunContext
+from visdis.pipeline.context import RunContext
 from visdis.pipeline.support.loader import PictureLoader
 from visdis.pipeline.support.memo import remembered, step_key
 from visdis.sources.files.folders import SIDECAR_SUFFIXES

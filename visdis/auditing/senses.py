@@ -8,14 +8,14 @@ import numpy as np
 
 from visdis.model import audit, clean
 from visdis.model.arrays import Floats, Rows
-from visdis.model.discover import Pictures
-from visdis.model.match import LEAST_SCORE
-from visdis.model.meaning import Phrases
-from visdis.model.names import may_name, ranked_names
+from visdis.model.corpus import Corpus
+from visdis.model.naming import first_free
+from visdis.model.nouns import may_name, ranked_names
+from visdis.model.phrases import Phrases
 from visdis.model.similarity import common_part, unit
+from visdis.model.text_search import MIN_SCORE
 from visdis.model.weights import fitted
 from visdis.pipeline.steps.meaning import spread
-from visdis.pipeline.steps.names import first_free
 from visdis.pipeline.support.features import FeatureStore
 from visdis.sources.queries.english import words
 
@@ -52,11 +52,10 @@ def find_groups(
         if (phrases := audit.with_known_name(given, given.scores(meanings))) is None:
             continue
         scores = phrases.scores(meanings)
-        pictures = Pictures(own, np.arange(len(rows)), meanings, phrases, scores)
+        every = np.arange(len(rows))
+        corpus = Corpus(own, every, every, semantic=meanings, phrases=phrases, phrase_scores=scores)
         leads = np.delete(meanings @ (names - names[number]).T, number, 1)
-        senses, strays = audit.senses_and_strays(
-            pictures, leads, np.delete(looks[rows] @ centres.T, number, 1), fitted()
-        )
+        senses, strays = audit.senses_and_strays(corpus, leads, np.delete(looks[rows] @ centres.T, number, 1), fitted())
         named = _names(phrases, [scores[sense] for sense in senses]) if senses[1:] else [label]
         yield from (Group(label, name, rows[sense], False, phrases) for name, sense in zip(named, senses, strict=True))
         yield from (Group(label, shown(phrases, scores[stray]), rows[stray], True, phrases) for stray in strays)
@@ -77,6 +76,6 @@ def _names(phrases: Phrases, scores: Sequence[Floats]) -> list[str]:
 
 def shown(phrases: Phrases, scores: Floats) -> str:
     """The phrase that fits some pictures best. A rare noun is seldom meant."""
-    allowed = may_name(phrases, scores) & ~phrases.below & (scores.mean(axis=0) >= LEAST_SCORE)
+    allowed = may_name(phrases, scores) & ~phrases.below & (scores.mean(axis=0) >= MIN_SCORE)
     best = np.where(allowed, scores.mean(axis=0) + phrases.zipf, -np.inf).argmax()
     return phrases.texts[best] if allowed.any() else "something else"

@@ -166,7 +166,7 @@ def _in_files(path: Path, options: SourceOptions, picture_folder: str) -> _Found
     if path.is_file() and is_shard(path):
         return None
     if is_archive(path):
-        path = unpack(path, options.unpack_to, options.most_unpacked)
+        path = unpack(path, options.unpack_to, options.max_unpacked_bytes)
         allowed = AllowedPaths((path,))
     folder = Folder(path, allowed) if path.is_dir() else None
     if folder and shards_in(folder):

@@ -9,10 +9,11 @@ import numpy as np
 
 from visdis.auditing.findings import Issue, Row
 from visdis.auditing.senses import SEEN, Group, find_groups, shown
-from visdis.model import audit, clean, match
+from visdis.model import audit, clean
 from visdis.model.arrays import Arrays, Floats, Mask, Rows
-from visdis.model.meaning import Phrases
-from visdis.model.names import plain_nouns
+from visdis.model.matches import MIN_RESULTS_PER_SENSE
+from visdis.model.nouns import plain_nouns
+from visdis.model.phrases import Phrases
 from visdis.model.similarity import common_part, unit
 from visdis.model.weights import fitted
 from visdis.pipeline.support.features import FeatureStore
@@ -139,4 +140,4 @@ def _explained(rows: list[Row], phrases: Mapping[str, Phrases | None], meanings:
         for row in rows
     ]
     sizes = Counter((row.label, row.group) for row in rows)
-    return [row if sizes[row.label, row.group] >= match.FEWEST else replace(row, group="") for row in rows]
+    return [row if sizes[row.label, row.group] >= MIN_RESULTS_PER_SENSE else replace(row, group="") for row in rows]

@@ -23,8 +23,8 @@ from visdis.batch.questions import Desk, answering
 from visdis.batch.worker import SHARED, Job, run_job
 from visdis.errors import NotStored, VisdisError
 from visdis.pipeline import Pipeline
+from visdis.pipeline.context import RunContext
 from visdis.pipeline.packing import take_in
-from visdis.pipeline.support.context import RunContext
 from visdis.pipeline.support.measured import MeasuredEncoder
 from visdis.pipeline.support.memo import remembered_json, step_key
 from visdis.progress import silent

@@ -12,8 +12,8 @@ from distributed import Client, get_worker
 from visdis.batch.outcome import failure
 from visdis.errors import Unavailable, VisdisError
 from visdis.images.decode import MAX_BYTES
+from visdis.pipeline.context import RunContext
 from visdis.pipeline.steps.entry import read_entry
-from visdis.pipeline.support.context import RunContext
 from visdis.sources.base import QuerySource
 from visdis.sources.web.download import Download, download
 from visdis.store.searches import Failure

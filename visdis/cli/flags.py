@@ -149,7 +149,7 @@ def request_from(
 def result_from(args: Namespace, pipeline: "Pipeline") -> "Result":
     """Also says how the source was read, and what a web search's first results show."""
     from visdis.cli.console import say
-    from visdis.sources.files.collection import time_to_see
+    from visdis.sources.files.collection import embedding_time_notice
 
     request = request_from(args, pipeline, args.keyword)
     if args.again:
@@ -158,7 +158,7 @@ def result_from(args: Namespace, pipeline: "Pipeline") -> "Result":
     if context.reading.summary:
         say(f"Read as {context.reading.summary}.")
     if context.reading.unseen and context.searcher.is_new:
-        say(time_to_see(context.reading.unseen))
+        say(embedding_time_notice(context.reading.unseen))
 
     said: list[str] = []
 

@@ -1,5 +1,6 @@
 """Find a keyword's visual senses, clean their pictures and sort its results."""
 
+import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("keyword")
     parser.add_argument("--classify", metavar="PATH", action="append", default=[], help="a picture or a folder to sort")
     parser.add_argument("--again", action="store_true", help="search anew, keeping the old search as a snapshot")
+    parser.add_argument("--explain", action="store_true", help="show each candidate's θ and outcome, with ρ and D")
     flags.declare_json(parser)
     flags.declare_definitions(parser)
     flags.declare_request(parser)
@@ -43,6 +45,8 @@ def execute(args: Namespace) -> None:
         show_json(result.as_json() | report | {"accuracy": accuracy.as_json() if accuracy else None})
         return
     _show_senses(result)
+    if args.explain:
+        _show_working(result)
     if accuracy:
         low, high = accuracy.interval
         show(
@@ -64,6 +68,32 @@ def _show_senses(result: "Result") -> None:
         ]
         rows.append(("none of these", f"{result.share(None):.0%}", "", ""))
         show_table(("Sense", f"Share of {len(result.results)} results", "Pictures kept", "Aliases"), rows)
+    absent = result.selection.absent
+    if absent:
+        show(f"Not in these results: {', '.join(absent)}. To search for one anyway: --add {shlex.quote(absent[0])}")
+
+
+def _show_working(result: "Result") -> None:
+    """Show every candidate, and then ρ and D of the compared ones, which go by their numbers."""
+    from visdis.cli.console import show, show_table
+
+    working, params = result.working(), result.request.params
+    rows = []
+    for number, query in enumerate(working["queries"], start=1):
+        label = str(number) if query["compared"] else ""
+        rows.append((label, query["query"], query["source"], str(query["theta"]), query["status"], query["reason"]))
+    show_table(("#", "Candidate", "From", "θ", "Outcome", "Reason"), rows)
+    numbers = [str(number) for number in range(1, len(working["rho"]) + 1)]
+    if len(numbers) < 2:
+        return
+    titles = {
+        "rho": f"ρ, how surely two queries differ. Under α = {params.alpha:g} they are synonyms.",
+        "distinctness": f"D = 1 - exp(-β (ρ - α)), with β = {params.beta:g}. It penalises keeping two synonyms.",
+    }
+    for name, title in titles.items():
+        show(title)
+        cells = [[f"{value:.2f}" if value > -10 else f"{value:.0e}" for value in row] for row in working[name]]
+        show_table(("#", *numbers), [(number, *row) for number, row in zip(numbers, cells, strict=True)])
 
 
 def show_predictions(predictions: Sequence["Prediction"], skipped: Sequence["Skipped"]) -> None:

@@ -12,7 +12,7 @@ def k_means(analysis: QueryAnalysis, count: int, seed: int) -> list[str]:
     """Clusters of the keyword's own results. No query is used."""
     from sklearn.cluster import KMeans
 
-    results = analysis.evidence.vectors[analysis.evidence.results]
+    results = analysis.corpus.visual[analysis.corpus.results]
     clusters = KMeans(min(count, len(results)), n_init=10, random_state=seed).fit(results)
     return [f"cluster {number}" for number in clusters.predict(_tests(analysis))]
 
@@ -24,7 +24,7 @@ def linear_svm(analysis: QueryAnalysis, bags: Sequence[Bag], seed: int) -> list[
     rows = {bag.name: analysis.index.rows(bag.pictures) for bag in bags if bag.pictures}
     if len(rows) < 2:
         return [next(iter(rows), None)] * len(analysis.labels)
-    vectors = analysis.evidence.vectors[np.concatenate(list(rows.values()))]
+    vectors = analysis.corpus.visual[np.concatenate(list(rows.values()))]
     names = [name for name, own in rows.items() for _ in own]
     return LinearSVC(class_weight="balanced", random_state=seed).fit(vectors, names).predict(_tests(analysis)).tolist()
 
@@ -37,4 +37,4 @@ def zero_shot(features: FeatureStore, analysis: QueryAnalysis, names: Sequence[s
 
 
 def _tests(analysis: QueryAnalysis) -> np.ndarray:
-    return analysis.evidence.vectors[[analysis.index.row[picture.id] for picture in analysis.tests]]
+    return analysis.corpus.visual[[analysis.index.row[picture.id] for picture in analysis.tests]]

@@ -13,9 +13,9 @@ from scipy.stats import fisher_exact
 from visdis.errors import VisdisError
 from visdis.model import clean
 from visdis.model.arrays import Rows
-from visdis.model.distinguish import rho_matrix
-from visdis.model.select import least_results
+from visdis.model.match import least_results
 from visdis.model.similarity import common_part, unit
+from visdis.model.svm import rho_matrix
 from visdis.model.weights import fitted
 from visdis.types import Picture, Result, Sense
 

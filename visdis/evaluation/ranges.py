@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from visdis.errors import NotStored
 from visdis.evaluation.settings import relate
+from visdis.model.matches import QueryStatus
 from visdis.params import TUNABLES
 from visdis.pipeline import Pipeline, analysis_inputs
 from visdis.pipeline.steps.select import select
@@ -64,7 +65,7 @@ def _outcomes(
                 if not measured.missing and _pictures(held.copy().values()) < _MOST_HELD:
                     held.setdefault(inputs, measured)
                 bags = select(measured, variant).bags
-                settled = name == "top_n" and value >= sum(not q.scarce and q.group is None for q in measured.queries)
+                settled = name == "top_n" and all(query.fault != QueryStatus.BEYOND_N for query in measured.queries)
         yield value, bags
 
 

@@ -66,7 +66,7 @@ class ExperimentSetup:
         """SGN and DMIL on what the bags' queries bring from another source, at another depth or to another backbone."""
         queries = tuple(query for bag in bags for query in bag.searched)
         analysis = self.pipeline.analyse(replace(request, senses=queries))
-        found = {query.text: query.pictures for query in analysis.top}
+        found = {query.text: query.found for query in analysis.top}
         pool = {picture.id: picture for picture in chain(analysis.results, *found.values())}
         filled = []
         for bag in bags:

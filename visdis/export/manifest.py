@@ -98,8 +98,8 @@ def _unclaimed(result: Result) -> Iterator[tuple[Picture, str]]:
             yield each.picture, f"a result that is sorted into {each.sense}, but is none of its pictures"
         else:
             yield each.picture, NONE_OF_THESE + (f": seems to show {each.shows}" if each.shows else "")
-    for query, reason in zip(analysis.top, result.selection.reasons, strict=True):
-        yield from ((picture, f"its query is no sense: {reason}") for picture in query.pictures)
+    for outcome in result.selection.outcomes:
+        yield from ((picture, f"its query is no sense: {outcome.reason}") for picture in outcome.query.found)
     for query in analysis.queries:
         yield from ((replace(picture, query=query.text), "its query did not go on") for picture in query.probes)
 

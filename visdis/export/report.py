@@ -16,7 +16,7 @@ from visdis.images import palette
 from visdis.images.decode import decode
 from visdis.images.overlay import with_box, with_map
 from visdis.model.distinguish import distinctness
-from visdis.model.select import QueryStatus
+from visdis.model.matches import QueryStatus
 from visdis.params import TUNABLES
 from visdis.pipeline import Pipeline
 from visdis.pipeline.workspace import starting_params
@@ -146,12 +146,12 @@ def _overlays(album: _Album, result: Result, sense: Sense, members: Sequence[Mem
 def _matrix(result: Result) -> list[tuple[_Row, Iterable[tuple[_Row, float, str]]]]:
     """D's rows, with synonyms as neighbours: each a query and its cells, as (other query, D, colour)."""
     rho, params = result.analysis.evidence.rho, result.request.params
-    # With too few pictures nothing can be told apart, so such a query would pass for everyone's synonym.
-    shown = np.flatnonzero([decision.status != QueryStatus.FEW for decision in result.selection.decisions])
+    # With no picture nothing can be told apart, so such a query would pass for everyone's synonym.
+    shown = np.flatnonzero([bool(query.pictures or query.theta) for query in result.analysis.top])
     order = shown[palette.block_order(rho[np.ix_(shown, shown)])]
     d = distinctness(rho[np.ix_(order, order)], params.alpha, params.beta)
-    top, selection = result.analysis.top, result.selection
-    decisions = [_Row(top[at].text, selection.decisions[at].status, selection.reasons[at]) for at in order]
+    outcomes = [result.selection.outcomes[at] for at in order]
+    decisions = [_Row(outcome.query.text, outcome.status, outcome.reason) for outcome in outcomes]
     return [
         (decision, zip(decisions, row.tolist(), shades, strict=True))
         for decision, row, shades in zip(decisions, d, palette.shades(d), strict=True)

@@ -10,14 +10,15 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.special import expit
 
-from visdis.model import match
 from visdis.model.arrays import Floats, Mask, Rows
-from visdis.model.discover import Pictures, tree_of
-from visdis.model.meaning import Kind, Phrases
-from visdis.model.select import cut
-from visdis.model.tree import Branch
+from visdis.model.clusters import Cluster, dendrogram
+from visdis.model.corpus import Corpus
+from visdis.model.match import least_results, relevant_positions
+from visdis.model.matches import MIN_RESULTS_PER_SENSE
+from visdis.model.phrases import Kind, Phrases
+from visdis.model.relevance import shows_keyword
 from visdis.model.weights import Weights
-from visdis.params import Params
+from visdis.params import TUNABLES, Params
 
 FEWEST = 5  # pictures of a class, to say what it looks like
 # Log odds by which another phrase may fit a thing better than the class's name does.
@@ -89,7 +90,7 @@ def with_known_name(phrases: Phrases, scores: Floats) -> Phrases | None:
     phrases : Phrases
     scores : array of shape (pictures, texts)
     """
-    own, least, nouns = len(phrases.own), max(_KNOWN * len(scores), match.FEWEST), list[int]()
+    own, least, nouns = len(phrases.own), max(_KNOWN * len(scores), MIN_RESULTS_PER_SENSE), list[int]()
     if ((short := shortfall(phrases, scores)) <= _NAMED).sum() >= least:
         return phrases
     lead = scores[:, own:] - scores[:, phrases.kinds == Kind.THING].max(axis=1, keepdims=True) + _NAMED
@@ -97,36 +98,40 @@ def with_known_name(phrases: Phrases, scores: Floats) -> Phrases | None:
         nouns.append(int(np.where((lead > 0).sum(axis=0) >= least, lead.clip(min=0).sum(axis=0), 0).argmax()))
         lead = lead[lead[:, nouns[-1]] <= 0]
     if not nouns:
-        return phrases if (short <= _SAME_THING).sum() >= match.FEWEST else None
+        return phrases if (short <= _SAME_THING).sum() >= MIN_RESULTS_PER_SENSE else None
     order = np.r_[:own, own + np.array(nouns), own : len(phrases.texts)]
     texts, below = tuple(phrases.texts[at] for at in order), phrases.below[order] | np.isin(order - own, nouns)
     vectors = np.r_[phrases.own, phrases.nouns[nouns]]
-    return Phrases(
-        texts, vectors, phrases.nouns, phrases.zipf[order], phrases.kinds[order], below, phrases.related[order]
-    )
+    masks = (below, phrases.related[order], phrases.in_glosses[order])
+    return Phrases(texts, vectors, phrases.nouns, phrases.zipf[order], phrases.kinds[order], *masks)
 
 
 def senses_and_strays(
-    pictures: Pictures, leads: Floats, closeness: Floats, weights: Weights
+    corpus: Corpus, leads: Floats, closeness: Floats, weights: Weights
 ) -> tuple[list[Rows], list[Rows]]:
     """The senses of a class's name, the largest first, and the groups that show something else. Junk is in neither.
 
     Parameters
     ----------
-    pictures : Pictures
-        Of one class, all seen.
+    corpus : Corpus
+        Of one class, whose pictures are all in the sample.
     leads, closeness : arrays of shape (pictures, other classes)
         By how much each class's name fits a picture better than its own does, and how like that class it looks.
     weights : Weights
     """
-    phrases, scores, tree = pictures.phrases, pictures.scores, tree_of(pictures, weights)
+    phrases, scores = corpus.phrases, corpus.phrase_scores
     assert phrases is not None and scores is not None
+    relevant = relevant_positions(corpus, weights)
+    if len(relevant) < MIN_RESULTS_PER_SENSE:
+        return [corpus.sample], []
+    tree = dendrogram(corpus, relevant, weights)
+    lowest_alpha = TUNABLES["alpha"].low or 0
 
     def claim(rows: Rows) -> float:
         return float(leads[rows].mean(axis=0).max(where=np.median(closeness[rows], axis=0) >= _ALIKE, initial=-np.inf))
 
     # Where another name wins on the whole class, as among breeds, the model does not know the names.
-    known = tree is not None and any(claim(leaf.rows) <= 0 for leaf in tree.leaves)
+    known = any(claim(leaf.positions) <= 0 for leaf in tree.cut(lowest_alpha))
 
     def is_stray(rows: Rows, *, apart: bool) -> bool:
         share = len(rows) / len(scores)
@@ -135,26 +140,29 @@ def senses_and_strays(
         return claimed or bool(shortfall(phrases, scores[rows].mean(axis=0)) > allowed)
 
     def look_alike(rows: Rows) -> bool:
-        return bool(
-            (pictures.looks[rows] @ pictures.looks[rows].T)[np.triu_indices(len(rows), 1)].mean() >= _LOOK_ALIKE
-        )
+        return bool((corpus.visual[rows] @ corpus.visual[rows].T)[np.triu_indices(len(rows), 1)].mean() >= _LOOK_ALIKE)
 
-    def strays_within(branch: Branch) -> list[Rows]:
-        found = (
-            [part.rows] if is_stray(part.rows, apart=False) and look_alike(part.rows) else strays_within(part)
-            for part in branch.parts
-        )
-        return [rows for some in found for rows in some]
+    def strays_within(cluster: Cluster) -> list[Rows]:
+        found = []
+        for child in cluster.children if cluster.rho >= lowest_alpha else ():
+            if is_stray(child.positions, apart=False) and look_alike(child.positions):
+                found.append(child.positions)
+            else:
+                found += strays_within(child)
+        return found
 
     senses, strays = list[Rows](), list[Rows]()
-    for thing, fault in cut(tree, Params()).items() if tree else ():
-        rest = np.setdiff1d(thing.rows, np.concatenate([thing.rows[:0], *(within := strays_within(thing))]))
-        if len(rest) < match.FEWEST or is_stray(rest, apart=True):
-            strays += [thing.rows] if look_alike(thing.rows) else within
-        elif not fault:
+    things = sorted(tree.cut(Params.alpha), key=lambda cluster: -len(cluster.positions))
+    least = least_results(len(relevant), Params())
+    for thing in things:
+        rows, within = thing.positions, strays_within(thing)
+        rest = np.setdiff1d(rows, np.concatenate([rows[:0], *within]))
+        if len(rest) < MIN_RESULTS_PER_SENSE or is_stray(rest, apart=True):
+            strays += [rows] if look_alike(rows) else within
+        elif thing is things[0] or (len(rows) >= least and shows_keyword(corpus, rows)):
             senses.append(rest)
             strays += within
-    return (sorted(senses, key=len, reverse=True), strays) if senses else ([np.arange(len(scores))], [])
+    return (sorted(senses, key=len, reverse=True), strays) if senses else ([corpus.sample], [])
 
 
 def against_members(odds: Floats, members: Rows) -> Floats:
@@ -171,10 +179,12 @@ def against_members(odds: Floats, members: Rows) -> Floats:
 
 def alike_among(meanings: Floats, weights: Weights) -> list[Rows]:
     """The groups among some outliers' vectors (n, d) that show one thing."""
-    if len(meanings) < match.FEWEST:
+    if len(meanings) < MIN_RESULTS_PER_SENSE:
         return []
     found = fcluster(linkage(meanings - weights.mean_picture, "average", "cosine"), 1 - _ONE_THING, "distance")
-    return [rows for number in np.unique(found) if len(rows := np.flatnonzero(found == number)) >= match.FEWEST]
+    return [
+        rows for number in np.unique(found) if len(rows := np.flatnonzero(found == number)) >= MIN_RESULTS_PER_SENSE
+    ]
 
 
 def judge(own: Nearest, other: Nearest, stray: Nearest) -> Verdicts:

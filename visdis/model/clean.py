@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import softmax
 
 from visdis.model.arrays import Arrays, Floats, Rows
-from visdis.model.match import FEWEST
-from visdis.model.meaning import Phrases, fit_of
+from visdis.model.corpus import Corpus
+from visdis.model.matches import MIN_RESULTS_PER_SENSE
+from visdis.model.phrases import Phrases, fit_of
 from visdis.model.similarity import TYPICAL, centre, nearest, unit
 from visdis.model.weights import Features, Weights
 
@@ -79,9 +80,19 @@ def log_odds(classes: Arrays, looks: Floats, meanings: Floats | None, weights: W
         if meanings is not None and "meanings" in classes:
             seen = start + np.flatnonzero(~np.isnan(meanings[part, 0]))
             features = member_features(classes, looks[seen], meanings[seen], weights.mean_picture)
-            known = np.bincount(classes["classes"], ~np.isnan(classes["meanings"][:, 0])) >= FEWEST
+            known = np.bincount(classes["classes"], ~np.isnan(classes["meanings"][:, 0])) >= MIN_RESULTS_PER_SENSE
             odds[seen] = np.where(known, weights.log_odds("member", features), odds[seen])
     return odds
+
+
+def assign(corpus: Corpus, classes: Sequence[Rows], fixed: Sequence[Rows], weights: Weights) -> Rows:
+    """Return the index of the class that each picture belongs to, or -1. The first classes keep their `fixed` rows."""
+    described = describe(corpus.visual, corpus.semantic, classes, classes, corpus.phrases)
+    odds = log_odds(described, corpus.visual, corpus.semantic, weights)
+    labels = np.where(odds.max(axis=1) > 0, odds.argmax(axis=1), -1)
+    for label, rows in enumerate(fixed):
+        labels[rows] = label
+    return labels
 
 
 def probabilities(odds: Floats) -> Floats:

@@ -1,84 +1,234 @@
-"""Match: how often a query's pictures turn up in the keyword's results (the paper's equation 1)."""
+"""Match: θ, how many of the keyword's results show each candidate query (the paper's equation 1)."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.special import log_softmax
 
-from visdis.model.arrays import Floats, Rows
-from visdis.model.similarity import affinity, membership, separation
+from visdis.model.arrays import Floats, Mask, Rows
+from visdis.model.clusters import dendrogram
+from visdis.model.corpus import Corpus, TextQuery
+from visdis.model.matches import MIN_PICTURES_PER_QUERY, MIN_RESULTS_PER_SENSE, Match, QueryStatus, no_rows
+from visdis.model.phrases import CAPTION_LOG_ODDS
+from visdis.model.relevance import MAX_BETTER_NOUNS, MAX_BETTER_NOUNS_ONCE_SHOWN, relevance, shows_keyword
+from visdis.model.search_results import agrees_with_results
+from visdis.model.similarity import centre
+from visdis.model.weights import Weights
+from visdis.params import TUNABLES, Params
 
-FEWEST = 3  # hits: a query with fewer has theta 0 and never goes on, as no SVM could be trained and tested on it
-_SAME_LOOK = 0.25  # separation between a query and the results that show it. In the recorded set it is near 0
+_NEIGHBOURS = 3  # of a result, whose mean text score counts as much as its own
+_MIN_RESULTS_BEYOND_CHANCE = 6  # fewer junk pictures are often alike by chance
+_PROBE_LOG_ODDS = 4.0  # for a result that is as like a query's probes as like its own nearest neighbour
 
 
-def matches(vectors: Floats, probes: Rows, results: Rows, threshold: float) -> NDArray[np.bool_]:
-    """Which results each probe picture matches. No picture matches itself.
+def match_by_probes(corpus: Corpus, params: Params, weights: Weights) -> list[Match]:
+    """Count θ as the paper does: the pairs of a probe and a result whose cosine reaches τ.
 
-    Parameters
-    ----------
-    vectors : array of shape (pictures, d), of unit length
-    probes, results : arrays of rows
-    threshold : float
-        The cosine at which two pictures match.
-
-    Returns
-    -------
-    boolean array of shape (probes, results)
+    θ is 0 if no two probes match each other. Asking for more would zero the senses that vary in appearance.
     """
-    return (vectors[probes] @ vectors[results].T >= threshold) & (probes[:, None] != results)
+    matches = []
+    for index, query in enumerate(corpus.queries):
+        probes = query.found[: params.probes]
+        if not query.has_pictures:
+            matches.append(Match(index, 0, probes, found=query.found, fault=QueryStatus.FEW))
+            continue
+        alike = len(probes) == 1 or _matching_pairs(corpus, probes, probes).any()
+        theta = int(_matching_pairs(corpus, probes, corpus.results).sum()) if alike else 0
+        matched = np.flatnonzero(_matching_pairs(corpus, probes, corpus.sample).any(axis=0))
+        matches.append(Match(index, theta, probes, matched, found=query.found))
+    return matches
 
 
-def theta(vectors: Floats, probes: Rows, results: Rows, threshold: float) -> int:
-    """The matches summed over the probes, or 0 if the probes are unlike each other.
+def _matching_pairs(corpus: Corpus, probes: Rows, others: Rows) -> Mask:
+    cosines = corpus.visual[probes] @ corpus.visual[others].T
+    return np.asarray((cosines >= corpus.threshold) & (probes[:, None] != others))  # no picture matches itself
 
-    One matching pair is enough to count as alike: asking for more zeroes senses that vary in looks.
 
-    Parameters
-    ----------
-    vectors : array of shape (pictures, d), of unit length
-    probes : array of rows
-        The query's top I(tq) pictures.
-    results : array of rows
-    threshold : float
-        The cosine at which two pictures match.
+def match_by_best_fit(corpus: Corpus, params: Params, weights: Weights) -> list[Match]:
+    """Let the queries compete for the results, and count θ as the results that each one gets.
+
+    Junk is set aside first. Every other result goes to the query that fits it best, by text and by its likeness to
+    that query's probes. The list holds one match for each query, and then one for each group of results that differs
+    from the rest of its query's.
     """
-    if len(probes) > 1 and not matches(vectors, probes, probes, threshold).any():
-        return 0
-    return int(matches(vectors, probes, results, threshold).sum())
+    matches = [_without_results(index, query, params.probes) for index, query in enumerate(corpus.queries)]
+    contenders = [index for index, match in enumerate(matches) if match.fault != QueryStatus.FEW]
+    queries = [corpus.queries[index] for index in contenders]
+    relevant = relevant_positions(corpus, weights)
+    if len(relevant) < MIN_RESULTS_PER_SENSE or not queries:
+        return matches
+
+    text_scores = _smoothed(corpus, relevant, _scores_with_captions(corpus)[relevant][:, contenders])
+    probes = _probes(corpus, queries, relevant, text_scores, params.probes)
+    likeness = np.column_stack([_likeness_to_probes(corpus, relevant, rows) for rows in probes])
+    scores = text_scores + _PROBE_LOG_ODDS * likeness
+    least = least_results(len(relevant), params)
+    best_results, survivors = _compete(scores, least)
+
+    for column, (index, query) in enumerate(zip(contenders, queries, strict=True)):
+        positions = relevant[best_results[column]]
+        won = no_rows()
+        if column in survivors:
+            if params.groups == "on":
+                own_scores = scores[best_results[column], column]
+                if query.embeddings is not None and not query.has_pictures:
+                    # Its glosses may describe several of the clusters, so its name says which one it stands for.
+                    own_scores = corpus.fit_to(query.embeddings[:1])[positions, 0]
+                positions, others = _split_off_groups(corpus, positions, own_scores, weights)
+                matches += [_group(corpus, members, params.probes) for members in others]
+            won = corpus.sample[positions]
+        elif query.entry_rank:
+            positions = np.union1d(positions, relevant[_best_within_entry(queries, scores, column, least)])
+        # A query with pictures of its own can add them to a sense even where a synonym has won all the results.
+        matched = np.union1d(positions, _nearest_results(corpus, relevant, query.found[: params.probes]))
+        matches[index] = Match(index, len(matched), probes[column], matched, won, query.found)
+    return _judged(corpus, matches, params.probes, weights)
 
 
-# SigLIP's scores are low even for a true match, and lower for a bare keyword, which is vague.
-LEAST_SCORE, _LEAST_IF_VAGUE = 3.93, 1.93
-_MOST_BELOW_BEST = 8.0  # look-alikes clear that floor too, but lie far below the query's best match
+def _without_results(index: int, query: TextQuery, probe_count: int) -> Match:
+    """Return a query's match before it has competed. It cannot compete with neither a text nor pictures."""
+    can_compete = query.has_pictures or query.embeddings is not None
+    fault = QueryStatus.UNMATCHED if can_compete else QueryStatus.FEW
+    return Match(index, 0, query.found[:probe_count], found=query.found, fault=fault)
 
 
-def best_matches(scores: Floats, *, vague: bool) -> Rows:
-    """The pictures that show a phrase, the best first. A vague phrase is meant to find several different things.
+def relevant_positions(corpus: Corpus, weights: Weights) -> Rows:
+    """Return the positions of the sampled results that are not junk."""
+    if len(corpus.sample) < MIN_RESULTS_PER_SENSE:
+        return no_rows()
+    return np.flatnonzero(relevance(corpus, weights) > 0.5)
 
-    Parameters
-    ----------
-    scores : array of shape (pictures,)
-        The image-text model's log odds for the phrase.
-    vague : bool
 
-    Returns
-    -------
-    array of rows
+def least_results(relevant_results: int, params: Params) -> int:
+    """Return how many results a sense must hold, out of those that are not junk."""
+    return max(MIN_RESULTS_PER_SENSE, int(np.ceil(round(params.min_share * relevant_results, 6))))
+
+
+def _scores_with_captions(corpus: Corpus) -> Floats:
+    """Return the log odds that each sampled result shows each query, by SigLIP and by its caption."""
+    scores = corpus.text_scores.copy()
+    for column, query in zip(scores.T, corpus.queries, strict=True):
+        if query.mentions is not None:
+            column += CAPTION_LOG_ODDS * query.mentions
+    return scores
+
+
+def _smoothed(corpus: Corpus, positions: Rows, scores: Floats) -> Floats:
+    """Average each result's scores with those of its nearest neighbours, as one picture's are noisy."""
+    similarity = corpus.similarities["visual"] / 2 + corpus.similarities.get("semantic", 0)
+    similarity = similarity[np.ix_(positions, positions)]
+    np.fill_diagonal(similarity, -np.inf)
+    neighbours = np.argsort(-similarity, axis=1)[:, : min(_NEIGHBOURS, len(positions) - 1)]
+    return np.asarray((scores + scores[neighbours].mean(axis=1)) / 2)
+
+
+def _probes(
+    corpus: Corpus, queries: Sequence[TextQuery], positions: Rows, text_scores: Floats, count: int
+) -> list[Rows]:
+    """Return each query's top pictures: the source's, or else the results that fit its text and no other's."""
+    ranking_scores = text_scores + log_softmax(text_scores, axis=1)
+    probes = []
+    for index, query in enumerate(queries):
+        searched_among_results = corpus.sample[positions[np.argsort(-ranking_scores[:, index], kind="stable")]]
+        ranking = query.found if query.has_pictures else searched_among_results
+        probes.append(ranking[:count])
+    return probes
+
+
+def _likeness_to_probes(corpus: Corpus, positions: Rows, probes: Rows) -> Floats:
+    """Return each result's mean cosine with the probes other than itself, where 1 is a nearest neighbour's."""
+    rows = corpus.sample[positions]
+    others = rows[:, None] != probes
+    cosines = corpus.visual[rows] @ corpus.visual[probes].T
+    mean_cosines = (cosines * others).sum(axis=1) / others.sum(axis=1).clip(min=1)
+    return np.where(others.any(axis=1), mean_cosines / corpus.neighbour_cosine, 1)
+
+
+def _compete(scores: Floats, least: int) -> tuple[list[Rows], list[int]]:
+    """Give each result to its best query, and drop the weakest query until all that are left have enough.
+
+    A dropped query's results go to the next best, so that synonyms do not share a sense out until it is too small.
+    Returns the rows of `scores` that each query held last, and the queries that are left.
     """
-    least = _LEAST_IF_VAGUE if vague else max(LEAST_SCORE, scores.max() - _MOST_BELOW_BEST)
-    order = np.argsort(-scores, kind="stable")
-    return order[scores[order] >= least]
+    survivors = list(range(scores.shape[1]))
+    best_results = [no_rows()] * len(survivors)
+    while True:
+        winners = scores[:, survivors].argmax(axis=1)
+        for column, query in enumerate(survivors):
+            best_results[query] = np.flatnonzero(winners == column)
+        weakest = min(reversed(survivors), key=lambda query: len(best_results[query]))
+        if len(best_results[weakest]) >= least or len(survivors) == 1:
+            return best_results, survivors
+        survivors.remove(weakest)
 
 
-def is_shown(vectors: Floats, bag: Rows, results: Rows, threshold: float) -> bool:
-    """Whether the results show what a query does. A neighbouring thing does not count, however close.
+def _best_within_entry(queries: Sequence[TextQuery], scores: Floats, column: int, count: int) -> Rows:
+    """Return the `count` rows of `scores` that fit a sense of the entry best, of those that no other sense of it does.
 
-    Parameters
-    ----------
-    vectors : array of shape (pictures, d), of unit length
-    bag, results : arrays of rows
-    threshold : float
-        The cosine at which two pictures match.
+    Narrower queries such as "polar bear" can win all of a sense's results. It is still among them, and must not be
+    reported as absent. If it has fewer than `count` such results, none is returned.
     """
-    closeness = affinity(vectors, bag)
-    own, showing = (rows[closeness[rows] >= membership(closeness[bag], threshold)] for rows in (bag, results))
-    return min(len(own), len(showing)) >= FEWEST and bool(separation(vectors, [own, showing])[0, 1] <= _SAME_LOOK)
+    entry = np.flatnonzero([query.entry_rank for query in queries])
+    rows = np.flatnonzero(entry[scores[:, entry].argmax(axis=1)] == column)
+    if len(rows) < count:
+        return no_rows()
+    return rows[np.argsort(-scores[rows, column], kind="stable")[:count]]
+
+
+def _split_off_groups(corpus: Corpus, positions: Rows, scores: Floats, weights: Weights) -> tuple[Rows, list[Rows]]:
+    """Return the cluster of a query's results that fits it best, and the others that the lowest α tells from it."""
+    lowest_alpha = TUNABLES["alpha"].low or 0
+    clusters = [cluster.positions for cluster in dendrogram(corpus, positions, weights).cut(lowest_alpha)]
+
+    def best_scores(members: Rows) -> float:
+        return float(np.sort(scores[np.isin(positions, members)])[-MIN_RESULTS_PER_SENSE:].mean())
+
+    own, *others = sorted(clusters, key=best_scores, reverse=True)
+    return own, others
+
+
+def _group(corpus: Corpus, positions: Rows, probe_count: int) -> Match:
+    """Return a group of results as a candidate, whose probes are its most central pictures."""
+    rows = corpus.sample[positions]
+    _, centrality = centre(corpus.visual[rows])
+    probes = rows[np.argsort(-centrality, kind="stable")[:probe_count]]
+    return Match(None, len(rows), probes, np.sort(positions), rows)
+
+
+def _nearest_results(corpus: Corpus, positions: Rows, probes: Rows) -> Rows:
+    """Return the position of the result nearest to each probe, where their cosine reaches τ."""
+    cosines = corpus.visual[probes] @ corpus.visual[corpus.sample[positions]].T
+    return positions[cosines.argmax(axis=1)[cosines.max(axis=1) >= corpus.threshold]]
+
+
+def _judged(corpus: Corpus, matches: Sequence[Match], probe_count: int, weights: Weights) -> list[Match]:
+    """Return each match with the mean relevance of its results, or else with the reason why it is not compared."""
+
+    def is_confirmed(match: Match, max_better_nouns: int) -> bool:
+        """Some query always wins a result, however badly it fits. Either SigLIP or the source must confirm it."""
+        if shows_keyword(corpus, match.matched, max_better_nouns):
+            return True
+        return agrees_with_results(corpus, match.found[: max(probe_count, MIN_PICTURES_PER_QUERY)], match.matched)
+
+    large = [match for match in matches if match.theta >= MIN_RESULTS_PER_SENSE]
+    is_shown = any(is_confirmed(match, MAX_BETTER_NOUNS) for match in large)
+    probabilities = relevance(corpus, weights)
+    judged = []
+    for match in matches:
+        limit = MAX_BETTER_NOUNS_ONCE_SHOWN if match.theta >= _MIN_RESULTS_BEYOND_CHANCE else MAX_BETTER_NOUNS
+        if match not in large:
+            judged.append(replace(match, fault=match.fault or QueryStatus.UNMATCHED))
+        elif is_shown and is_confirmed(match, limit):
+            judged.append(replace(match, mean_relevance=float(probabilities[match.matched].mean())))
+        else:
+            judged.append(replace(match, fault=QueryStatus.UNRELATED))
+    return judged
+
+
+def top_matches(corpus: Corpus, matches: Sequence[Match], count: int) -> list[int]:
+    """Return the indices of the `count` candidates with the highest θ, and then of any other that is required."""
+    eligible = [index for index, match in enumerate(matches) if not match.fault]
+    top = sorted(eligible, key=lambda index: -matches[index].theta)[:count]
+    required = [index for index, query in enumerate(corpus.queries) if query.required and index not in top]
+    return top + required

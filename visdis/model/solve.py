@@ -7,10 +7,46 @@ from typing import Any
 
 import numpy as np
 
-from visdis.model.arrays import Floats
+from visdis.model.arrays import Floats, Mask
 
 _STEPS = 12  # a cap on the convex-concave procedure, which stops earlier once the weights settle
+_TIE_BREAK = 1e-6  # of two equal queries, the earlier one is chosen on every machine
 _solver = threading.Lock()  # a compiled problem holds its parameters, so threads take turns
+
+
+def best_subset(relevance: Floats, penalties: Floats) -> Mask:
+    """Return the binary g that maximises relevance'g - g' penalties g, exactly.
+
+    Parameters
+    ----------
+    relevance : array of shape (N,)
+    penalties : symmetric array of shape (N, N), with no negative value
+    """
+    chosen = np.zeros(len(relevance), bool)
+    worthwhile = np.flatnonzero(relevance > 0)
+    if len(worthwhile):
+        gains = relevance[worthwhile]
+        # A pair never pays more than all that one query earns. Capping it there keeps the optimum, spares the solver
+        # numbers such as e^30, and makes most values of α the same problem.
+        costs = (2 * penalties[np.ix_(worthwhile, worthwhile)]).clip(max=2 * gains.max())
+        chosen[worthwhile] = _solve_exactly(tuple(gains), tuple(map(tuple, costs)))
+    return chosen
+
+
+@lru_cache(maxsize=256)
+def _solve_exactly(gains: tuple[float, ...], costs: tuple[tuple[float, ...], ...]) -> Mask:
+    """Solve the programme as a mixed-integer linear one, with a variable for each product of two entries of g."""
+    import cvxpy as cp
+
+    first, second = np.nonzero(np.triu(costs, 1))
+    g = cp.Variable(len(gains), boolean=True)
+    objective = (np.array(gains) - _TIE_BREAK * np.arange(len(gains))) @ g
+    if len(first):
+        both_chosen = cp.pos(g[first] + g[second] - 1)
+        objective -= np.array(costs)[first, second] @ both_chosen
+    with _solver:
+        cp.Problem(cp.Maximize(objective / _TIE_BREAK)).solve(solver="HIGHS", mip_rel_gap=0)
+    return np.asarray(g.value > 0.5)
 
 
 def relax(relevance: Floats, d: Floats) -> Floats:

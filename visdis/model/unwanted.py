@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import expit
 
 from visdis.model.arrays import Arrays, Floats
-from visdis.model.distinguish import separator
 from visdis.model.similarity import unit
+from visdis.model.svm import separator
 
 _PRIOR = -0.3  # log odds. A picture that fits a sense is more often that sense than its unwanted neighbour
 

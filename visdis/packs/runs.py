@@ -118,7 +118,7 @@ def read_run(archive: Archive, keyword: str) -> PackedRun:
             return made
 
         # A pack is data, so it may neither name a model's path nor start a training.
-        params = Params.of(**record["params"]).but(training="frozen", collect=0)
+        params = Params.from_stored(record["params"]).but(training="frozen", collect=0)
         if not re.fullmatch(r"[\w-]+", params.backbone) or params.backbone != archive.card["models"]["backbone"]:
             raise ValueError
         corrections = tuple(_correction(*each) for each in record["corrections"])
@@ -140,9 +140,12 @@ def read_run(archive: Archive, keyword: str) -> PackedRun:
         )
 
 
-def _candidate(query: str, count: float, origins: list[str], glosses: list[str] | None = None) -> Candidate:
-    """Return the candidate of a row, which has no glosses before format 3."""
-    return Candidate(tidy(query), float(count), tuple(_texts(origins)), tuple(map(tidy, _texts(glosses or []))))
+def _candidate(
+    query: str, count: float, origins: list[str], glosses: list[str] | None = None, entry_rank: int = 0
+) -> Candidate:
+    """Return the candidate of a row, which has no glosses and no rank before format 3."""
+    tidy_glosses = tuple(map(tidy, _texts(glosses or [])))
+    return Candidate(tidy(query), float(count), tuple(_texts(origins)), tidy_glosses, max(int(entry_rank), 0))
 
 
 def _correction(edit: str, target: str, value: str, anchors: list[list[list[str]]]) -> Correction:

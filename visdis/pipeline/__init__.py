@@ -1,7 +1,7 @@
 """The order of the steps. Each has a file of its name in `steps/`.
 
 Stage      Steps                          Cost               Depends on
-analysis   discover, match, distinguish   slow, stored       the ANALYSIS parameters
+analysis   discover, gather, analyse      slow, stored       the ANALYSIS parameters
 selection  select                         instant            the SELECT parameters
 result     localise, clean                quick, stored      the bags, and the other parameters
 
@@ -20,25 +20,23 @@ from visdis.images.decode import decode
 from visdis.model.arrays import Floats
 from visdis.packs.measurements import Kind
 from visdis.params import Params
+from visdis.pipeline.context import RunContext
 from visdis.pipeline.preview import preview
 from visdis.pipeline.steps import (
+    analyse,
     clean,
     collect,
-    discover,
-    distinguish,
+    definitions,
     evaluate,
     finetune,
     localise,
-    match,
     meaning,
     select,
 )
 from visdis.pipeline.steps.crops import with_second_look
-from visdis.pipeline.steps.definitions import example_hits, read_definitions
 from visdis.pipeline.steps.detect import Detector
 from visdis.pipeline.steps.examples import Examples
 from visdis.pipeline.steps.filters import filtered
-from visdis.pipeline.support.context import RunContext
 from visdis.pipeline.support.measured import MeasuredEncoder
 from visdis.pipeline.support.moves import GoneSource, follow_move, is_gone
 from visdis.progress import Progress, silent
@@ -71,12 +69,13 @@ ANALYSIS = (
     "probes",
     "match",
     "top_n",
+    "min_share",
     "pictures",
     "download",
     "selection",  # the paper's selection goes with the paper's rho
     "seed",
 )
-SELECT = ("alpha", "beta", "lam", "gamma", "selection", "min_share", "coherence", "mixtures", "aliases")
+SELECT = ("alpha", "beta", "lam", "gamma", "selection", "aliases")
 
 
 def analysis_inputs(request: Request) -> Request:
@@ -109,36 +108,34 @@ class Pipeline:
     def analyse(self, request: Request) -> QueryAnalysis:
         """All that is measured before a sense is chosen."""
         context = self.context(request)
-        return meaning.see_the_doubtful(context.features, self.distinguish(context))
+        return meaning.embed_uncertain_pictures(context.features, self.distinguish(context))
 
     def distinguish(self, context: RunContext) -> QueryAnalysis:
-        """Discover, match and distinguish, which is all that selection needs."""
+        """Gather a corpus and fit the model to it, which is all that selection needs."""
         request, params = context.request, context.request.params
         if context.packed:
             context.packed.check(params, ANALYSIS)
         given = evaluate.given_labels(request, context.source, self.options)  # first: a wrong path costs no search
-        examples = example_hits(request, searcher := context.searcher, self.options)
+        examples = definitions.example_hits(request, searcher := context.searcher, self.options)
         if context.source.live and not (context.closed or context.stored_only) and searcher.is_new:
             self.encoders.prefetch(params.backbone, meaning=params.meaning == "on")
         if self.preview and not (context.measured or context.closed) and searcher.is_new:
             preview(context, self.preview)
-        found, loader = discover.discover(request, searcher, context.query_sources), context.loader
-        loader.load(found.results, "Reading the keyword's results")
+        discovery, loader = context.discovery, context.loader
+        loader.load(discovery.results, "Reading the keyword's results")
         labels = evaluate.labelled_pictures(request, loader, given)
-        matching = match.match_queries(params, searcher, loader, found.results, found.candidates, labels)
-        bags = match.fetch_bags(request, searcher, loader, matching.queries)
-        defined = read_definitions(request, searcher, loader, examples, labels)
-        analysis = distinguish.distinguish(
-            request, context.snapshot, loader, context.features, found, matching, bags, labels, defined
-        )
-        depth, searched = searcher.depth(request), [query.text for query in analysis.top if query.group is None]
+        defined = definitions.read_definitions(request, searcher, loader, examples, labels)
+        gatherer = context.gatherer(labels)
+        analysis = analyse.analyse(gatherer, gatherer.gather(also=defined.pictures))
+        analysis = definitions.with_definitions(request, context.features, analysis, defined)
+        depth, searches = searcher.depth(request), [text for query in analysis.top for text in query.searches]
         analysis = replace(
             evaluate.with_typed_labels(analysis, request),
             notice=notice_of(context.source, request.keyword),
             reading=context.reading.summary,
             skipped=context.skipped(),
-            deferred=depth < params.pictures and any(searcher.has_more(query, depth) for query in bags),
-            warnings=(*analysis.warnings, *match.cut_short(request, searcher, searched)),
+            deferred=depth < params.pictures and any(searcher.has_more(text, depth) for text in searches),
+            warnings=(*analysis.warnings, *analyse.cut_short(request, searcher, analysis.top)),
         )
         return replace(analysis, label_warnings=tuple(evaluate.label_warnings(analysis, given)))
 
@@ -159,6 +156,17 @@ class Pipeline:
         own = "" if isinstance(encoder, BackboneEncoder | MeasuredEncoder) else encoder.key
         return Classifier(request.keyword, examples.names, params, weights, networks, own)
 
+    def learn_senses(self, request: Request, analysis: QueryAnalysis) -> Result:
+        """Learn from the selected senses, and again without those that cleaning leaves too small, until none is."""
+        emptied = frozenset[str]()
+        while True:
+            result = self.learn(request, analysis, select.select(analysis, request, emptied))
+            too_small = clean.weakest_bags(result)
+            if not too_small:
+                break
+            emptied |= too_small
+        return self._collector(result).collect() if request.params.collect and result.senses else result
+
     def learn(self, request: Request, analysis: QueryAnalysis, selection: Selection) -> Result:
         """Train, then clean the bags and sort the results."""
         context, bags = self.context(request), selection.bags
@@ -173,7 +181,7 @@ class Pipeline:
             replace(predicted[p.id], picture=p, sense=placed.get(p.id, predicted[p.id].sense)) for p in analysis.results
         )
         tests = [replace(predicted[p.id], picture=p) for p in analysis.tests]
-        result = Result(
+        return Result(
             request,
             analysis,
             selection,
@@ -185,17 +193,16 @@ class Pipeline:
             notes=(*analysis.warnings, *analysis.label_warnings),
             missing=analysis.missing,
         )
-        return self._collector(result, predicted).collect() if request.params.collect and bags else result
 
     def completed(self, result: Result) -> Result:
         """With the pictures that a web search left for the export. Collecting has a goal of its own."""
         if not (result.analysis.deferred and result.senses) or result.request.params.collect:
             return result
-        return self._collector(result, {}).fetch_deferred()
+        return self._collector(result).fetch_deferred()
 
-    def _collector(self, result: Result, predicted: dict[str, Prediction]) -> collect.Collector:
+    def _collector(self, result: Result) -> collect.Collector:
         context = self.context(result.request)
-        return collect.Collector(context.searcher, context.loader, context.features, result, predicted)
+        return collect.Collector(context.searcher, context.loader, context.features, result)
 
     def trial(
         self, request: Request, analysis: QueryAnalysis, bags: Sequence[Bag], tests: Sequence[Picture]
@@ -292,7 +299,7 @@ class Stages:
         request, analysis, selection = self.request, self.analysis, self.selection
 
         def learn(pipeline: Pipeline) -> Result:
-            result = pipeline.learn(request, analysis, selection)
+            result = pipeline.learn_senses(request, analysis)
             if result.senses and result.complete and pipeline.keeps_history:
                 pipeline.store.history.add_run(analysis.snapshot.id, request.settings(), result.names)
             return result
@@ -300,5 +307,8 @@ class Stages:
         inputs = analysis, training_inputs(request, selection)
         result = self.perform("result", inputs, learn)
         # Other values of alpha or beta may have led to these very senses first.
-        current = (result.analysis, training_inputs(result.request, result.selection)) == inputs
-        return replace(result, request=request, selection=selection) if current else result
+        trained_on = select.select(result.analysis, result.request)
+        current = (result.analysis, training_inputs(result.request, trained_on)) == inputs
+        if not current:
+            return result
+        return replace(result, request=request, selection=select.select(analysis, request, result.selection.emptied))

@@ -15,16 +15,18 @@ from visdis.errors import VisdisError
 from visdis.images.decode import shrink
 from visdis.model.arrays import Arrays
 from visdis.model.features import Features, Patches
-from visdis.model.match import FEWEST
+from visdis.model.matches import MIN_PICTURES_PER_QUERY
 from visdis.packs.archive import Archive, Draft, new_archive
 from visdis.packs.measurements import Kind, Measurements, Models, add_patches, add_vectors
 from visdis.packs.runs import LOCATION, PackedFile, PackedRun, add_run
 from visdis.params import TUNABLES
 from visdis.pipeline import Pipeline
-from visdis.pipeline.steps import discover, evaluate, match
+from visdis.pipeline.context import RunContext
+from visdis.pipeline.steps import evaluate
 from visdis.pipeline.steps.definitions import example_hits, load_examples, searches_of
+from visdis.pipeline.steps.discover import search_text
 from visdis.pipeline.steps.filters import sides
-from visdis.pipeline.support.context import RunContext
+from visdis.pipeline.steps.meaning import prompts_of
 from visdis.pipeline.support.features import FeatureStore, store_key
 from visdis.pipeline.workspace import cost_notice
 from visdis.sources.queries.vocabulary import as_prompt
@@ -48,9 +50,8 @@ def cost_of_range(pipeline: Pipeline, requests: Sequence[Request]) -> str:
         if context.source.live:
             pictures += request.params.results + tried * depth
         else:  # whose searches are free, and share most of their pictures
-            found = discover.discover(request, context.searcher, context.query_sources)
-            searches = context.searcher.search([candidate.query for candidate in found.candidates], depth)
-            pictures += len({hit.location for hit in chain(found.results, *searches.values())})
+            searches = context.searcher.search(list(map(search_text, context.gatherer().asked)), depth)
+            pictures += len({hit.location for hit in chain(context.discovery.results, *searches.values())})
         calls += cost(request.params.results) + tried * cost(depth)
     notice = (
         f"The sliders' whole range needs up to {pictures:,} pictures, less what is already stored: "
@@ -75,7 +76,7 @@ def write_pack(
             stored = pipeline.store.searches.every_fetch(analysis.snapshot.id) if for_store else []
             pictures = [fetch.picture for fetch in (*fetches, *stored) if fetch.picture]
             ids = _add_pictures(draft, context.features, pictures, tables, for_store)
-            _add_meanings(request, context.features, analysis, ids, tables)
+            _add_meanings(context, analysis, ids, tables)
             if request.params.boxes == "detector" and not for_store:
                 result = pipeline.run(request)
                 kept = [member.picture.id for sense in result.senses for member in sense.kept]
@@ -115,7 +116,7 @@ def take_in(store: Store, snapshot: int, file: Path) -> Models:
 def _gather(context: RunContext, analysis: QueryAnalysis, *, whole_range: bool) -> tuple[PackedRun, list[Fetch]]:
     """The run, still without its files, and how each of those was read."""
     request, searcher, loader = context.request, context.searcher, context.loader
-    found, depth = discover.discover(request, searcher, context.query_sources), searcher.depth(request)
+    found, depth = context.discovery, searcher.depth(request)
     given, whole_range = (
         evaluate.given_labels(request, context.source, context.options),
         whole_range and not context.packed,
@@ -123,14 +124,16 @@ def _gather(context: RunContext, analysis: QueryAnalysis, *, whole_range: bool) 
     loader.load(found.results, "Reading the keyword's results")
     evaluate.labelled_pictures(request, loader, given)
     most, rankings = _RANGES["probes"][1] if whole_range else request.params.probes, {}
+    gatherer = context.gatherer(analysis.held_out)
+    asked = {gatherer.candidates.index(candidate): search_text(candidate) for candidate in gatherer.asked}
     for probes in range(1, most + 1):
-        params = request.params.but(probes=probes)
-        matching = match.match_queries(params, searcher, loader, found.results, found.candidates, analysis.held_out)
-        rankings[probes] = [query.text for query in matching.queries if not query.scarce]
-    held = {query.text for query in analysis.top if query.group is None}
+        params = request.params.but(probes=probes, top_n=_RANGES["top_n"][1])
+        # A candidate that is searched among the results alone takes a place, and needs no picture.
+        rankings[probes] = [asked.get(index, "") for index in gatherer.ranking(gatherer.probed(probes), params)]
+    held = {query.searches[0] for query in analysis.top if query.found}
     if whole_range:
-        held.update(*(ranking[: _RANGES["top_n"][1]] for ranking in rankings.values()))
-    searches = searcher.search([candidate.query for candidate in found.candidates], max(most, FEWEST))
+        held.update(filter(None, chain(*rankings.values())))
+    searches = searcher.search(list(asked.values()), max(most, MIN_PICTURES_PER_QUERY))
     searches |= searcher.search(sorted(held), depth) | {request.keyword: found.results}
     for each in definitions(request.add):
         searches |= searcher.search(searches_of(request.keyword, each), depth)
@@ -177,7 +180,8 @@ def _limits(rankings: Mapping[int, Sequence[str]], held: set[str], request: Requ
     """The ranges of N and I(tq), around the run's own, within which every query that goes on is held."""
     fewest, most = _RANGES["top_n"]
     reach = {
-        p: next((n for n, query in enumerate(some[:most]) if query not in held), most) for p, some in rankings.items()
+        p: next((n for n, query in enumerate(some[:most]) if query and query not in held), most)
+        for p, some in rankings.items()
     }
     low = request.params.probes
     while reach.get(low - 1, 0) >= request.params.top_n:
@@ -205,13 +209,9 @@ def _add_pictures(
 
 
 def _add_meanings(
-    request: Request,
-    features: FeatureStore,
-    analysis: QueryAnalysis,
-    ids: Mapping[str, str],
-    tables: dict[Kind, Arrays],
+    context: RunContext, analysis: QueryAnalysis, ids: Mapping[str, str], tables: dict[Kind, Arrays]
 ) -> None:
-    meanings = analysis.meanings
+    request, features, meanings = context.request, context.features, analysis.meanings
     seen = dict(meanings.pictures) if meanings else {}
     if request.params.photos_only == "on" or (meanings and request.not_):
         seen |= features.meanings(list(ids))
@@ -221,6 +221,8 @@ def _add_meanings(
         words = [text for each in definitions(request.add + request.not_) for text in each.words]
         tables[Kind.PHRASE] |= zip(map(as_prompt, phrases.texts), phrases.own, strict=False)
         tables[Kind.PHRASE] |= zip(words, features.phrases(words), strict=True)
+    if meanings:
+        tables[Kind.PHRASE] |= features.available_phrases([*chain(*map(prompts_of, context.discovery.candidates))])
 
 
 def _renumbered(correction: Correction, ids: Mapping[str, str]) -> Correction:

@@ -1,59 +1,47 @@
-"""Something to look at during a first search: the results as they arrive, and then provisional senses.
+"""Something to look at during a first search: the results as they arrive, and then provisional senses."""
 
-All that is fetched and embedded here, the run needs anyway.
-"""
-
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
-from visdis.pipeline.steps.definitions import Definitions
-from visdis.pipeline.steps.discover import Discovery, discover
-from visdis.pipeline.steps.distinguish import distinguish
-from visdis.pipeline.steps.match import match_queries
+from visdis.pipeline.context import RunContext
+from visdis.pipeline.steps.analyse import analyse
+from visdis.pipeline.steps.discover import Discovery, with_entry
+from visdis.pipeline.steps.gather import Gatherer
 from visdis.pipeline.steps.select import select
-from visdis.pipeline.support.context import RunContext
-from visdis.types import Candidate, Hit, Picture, Preview
+from visdis.types import Hit, Picture, Preview
 
-_FIRST = 48  # results, in which a sense with a tenth of them is seldom missed
-_CANDIDATES = (8, 16, 32, 64)  # after so many, the senses are brought up to date
-
-Stage = tuple[list[Hit], list[Candidate]]
+_FIRST_RESULTS = 48  # in which a sense with a tenth of the results is seldom missed
 
 
 def preview(context: RunContext, show: Callable[[Preview], None]) -> None:
-    """Shows the first results before any model is loaded, and then the senses of all that has arrived."""
-    request, params = context.request, context.request.params
+    """Show the first results before any model is loaded, and then the senses that the lexicon finds in them."""
+    wanted = context.request.params.results
+    first = context.searcher.results(min(wanted, _FIRST_RESULTS))
     arrived: list[Picture] = []
-    for picture in context.loader.fetch(next(_stages(context))[0], "Fetching the first results"):
+    for picture in context.loader.fetch(first, "Fetching the first results"):
         arrived.append(picture)
         show(Preview(tuple(arrived)))
-    if not (arrived and params.meaning == params.groups == "on") or request.senses:
+    if not (arrived and context.method.reads_text):
         return
-    for hits, candidates in _stages(context):
-        if not (found := _senses(context, hits, candidates)):
-            return
-        show(found)
+    senses = _provisional_senses(context, first)
+    if senses is None:
+        return
+    show(senses)
+    if context.source.live:  # whose further searches and downloads take long enough for another look
+        hits = context.searcher.results(wanted)
+        if len(hits) > len(first) and (senses := _provisional_senses(context, hits)):
+            show(senses)
 
 
-def _stages(context: RunContext) -> Iterator[Stage]:
-    """More and more of the search. Taking turns at searching and downloading also lets their waits overlap."""
-    searcher, wanted = context.searcher, context.request.params.results
-    yield (first := searcher.results(min(wanted, _FIRST))), []
-    if context.source.live:
-        if len(hits := searcher.results(wanted)) > len(first):
-            yield hits, []
-        candidates = discover(context.request, searcher, context.query_sources).candidates
-        yield from ((hits, candidates[:count]) for count in _CANDIDATES if count < len(candidates))
-
-
-def _senses(context: RunContext, hits: list[Hit], candidates: list[Candidate]) -> Preview | None:
-    """None where pictures are missing, which is for the run itself to explain."""
-    request, loader = replace(context.request, queries=(), corrections=(), add=(), not_=()), context.new_loader()
-    if not (pictures := loader.load(hits, "Reading the first results")) or loader.missing():
+def _provisional_senses(context: RunContext, hits: list[Hit]) -> Preview | None:
+    """Match the lexicon's entry with some results. Return None if pictures are missing, which the run will explain."""
+    loader = context.new_loader()
+    pictures = loader.load(hits, "Reading the first results")
+    if not pictures or loader.missing():
         return None
-    matching = match_queries(request.params, context.searcher, loader, hits, candidates, ())
-    if loader.missing():
-        return None
-    found = Discovery(hits, candidates, len(candidates), [], [])
-    analysis = distinguish(request, context.snapshot, loader, context.features, found, matching, {}, (), Definitions())
-    return Preview(pictures, tuple((bag.name, bag.pictures) for bag in select(analysis, request).bags))
+    request = replace(context.request, queries=(), corrections=(), add=(), not_=())
+    candidates = with_entry(context.entry, []) if isinstance(context.entry, list) else []
+    discovery = Discovery(hits, candidates, len(candidates), [], [])
+    gatherer = Gatherer(request, context.method, context.searcher, loader, context.features, discovery)
+    bags = select(analyse(gatherer, gatherer.corpus_with({})), request).bags
+    return Preview(pictures, tuple((bag.name, bag.pictures) for bag in bags))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from visdis.environment import typed_path
+from visdis.environment import paths_in, typed_path
 from visdis.errors import VisdisError
 from visdis.params import Params
 from visdis.pipeline import Pipeline
@@ -25,6 +25,7 @@ StrPath = str | os.PathLike[str]
 def open_pipeline(cache: StrPath | None = None, progress: Progress = silent, **options: Any) -> Pipeline:
     """`options` are those of SourceOptions."""
     store = Store(typed_path(cache) if cache else None)
+    options["lexicon_files"] = options.get("lexicon_files") or paths_in("VISDIS_LEXICONS")
     chosen = SourceOptions(unpack_to=store.uploads, **options)
     entry.check_settings(chosen.lexicon_files, chosen.llm_url, chosen.llm_model)
     return Pipeline(store, chosen, progress)

@@ -1,4 +1,4 @@
-"""The protocols that a source fulfils, and the options it is opened with."""
+"""The protocols that a source implements, and the options it is opened with."""
 
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,21 +18,21 @@ class QuerySource(Protocol):
     name: str  # shown as a candidate's origin; its answers are stored under it
 
     def candidates(self, keyword: str, results: Sequence[Hit]) -> list[Candidate]:
-        """Commonest first. `results` are the keyword's own. Raises VisdisError when it cannot answer."""
+        """Return candidate queries, the commonest first, or raise VisdisError. `results` are the keyword's own."""
 
 
 class PictureReader(Protocol):
     """Supplies the bytes of hits. What a hit's `location` means is known to its reader alone."""
 
     def stamp(self, hit: Hit) -> str:
-        """Changes whenever reading the hit again might end differently."""
+        """Return a text that changes whenever reading the hit again might give another result."""
 
     def read(self, hits: Sequence[Hit]) -> Generator[tuple[Hit, bytes | BadPicture]]:
-        """Every hit with its bytes or the reason for none, in any order."""
+        """Yield every hit with its bytes or the reason for none, in any order."""
 
 
 class PictureSource(Protocol):
-    """Answers a text query with ranked pictures. Opening one is cheap: it reads or asks on first use."""
+    """Answers a text query with ranked pictures. Opening one is cheap: it does no I/O until it is used."""
 
     name: str  # searches are stored under it, and `open_source(name)` opens it again
     live: bool = False  # a web service, so slow and worth a quick first pass
@@ -40,10 +40,14 @@ class PictureSource(Protocol):
     reader: PictureReader | None = None  # needed where the hits are neither paths nor URLs
 
     def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
-        """One page of results. `query` equals `keyword` for the keyword's own results."""
+        """Return one page of results. `query` equals `keyword` for the keyword's own results."""
+
+    def can_find_more(self, keyword: str, query: str) -> bool:
+        """Return whether a search for the query might find a picture that the keyword's own results lack."""
+        return True
 
     def query_sources(self, keyword: str = "") -> Sequence[QuerySource]:
-        """Where this source's candidates come from. When empty, the general discovery sources serve."""
+        """Return the sources of this source's candidate queries. If there are none, the general ones are used."""
         return ()
 
     def larger_copies(self, hit: Hit) -> Mapping[int, str]:
@@ -51,39 +55,39 @@ class PictureSource(Protocol):
         return {}
 
     def version(self) -> str:
-        """Changes whenever local data does, which starts a new snapshot."""
+        """Return a text that changes whenever local data does. A change starts a new snapshot of the searches."""
         return ""
 
     def keywords(self) -> Sequence[str]:
-        """Keywords to offer the user, where the source knows them."""
+        """Return keywords to offer the user, where the source knows them."""
         return ()
 
     def holds_classes(self, keywords: Sequence[str]) -> bool:
-        """Whether it is a labelled set with these for classes, and so no search for any of them."""
+        """Return whether the keywords are the classes of a labelled set, and not searches that it can answer."""
         return False
 
     def labels(self, keyword: str) -> Sequence[Label]:
-        """The labelled pictures that come with it. Only evaluation reads them."""
+        """Return the labelled pictures that come with the source. Only evaluation reads them."""
         return ()
 
     def reading(self, keyword: str) -> Reading:
-        """How the user's files were understood."""
+        """Return how the user's files were understood, and which were skipped."""
         return Reading()
 
     def measurements(self) -> Measurements | None:
-        """The features that come with it."""
+        """Return the precomputed embeddings that come with the source, if any."""
         return None
 
     def packed(self, keyword: str) -> PackedRun | None:
-        """For a pack, the run that it holds."""
+        """Return the keyword's stored run if the source is a pack."""
         return None
 
     def metered_calls(self, pictures: int) -> int:
-        """How many calls from the user's quota one query of this many pictures may cost."""
+        """Return how many calls from the user's quota one query of this many pictures may cost."""
         return 0
 
     def quota(self) -> tuple[int, str]:
-        """How many such calls the service allows, and in what time."""
+        """Return how many calls the service allows, and a phrase for the period, such as "an hour" or "a day"."""
         return 0, ""
 
 
@@ -94,7 +98,7 @@ class SourceOptions:
     unpack_to: Path  # archives are unpacked in a folder of their own under it
     roots: tuple[Path, ...] | None = None  # the only folders that may be read; None allows all
     layout: str = "auto"  # one of LAYOUTS
-    most_unpacked: int | None = None  # bytes, where that is less than the usual limit
+    max_unpacked_bytes: int | None = None  # bytes, where that is less than the usual limit
     use_keys: bool = True  # spend the keys in the environment
     reusable_only: bool = False  # only licences that allow reuse
     allow_private: bool = False  # download from private and loopback addresses too
@@ -104,7 +108,9 @@ class SourceOptions:
     llm_model: str = ""
     ask_for_entry: Callable[[str], list[Candidate]] | None = None  # on a cluster's worker, which asks its driver
     own_sources: Mapping[str, PictureSource] = field(default_factory=dict)  # by name, such as pictures in memory
-    rank_by_looks: Callable[[str, Sequence[Hit]], Sequence[Hit]] | None = None  # searches pictures without text
+    rank_by_embedding: Callable[[str, Sequence[Hit]], Sequence[Hit]] | None = (
+        None  # searches pictures that have no text
+    )
 
     def __post_init__(self) -> None:
         if self.layout not in LAYOUTS:

@@ -7,7 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from visdis.model.arrays import Floats, Rows
+from visdis.model.corpus import Corpus
 from visdis.model.evaluate import FEWEST_LABELLED
+from visdis.model.fit import Method
+from visdis.model.matches import Match, no_rows
 from visdis.model.select import Evidence
 from visdis.model.similarity import affinity
 from visdis.types.meanings import Meanings
@@ -41,11 +44,14 @@ class QueryAnalysis:
     results: tuple[Picture, ...]  # the keyword's own
     queries: tuple[Query, ...]  # every candidate tried: the top N first, then by theta
     index: Index
-    common: Floats  # what all the pictures share, taken out of `evidence.vectors`
+    common: Floats  # what all the pictures share, taken out of `corpus.visual`
+    corpus: Corpus  # whose rows are those of `index`
+    method: Method
+    matches: tuple[Match, ...]  # in the order of `queries`
     evidence: Evidence  # about the top N
     labels: Labels  # read by evaluation alone
-    exemplars: Rows  # the results that the tree was grown from, less the junk
     meanings: Meanings | None  # None with `meaning` off
+    is_unknown_word: bool = False  # no lexicon, dictionary or other source knows the keyword
     unwanted: tuple[tuple[Picture, ...], ...] = ()  # the examples of each thing that the user ruled out
     discovered: int = 0  # candidates before the cap
     notice: str = ""  # what the source's terms ask us to show
@@ -59,7 +65,13 @@ class QueryAnalysis:
 
     @property
     def top(self) -> tuple[Query, ...]:
-        return self.queries[: len(self.evidence.bags)]
+        """The candidates that are compared: the top N, and any that the user insists on."""
+        return self.queries[: len(self.evidence.theta)]
+
+    @property
+    def exemplars(self) -> Rows:
+        """The rows of the results that one of the top N won."""
+        return np.concatenate([no_rows(), *(match.won for match in self.matches[: len(self.top)])])
 
     @property
     def held_out(self) -> Labels:
@@ -87,5 +99,5 @@ class QueryAnalysis:
         return ordered[:: max(3 * len(ordered) // (4 * most), 1)][:most]
 
     def typical_first(self, bag: Bag) -> list[Picture]:
-        closeness = affinity(self.evidence.vectors, self.index.rows(bag.pictures))
+        closeness = affinity(self.corpus.visual, self.index.rows(bag.pictures))
         return sorted(bag.pictures, key=lambda picture: -closeness[self.index.row[picture.id]])

@@ -5,24 +5,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from visdis.model.arrays import Arrays, Floats, Rows
-from visdis.model.meaning import Phrases
+from visdis.model.arrays import Arrays, Floats
+from visdis.model.phrases import Phrases
 
 
 @dataclass(frozen=True, eq=False)
 class Meanings:
     phrases: Phrases
     pictures: Arrays  # by id, the vectors of those that the model saw
-    results: Rows  # the keyword's own that it saw, as rows of the index
-    scores: Floats  # (those results, texts)
-    captions: Floats  # (those results, phrases): which phrases each caption holds, of unit length
     words: Arrays = field(default_factory=dict)  # if the user ruled any out, what `unwanted.by_words` reads
 
     def of(self, ids: Sequence[str]) -> Floats:
         """Shape (ids, d), with NaN for a picture that the model did not see."""
         unseen = np.full(self.phrases.nouns.shape[1], np.nan, np.float32)
         return np.array([self.pictures.get(id, unseen) for id in ids]).reshape(len(ids), len(unseen))
-
-    def scores_of(self, rows: Rows) -> Floats:
-        """Shape (those of the rows that are seen results, texts)."""
-        return self.scores[np.isin(self.results, rows)]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from visdis.model.distinguish import distinctness
 from visdis.types.analysis import QueryAnalysis
 from visdis.types.classifier import Classifier
 from visdis.types.picture import Skipped
@@ -54,6 +55,28 @@ class Result:
         raised = sorted(exact, key=lambda name: -(exact[name] % 1))[: round(sum(share % 1 for share in exact.values()))]
         return {name: int(share) + (name in raised) for name, share in exact.items()}
 
+    def working(self) -> dict[str, Any]:
+        """Return every candidate's θ and outcome, and then φ, ρ and D of the compared ones, in the same order."""
+        evidence, params = self.analysis.evidence, self.request.params
+        queries = [
+            {
+                "query": outcome.query.text,
+                "source": ", ".join(outcome.query.origins),
+                "theta": outcome.query.theta,
+                "compared": index < len(evidence.theta),
+                "status": outcome.status.value,
+                "sense": outcome.sense,
+                "reason": outcome.reason,
+            }
+            for index, outcome in enumerate(self.selection.outcomes)
+        ]
+        return {
+            "queries": queries,
+            "relevance": self.analysis.method.relevance(evidence).tolist(),
+            "rho": evidence.rho.tolist(),
+            "distinctness": distinctness(evidence.rho, params.alpha, params.beta).tolist(),
+        }
+
     def as_json(self) -> dict[str, Any]:
         return {
             "keyword": self.request.keyword,
@@ -75,6 +98,8 @@ class Result:
                 }
                 for sense, bag in zip(self.senses, self.selection.bags, strict=True)
             ],
+            "absent": self.selection.absent,
+            **self.working(),
             "results": [
                 {"file": prediction.picture.hit.file, "sense": prediction.sense} for prediction in self.results
             ],

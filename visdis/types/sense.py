@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from visdis.model.arrays import Box
-from visdis.model.select import QueryDecision
+from visdis.model.matches import QueryStatus
 from visdis.types.correction import Anchor
 from visdis.types.picture import Picture
+from visdis.types.query import QueryOutcome
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Bag:
     id: str  # the same whichever query heads it, and whatever it is named
     name: str
     queries: tuple[str, ...]  # its rows of the D matrix: searched queries, the main one first, then groups of results
-    searched: tuple[str, ...]
+    searched: tuple[str, ...]  # what the source was asked, for the pictures that it holds
     pictures: tuple[Picture, ...]
     anchor: Anchor  # what a correction calls it
     looks: tuple[Look, ...] = ()
@@ -33,10 +34,8 @@ class Bag:
     confidence: float = 1.0  # that it is one thing, that it is not its sibling, and that the keyword means it
     other_names: tuple[str, ...] = ()  # the best first
     sibling: str | None = None  # the sense that it joins first as alpha rises
-
-    @property
-    def aliases(self) -> tuple[str, ...]:
-        return tuple(query for query in self.searched if query != self.name)
+    aliases: tuple[str, ...] = ()  # its other text queries
+    is_users: bool = False  # whether the user gave, made or merged it, so that it stays however few pictures it keeps
 
 
 @dataclass(frozen=True)
@@ -72,6 +71,11 @@ class Member:
     reason: str  # why it was dropped, or that the user kept it
     score: float
     box: Box
+    is_set_aside: bool = False  # the classifier accepts it, but a filter or the user has the last word
+
+    @property
+    def shows_sense(self) -> bool:
+        return self.kept or self.is_set_aside
 
 
 @dataclass(frozen=True)
@@ -93,8 +97,7 @@ class Selection:
     """The senses chosen from an analysis, with the user's corrections applied."""
 
     bags: tuple[Bag, ...]
-    decisions: tuple[QueryDecision, ...]  # in the order of `QueryAnalysis.top`
-    reasons: tuple[str, ...]  # the same in words, such as "synonym of bass guitar"
+    outcomes: tuple[QueryOutcome, ...]  # in the order of `QueryAnalysis.queries`
     placed: Mapping[str, str | None]  # by picture id, the sense that the user put it in, or None if they dropped it
     applied: Mapping[
         int, tuple[str, ...]
@@ -102,6 +105,13 @@ class Selection:
     explanation: str  # one or two plain sentences
     notes: tuple[str, ...] = ()  # on close calls
     unwanted: tuple[tuple[Picture, ...], ...] = ()  # the user's examples of what is no sense, and senses ruled out
+    emptied: frozenset[str] = frozenset()  # the ids of the bags that were selected, but that cleaning left too small
+
+    @property
+    def absent(self) -> list[str]:
+        """The senses that the lexicon gives the keyword and that these results lack."""
+        lacking = (QueryStatus.UNMATCHED, QueryStatus.UNRELATED, QueryStatus.RARE, QueryStatus.EMPTY)
+        return [each.query.text for each in self.outcomes if each.query.in_entry and each.status in lacking]
 
 
 NONE_OF_THESE = "none of these"

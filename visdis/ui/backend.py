@@ -16,6 +16,7 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from visdis.atomic import replacing
+from visdis.environment import paths_in
 from visdis.errors import VisdisError
 from visdis.evaluation.ranges import Analyses
 from visdis.export.names import safe_name
@@ -67,7 +68,7 @@ def own_pipeline() -> Pipeline:
 
 
 def _open(*, own: bool) -> Pipeline:
-    public, roots, layout = access.is_public(), _paths("VISDIS_ROOTS"), st.query_params.get("layout", "")
+    public, roots, layout = access.is_public(), paths_in("VISDIS_ROOTS"), st.query_params.get("layout", "")
     cache = cache_folder()
     if public and any(cache.is_relative_to(root.resolve()) for root in roots):
         raise VisdisError("The cache lies within a folder that visitors may read. The operator must move it.")
@@ -77,10 +78,10 @@ def _open(*, own: bool) -> Pipeline:
         roots=roots if roots or access.is_shared() else None,
         layout=layout if layout in LAYOUTS else "auto",
         use_keys=access.may("keys"),
-        most_unpacked=access.MOST_KEPT // 2 if public else None,
+        max_unpacked_bytes=access.MOST_KEPT // 2 if public else None,
         allow_private=os.environ.get("VISDIS_ALLOW_PRIVATE") == "1",
-        ngram_files=_paths("VISDIS_NGRAMS"),
-        lexicon_files=_paths("VISDIS_LEXICONS"),
+        ngram_files=paths_in("VISDIS_NGRAMS"),
+        lexicon_files=paths_in("VISDIS_LEXICONS"),
         llm_url=os.environ.get("VISDIS_LLM_URL", ""),
         llm_model=os.environ.get("VISDIS_LLM_MODEL", ""),
         own_sources=packs(),
@@ -98,7 +99,7 @@ def packs() -> dict[str, Pack]:
     """The operator's, by their sources' names. A shared app keeps their paths to itself."""
     files = (
         file
-        for path in _paths("VISDIS_PACKS")
+        for path in paths_in("VISDIS_PACKS")
         for file in (sorted(path.glob(f"*{SUFFIX}")) if path.is_dir() else [path])
     )
     opened: dict[str, Pack] = {}
@@ -250,7 +251,3 @@ def _corrections(source: str, keyword: str, stamp: tuple[Path, int], _pipeline: 
 @st.cache_resource(max_entries=64, show_spinner=False)
 def _visitors(source: str, keyword: str, stamp: tuple[Path, int], _store: Store) -> tuple[Correction, ...]:
     return _store.history.corrections(source, keyword)
-
-
-def _paths(variable: str) -> tuple[Path, ...]:
-    return tuple(Path(part) for part in os.environ.get(variable, "").split(os.pathsep) if part)

@@ -1,6 +1,7 @@
 """Saying what one means: a sense by words or examples, "not that", and the filters. They all live in the URL."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import streamlit as st
@@ -43,6 +44,29 @@ def show(view: View) -> None:
             )
 
 
+def show_absent(view: View) -> None:
+    """List the senses that the word has and the results lack, each as a button that searches for it anyway."""
+    added = {each.name for each in definitions(view.request.add)}
+    absent = [name for name in view.result.selection.absent if name not in added]
+    if not absent:
+        return
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="chips-absent"):
+        st.caption("Not in these results:", width="content")
+        for name in absent:
+            st.button(
+                plain(name),
+                f"absent.{name}",
+                help="Search for it anyway",
+                icon=":material/add:",
+                on_click=_add,
+                args=("add", [re.sub(r"[/\\=]", " ", name)]),
+            )
+
+
+def _add(kind: str, texts: Sequence[str]) -> None:
+    url.update(**{kind: list(dict.fromkeys([*st.query_params.get_all(kind), *texts]))})
+
+
 def _ask(kind: str) -> None:
     title, example, verb = _FORMS[kind]
     with st.form(f"define.{kind}", True, border=False):
@@ -69,7 +93,7 @@ def _define(kind: str) -> None:
         name = words.replace("=", " ") or Path(files[0].name).stem.replace("=", " ")
         texts = [f"{name}={backend.linked(str(backend.save_upload(file)))}" for file in files] or [words]
         Request("any", add=tuple(texts))  # so that no link holds what it would refuse
-        url.update(**{kind: list(dict.fromkeys([*st.query_params.get_all(kind), *texts]))})
+        _add(kind, texts)
     except VisdisError as fault:
         st.toast(plain(backend.discreet(str(fault))), icon=":material/warning:")
 

@@ -9,7 +9,7 @@ from typing import Any
 import streamlit as st
 
 from visdis.errors import VisdisError
-from visdis.model.select import QueryStatus
+from visdis.model.matches import QueryStatus
 from visdis.pipeline.corrections.edits import anchored, renaming, splitting
 from visdis.pipeline.steps.select import select
 from visdis.types import LONGEST_TEXT, Bag, Correction, Edit, Hit, Look, Picture, QueryAnalysis, Result
@@ -103,14 +103,14 @@ def edit_sense(view: View, result: Result, bag: Bag) -> None:
 def add_sense(view: View, result: Result) -> None:
     """From a query that was left out."""
     analysis = result.analysis
-    decided = zip(analysis.top, result.selection.decisions, strict=True)
-    settled = {query.text for query, decision in decided if decision.status in (QueryStatus.SENSE, QueryStatus.DROPPED)}
-    queries = {query.text: query for query in analysis.queries if query.text not in settled}
+    settled = (QueryStatus.SENSE, QueryStatus.DROPPED)
+    left_out = [each.query for each in result.selection.outcomes if each.status not in settled]
+    queries = {query.text: query for query in left_out if query.results or query.searches}
 
     def make() -> list[Correction]:
         if (text := st.session_state["forced"]) not in queries:
             raise VisdisError("Choose a query first.")
-        if queries[text].group is None:
+        if not queries[text].is_group:
             return [Correction(Edit.FORCE, text)]
         return [splitting(analysis, text, [text])]
 

@@ -10,6 +10,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from visdis.model.arrays import Floats
+from visdis.model.matches import QueryStatus
 from visdis.types import QueryAnalysis, Sense
 from visdis.ui.text import for_chart
 
@@ -41,9 +42,11 @@ def show_clickable(key: str, markup: str) -> str | None:
 
 
 def show_theta(analysis: QueryAnalysis, most: int = 72) -> None:
-    queries = sorted((query for query in analysis.queries if not query.scarce), key=lambda query: -query.theta)[:most]
+    queries = sorted(
+        (query for query in analysis.queries if query.fault != QueryStatus.FEW), key=lambda query: -query.theta
+    )[:most]
     longest = max((query.theta for query in queries), default=0) or 1
-    show_bars(((q.text, q.theta / longest, str(q.theta), BLUE if q.pictures else FAINT) for q in queries), "vd-columns")
+    show_bars(((q.text, q.theta / longest, str(q.theta), FAINT if q.fault else BLUE) for q in queries), "vd-columns")
 
 
 def score_histogram(sense: Sense, cut: float, colour: str) -> go.Figure:

@@ -1,9 +1,9 @@
 """Discover and match: which candidate queries show up in the keyword's results."""
 
-import numpy as np
 import streamlit as st
 
-from visdis.model.match import FEWEST, matches
+from visdis.model.match import match_by_probes
+from visdis.model.matches import QueryStatus
 from visdis.params import Params
 from visdis.types import QueryAnalysis
 from visdis.ui import controls, figures, gallery
@@ -18,13 +18,20 @@ def show(view: View) -> None:
         st.info("No candidate query was found. Add your own on the Home page, or try another keyword.")
         return
 
-    section(
-        "How well each candidate matches",
-        f"Each candidate's top {count(params.probes, 'picture')} are compared with the keyword's "
-        f"{len(analysis.results)} results. Bars count the matches (θ), and the blue ones go on.",
-        r"\theta(tq) = \sum_{i=1}^{I(tq)} \big|\{x \in I(kw) : \cos(x_i, x) \ge \tau\}\big|",
-        f"θ is 0 if the top pictures are unlike each other. Here τ = {analysis.evidence.threshold:.2f}.",
-    )
+    if analysis.method.match is match_by_probes:
+        section(
+            "How well each candidate matches",
+            f"Each candidate's top {count(params.probes, 'picture')} are compared with the keyword's "
+            f"{len(analysis.results)} results. Bars count the matches (θ), and the blue ones go on.",
+            r"\theta(tq) = \sum_{i=1}^{I(tq)} \big|\{x \in I(kw) : \cos(x_i, x) \ge \tau\}\big|",
+            f"θ is 0 if the top pictures are unlike each other. Here τ = {analysis.corpus.threshold:.2f}.",
+        )
+    else:
+        section(
+            "How well each candidate matches",
+            f"Each result goes to the candidate that fits it best, by its words and by its top "
+            f"{count(params.probes, 'picture')}. Bars count each one's results (θ), and the blue ones go on.",
+        )
     figures.show_theta(analysis)
     if hint := _hint(analysis, params):
         st.info(plain(hint), icon=":material/lightbulb:")
@@ -32,18 +39,14 @@ def show(view: View) -> None:
     section("One query up close", "Its top pictures, and the results that they match.")
     queries = {query.text: query for query in analysis.queries}
     query = queries[controls.choice("Query", "query", list(queries), width=320)]
-    evidence, probes = analysis.evidence, analysis.index.rows(query.probes)
-    matched = matches(evidence.vectors, probes, evidence.results, evidence.threshold)
+    matched = analysis.corpus.sample[analysis.matches[analysis.queries.index(query)].matched]
     left, right = st.columns([2, 3], gap="medium")
     with left:
         st.markdown(f"**Top pictures**, with {query.theta} matches (θ)")
-        counts = zip(probes, matched.sum(axis=1), strict=True)
-        gallery.show((Tile(analysis.index.pictures[row], count(n, "match", "matches")) for row, n in counts), 72)
+        gallery.show(map(Tile, query.probes), 72)
     with right:
-        votes = matched.sum(axis=0)
-        best = evidence.results[np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)]]
-        st.markdown(f"**{count(len(best), 'result')} matched**")
-        gallery.show_paged([Tile(analysis.index.pictures[row]) for row in best], f"matched.{query.text}", 60)
+        st.markdown(f"**{count(len(matched), 'result')} matched**")
+        gallery.show_paged([Tile(analysis.index.pictures[row]) for row in matched], f"matched.{query.text}", 60)
 
     section(
         "All candidates", f"{len(analysis.queries)} of the {analysis.discovered} found were tried, the commonest first."
@@ -54,7 +57,7 @@ def show(view: View) -> None:
                 "Query": q.text,
                 "Came from": ", ".join(q.origins),
                 "Matches (θ)": q.theta,
-                "Goes on": bool(q.pictures),
+                "Goes on": not q.fault,
                 "Pictures": len(q.pictures) or None,
             }
             for q in analysis.queries
@@ -65,15 +68,11 @@ def show(view: View) -> None:
 
 def _hint(analysis: QueryAnalysis, params: Params) -> str:
     """Why a slider may seem to do nothing."""
-    queries = [query for query in analysis.queries if not query.scarce]
-    tried, matching = len(queries), sum(query.theta > 0 for query in queries)
+    queries = [query for query in analysis.queries if query.fault != QueryStatus.FEW]
+    tried = len(queries)
     notes = []
-    if tried <= params.top_n:
-        notes.append(
-            f"Only {count(tried, 'candidate')} with {FEWEST} or more pictures, so N = {params.top_n} cuts none."
-        )
-    elif matching <= params.top_n:
-        notes.append(f"Only {matching} candidates match any result, so a larger N adds none that do.")
+    if all(query.fault != QueryStatus.BEYOND_N for query in queries):
+        notes.append(f"Only {count(len(analysis.top), 'candidate')} can be compared, so N = {params.top_n} cuts none.")
     if short := sum(len(query.probes) < params.probes for query in queries):
         notes.append(f"{short} of {tried} candidates have fewer than I(tq) = {params.probes} pictures to probe with.")
     if len(analysis.results) < params.results:

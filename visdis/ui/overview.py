@@ -93,23 +93,9 @@ def show_senses(result: Result, colour: Colours) -> None:
 
 def own_queries(result: Result) -> Iterator[str]:
     """A sentence on what became of each."""
-    analysis = result.analysis
-    reasons = dict(zip((query.text for query in analysis.top), result.selection.reasons, strict=True))
-    tried = {canonical(query.text): query for query in analysis.queries if query.group is None}
+    reasons = {canonical(each.query.text): each.reason for each in reversed(result.selection.outcomes)}
     for text in result.request.queries:
-        if (query := tried.get(canonical(text))) is None:
-            reason = (
-                "it is the keyword itself"
-                if canonical(text) == canonical(result.request.keyword)
-                else "it was not tried"
-            )
-        elif query.scarce:
-            reason = "the source has too few pictures for it"
-        else:
-            reason = reasons.get(
-                query.text, f"it is not among the {result.request.params.top_n} that match the results best"
-            )
-        yield f"Your query “{text}”: {reason}."
+        yield f"Your query “{text}”: {reasons.get(canonical(text), 'it was not tried')}."
 
 
 def lay_out(analysis: QueryAnalysis) -> list[int]:
@@ -117,7 +103,7 @@ def lay_out(analysis: QueryAnalysis) -> list[int]:
     from scipy.optimize import linear_sum_assignment
     from scipy.spatial.distance import cdist
 
-    points = _flatten(analysis.evidence.vectors[[analysis.index.row[p.id] for p in analysis.results[:_MAPPED]]])
+    points = _flatten(analysis.corpus.visual[[analysis.index.row[p.id] for p in analysis.results[:_MAPPED]]])
     rows = math.ceil(1.6 * len(points) / _MAP_COLUMNS)
     cells = np.array([(x, y) for y in range(rows) for x in range(_MAP_COLUMNS)])
     spread = (points - points.min(axis=0)) / np.ptp(points, axis=0).clip(1e-9) * cells.max(axis=0)

@@ -6,7 +6,7 @@ import streamlit as st
 
 from visdis.images.palette import GREY
 from visdis.model.distinguish import chi
-from visdis.model.select import QueryStatus
+from visdis.model.matches import QueryStatus
 from visdis.ui import distinctness, figures, gallery, url
 from visdis.ui.colouring import colours_of
 from visdis.ui.gallery import Tile, name_line
@@ -29,8 +29,8 @@ def show_margins(view: View) -> None:
         r"D_{mn} = \chi(\rho_{mn}) = 1 - e^{-\beta(\rho_{mn} - \alpha)}",
         "ρ says how surely two queries show different things.",
     )
-    # All pairs across one fork of the tree are one call, which the pair of the best-matching queries stands for.
-    barred = {at for at, each in enumerate(view.selection.decisions) if each.status not in _CONTENDING}
+    # All pairs across one fork of the dendrogram are one call, which the best-matching pair stands for.
+    barred = {at for at, each in enumerate(view.selection.outcomes) if each.status not in _CONTENDING}
     calls = {rho[pair]: pair for pair in reversed(pairs) if barred.isdisjoint(pair)}
     closest = [calls[value] for value in sorted(calls, key=lambda value: abs(value - params.alpha))[:_CLOSEST]]
     rows = [
@@ -47,7 +47,6 @@ def show_matrix(view: View) -> None:
         return
     colour = colours_of(view.subject, selection.bags)
     homes = {query: colour[bag.name] for bag in selection.bags for query in bag.queries}
-    fates = list(zip(analysis.top, selection.decisions, selection.reasons, strict=True))
     places = {query.text: place for place, query in enumerate(analysis.top)}
     pair = [places[text] for text in st.query_params.get_all("pair") if text in places]
     m, n = pair if len(pair) == 2 else (0, 1)
@@ -69,10 +68,12 @@ def show_matrix(view: View) -> None:
     )
     section("One pair up close", f"These two are told apart with ρ = {rho:.3f}, which is {relation}.")
     gallery.show_rows(
-        name_line(query.text, homes.get(query.text, GREY)) + gallery.grid(map(Tile, query.pictures[:10]), 60, "vd-line")
+        name_line(query.text, homes.get(query.text, GREY))
+        + gallery.grid(map(Tile, (query.pictures or query.probes)[:10]), 60, "vd-line")
         for query in (analysis.top[m], analysis.top[n])
     )
 
     section("What became of each query")
-    fates.sort(key=lambda fate: list(QueryStatus).index(fate[1].status))
-    gallery.show_rows((name_line(query.text, homes.get(query.text, GREY), why) for query, _, why in fates), "400px")
+    outcomes = sorted(selection.outcomes[: len(analysis.top)], key=lambda each: list(QueryStatus).index(each.status))
+    lines = (name_line(each.query.text, homes.get(each.query.text, GREY), each.reason) for each in outcomes)
+    gallery.show_rows(lines, "400px")

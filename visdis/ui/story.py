@@ -7,7 +7,7 @@ from itertools import chain, zip_longest
 import streamlit as st
 
 from visdis.evaluation.accuracy import ACA, Accuracy, assess
-from visdis.model.select import QueryStatus
+from visdis.model.matches import QueryStatus
 from visdis.types import NONE_OF_THESE
 from visdis.ui import classifying, figures, gallery, overlays, overview
 from visdis.ui.gallery import Tile, name_line
@@ -16,10 +16,8 @@ from visdis.ui.text import count, listed
 from visdis.ui.view import View
 
 _LEFT_OUT = {
-    QueryStatus.SCATTERED: "pictures unlike each other",
-    QueryStatus.MIXED: "a mix of things",
-    QueryStatus.UNRELATED: "another thing",
-    QueryStatus.FEW: "too few pictures",
+    QueryStatus.EMPTY: "too few clean pictures",
+    QueryStatus.UNSELECTED: "adds nothing new",
     QueryStatus.DROPPED: "dropped by hand",
 }
 
@@ -61,9 +59,8 @@ def senses(view: View) -> None:
 
 def reasons(view: View) -> None:
     analysis, selection, colour = view.result.analysis, view.result.selection, view.colours
-    homes = {query for bag in selection.bags for query in bag.queries}
-    left = [(q, d) for q, d in zip(analysis.top, selection.decisions, strict=True) if q.text not in homes]
-    groups = sum(query.group is not None for query in analysis.top)
+    left = [each for each in selection.outcomes[: len(analysis.top)] if each.sense is None]
+    groups = sum(query.is_group for query in analysis.top)
     searches = len(analysis.top) - groups
     compared = [count(searches, "narrower search", "narrower searches")] * bool(searches)
     compared += [count(groups, "group") + " of look-alike results"] * bool(groups)
@@ -79,12 +76,12 @@ def reasons(view: View) -> None:
                 for bag in selection.bags[:5]
             ),
         )
-    kinds = {decision.status: (query, decision) for query, decision in reversed(left)}
+    kinds = {outcome.status: outcome.query for outcome in reversed(left)}
     with failed:
         gallery.show_rows(
-            name_line(query.text, colour[None], "left out: " + _LEFT_OUT.get(decision.status, "rare in the results"))
-            + gallery.grid(map(Tile, query.pictures[:5]), 56, "vd-line")
-            for query, decision in [*kinds.values()][:3]
+            name_line(query.text, colour[None], "left out: " + _LEFT_OUT.get(status, "rare in the results"))
+            + gallery.grid(map(Tile, (query.pictures or query.probes)[:5]), 56, "vd-line")
+            for status, query in [*kinds.items()][:3]
         )
 
 

@@ -14,7 +14,7 @@ from visdis.pipeline.steps.select import select
 from visdis.pipeline.workspace import cost_notice, make_request, most_calls, starting_params
 from visdis.progress import Progress
 from visdis.sources.base import PictureSource
-from visdis.sources.files.collection import time_to_see
+from visdis.sources.files.collection import embedding_time_notice
 from visdis.types import Edit, QueryAnalysis, Request, Result, Selection
 from visdis.ui import backend, work
 from visdis.ui.colouring import colours_of
@@ -146,7 +146,9 @@ class View(Stages):
             context = self.pipeline.context(self.request)
             unseen = context.reading.unseen if context.searcher.is_new else 0
         if unseen:
-            st.info(plain(f"Read as {context.reading.summary}. {time_to_see(unseen)}"), icon=":material/schedule:")
+            st.info(
+                plain(f"Read as {context.reading.summary}. {embedding_time_notice(unseen)}"), icon=":material/schedule:"
+            )
             st.button("Go ahead", type="primary", on_click=st.session_state.__setitem__, args=(key, True))
             st.stop()
 

@@ -23,7 +23,7 @@ def options(tmp_path):
     def by_name(query, hits):
         return [hit for hit in hits if query in hit.file]
 
-    return SourceOptions(tmp_path / "unpacked", rank_by_looks=by_name)
+    return SourceOptions(tmp_path / "unpacked", rank_by_embedding=by_name)
 
 
 def test_ranked_table(tmp_path, options):

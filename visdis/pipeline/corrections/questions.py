@@ -25,13 +25,13 @@ def least_sure(result: Result) -> list[Prediction]:
 
 def likes_of(result: Result, dropped: Collection[str]) -> list[Member]:
     """The kept pictures that look more like a dropped one than like their own sense, the likest first."""
-    index, evidence = result.analysis.index, result.analysis.evidence
+    index, corpus = result.analysis.index, result.analysis.corpus
     if not (rows := [index.row[id] for id in dropped if id in index.row]):
         return []
-    closeness, leads = (evidence.vectors @ evidence.vectors[rows].T).max(axis=1), dict[Member, float]()
+    closeness, leads = (corpus.visual @ corpus.visual[rows].T).max(axis=1), dict[Member, float]()
     for sense in result.senses:
         if kept := [member for member in sense.kept if member.picture.id in index.row]:
-            own = affinity(evidence.vectors, index.rows(member.picture for member in kept))
-            lead = closeness - np.maximum(own, evidence.threshold)
+            own = affinity(corpus.visual, index.rows(member.picture for member in kept))
+            lead = closeness - np.maximum(own, corpus.threshold)
             leads |= {m: lead[index.row[m.picture.id]] for m in kept if m.picture.id not in result.selection.placed}
     return sorted((member for member in leads if leads[member] > 0), key=lambda member: -leads[member])

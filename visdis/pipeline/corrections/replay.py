@@ -7,6 +7,7 @@ whatever the sliders say, and a correction whose sense is absent waits until it 
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
@@ -30,12 +31,7 @@ class Draft:
 
 def anchor_of(analysis: QueryAnalysis, queries: Collection[str], among: Iterable[str]) -> Anchor:
     """For a sense or a look, given by its queries. `among` are those of all senses."""
-    found = (
-        picture
-        for query in analysis.top
-        if query.text in queries and query.group is not None and not query.gathered
-        for picture in query.pictures
-    )
+    found = chain(*(query.results for query in analysis.top if query.text in queries and not query.gathered))
     others = (query for query in among if query not in queries)
     return Anchor(tuple(queries), tuple(picture.id[:_ID_LENGTH] for picture in found), tuple(others))
 
@@ -105,16 +101,15 @@ class Replay:
         return [some[0] for some in members]
 
     def _own(self, anchor: Anchor) -> list[int]:
-        """The queries that were the anchor's. A group of results is also known by most of its pictures."""
+        """The queries that were the anchor's. A query is also known by most of its results, whatever its name."""
         pictures = set(anchor.pictures)
         return [
             place
             for place, query in enumerate(self._analysis.top)
             if query.text in anchor.queries
             or (
-                query.group is not None
-                and not query.gathered
-                and 2 * sum(p.id[:_ID_LENGTH] in pictures for p in query.pictures) > len(query.pictures)
+                not query.gathered
+                and 2 * sum(p.id[:_ID_LENGTH] in pictures for p in query.results) > len(query.results)
             )
         ]
 
@@ -150,10 +145,13 @@ class Replay:
 
     def _define(self, place: int) -> Draft:
         """The sense of a group of the user's. It takes in each query of which it has gathered most pictures."""
-        query, bags = self._analysis.top[place], self._analysis.evidence.bags
+        query = self._analysis.top[place]
+        bags = [self._analysis.index.rows(each.pictures) for each in self._analysis.top]
         self._homes |= {picture.id: place for picture in query.examples}
         present = (other for draft in self.drafts for other in draft.queries if other not in self._made)
-        return self._make([place, *(q for q in present if np.isin(bags[q], bags[place]).mean() > 0.5)], query.text)
+        return self._make(
+            [place, *(q for q in present if 2 * np.isin(bags[q], bags[place]).sum() > len(bags[q]))], query.text
+        )
 
     def _make(self, queries: list[int], called: str) -> Draft:
         self._made |= dict.fromkeys(queries, called)

@@ -10,7 +10,8 @@ from visdis.model import dmil, localise, unwanted
 from visdis.model.arrays import Arrays, Floats
 from visdis.model.clean import describe
 from visdis.model.localise import WHOLE
-from visdis.model.names import plain_nouns
+from visdis.model.matches import MIN_RESULTS_PER_SENSE
+from visdis.model.nouns import plain_nouns
 from visdis.params import Params
 from visdis.pipeline.steps.examples import Examples
 from visdis.pipeline.steps.localise import read_stored
@@ -19,7 +20,7 @@ from visdis.pipeline.support.copies import best_of_copies
 from visdis.pipeline.support.features import FeatureStore
 from visdis.pipeline.support.loader import PictureLoader
 from visdis.pipeline.support.memo import remembered, step_key
-from visdis.types import Bag, Classifier, Index, Member, Picture, Prediction, QueryAnalysis, Sense
+from visdis.types import Bag, Classifier, Index, Member, Picture, Prediction, QueryAnalysis, Result, Sense
 
 KEPT_BY_USER = "you kept it"
 DROPPED_BY_USER = "you dropped it"
@@ -93,9 +94,7 @@ def describe_classes(examples: Examples, ruled_out: Sequence[Sequence[Picture]],
     described = describe(examples.vectors, vectors, examples.classes, examples.exemplars, phrases)
     if ruled_out:
         given = [spread(analysis.index.rows(some)) for some in ruled_out]
-        things = [
-            meanings.of(analysis.index.ids(rows)) if meanings else analysis.evidence.vectors[rows] for rows in given
-        ]
+        things = [meanings.of(analysis.index.ids(rows)) if meanings else analysis.corpus.visual[rows] for rows in given]
         own = examples.vectors if vectors is None else vectors
         described["separators"] = unwanted.learn(things, [own[places] for places in examples.exemplars])
     return described | (meanings.words if meanings else {})
@@ -129,7 +128,8 @@ def clean(
             if not fault:
                 kept[at] = best.get(at, picture)
             reason = fault or (KEPT_BY_USER if at in chosen else "")
-            member = Member(picture, not fault, reason, prediction.scores[place], prediction.box or WHOLE)
+            is_set_aside = prediction.sense == bag.name and bool(prediction.barred or at in chosen)
+            member = Member(picture, not fault, reason, prediction.scores[place], prediction.box or WHOLE, is_set_aside)
             if member.kept and kept[at].id != picture.id:  # a better copy takes its place
                 better = kept[at]
                 members.append(replace(member, picture=better, box=predictions[better.id].box or WHOLE))
@@ -141,6 +141,21 @@ def clean(
         members.sort(key=lambda member: -member.score)
         senses.append(Sense(bag.id, bag.name, bag.aliases, tuple(members)))
     return tuple(senses)
+
+
+def weakest_bags(result: Result) -> frozenset[str]:
+    """Return the ids of the smaller half of the bags that keep too few pictures to be a sense.
+
+    Synonyms share one sense's pictures out, so the larger half may have enough once the others have gone. Pictures
+    that the user or a filter took out still count, as they do show the sense.
+    """
+    sizes = {}
+    for bag, sense in zip(result.selection.bags, result.senses, strict=True):
+        kept = sum(member.shows_sense for member in sense.members)
+        if kept < MIN_RESULTS_PER_SENSE and not bag.is_users:
+            sizes[bag.id] = kept, len(bag.pictures)
+    smallest_first = sorted(sizes, key=sizes.__getitem__)
+    return frozenset(smallest_first[: (len(sizes) + 1) // 2])
 
 
 def _duplicate_of(picture: Picture) -> str:

@@ -1,7 +1,7 @@
 """Collect more: page further through each sense's queries, and keep what the classifier accepts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from visdis.pipeline.corrections.edits import correct_pictures, unique
@@ -24,7 +24,7 @@ class Collector:
     loader: PictureLoader
     features: FeatureStore
     result: Result
-    predictions: dict[str, Prediction]  # by picture id, which grows with the senses
+    predictions: dict[str, Prediction] = field(default_factory=dict)  # by picture id, which grows with the senses
 
     def collect(self) -> Result:
         """The result with each sense grown until it keeps enough, or with a note that its source ran dry first."""
@@ -35,10 +35,7 @@ class Collector:
         while True:
             senses = self._sift(bags)
             short = {i: goal - len(sense.kept) for i, sense in enumerate(senses) if len(sense.kept) < goal}
-            # A group of results has no query but the keyword.
-            queries = {
-                i: {*searches[i], *[request.keyword] * (bags[i].queries != bags[i].searched)} - dry for i in short
-            }
+            queries = {i: {*searches[i], *self._keyword_if_in_results(bags[i])} - dry for i in short}
             if self.loader.missing():  # the source may not be dry, and paging on would only pile up failures
                 return self._grown(senses)
             if not any(queries.values()):
@@ -64,8 +61,13 @@ class Collector:
         return self._grown(self._sift([replace(bag, pictures=unique(chain(bag.pictures, *rest[bag]))) for bag in rest]))
 
     def _searches(self, bag: Bag) -> list[str]:
-        added = (query.searches for query in self.result.analysis.top if query.text in bag.queries)
+        added = (query.searches for query in self.result.analysis.top if query.gathered and query.text in bag.queries)
         return [*bag.searched, *chain(*added)]
+
+    def _keyword_if_in_results(self, bag: Bag) -> list[str]:
+        """Return the keyword as one more query, if the bag takes pictures from its results."""
+        takes_results = any(query.results for query in self.result.analysis.top if query.text in bag.queries)
+        return [self.result.request.keyword] if takes_results else []
 
     def _sift(self, bags: Sequence[Bag]) -> tuple[Sense, ...]:
         result, placed = self.result, self.result.selection.placed

@@ -11,13 +11,14 @@ import numpy as np
 from visdis.errors import VisdisError
 from visdis.model.arrays import Rows
 from visdis.model.gather import Seed, gather, seed_of
+from visdis.model.matches import Match, no_rows
 from visdis.model.similarity import affinity
+from visdis.model.svm import rho_matrix
 from visdis.model.weights import fitted
 from visdis.packs.runs import LOCATION
 from visdis.pipeline.corrections.edits import unique
 from visdis.pipeline.steps.evaluate import without_labelled
-from visdis.pipeline.steps.groups import pictures_of
-from visdis.pipeline.steps.meaning import see_the_doubtful, spread
+from visdis.pipeline.steps.meaning import embed_uncertain_pictures, spread
 from visdis.pipeline.support.features import FeatureStore
 from visdis.pipeline.support.loader import PictureLoader
 from visdis.pipeline.support.search import Searcher
@@ -47,11 +48,15 @@ class Definitions(NamedTuple):
     added: Sequence[Defined] = ()
     unwanted: tuple[tuple[Picture, ...], ...] = ()  # the examples of each thing that is ruled out
 
+    @property
+    def pictures(self) -> list[Picture]:
+        return list(chain(*self.unwanted, *(each.examples + each.searched for each in self.added)))
+
 
 def searches_of(keyword: str, definition: Definition) -> tuple[str, ...]:
     """What the source is asked. Examples have only their name to go by, which may need the keyword."""
     name = definition.name
-    return definition.words or (name if keyword in name.lower() else f"{name} {keyword}",)
+    return tuple(map(as_prompt, definition.words)) or (name if keyword in name.lower() else f"{name} {keyword}",)
 
 
 def example_hits(request: Request, searcher: Searcher, options: SourceOptions) -> dict[str, list[Hit]]:
@@ -94,6 +99,42 @@ def read_definitions(
     return Definitions(added, tuple(given[each] for each in definitions(request.not_) if each.paths))
 
 
+def with_definitions(
+    request: Request, features: FeatureStore, analysis: QueryAnalysis, definitions: Definitions
+) -> QueryAnalysis:
+    """Return an analysis in which the user's senses have rows of ρ too. The other rows stay as they are."""
+    pool = (*analysis.results, *chain(*(query.found for query in analysis.top)))
+    defined = [*definitions.added, *chosen(request, pool)]
+    analysis = replace(analysis, unwanted=definitions.unwanted)
+    analysis, seeds = with_their_meanings(features, analysis, defined, request.not_)
+    new = list(as_queries(analysis, dict(zip(defined, seeds, strict=True))))
+    lacking = [each.name for each in defined if each.name and all(query.added != each.name for query in new)]
+    notes = (f"No picture shows “{name}”, so it was not added. Try other words, or examples." for name in lacking)
+    analysis = replace(analysis, warnings=(*analysis.warnings, *notes))
+    if not new:
+        return analysis
+    count, top, evidence = len(analysis.top), (*analysis.top, *new), analysis.evidence
+    rho = rho_matrix(
+        analysis.corpus.visual, [analysis.index.rows(query.pictures) for query in top], request.params.seed
+    )
+    rho[:count, :count] = evidence.rho
+    padding = (0, len(new))
+    evidence = replace(
+        evidence,
+        theta=np.pad(evidence.theta, padding),
+        rho=rho,
+        found_shares=np.pad(evidence.found_shares, padding),
+    )
+    sample = analysis.corpus.sample
+    positions = (np.flatnonzero(np.isin(sample, analysis.index.rows(query.results))) for query in new)
+    matches = (
+        *analysis.matches[:count],
+        *(Match(None, 0, no_rows(), some) for some in positions),
+        *analysis.matches[count:],
+    )
+    return replace(analysis, queries=(*top, *analysis.queries[count:]), matches=matches, evidence=evidence)
+
+
 def chosen(request: Request, pool: Sequence[Picture]) -> list[Defined]:
     """The senses that the user made of some of the pictures at hand."""
     ids: dict[str, set[str]] = {}
@@ -108,8 +149,8 @@ def with_their_meanings(
 ) -> tuple[QueryAnalysis, list[Seed]]:
     """Shows the image-text model what the definitions need, and returns what each starts from."""
     if any(each.words for each in defined):  # what they describe is likely among the results that fit no sense
-        analysis = see_the_doubtful(features, analysis)
-    index, vectors, meanings = analysis.index, analysis.evidence.vectors, analysis.meanings
+        analysis = embed_uncertain_pictures(features, analysis)
+    index, vectors, meanings = analysis.index, analysis.corpus.visual, analysis.meanings
     if not meanings:
         return analysis, [Seed(rows, rows, rows[:0]) for rows in (index.rows(each.examples) for each in defined)]
     meanings, ids = replace(meanings, pictures=dict(meanings.pictures)), [picture.id for picture in index.pictures]
@@ -141,14 +182,15 @@ def with_their_meanings(
 
 def as_queries(analysis: QueryAnalysis, defined: Mapping[Defined, Seed]) -> Iterator[Query]:
     """Each with all the pictures that are more like it than like anything else in the results."""
-    index, evidence = analysis.index, analysis.evidence
+    index, corpus = analysis.index, analysis.corpus
     if not (defined := {each: seed for each, seed in defined.items() if len(seed.rows)}):
         return
-    leaves = [np.intersect1d(leaf.rows, analysis.exemplars) for leaf in (evidence.tree.leaves if evidence.tree else ())]
-    leaves += map(index.rows, analysis.unwanted)
-    pictures = pictures_of(index, evidence.vectors, analysis.results, analysis.meanings)
-    places = gather(pictures, list(defined.values()), leaves, fitted())
-    at_hand = (*analysis.results, *(picture for place in evidence.homes for picture in analysis.top[place].pictures))
+    rivals = [match.won for match in analysis.matches[: len(analysis.top)] if len(match.won)]
+    rivals += map(index.rows, analysis.unwanted)
+    if analysis.meanings:
+        corpus = replace(corpus, semantic=analysis.meanings.of([picture.id for picture in index.pictures]))
+    places = gather(corpus, list(defined.values()), rivals, fitted())
+    at_hand = (*analysis.results, *chain(*(query.found for query in analysis.top)))
     for place, each in enumerate(defined):
         like = (p for p in (*each.searched, *at_hand) if places[index.row[p.id]] == place)
         if kept := without_labelled(unique((*each.examples, *like)), analysis.labels, index):
@@ -157,8 +199,8 @@ def as_queries(analysis: QueryAnalysis, defined: Mapping[Defined, Seed]) -> Iter
                 ("you",),
                 0,
                 (),
-                kept,
-                group=-1,
+                results=kept,
+                is_group=True,
                 gathered=True,
                 added=each.name,
                 searches=each.searches,

@@ -1,36 +1,45 @@
 """Discover: the keyword's own results, and the candidate queries that may name its senses."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from visdis.model.discover import fuse
 from visdis.params import Params
-from visdis.pipeline.support.search import Searcher
+from visdis.pipeline.support.search import Answer, Searcher
 from visdis.sources.base import QuerySource
 from visdis.sources.queries.mining import canonical
+from visdis.sources.queries.vocabulary import as_prompt
+from visdis.store.searches import Failure
 from visdis.types import Candidate, Hit, Request
 
 OWN = "your own"
+_RANK_DAMPING = 10  # for rank fusion. The usual 60 suits lists of a thousand, and these hold dozens
 
 
 class Discovery(NamedTuple):
     results: list[Hit]
-    candidates: list[Candidate]  # those to try, the user's own first
+    candidates: list[Candidate]  # those to try: the user's own, the lexicon's, and then the commonest others
     found: int  # candidates before the cap
     warnings: list[str]
     missing: list[str]  # what a passing fault kept back
 
 
-def discover(request: Request, searcher: Searcher, sources: Sequence[QuerySource]) -> Discovery:
-    params, results = request.params, searcher.results(request.params.results)
+def discover(request: Request, searcher: Searcher, sources: Sequence[QuerySource], entry: Answer) -> Discovery:
+    """Search for the keyword, and ask every source for candidates. `entry` is the keyword's entry in the lexicon."""
+    params = request.params
+    results = searcher.results(params.results)
     lists, failures = ([], []) if request.senses else searcher.discover(sources, results)
-    found = _candidates(request, merge(request.keyword, lists))
-    warnings, missing = ([failure.message for failure in failures if failure.passing == kind] for kind in (False, True))
+    if isinstance(entry, Failure):
+        failures, entry = [entry, *failures], []
+    found = _with_users_own(request, with_entry(entry, merge(request.keyword, lists)))
+    candidates = found[: max(params.candidates, len(request.senses), len(request.queries))]
+
+    warnings = [failure.message for failure in failures if not failure.passing]
+    missing = [failure.message for failure in failures if failure.passing]
     if not searcher.source.live and searcher.has_more(request.keyword, params.results):
         warnings.append(f"Only the first {params.results} results were looked at. Raise --results to see more.")
-    candidates = found[: max(params.candidates, len(request.senses), len(request.queries))]
     if not results and (results := _stand_in(searcher, candidates, params)):
         warnings.append(f"The source has no results for “{request.keyword}” itself, so its queries' pictures stand in.")
     if packed := searcher.source.packed(request.keyword):
@@ -38,12 +47,17 @@ def discover(request: Request, searcher: Searcher, sources: Sequence[QuerySource
     return Discovery(results, candidates, len(found), warnings, missing)
 
 
+def search_text(candidate: Candidate) -> str:
+    """Return what a source is asked for a candidate. A glossed name such as "Rock (actor)" loses its brackets."""
+    return as_prompt(candidate.query) if candidate.glosses else candidate.query
+
+
 def merge(keyword: str, lists: Sequence[Sequence[Candidate]]) -> list[Candidate]:
     """Return one ranked list, in which a query's first spelling has the origins and the glosses of all its variants.
 
     The keyword itself is left out unless it has a gloss, as the only sense of a lexicon entry does. Counts of
-    different origins cannot be compared, so a count becomes a score from the query's ranks. A single list keeps its
-    order and its counts.
+    different origins cannot be compared, so a count becomes a score by reciprocal rank fusion (Cormack, Clarke and
+    Büttcher, 2009). A single list keeps its order and its counts.
     """
     left_out = {canonical(keyword), ""}
 
@@ -54,26 +68,52 @@ def merge(keyword: str, lists: Sequence[Sequence[Candidate]]) -> list[Candidate]
     merged: dict[str, Candidate] = {}
     for candidate in chain(*lists):
         form = canonical(candidate.query)
-        first = merged.get(form, candidate)
-        origins = tuple(dict.fromkeys(first.origins + candidate.origins))
-        glosses = tuple(dict.fromkeys(first.glosses + candidate.glosses))
-        merged[form] = replace(first, origins=origins, glosses=glosses)
+        merged[form] = _joined(merged.get(form, candidate), candidate)
     if len(lists) == 1:
         return list(merged.values())
-    scores = fuse((canonical(candidate.query) for candidate in candidates) for candidates in lists)
-    return [replace(merged[form], count=score) for form, score in scores.most_common()]
+    scores: defaultdict[str, float] = defaultdict(float)
+    for candidates in lists:
+        forms = dict.fromkeys(canonical(candidate.query) for candidate in candidates)
+        for rank, form in enumerate(forms, start=1):
+            scores[form] += 1 / (_RANK_DAMPING + rank)
+    return [replace(merged[form], count=scores[form]) for form in sorted(scores, key=lambda form: -scores[form])]
 
 
-def _candidates(request: Request, offered: Sequence[Candidate]) -> list[Candidate]:
-    """The user's own first."""
+def with_entry(entry: Sequence[Candidate], others: Sequence[Candidate]) -> list[Candidate]:
+    """Return the senses of a lexicon entry, and then the other candidates.
+
+    A sense that another source proposes too takes that source's spelling, as a table of results knows no other.
+    """
+    by_form = {canonical(candidate.query): candidate for candidate in others}
+    senses = []
+    for rank, sense in enumerate(entry, start=1):
+        twin = by_form.pop(canonical(sense.query), sense)
+        senses.append(replace(_joined(sense, twin), query=twin.query, entry_rank=rank))
+    return [*senses, *by_form.values()]
+
+
+def _joined(first: Candidate, second: Candidate) -> Candidate:
+    origins = tuple(dict.fromkeys(first.origins + second.origins))
+    glosses = tuple(dict.fromkeys(first.glosses + second.glosses))
+    return replace(first, origins=origins, glosses=glosses)
+
+
+def _with_users_own(request: Request, offered: Sequence[Candidate]) -> list[Candidate]:
+    """Return the user's own candidates and then the others, or just the senses if those are given."""
     if request.senses:
         return [Candidate(query, 0, (OWN,)) for query in request.senses]
-    found = {canonical(candidate.query): candidate for candidate in offered}
     own = {canonical(query): Candidate(query, 0, (OWN,)) for query in (*request.queries, *request.forced)}
-    return [found.pop(form, candidate) for form, candidate in own.items()] + list(found.values())
+    others = []
+    for candidate in offered:
+        if canonical(candidate.query) in own:
+            own[canonical(candidate.query)] = candidate
+        else:
+            others.append(candidate)
+    return [*own.values(), *others]
 
 
 def _stand_in(searcher: Searcher, candidates: Sequence[Candidate], params: Params) -> list[Hit]:
-    """For a source with queries but no results for the keyword itself: the queries' hits, taking turns."""
-    found = searcher.search([candidate.query for candidate in candidates], params.pictures)
-    return list(dict.fromkeys(hit for turn in zip_longest(*found.values()) for hit in turn if hit))[: params.results]
+    """Return the queries' hits, taking turns, for a source that has no results for the keyword itself."""
+    found = searcher.search(list(map(search_text, candidates)), params.pictures)
+    in_turns = chain.from_iterable(zip_longest(*found.values()))
+    return list(dict.fromkeys(filter(None, in_turns)))[: params.results]

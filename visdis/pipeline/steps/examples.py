@@ -54,15 +54,15 @@ class Examples:
 
     @property
     def vectors(self) -> Floats:
-        return self.analysis.evidence.vectors[self.rows]
+        return self.analysis.corpus.visual[self.rows]
 
     @property
     def exemplars(self) -> list[Rows]:
-        """For each class, its surest places in `rows`: those on the tree, those given, and its central half."""
-        on_tree, vectors, found = np.isin(self.rows, np.r_[self.analysis.exemplars, self.given]), self.vectors, []
+        """For each class, its surest places in `rows`: those that a query won, those given, and its central half."""
+        is_sure, vectors, found = np.isin(self.rows, np.r_[self.analysis.exemplars, self.given]), self.vectors, []
         for places in self.classes:
             cosines = centre(vectors[places])[1]
-            found.append(np.union1d(places[on_tree[places]], spread(places[cosines >= np.median(cosines)])))
+            found.append(np.union1d(places[is_sure[places]], spread(places[cosines >= np.median(cosines)])))
         return found
 
     def key(self, step: str, *inputs: Any) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from visdis.errors import BadPicture, NotStored
 from visdis.images.decode import shorter_side
-from visdis.model.names import other_media
+from visdis.model.nouns import other_media
 from visdis.pipeline.support.features import FeatureStore
 from visdis.pipeline.support.loader import PictureLoader
 from visdis.types import Hit, Picture, Prediction, Request

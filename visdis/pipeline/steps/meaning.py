@@ -1,66 +1,123 @@
-"""Shows the image-text model a bounded number of a keyword's pictures."""
+"""Embeds the candidates' texts and a bounded number of a keyword's pictures with SigLIP."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from weakref import WeakValueDictionary
 
 import numpy as np
 
-from visdis.model import clean
-from visdis.model.arrays import Floats, Rows
+from visdis.model.arrays import Floats, Mask, Rows
+from visdis.model.corpus import Corpus
+from visdis.model.phrases import Phrases
 from visdis.model.similarity import affinity, unit
-from visdis.model.weights import fitted
 from visdis.pipeline.support.features import FeatureStore
-from visdis.sources.queries.vocabulary import mentions
-from visdis.types import Index, Meanings, Picture, Query, QueryAnalysis
+from visdis.sources.queries.mining import canonical
+from visdis.sources.queries.vocabulary import as_prompt, mentions
+from visdis.types import Candidate, Index, Meanings, Picture, QueryAnalysis
 
-# The model costs three times the default backbone a picture, so these keep it under a fifth of a run at full scale.
-_MOST_RESULTS, _MOST_PICTURES = 200, 260
-_SURELY = 2.0  # log odds, or about nine in ten. A borrowed phrase counts as much as a caption's
+# SigLIP costs three times the default backbone a picture, so these keep it under a fifth of a run at full scale.
+MAX_SAMPLED_RESULTS = 200
+_MAX_EMBEDDED_PICTURES = 260
 # The app holds an analysis for each N and I(tq). They have the same scores, which are most of their size.
-_scores: WeakValueDictionary[Hashable, Floats] = WeakValueDictionary()
+_shared_scores: WeakValueDictionary[Hashable, Floats] = WeakValueDictionary()
 
 
-def spread(rows: Rows, most: int = _MOST_RESULTS) -> Rows:
-    """From all over the ranking. Which ones does not depend on any slider."""
+def spread(rows: Rows, most: int = MAX_SAMPLED_RESULTS) -> Rows:
+    """Return up to `most` rows from all over a ranking. Which ones depends on no slider."""
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).round().astype(int)]
 
 
-def read_meanings(
-    features: FeatureStore,
-    keyword: str,
-    index: Index,
-    vectors: Floats,
-    results: Sequence[Picture],
-    queries: Sequence[Query],
-) -> Meanings:
-    """A result whose caption says nothing borrows the text of the query whose top pictures it surely belongs with."""
-    rows = spread(index.rows(results))
-    pictures = features.meanings(index.ids(rows))
-    phrases = features.vocabulary(keyword, (query.text for query in queries if not query.scarce))
-    captions, own = [index.pictures[row].hit.title for row in rows], phrases.texts[: len(phrases.own)]
-    said = mentions(captions, phrases)
-    captioned = unit(said[:, said.any(axis=0)].astype(np.float32))
-    if searched := [query for query in queries if query.theta and query.text in own]:
-        probes = [index.rows(query.probes) for query in searched]
-        odds = clean.log_odds(clean.describe(vectors, None, probes, probes, None), vectors[rows], None, fitted())
-        silent = np.array([own[0] not in caption.lower() for caption in captions]) | (len(set(captions)) == 1)
-        borrowed = (odds > _SURELY) & (odds == odds.max(axis=1, keepdims=True)) & silent[:, None]
-        said[:, [own.index(query.text) for query in searched]] |= borrowed
-    seen = np.stack([pictures[id] for id in index.ids(rows)])
-    if (scores := _scores.get(key := (seen.tobytes(), phrases.own.tobytes(), np.packbits(said).tobytes()))) is None:
-        scores = _scores[key] = phrases.scores(seen, said)
-    return Meanings(phrases, pictures, rows, scores, captioned)
+@dataclass(frozen=True, eq=False)
+class TextEvidence:
+    """What SigLIP and the captions say about a sample of the results. It does not depend on any query's pictures."""
+
+    meanings: Meanings
+    sample: Sequence[Picture]
+    phrase_scores: Floats  # (sample, phrases)
+    caption_terms: Floats  # (sample, terms)
+    embeddings: Mapping[str, Floats]  # by candidate, (1 + glosses, e)
+    mentions: Mapping[str, Mask]  # by candidate, (sample,)
+
+    def added_to(self, corpus: Corpus, index: Index) -> Corpus:
+        """Return a corpus with SigLIP's part filled in."""
+        return replace(
+            corpus,
+            sample=np.array([index.row[picture.id] for picture in self.sample], np.intp),
+            semantic=self.meanings.of([picture.id for picture in index.pictures]),
+            phrases=self.meanings.phrases,
+            phrase_scores=self.phrase_scores,
+            caption_terms=self.caption_terms,
+        )
 
 
-def see_the_doubtful(features: FeatureStore, analysis: QueryAnalysis) -> QueryAnalysis:
-    """Spends what is left on the pictures that cleaning is likeliest to drop. Labelled ones are all seen."""
-    meanings, index, evidence, labels = analysis.meanings, analysis.index, analysis.evidence, analysis.labels
+def read_text_evidence(
+    features: FeatureStore, keyword: str, results: Sequence[Picture], candidates: Sequence[Candidate]
+) -> TextEvidence:
+    """Embed a sample of some distinct results, and every candidate, and score the sample against all phrases."""
+    sample = [results[index] for index in spread(np.arange(len(results)))]
+    vectors_by_id = features.meanings([picture.id for picture in sample])
+    vectors = np.stack([vectors_by_id[picture.id] for picture in sample])
+    names = [candidate.query for candidate in candidates]
+    entry = {candidate.query: candidate.glosses for candidate in candidates if candidate.entry_rank}
+    phrases = features.vocabulary(keyword, entry, [name for name in names if name not in entry])
+
+    captions = [picture.hit.title for picture in sample]
+    mentioned = _mentioned_phrases(captions, phrases)
+    key = (vectors.tobytes(), phrases.own.tobytes(), np.packbits(mentioned).tobytes())
+    scores = _shared_scores.get(key)
+    if scores is None:
+        scores = _shared_scores[key] = phrases.scores(vectors, mentioned)
+    # Every caption holds the keyword, so that says nothing for a query that is only the keyword.
+    is_telling = np.array([canonical(name) != canonical(keyword) for name in names], bool)
+    mentioned_names = mentions(captions, names) & is_telling
+    return TextEvidence(
+        meanings=Meanings(phrases, vectors_by_id),
+        sample=sample,
+        phrase_scores=scores,
+        caption_terms=unit(mentioned[:, mentioned.any(axis=0)].astype(np.float32)),
+        embeddings=_embeddings(features, candidates, phrases),
+        mentions=dict(zip(names, mentioned_names.T, strict=True)),
+    )
+
+
+def prompts_of(candidate: Candidate) -> list[str]:
+    """Return the texts that SigLIP embeds for a candidate: its name, and its name with each gloss."""
+    name = as_prompt(candidate.query)
+    return [name, *(f"{name}, {gloss}" for gloss in candidate.glosses)]
+
+
+def _embeddings(features: FeatureStore, candidates: Sequence[Candidate], phrases: Phrases) -> dict[str, Floats]:
+    """Return, for each candidate, the vectors of its prompts."""
+    vectors = features.available_phrases(list(dict.fromkeys(chain(*map(prompts_of, candidates)))))
+    embeddings = {}
+    for candidate in candidates:
+        # An older pack lacks some. The keyword's vector then leaves the decision to the query's pictures.
+        embeddings[candidate.query] = np.array([vectors.get(text, phrases.own[0]) for text in prompts_of(candidate)])
+    return embeddings
+
+
+def _mentioned_phrases(captions: Sequence[str], phrases: Phrases) -> Mask:
+    """Return which of the keyword's own phrases and kinds each caption holds. Shape (captions, texts)."""
+    columns = np.union1d(np.arange(len(phrases.own)), np.flatnonzero(phrases.below))[1:]
+    mentioned = np.zeros((len(captions), len(phrases.texts)), bool)
+    mentioned[:, columns] = mentions(captions, [phrases.texts[column] for column in columns])
+    return mentioned
+
+
+def embed_uncertain_pictures(features: FeatureStore, analysis: QueryAnalysis) -> QueryAnalysis:
+    """Embed the pictures that cleaning is likeliest to drop, up to the budget, and all the labelled ones."""
+    meanings, index, corpus = analysis.meanings, analysis.index, analysis.corpus
     if not meanings:
         return analysis
-    bags = [evidence.bags[place] for place in evidence.homes if evidence.coherent[place]]
-    rows = np.setdiff1d(np.concatenate([evidence.results, *bags]), meanings.results)
-    closeness = np.max([np.zeros(len(rows)), *(affinity(evidence.vectors, bag)[rows] for bag in bags)], axis=0)
-    rows = rows[np.argsort(closeness, kind="stable")[: min(_MOST_PICTURES - len(meanings.results), len(rows) // 2)]]
-    seen = features.meanings([*index.ids(rows), *(picture.id for picture, _ in labels)], optional=True)
-    return replace(analysis, meanings=replace(meanings, pictures=meanings.pictures | seen))
+    shown = [query for query in analysis.top if query.theta and query.pictures]
+    bags = [index.rows(query.pictures) for query in shown]
+    unembedded = np.setdiff1d(np.concatenate([corpus.results, *bags]), corpus.sample)
+    closeness = np.zeros(len(unembedded))
+    for bag in bags:
+        closeness = np.maximum(closeness, affinity(corpus.visual, bag)[unembedded])
+    budget = min(_MAX_EMBEDDED_PICTURES - len(corpus.sample), len(unembedded) // 2)
+    uncertain = unembedded[np.argsort(closeness, kind="stable")[:budget]]
+    labelled = [picture.id for picture, _ in analysis.labels]
+    embedded = features.meanings([*index.ids(uncertain), *labelled], optional=True)
+    return replace(analysis, meanings=replace(meanings, pictures=meanings.pictures | embedded))

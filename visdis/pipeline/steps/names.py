@@ -1,62 +1,62 @@
 """Names the selected senses, and the parts that they split into."""
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
-from itertools import chain, count
+from collections.abc import Collection, Hashable, Sequence
+from itertools import chain
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
-from visdis.model.arrays import Floats
-from visdis.model.names import other, ranked_names
+from visdis.model.naming import matched_positions, sense_names
+from visdis.model.relevance import MAX_BETTER_NOUNS, better_nouns
 from visdis.model.weights import fitted
+from visdis.pipeline.steps.analyse import as_group_name
 from visdis.sources.queries.mining import canonical
 from visdis.types import QueryAnalysis
 
 OFFERED = 5  # other names for a sense
-# Most values of alpha cut the tree at the same forks, and naming is most of a selection's time.
+# Most values of α give the same senses, and naming is most of a selection's time.
 _known: WeakKeyDictionary[QueryAnalysis, dict[Hashable, list[str]]] = WeakKeyDictionary()
 
 
 def fitting_names(
-    analysis: QueryAnalysis, own: Sequence[int], others: Sequence[Sequence[int]], insisted: Collection[str] = ()
+    analysis: QueryAnalysis,
+    own: Sequence[int],
+    others: Sequence[Sequence[int]],
+    insisted: Collection[str] = (),
+    misleading: Collection[int] = (),
 ) -> list[str]:
-    """The best first. `own` and each of `others` are places in `analysis.top`."""
-    # A query that finds another sense, alone or in a mixture, is no name for this one.
-    homes, elsewhere = analysis.evidence.homes, set(chain(*others))
-    theirs = {homes[place] for place in elsewhere if place in homes}
-    elsewhere |= {place for place in homes.keys() - own if not theirs.isdisjoint(homes[place].walk())}
-    barred = {query.text for place in elsewhere if (query := analysis.top[place]).group is None}
-    known, key = _known.setdefault(analysis, {}), (tuple(own), tuple(map(tuple, others)), frozenset(insisted))
-    names = known.get(key) or known.setdefault(key, list(dict.fromkeys(_names(analysis, own, others, insisted))))
-    return [name for name in names if name not in barred]
+    """Return names for a sense, the best first. The numbers are indices into `analysis.top`.
+
+    Parameters
+    ----------
+    analysis : QueryAnalysis
+    own : sequence of int
+        The sense's queries.
+    others : sequence of sequences of int
+        Those of each other sense.
+    insisted : collection of str
+        The canonical forms of the queries that the user made senses, which keep their names.
+    misleading : collection of int
+        The queries for which the source mostly returns something else. They name no sense.
+    """
+    known = _known.setdefault(analysis, {})
+    key = (tuple(own), tuple(map(tuple, others)))
+    if key not in known:
+        known[key] = _ranked_names(analysis, own, others)
+    texts = [analysis.top[index].text for index in own]
+    barred = {analysis.top[index].text for index in chain(misleading, *others) if not analysis.top[index].is_group}
+    names = [text for text in texts if canonical(text) in insisted]
+    names += [name for name in known[key] if name not in barred]
+    return list(dict.fromkeys([*names, *sorted(texts, key=barred.__contains__)]))
 
 
-def first_free(names: Sequence[str], taken: Collection[str]) -> str:
-    taken = set(map(str.casefold, taken))
-    return next(name for name in chain(names, (f"{names[0]} ({n})" for n in count(2))) if name.casefold() not in taken)
-
-
-def _names(
-    analysis: QueryAnalysis, own: Sequence[int], others: Sequence[Sequence[int]], insisted: Collection[str]
-) -> Iterator[str]:
-    queries, meanings = [analysis.top[place] for place in own], analysis.meanings
-    yield from (query.text for query in queries if canonical(query.text) in insisted)
-    if meanings and len(scores := _scores(analysis, own)):
-        if not others:
-            yield meanings.phrases.texts[0]
-        rivals = [some.mean(axis=0) for places in others if len(some := _scores(analysis, places))]
-        searched = [analysis.top[place].text for place in analysis.evidence.homes.keys() - analysis.evidence.groups]
-        ranked = ranked_names(meanings.phrases, scores, np.array(rivals), fitted(), len(others) + 2 * OFFERED, searched)
-        if other(meanings.phrases) in ranked:  # a query that finds most of it is then the best that can be said
-            broad = (analysis.top[place] for place in own if 2 * len(_scores(analysis, [place])) > len(scores))
-            yield from (query.text for query in sorted(broad, key=lambda q: -len(q.pictures)) if query.group is None)
-        yield from ranked
-    yield from (query.text for query in queries)
-
-
-def _scores(analysis: QueryAnalysis, places: Sequence[int]) -> Floats:
-    """Of the results that show what these queries do."""
-    evidence = analysis.evidence
-    assert analysis.meanings
-    shown = (evidence.homes[place].rows if place in evidence.homes else evidence.bags[place] for place in places)
-    return analysis.meanings.scores_of(np.concatenate(list(shown)))
+def _ranked_names(analysis: QueryAnalysis, own: Sequence[int], others: Sequence[Sequence[int]]) -> list[str]:
+    corpus = analysis.corpus
+    members = [analysis.matches[index] for index in own]
+    rivals = [matched_positions([analysis.matches[index] for index in other]) for other in others]
+    names = sense_names(corpus, members, rivals, fitted(), len(others) + 2 * OFFERED)
+    if not analysis.is_unknown_word or corpus.phrases is None:
+        return names
+    keyword = corpus.phrases.texts[0]
+    group_names = [as_group_name(name, keyword) for name in names if name != keyword]
+    # SigLIP may know a word that no lexicon has, such as the name of a new film.
+    is_recognised = not others and better_nouns(corpus, matched_positions(members)) <= MAX_BETTER_NOUNS
+    return [keyword, *group_names] if is_recognised else group_names

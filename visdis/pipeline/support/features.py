@@ -3,9 +3,8 @@
 Each comes from the source if that brings measurements, else from the store, else from the model.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from visdis.errors import NotStored
 from visdis.images.decode import decode
 from visdis.model.arrays import Arrays, Floats, Vectors
 from visdis.model.features import Patches
-from visdis.model.meaning import Phrases
+from visdis.model.phrases import Phrases
 from visdis.packs.measurements import Kind, Measurements
 from visdis.pipeline.support.feature_writer import FeatureWriter
 from visdis.pipeline.support.measured import MeasuredEncoder
@@ -87,12 +86,16 @@ class FeatureStore:
         known = self._phrases(texts)
         return np.array([known[text] for text in texts])
 
-    def vocabulary(self, keyword: str, queries: Iterable[str] = ()) -> Phrases:
+    def available_phrases(self, texts: Sequence[str]) -> Arrays:
+        """Return the texts' vectors by text. Those that a pack lacks are left out, as a pack is to need no model."""
+        return self._phrases(texts, optional=True)
+
+    def vocabulary(self, keyword: str, entry: Mapping[str, Sequence[str]] = {}, queries: Iterable[str] = ()) -> Phrases:
         """All that a keyword's pictures are scored against."""
         nouns = shipped_vectors(self.encoders.text.key)
         nouns = self.phrases(list(vocabulary().nouns)) if nouns is None else nouns
         self.phrases([plain_word(keyword)])  # the one phrase that is not optional
-        return phrases_for(keyword, queries, partial(self._phrases, optional=True), nouns)
+        return phrases_for(keyword, entry, queries, self.available_phrases, nouns)
 
     def _phrases(self, texts: Sequence[str], *, optional: bool = False) -> Arrays:
         known, encoder = self._known(Kind.PHRASE, texts, lambda _: {}), self.encoders.text

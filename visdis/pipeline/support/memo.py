@@ -20,7 +20,6 @@ _CODE = {
     "read": ("sources/files/layouts.py", "sources/files/collection.py"),
     "batch": (),
     "copies": ("images/alignment.py", "images/copies.py", "model/duplicates.py"),
-    "distinguish": ("model/distinguish.py", "model/similarity.py"),
     "localise": _SALIENCY,
     "clean": ("model/dmil.py", *_SALIENCY),
     "predict": ("types/classifier.py", *_SALIENCY),

@@ -58,6 +58,16 @@ class Searcher:
         """The keyword's own."""
         return self.search([self.snapshot.keyword], limit)[self.snapshot.keyword]
 
+    def can_find_more(self, query: str) -> bool:
+        """Return whether searching for a query might add to the keyword's own results."""
+        if self._closed:
+            return self.holds(query)
+        return self.source.can_find_more(self.snapshot.keyword, query)
+
+    def holds(self, query: str) -> bool:
+        """Return whether the first page of a query's hits is at hand, so that it costs no call."""
+        return bool(self._pages.get(query))
+
     def depth(self, request: Request) -> int:
         """How many of a query's pictures it is judged by."""
         sparing = self.source.live and request.params.download == "needed" and not request.senses

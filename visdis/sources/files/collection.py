@@ -1,11 +1,12 @@
-"""A list of the user's pictures as a source: searched by their queries, by their captions, or by their looks."""
+"""Makes a collection of the user's pictures searchable: by recorded queries, by captions, or by SigLIP embeddings."""
 
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
+from enum import Enum, auto
+from functools import cache, cached_property, partial
 
 from visdis.errors import VisdisError
 from visdis.sources.base import PictureSource, QuerySource, SourceOptions
@@ -16,124 +17,186 @@ from visdis.sources.files.ranked import Ranked, RankedHit, plain
 from visdis.sources.queries.general import local_sources
 from visdis.types import LONGEST_TEXT, Hit, Page, Reading
 
-_ONE_SEARCH = 1000  # pictures that a scraper saves at most. A larger folder is a library, to be searched by looks
-_REPEATED = 4  # pictures a caption, on average, from which the captions are the queries that found them
-_SEEN_A_SECOND = 2.5  # pictures, by the image-text model on one core of a laptop
+_MAX_PICTURES_OF_ONE_SEARCH = 1000  # that a scraper saves. A larger folder is a library, which must be searched
+_MIN_PICTURES_PER_QUERY_CAPTION = 4  # on average. Captions that repeat this often may be the queries that were used
+_MAX_WORDS_ADDED = 2  # to the keyword, by a caption that is a query
+_PICTURES_EMBEDDED_PER_SECOND = 2.5  # by SigLIP, on one core of a laptop
+_MAX_USEFUL_CORES = 8
+
+
+class _Method(Enum):
+    """How a collection answers a query."""
+
+    REPLAY_QUERIES = auto()  # each picture states the query that found it
+    REPLAY_LABELS = auto()  # its folder or class is that query
+    REPLAY_CAPTIONS = auto()  # the first line of its caption is that query
+    SEARCH_CAPTIONS = auto()
+    SEARCH_EMBEDDINGS = auto()
 
 
 class Collected(PictureSource):
+    """A collection as a source. How it is searched depends on what its pictures come with, and on the keyword."""
+
     def __init__(self, name: str, collection: Collection, options: SourceOptions) -> None:
-        self.name, self.collection, self._options = name, collection, options
-        self._tally = _Tally(collection.hits)
-        self._sources: dict[str, tuple[PictureSource, str]] = {}
+        self.name = name
+        self.collection = collection
+        self._options = options
+        self._contents = _Contents(collection.hits)
+        self._text_source = cache(partial(_open_text_source, name, collection))
 
     def with_options(self, options: SourceOptions) -> "Collected":
-        """For another run, with all that has been read and indexed. The layout must be the same."""
+        """Return a copy for a run with the same layout. It shares all that has been read and indexed."""
         other = copy(self)
         other._options = options
         return other
 
     def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
-        return self._source(keyword)[0].search(keyword, query, cursor)
+        return self._source(keyword).search(keyword, query, cursor)
+
+    def can_find_more(self, keyword: str, query: str) -> bool:
+        return self._source(keyword).can_find_more(keyword, query)
 
     def query_sources(self, keyword: str = "") -> Sequence[QuerySource]:
-        return self._source(keyword)[0].query_sources(keyword)
+        return self._source(keyword).query_sources(keyword)
 
     def keywords(self) -> Sequence[str]:
-        return self._source("")[0].keywords()
+        return self._source("").keywords()
 
     def reading(self, keyword: str) -> Reading:
-        source, how = self._source(keyword)
-        pictures = len({each.hit.location for each in self.collection.hits})
-        unseen = pictures if isinstance(source, _Bare) and pictures > _ONE_SEARCH else 0
-        summary = f"{pictures:,} {'picture' if pictures == 1 else 'pictures'}, {how}"
-        return Reading(summary, tuple(self.collection.skipped()), unseen)
+        method = self._method(keyword)
+        pictures = len({result.hit.location for result in self.collection.hits})
+        summary = f"{_counted(pictures, 'picture', 'pictures')}, {_describe(method, self.collection)}"
+        must_embed_all = method is _Method.SEARCH_EMBEDDINGS and pictures > _MAX_PICTURES_OF_ONE_SEARCH
+        return Reading(summary, tuple(self.collection.skipped()), pictures if must_embed_all else 0)
 
     def holds_classes(self, keywords: Sequence[str]) -> bool:
-        if self._options.layout != "auto" or any(each.query or each.keyword for each in self.collection.hits):
+        if self._options.layout != "auto" or any(result.query or result.keyword for result in self.collection.hits):
             return False
-        names, classes = set(map(plain, keywords)), self._tally.labels
-        searched = any(f" {name} " in f" {other} " for name in names & classes for other in classes - names)
-        return len(names & classes) > 1 and not searched
+        named_labels = self._contents.labels.intersection(map(plain, keywords))
+        other_labels = self._contents.labels - named_labels
+        for name in named_labels:
+            # A label such as "sea bass" beside "bass" shows that the labels are searches.
+            if any(f" {name} " in f" {other} " for other in other_labels):
+                return False
+        return len(named_labels) > 1
 
-    def _source(self, keyword: str) -> tuple[PictureSource, str]:
-        """With a few words on how it is read."""
-        if (way := self._way(plain(keyword))) == "pictures":  # each run brings its own model to search with
-            return _Bare(self.name, self.collection.hits, self._options), "with no queries or captions"
-        if way not in self._sources:
-            self._sources[way] = self._open(way)
-        return self._sources[way]
+    def _source(self, keyword: str) -> PictureSource:
+        method = self._method(keyword)
+        if method is _Method.SEARCH_EMBEDDINGS:  # not cached, as each run brings its own model
+            return _EmbeddingSearch(self.name, self.collection.hits, self._options)
+        return self._text_source(method)
 
-    def _way(self, keyword: str) -> str:
-        """Where the queries are: in "query", in "label" or in "caption". Else "captions" or "pictures"."""
+    def _method(self, keyword: str) -> _Method:
+        """Return the method that the layout asks for, or else the one that suits the contents and the keyword."""
+        contents = self._contents
         layout = self.collection.layout if self._options.layout == "auto" else self._options.layout
-        if layout in ("captions", "pictures"):
-            return layout
-        if self.collection.layout == "queries" or self._tally.with_query:
-            return "query"
-        # Folders may also be named after uploaders, so captions come first unless a folder names the keyword.
-        about_keyword = keyword and self._tally.with_caption and mentions("\n".join(self._tally.labels), keyword)
-        if self._tally.labels and (layout or about_keyword or not self._tally.with_caption):
-            return (
-                "label" if layout or self.collection.origin != "table" or not self._tally.with_caption else "captions"
-            )
-        if self._tally.with_caption and (layout or (keyword and _are_queries(self._tally.captions, keyword))):
-            return "caption"
-        if layout:
-            raise VisdisError(f"{self.name} has no folders, labels or captions to take for queries.")
-        return "captions" if self._tally.with_caption else "pictures"
-
-    def _open(self, way: str) -> tuple[PictureSource, str]:
-        hits, origin = self.collection.hits, self.collection.origin
-        if way == "captions":
-            if not self._tally.with_caption:
+        if layout == "pictures":
+            return _Method.SEARCH_EMBEDDINGS
+        if layout == "captions":
+            if not contents.has_captions:
                 raise VisdisError(f"{self.name} has no captions. Choose another layout.")
-            return Captioned(self.name, (each.hit for each in hits)), "searched by their captions"
-        if way != "query":
-            hits = [RankedHit("", each.label if way == "label" else _first_line(each.hit), each.hit) for each in hits]
-        queries = len(
-            {(plain(keyword), plain(query)) for keyword, query in {each[:2] for each in hits} if query or keyword}
-        )
-        where = {"query": f"its {origin}", "label": "their labels", "caption": "their captions"}[way]
-        plural = "" if queries == 1 else "s"
-        folders = (way, origin) == ("label", "folders")
-        how = (
-            f"in {queries:,} query folder{plural}"
-            if folders
-            else f"under {queries:,} search{plural and 'es'}, named by {where}"
-        )
-        return Ranked(self.name, hits, origin), how
+            return _Method.SEARCH_CAPTIONS
+        if self.collection.layout == "queries" or contents.has_queries:
+            return _Method.REPLAY_QUERIES
+        if layout != "queries":
+            return self._guess_method(plain(keyword))
+        if contents.labels:
+            return _Method.REPLAY_LABELS
+        if contents.has_captions:
+            return _Method.REPLAY_CAPTIONS
+        raise VisdisError(f"{self.name} has no folders, labels or captions to use as queries.")
+
+    def _guess_method(self, keyword: str) -> _Method:
+        """Return the method for a collection that has no stated layout and no queries."""
+        contents = self._contents
+        if not contents.has_captions:
+            return _Method.REPLAY_LABELS if contents.labels else _Method.SEARCH_EMBEDDINGS
+        if not keyword:
+            return _Method.SEARCH_CAPTIONS
+        # Folders may also be named after uploaders, so captions come first unless a folder names the keyword.
+        if contents.labels and mentions("\n".join(contents.labels), keyword):
+            if self.collection.origin == "table":
+                return _Method.SEARCH_CAPTIONS
+            return _Method.REPLAY_LABELS
+        if _are_queries(contents.captions, keyword):
+            return _Method.REPLAY_CAPTIONS
+        return _Method.SEARCH_CAPTIONS
 
 
 @dataclass
-class _Tally:
-    """What the pictures come with, each counted when it is first asked for."""
+class _Contents:
+    """What the pictures come with. Each property is computed when it is first needed."""
 
     hits: Iterable[RankedHit]
 
     @cached_property
     def labels(self) -> set[str]:
-        return {plain(label) for label in {each.label for each in self.hits} if label}
+        """Return the distinct labels, in their plain form."""
+        written = {result.label for result in self.hits if result.label}
+        return set(map(plain, written))
 
     @cached_property
     def captions(self) -> Counter[str]:
-        return Counter(_first_line(each.hit).lower() for each in self.hits)
+        """Return how many pictures have each first line of a caption, in lower case."""
+        return Counter(_first_line(result.hit).lower() for result in self.hits)
 
     @cached_property
-    def with_query(self) -> bool:
-        filled = Counter(bool(each.query) for each in self.hits)
-        return filled[True] > filled[False]
+    def has_queries(self) -> bool:
+        """Return whether most pictures state a query."""
+        counts = Counter(bool(result.query) for result in self.hits)
+        return counts[True] > counts[False]
 
     @cached_property
-    def with_caption(self) -> bool:
-        return any(each.hit.title for each in self.hits)
+    def has_captions(self) -> bool:
+        return any(result.hit.title for result in self.hits)
 
 
-def time_to_see(pictures: int) -> str:
-    """A sentence on what a large folder of pictures alone costs."""
-    minutes = max(round(pictures / _SEEN_A_SECOND / min(os.cpu_count() or 1, 8) / 60), 1)
-    time = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{minutes} minute{'s' * (minutes > 1)}"
-    return f"The model must see all {pictures:,} pictures once to search them. That takes about {time} without a GPU."
+def _open_text_source(name: str, collection: Collection, method: _Method) -> PictureSource:
+    """Return the source for any method that needs no model."""
+    if method is _Method.SEARCH_CAPTIONS:
+        return Captioned(name, (result.hit for result in collection.hits))
+    return Ranked(name, _as_searches(collection, method), collection.origin)
+
+
+def _as_searches(collection: Collection, method: _Method) -> Iterable[RankedHit]:
+    """Return the hits, each with the query that a replaying method takes to have found it."""
+    if method is _Method.REPLAY_LABELS:
+        return [RankedHit("", result.label, result.hit) for result in collection.hits]
+    if method is _Method.REPLAY_CAPTIONS:
+        return [RankedHit("", _first_line(result.hit), result.hit) for result in collection.hits]
+    return collection.hits
+
+
+def _describe(method: _Method, collection: Collection) -> str:
+    """Return a phrase that tells the user how the collection is searched."""
+    if method is _Method.SEARCH_EMBEDDINGS:
+        return "with no queries or captions"
+    if method is _Method.SEARCH_CAPTIONS:
+        return "searched by their captions"
+    written = {(result.keyword, result.query) for result in _as_searches(collection, method)}
+    searches = {(plain(keyword), plain(query)) for keyword, query in written if keyword or query}
+    if method is _Method.REPLAY_LABELS and collection.origin == "folders":
+        return f"in {_counted(len(searches), 'query folder', 'query folders')}"
+    named_by = {
+        _Method.REPLAY_QUERIES: f"its {collection.origin}",
+        _Method.REPLAY_LABELS: "their labels",
+        _Method.REPLAY_CAPTIONS: "their captions",
+    }
+    return f"under {_counted(len(searches), 'search', 'searches')}, named by {named_by[method]}"
+
+
+def _counted(count: int, singular: str, plural: str) -> str:
+    noun = singular if count == 1 else plural
+    return f"{count:,} {noun}"
+
+
+def embedding_time_notice(pictures: int) -> str:
+    """Return two sentences that tell how long it takes to embed a large folder of pictures that have no text."""
+    cores = min(os.cpu_count() or 1, _MAX_USEFUL_CORES)
+    seconds = pictures / _PICTURES_EMBEDDED_PER_SECOND / cores
+    minutes = max(round(seconds / 60), 1)
+    time = f"{minutes / 60:.1f} hours" if minutes > 90 else _counted(minutes, "minute", "minutes")
+    return f"The model must embed all {pictures:,} pictures once to search them. That takes about {time} without a GPU."
 
 
 def _first_line(hit: Hit) -> str:
@@ -141,16 +204,16 @@ def _first_line(hit: Hit) -> str:
 
 
 def _are_queries(captions: Counter[str], keyword: str) -> bool:
-    """Few captions, each of many pictures, short, and mostly with the keyword."""
-    if _REPEATED * len(captions) > captions.total():
+    """Return whether captions read as queries: many pictures share each, and most are short and have the keyword."""
+    if captions.total() < _MIN_PICTURES_PER_QUERY_CAPTION * len(captions):
         return False
-    return 2 * sum(
-        len(caption.split()) <= len(keyword.split()) + 2 and mentions(caption, keyword) for caption in captions
-    ) > len(captions)
+    max_words = len(keyword.split()) + _MAX_WORDS_ADDED
+    queries = [caption for caption in captions if len(caption.split()) <= max_words and mentions(caption, keyword)]
+    return 2 * len(queries) > len(captions)
 
 
-class _Bare(PictureSource):
-    """Pictures without text. A query is answered by ranking them against its words."""
+class _EmbeddingSearch(PictureSource):
+    """Searches pictures that have no text, by the similarity of their SigLIP embeddings to the query's."""
 
     def __init__(self, name: str, hits: Iterable[RankedHit], options: SourceOptions) -> None:
         self.name = name
@@ -158,13 +221,16 @@ class _Bare(PictureSource):
         self._options = options
 
     def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
-        hits = [each.hit for each in self._hits]
-        if query == keyword and len(hits) <= _ONE_SEARCH:
+        hits = [result.hit for result in self._hits]
+        if query == keyword and len(hits) <= _MAX_PICTURES_OF_ONE_SEARCH:  # the folder is the keyword's results
             return page_of(hits, cursor)
-        if self._options.rank_by_looks is None:
-            raise VisdisError(f"{self.name} has no captions or queries, and no model is set to search it by looks.")
-        return page_of(self._options.rank_by_looks(query, hits), cursor)
+        if self._options.rank_by_embedding is None:
+            raise VisdisError(f"{self.name} has no captions or queries, and no model is set to search its pictures.")
+        return page_of(self._options.rank_by_embedding(query, hits), cursor)
+
+    def can_find_more(self, keyword: str, query: str) -> bool:
+        return sum(1 for _ in self._hits) > _MAX_PICTURES_OF_ONE_SEARCH
 
     def query_sources(self, keyword: str = "") -> Sequence[QuerySource]:
-        """None on the web: the pictures' meaning gives the candidates."""
+        """Return only local query sources, so that nobody learns what is searched for in a private folder."""
         return local_sources(self._options)

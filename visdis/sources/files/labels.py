@@ -55,7 +55,7 @@ def _admit_and_unpack(path: Path, options: SourceOptions) -> tuple[Path, Allowed
     """Return what `admit` does, or for an archive the folder that it was unpacked to."""
     real, allowed = admit(path, options)
     if is_archive(real):
-        real = unpack(real, options.unpack_to, options.most_unpacked)
+        real = unpack(real, options.unpack_to, options.max_unpacked_bytes)
         allowed = AllowedPaths((real,))
     return real, allowed
 

@@ -42,7 +42,7 @@ def read_collection(path: Path, allowed: AllowedPaths, options: SourceOptions) -
     if is_shard(path):
         return _from_shards({path: path.name}, (), options)
     if is_archive(path):
-        root = unpack(path, options.unpack_to, options.most_unpacked)
+        root = unpack(path, options.unpack_to, options.max_unpacked_bytes)
         collection = _from_folder(root, AllowedPaths((root,)), options, name=str(path))
         return replace(collection, root=root)
     if path.suffix.lower() not in (*TABLE_SUFFIXES, *LIST_SUFFIXES):

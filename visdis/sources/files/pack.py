@@ -1,4 +1,4 @@
-"""A pack as a source. It answers from the file alone."""
+"""A pack as a source, which answers every search from its file."""
 
 from collections.abc import Generator, Sequence
 from dataclasses import replace
@@ -13,15 +13,22 @@ from visdis.types import Candidate, Hit, Label, Page, picture_id
 
 
 class Pack(PictureSource, PictureReader):
+    """Replays the searches in a pack, and reads their pictures from it."""
+
     def __init__(self, path: Path, name: str = "") -> None:
-        self.name, self.reader = name or str(path), self
+        self.name = name or str(path)
+        self.reader = self
         self._archive = open_archive(path)
 
     def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
-        return Page(tuple(_own(keyword, hit) for hit in self.packed(keyword).searches.get(query, ())))
+        hits = self.packed(keyword).searches.get(query, ())
+        return Page(tuple(_with_keyword(keyword, hit) for hit in hits))
+
+    def can_find_more(self, keyword: str, query: str) -> bool:
+        return query in self.packed(keyword).searches
 
     def query_sources(self, keyword: str = "") -> Sequence[QuerySource]:
-        return (_Candidates(self),)
+        return (_PackedCandidates(self),)
 
     def version(self) -> str:
         return self._archive.digest
@@ -30,7 +37,7 @@ class Pack(PictureSource, PictureReader):
         return keywords_of(self._archive)
 
     def labels(self, keyword: str) -> list[Label]:
-        return [Label(_own(keyword, label.hit), label.sense) for label in self.packed(keyword).labels]
+        return [Label(_with_keyword(keyword, label.hit), label.sense) for label in self.packed(keyword).labels]
 
     def measurements(self) -> Measurements:
         return measurements_of(self._archive)
@@ -44,7 +51,8 @@ class Pack(PictureSource, PictureReader):
     def read(self, hits: Sequence[Hit]) -> Generator[tuple[Hit, bytes | BadPicture]]:
         measured = self.measurements()
         for hit in hits:
-            if (file := self._file(hit)).picture is None:
+            file = self._file(hit)
+            if file.picture is None:
                 yield hit, BadPicture(str(file.reason))
                 continue
             data = self._archive.read(f"pictures/{file.picture}")
@@ -54,16 +62,18 @@ class Pack(PictureSource, PictureReader):
             yield hit, data
 
     def _file(self, hit: Hit) -> PackedFile:
-        number, _, keyword = hit.location.removeprefix(LOCATION).partition(":")
-        return self.packed(bytes.fromhex(keyword).decode()).files[int(number)]
+        number, _, keyword_in_hex = hit.location.removeprefix(LOCATION).partition(":")
+        keyword = bytes.fromhex(keyword_in_hex).decode()
+        return self.packed(keyword).files[int(number)]
 
 
-def _own(keyword: str, hit: Hit) -> Hit:
-    """Each keyword numbers its own files. It is spelled in hex, so that no keyword can pass for a URL."""
+def _with_keyword(keyword: str, hit: Hit) -> Hit:
+    """Return the hit with the keyword in its location, as each keyword numbers its own files."""
+    # In hex, so that no keyword can make the location look like a URL.
     return replace(hit, location=f"{hit.location}:{keyword.encode().hex()}")
 
 
-class _Candidates(QuerySource):
+class _PackedCandidates(QuerySource):
     name = "the pack"
 
     def __init__(self, pack: Pack) -> None:

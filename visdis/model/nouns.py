@@ -1,4 +1,4 @@
-"""Names for senses and looks: the phrase or everyday noun that fits their pictures best, and not the others'."""
+"""Finds the phrase or everyday noun that fits some pictures best, for those that no text query describes."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -6,8 +6,8 @@ from collections.abc import Collection
 import numpy as np
 
 from visdis.model.arrays import Arrays, Floats, Mask
-from visdis.model.match import FEWEST
-from visdis.model.meaning import Kind, Phrases
+from visdis.model.matches import MIN_RESULTS_PER_SENSE
+from visdis.model.phrases import Kind, Phrases
 from visdis.model.weights import Weights
 
 _PLAINLY = 3.0  # log odds by which a word must lead to leave no doubt
@@ -57,8 +57,9 @@ def _several_kinds(phrases: Phrases, scores: Floats, at: int) -> list[str]:
     if at not in kinds:
         return []
     best = scores[:, kinds].argmax(axis=1)
-    shown = dict(Counter(kinds[best[scores[:, kinds].max(axis=1) > scores[:, at] + _PLAINLY]]).most_common(FEWEST - 1))
-    if len(shown) < FEWEST - 1 or min(shown.values()) < FEWEST or 2 * sum(shown.values()) < len(scores):
+    is_plainly_other = scores[:, kinds].max(axis=1) > scores[:, at] + _PLAINLY
+    shown = dict(Counter(kinds[best[is_plainly_other]]).most_common(2))
+    if len(shown) < 2 or min(shown.values()) < MIN_RESULTS_PER_SENSE or 2 * sum(shown.values()) < len(scores):
         return []
     return [f"{keyword} ({', '.join(texts[kind].removesuffix(f' {keyword}') for kind in (*shown, at))})"]
 
@@ -68,10 +69,7 @@ def other(phrases: Phrases) -> str:
 
 
 def name_features(phrases: Phrases, scores: Floats, others: Floats, mean_picture: Floats) -> Arrays:
-    """A good name fits all these pictures, and not others or just any. It is common, general and near the keyword.
-
-    Where the keyword is only a modifier, as in "mouse button", the phrase is apt to name something else.
-    """
+    """A good name fits all these pictures, and not others or just any. It is common, general and near the keyword."""
     profile, (lengths, cosines) = scores.mean(axis=0), phrases.bearings
     return {
         "score": profile,
@@ -82,7 +80,7 @@ def name_features(phrases: Phrases, scores: Floats, others: Floats, mean_picture
         "specific": lengths,
         "keyword": cosines,
         "related": phrases.related.astype(np.float32),
-        "modifier": ((np.arange(len(profile)) < len(phrases.own)) & ~phrases.below).astype(np.float32),
+        "in glosses": phrases.in_glosses.astype(np.float32),
     }
 
 
@@ -97,7 +95,7 @@ def may_name(phrases: Phrases, scores: Floats) -> Mask:
     scores : array of shape (pictures, texts)
     """
     if lean_to_people(phrases, scores).mean() < _PEOPLE:
-        return phrases.telling
+        return np.asarray(phrases.telling & (phrases.kinds != Kind.SENSE))
     doing, profile = phrases.telling & np.isin(phrases.kinds, [Kind.PEOPLE, Kind.ACTIVITY]), scores.mean(axis=0)
     return np.asarray(doing | ((phrases.kinds == Kind.ARTEFACT) & phrases.telling & (profile > profile[doing].max())))
 
@@ -146,5 +144,6 @@ def as_name(phrases: Phrases, at: int, profile: Floats) -> str:
     if at < len(own) or (phrases.below[at] and text.endswith(keyword)):
         return text
     joined = (own.index(phrase) for phrase in (f"{text} {keyword}", f"{keyword} {text}") if phrase in own)
+    joined = (index for index in joined if phrases.kinds[index] != Kind.SENSE)
     best = max(joined, key=profile.__getitem__, default=at)
     return own[best] if best != at and profile[best] > profile[at] - _PLAINLY / 2 else f"{keyword} ({text})"

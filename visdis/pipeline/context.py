@@ -8,19 +8,23 @@ import numpy as np
 
 from visdis.encoders import Encoders
 from visdis.errors import VisdisError
-from visdis.model.match import best_matches
+from visdis.model.fit import Method, method_for
+from visdis.model.text_search import best_matches
+from visdis.pipeline.steps.discover import Discovery, discover
+from visdis.pipeline.steps.entry import read_entry
+from visdis.pipeline.steps.gather import Gatherer
 from visdis.pipeline.support.features import FeatureStore
 from visdis.pipeline.support.loader import PictureLoader
 from visdis.pipeline.support.measured import with_measurements
 from visdis.pipeline.support.memo import remembered_json, step_key
-from visdis.pipeline.support.search import Searcher
+from visdis.pipeline.support.search import Answer, Searcher
 from visdis.progress import Progress
 from visdis.sources.base import QuerySource, SourceOptions
 from visdis.sources.catalogue import open_source
 from visdis.sources.locations import Locations
 from visdis.sources.queries.general import general_sources
 from visdis.store import Store
-from visdis.types import Hit, Reading, Request, Skipped, Snapshot
+from visdis.types import Hit, Labels, Reading, Request, Skipped, Snapshot
 
 
 @dataclass
@@ -35,7 +39,7 @@ class RunContext:
     stored_only: bool = False  # raise NotStored rather than search or embed
 
     def __post_init__(self) -> None:
-        self.source = open_source(self.request.source, replace(self.options, rank_by_looks=self._rank_by_looks))
+        self.source = open_source(self.request.source, replace(self.options, rank_by_embedding=self._rank_by_embedding))
         self.measured, self.packed = self.source.measurements(), self.source.packed(self.request.keyword)
         self.closed = self.request.snapshot is not None  # it reads an earlier snapshot, and asks its source nothing
         self.store = with_measurements(self.store, self.measured)
@@ -69,6 +73,24 @@ class RunContext:
     def query_sources(self) -> Sequence[QuerySource]:
         return () if self.closed else self.source.query_sources(self.request.keyword) or general_sources(self.options)
 
+    @property
+    def method(self) -> Method:
+        return method_for(self.request.params, senses_are_given=bool(self.request.senses))
+
+    @cached_property
+    def entry(self) -> Answer:
+        """The keyword's entry in the lexicon, if the method can read one. A pack brings its own candidates."""
+        if self.packed or not self.method.reads_text:
+            return []
+        return read_entry(self.request.keyword, self.options, self.store)
+
+    @cached_property
+    def discovery(self) -> Discovery:
+        return discover(self.request, self.searcher, self.query_sources, self.entry)
+
+    def gatherer(self, labels: Labels = ()) -> Gatherer:
+        return Gatherer(self.request, self.method, self.searcher, self.loader, self.features, self.discovery, labels)
+
     @cached_property
     def reading(self) -> Reading:
         """Stored, as the source is not opened again for a search that is."""
@@ -92,7 +114,7 @@ class RunContext:
         unranked = self._ranking.skipped() if self._ranking else ()
         return tuple(dict.fromkeys((*unranked, *self.loader.skipped(), *self.reading.skipped)))
 
-    def _rank_by_looks(self, query: str, hits: Sequence[Hit]) -> list[Hit]:
+    def _rank_by_embedding(self, query: str, hits: Sequence[Hit]) -> list[Hit]:
         self._ranking = loader = self._ranking or self.new_loader(self.encoders.text.pictures)
         if not (pictures := loader.load(hits, "Reading the pictures' meaning")):
             return []

@@ -1,4 +1,4 @@
-"""What pictures mean, from how well phrases fit them.
+"""The phrases that pictures are scored against: the keyword's own, and the everyday nouns.
 
 A score is the image-text model's log odds that a picture shows a phrase. Only differences between one picture's scores
 count.
@@ -13,11 +13,8 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from visdis.model.arrays import Arrays, Floats, Mask
-from visdis.model.similarity import neighbour_similarity, unit
 
-_PRIOR = 1.5  # log odds for a word that is ten times as common
-_MENTIONED = 7.0  # log odds for a phrase that stands in the picture's own caption
-_TEMPERATURE = 2.0  # spreads a picture over its few best words, so that near synonyms overlap
+CAPTION_LOG_ODDS = 7.0  # log odds for a phrase that stands in the picture's own caption
 
 
 class Kind(StrEnum):
@@ -28,6 +25,7 @@ class Kind(StrEnum):
     ACTIVITY = "activity"
     PEOPLE = "people"
     ARTEFACT = "artefact"  # only a phrase is marked so
+    SENSE = "sense"  # a name in the keyword's lexicon entry, which can name nothing but that sense
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +39,7 @@ class Phrases:
     kinds: NDArray[np.str_]  # the Kind of each text
     below: Mask  # by text, whether it is a kind of the keyword, as "hot dog" and "beagle" are of "dog"
     related: Mask  # and whether it is a compound that ends in the keyword, or a category of it: "hot dog" and "animal"
+    in_glosses: Mask  # and whether a gloss in the keyword's lexicon entry uses it
 
     @cached_property
     def mean_noun(self) -> Floats:
@@ -86,48 +85,7 @@ class Phrases:
     def scores(self, pictures: Floats, mentions: Mask | None = None) -> Floats:
         """Shape (pictures, texts), which is also that of `mentions`: what each picture's own caption holds."""
         scores = np.concatenate([pictures @ self.own.T, pictures @ self.nouns.T], axis=-1)
-        return scores if mentions is None else scores + np.float32(_MENTIONED) * mentions
-
-
-def likeness(looks: Floats) -> Arrays:
-    """The cosines of n pictures' unit vectors, on a scale that suits any backbone: 1 is a nearest neighbour."""
-    return {"look": looks @ looks.T / neighbour_similarity(looks)}
-
-
-def likeness_in_meaning(pictures: Floats, scores: Floats, phrases: Phrases, mean_picture: Floats) -> Arrays:
-    """Five more ways in which two results can be alike.
-
-    Parameters
-    ----------
-    pictures : array of shape (n, d)
-        The image-text model's vectors.
-    scores : array of shape (n, texts)
-    phrases : Phrases
-    mean_picture : array of shape (d,)
-
-    Returns
-    -------
-    dict of arrays of shape (n, n)
-        The cosines of their "meaning"; of their "contrast" with the other results; of the "things" that they show; of
-        all the "words" that fit them, abstract ones too; and of the "kind" of the keyword that they show.
-    """
-    own = np.arange(len(phrases.texts)) < len(phrases.own)
-    # The keyword's own phrases are as likely as the commonest noun.
-    odds = scores + _PRIOR * np.where(own, phrases.zipf.max(), phrases.zipf)
-
-    def mean_of(odds: Floats) -> Floats:
-        """Of the texts' directions from the mean noun."""
-        shares = softmax(odds / _TEMPERATURE, axis=1) / phrases.bearings[0]
-        return unit(phrases.weighted_sum(shares) - shares.sum(axis=1, keepdims=True) * phrases.mean_noun)
-
-    spaces = {
-        "meaning": unit(pictures - mean_picture),
-        "contrast": unit(pictures - pictures.mean(axis=0)),
-        "things": mean_of(np.where(phrases.concrete & phrases.telling, odds, -np.inf)),
-        "words": mean_of(odds - phrases.scores(mean_picture) / 2),  # some words fit any picture
-        "kind": np.sqrt(softmax(scores[:, phrases.below] / _TEMPERATURE, axis=1)),
-    }
-    return {name: vectors @ vectors.T for name, vectors in spaces.items()}
+        return scores if mentions is None else scores + np.float32(CAPTION_LOG_ODDS) * mentions
 
 
 def fit_of(wanted: Floats, nouns: Floats, text: Floats) -> Arrays:

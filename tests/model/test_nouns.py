@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from visdis.encoders.siglip import SiglipText
-from visdis.model.meaning import Kind
-from visdis.model.names import may_name, other, plain_nouns, ranked_names
+from visdis.model.nouns import may_name, other, plain_nouns, ranked_names
+from visdis.model.phrases import Kind
 from visdis.model.similarity import unit
 from visdis.model.weights import fitted
 from visdis.sources.queries.vocabulary import phrases_for, shipped_vectors, vocabulary
@@ -26,7 +26,7 @@ def phrases(keyword):
         known = {text: [word for word in text.split() if word in NOUNS] for text in texts}
         return {text: 300 * vector(*words)[0] for text, words in known.items() if words}
 
-    return phrases_for(keyword, (), encode, shipped_vectors(SiglipText.key))
+    return phrases_for(keyword, {}, (), encode, shipped_vectors(SiglipText.key))
 
 
 @pytest.mark.parametrize("keyword", ["rock", "wolf", "fox", "star"])

@@ -1,0 +1,93 @@
+"""The paper's steps in order, from a corpus to the selected queries.
+
+`localise` and `clean` then learn from the senses' pictures, once the user's corrections have been applied.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from visdis.model import distinguish, match, select
+from visdis.model.arrays import Floats, Rows
+from visdis.model.corpus import Corpus
+from visdis.model.matches import Match
+from visdis.model.search_results import found_shares, nearest_candidates
+from visdis.model.select import Evidence, QueryDecision
+from visdis.model.weights import Weights
+from visdis.params import Params
+
+
+@dataclass(frozen=True)
+class Method:
+    """One implementation of each step."""
+
+    match: Callable[[Corpus, Params, Weights], list[Match]]
+    distinguish: Callable[[Corpus, Sequence[Match], Params, Weights], Floats]
+    relevance: Callable[[Evidence], Floats]  # φ, which `select` maximises
+    select: Callable[[Evidence, Params], list[QueryDecision]]
+    reads_text: bool  # whether `match` can judge a query that the source was not asked for
+
+
+IMPROVED = Method(
+    match=match.match_by_best_fit,
+    distinguish=distinguish.rho_by_regression,
+    relevance=select.relevance_above_least,
+    select=select.select_exactly,
+    reads_text=True,
+)
+AS_IN_THE_PAPER = Method(
+    match=match.match_by_probes,
+    distinguish=distinguish.rho_by_svm,
+    relevance=select.relevance_as_printed,
+    select=select.select_as_printed,
+    reads_text=False,
+)
+GIVEN_SENSES = replace(AS_IN_THE_PAPER, select=select.select_all)  # as for the paper's table 1
+
+
+def method_for(params: Params, *, senses_are_given: bool = False) -> Method:
+    """Pick each step's implementation. No step looks at the preset again."""
+    if senses_are_given:
+        return GIVEN_SENSES
+    if params.selection == "literal":
+        return AS_IN_THE_PAPER
+    return replace(IMPROVED, reads_text=params.meaning == "on")
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """What the model found. `evidence`, `decisions` and `nearest` number the top N in the order of `compared`."""
+
+    matches: list[Match]  # every candidate
+    compared: list[int]  # the top N, as indices into `matches`
+    evidence: Evidence  # their θ and ρ
+    decisions: list[QueryDecision]
+    nearest: Rows  # for every picture, which of them it belongs with, or -1
+
+
+def fit(corpus: Corpus, params: Params, method: Method, weights: Weights) -> Fit:
+    """Find the senses of a keyword. It reads no file and runs no network.
+
+    Another α, β, λ or γ needs only `method.select` again, on the same evidence.
+    """
+    # Match: θ, how many of the keyword's results show each candidate. The N highest go on.
+    matches = method.match(corpus, params, weights)
+    compared = match.top_matches(corpus, matches, params.top_n)
+    top = [matches[index] for index in compared]
+
+    # Distinguish: ρ, how surely two of them show different senses.
+    rho = method.distinguish(corpus, top, params, weights)
+
+    # Select: the programme trades θ against D = χ(ρ).
+    nearest = nearest_candidates(corpus, top, weights)
+    relevant_results = len(match.relevant_positions(corpus, weights))
+    evidence = Evidence(
+        theta=np.array([each.theta for each in top], float),
+        rho=rho,
+        relevant_results=relevant_results,
+        least_results=match.least_results(relevant_results, params),
+        found_shares=found_shares(corpus, top, nearest),
+    )
+    decisions = method.select(evidence, params)
+    return Fit(matches, compared, evidence, decisions, nearest)

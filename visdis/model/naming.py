@@ -1,0 +1,109 @@
+"""Names senses and groups of results: by a text query if one describes them, and otherwise by a noun."""
+
+from collections.abc import Collection, Sequence
+from itertools import chain, count
+
+import numpy as np
+
+from visdis.model.arrays import Rows
+from visdis.model.corpus import Corpus
+from visdis.model.matches import Match, no_rows
+from visdis.model.nouns import ranked_names
+from visdis.model.phrases import Phrases
+from visdis.model.weights import Weights
+
+_RIVAL_WEIGHT = 0.5  # of a query's fit to another sense: "board (sports)" fits surfboards and snowboards alike
+_ENTRY_LOG_ODDS = 4.0  # for a name that was written as one, over a phrase that was mined from captions
+_MIN_SHARE_OF_LONE_SENSE = 0.75  # of its results. With fewer, the keyword itself is the safer name
+
+
+def sense_names(
+    corpus: Corpus, members: Sequence[Match], rivals: Sequence[Rows], weights: Weights, most: int
+) -> list[str]:
+    """Return names for a sense, the best first.
+
+    Parameters
+    ----------
+    corpus : Corpus
+    members : sequence of Match
+        The candidates that make up the sense.
+    rivals : sequence of arrays of positions
+        The results of each other sense, which the name is to tell it from.
+    weights : Weights
+    most : int
+        How many nouns to offer.
+    """
+    by_theta = sorted(members, key=lambda match: -match.theta)
+    queries = [match.query for match in by_theta if match.query is not None]
+    texts = [corpus.queries[query].name for query in queries]
+    positions = matched_positions(members)
+    if corpus.phrases is None or not len(positions):
+        return texts
+
+    # A query such as "sleeping dog" or "jaguar xf" is not among the keyword's phrases, so it comes last.
+    keyword, *phrases = corpus.phrases.texts[: len(corpus.phrases.own)]
+    ranked = sorted(
+        (match for match in members if match.query is not None),
+        key=lambda match: -_name_score(corpus, match, positions, rivals),
+    )
+    names = [corpus.queries[match.query].name for match in ranked if match.query is not None]
+    names = [name for name in names if name in phrases and name.casefold() != keyword]
+    names = [_usual_order(corpus.phrases, name) for name in names]
+    if not rivals:
+        names = [_lone_sense_name(corpus, positions, queries) or keyword, *names]
+    names += noun_names(corpus, positions, rivals, weights, most, texts)
+    return list(dict.fromkeys([*names, *texts]))
+
+
+def noun_names(
+    corpus: Corpus,
+    positions: Rows,
+    rivals: Sequence[Rows],
+    weights: Weights,
+    most: int,
+    matched_queries: Collection[str] = (),
+) -> list[str]:
+    """Return the phrases and nouns that fit some sampled results and not their rivals, the best first."""
+    assert corpus.phrases is not None and corpus.phrase_scores is not None
+    rival_scores = np.array([corpus.phrase_scores[rival].mean(axis=0) for rival in rivals if len(rival)])
+    return ranked_names(corpus.phrases, corpus.phrase_scores[positions], rival_scores, weights, most, matched_queries)
+
+
+def matched_positions(matches: Sequence[Match]) -> Rows:
+    """Return the positions of the results that any of some candidates matched."""
+    return np.unique(np.concatenate([no_rows(), *(match.matched for match in matches)]))
+
+
+def first_free(names: Sequence[str], taken: Collection[str]) -> str:
+    """Return the first name that is not taken, or else the first with a number after it."""
+    taken = set(map(str.casefold, taken))
+    numbered = (f"{names[0]} ({number})" for number in count(2))
+    return next(name for name in chain(names, numbered) if name.casefold() not in taken)
+
+
+def _usual_order(phrases: Phrases, name: str) -> str:
+    """Return a name with its two words swapped if that is commoner: file names say "glass water" for "water glass"."""
+    own = phrases.texts[: len(phrases.own)]
+    swapped = " ".join(reversed(name.split(" ", 1)))
+    is_commoner = swapped in own and phrases.zipf[own.index(swapped)] > phrases.zipf[own.index(name)]
+    return swapped if is_commoner else name
+
+
+def _name_score(corpus: Corpus, match: Match, positions: Rows, rivals: Sequence[Rows]) -> float:
+    """Return how well a query names a sense: it fits its results and no rival's, and it matches many of them."""
+    assert match.query is not None
+    scores = corpus.text_scores[:, match.query]
+    rival_fit = max((scores[rival].mean() for rival in rivals if len(rival)), default=0)
+    bonus = _ENTRY_LOG_ODDS if corpus.queries[match.query].entry_rank else 0
+    return float(scores[positions].mean() - _RIVAL_WEIGHT * rival_fit + np.log1p(match.theta) + bonus)
+
+
+def _lone_sense_name(corpus: Corpus, positions: Rows, members: Collection[int]) -> str:
+    """Return the sense of the lexicon's entry that nearly all of a keyword's only sense shows, or else ""."""
+    entry = np.flatnonzero([query.entry_rank for query in corpus.queries])
+    if not len(entry):
+        return ""
+    best = entry[corpus.text_scores[np.ix_(positions, entry)].argmax(axis=1)]
+    commonest = int(np.bincount(best).argmax())
+    is_sure = commonest in members and np.mean(best == commonest) >= _MIN_SHARE_OF_LONE_SENSE
+    return corpus.queries[commonest].name if is_sure else ""

@@ -1,0 +1,75 @@
+"""Which results are junk, and whether a set of results shows the keyword at all."""
+
+import numpy as np
+from scipy.special import expit
+
+from visdis.model.arrays import Arrays, Floats, Rows
+from visdis.model.corpus import Corpus
+from visdis.model.phrases import fit_of
+from visdis.model.similarity import nearest
+from visdis.model.weights import Weights
+
+MAX_BETTER_NOUNS = 10  # of about 7,600, that may fit a set of pictures better than the keyword's best phrase does
+MAX_BETTER_NOUNS_ONCE_SHOWN = 100  # for its further senses, where some of the results plainly show it
+_BEST_FITTING_SHARE = 0.05  # of the results, whose rank stands for the best that the keyword can reach
+
+
+def relevance(corpus: Corpus, weights: Weights) -> Floats:
+    """Return the probability that each sampled result shows some sense of the keyword, and is not junk."""
+    return np.asarray(expit(weights.log_odds("relevant", relevance_features(corpus))))
+
+
+def relevance_features(corpus: Corpus) -> Arrays:
+    """Return each sampled result's signs of junk: it has no close neighbours, no phrase fits it, or it is text."""
+    others = ~np.eye(len(corpus.sample), dtype=bool)
+    features = {name: nearest(cosines, others) for name, cosines in corpus.similarities.items()}
+    if corpus.phrases is None:
+        return features
+    fit = _keyword_fit(corpus)
+    return features | {"rank": _relative_rank(fit["rank"], fit["rank"]), "text": fit["text"]}
+
+
+def better_nouns(corpus: Corpus, positions: Rows) -> int:
+    """Return how many everyday nouns fit the mean of some results better than the keyword's best phrase does."""
+    if corpus.phrases is None or corpus.phrase_scores is None:
+        return 0
+    noun_scores = corpus.phrase_scores[positions, len(corpus.phrases.own) :].mean(axis=0)
+    best_score = _keyword_scores(corpus, positions).mean(axis=0).max()
+    return int((noun_scores > best_score).sum())
+
+
+def shows_keyword(corpus: Corpus, positions: Rows, max_better_nouns: int = MAX_BETTER_NOUNS) -> bool:
+    """Return whether some results, taken together, show something that the keyword means.
+
+    SigLIP may hardly know a word that has no lexicon entry. Its results are then only compared with each other.
+    """
+    count = better_nouns(corpus, positions)
+    if corpus.has_entry or count <= max_better_nouns:
+        return count <= max_better_nouns
+    rank = _relative_rank(np.log1p(count), _keyword_fit(corpus)["rank"])
+    return bool(rank <= np.log1p(max_better_nouns))
+
+
+def _keyword_scores(corpus: Corpus, positions: Rows) -> Floats:
+    """Return some results' scores for the keyword's own phrases and for each gloss of its entry."""
+    assert corpus.phrases is not None and corpus.phrase_scores is not None
+    scores = [corpus.phrase_scores[positions, : len(corpus.phrases.own)]]
+    for query in corpus.queries:
+        if query.entry_rank and query.embeddings is not None:
+            scores.append(corpus.sample_semantic[positions] @ query.descriptions.T)
+    return np.hstack(scores)
+
+
+def _keyword_fit(corpus: Corpus) -> Arrays:
+    """Return, for each sampled result, the log rank of the keyword's best phrase among all nouns, and its "text"."""
+    assert corpus.phrases is not None and corpus.phrase_scores is not None
+    best_scores = _keyword_scores(corpus, np.arange(len(corpus.sample))).max(axis=1, keepdims=True)
+    noun_scores = corpus.phrase_scores[:, len(corpus.phrases.own) :]
+    fit = fit_of(best_scores, noun_scores, corpus.sample_semantic @ corpus.phrases.text[:, None])
+    return {name: values[:, 0] for name, values in fit.items()}
+
+
+def _relative_rank(log_rank: Floats, log_ranks: Floats) -> Floats:
+    """Measure a rank from that of the best-fitting results, so that an unknown word's results are not all junk."""
+    best = np.quantile(log_ranks, _BEST_FITTING_SHARE)
+    return np.asarray((log_rank - best) / (1 + best))

@@ -1,0 +1,166 @@
+"""How surely a linear SVM tells two sets of pictures apart, which is the paper's ρ.
+
+Many pairs are solved at once. The model is scikit-learn's LinearSVC
+(squared hinge, C = 1, balanced classes) with Platt's calibration; the tests hold the two together, and
+benchmarks/svms.py shows how much slower scikit-learn is for the hundreds of pairs of one keyword.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import combinations
+
+import numpy as np
+from scipy.special import expit
+
+from visdis.model.arrays import Floats, Rows
+
+Pair = tuple[int, int]
+
+_SPLIT_PICTURES = 280  # of a pair, summed over its splits, which steadies rho to about 0.01
+_PADDING = 4  # halves are padded to a multiple of this, so that many pairs have one shape
+_MOST_SPLITS = 12  # more leave rho as it is, to two decimals
+_BATCH = 500_000  # coordinates solved at once: small enough to stay in the processor's cache
+
+
+def halves(bags: Sequence[Rows], rng: np.random.Generator) -> list[tuple[Rows, Rows]]:
+    """Each bag's training and test half. A picture in several bags is on one side in all of them.
+
+    Parameters
+    ----------
+    bags : sequence of N arrays of rows
+    rng : numpy.random.Generator
+
+    Returns
+    -------
+    list of N pairs of arrays of rows
+    """
+    trains: dict[int, bool] = {}
+    for bag in sorted(bags, key=len):  # small bags first, as they cannot afford a lopsided split
+        wanted = (len(bag) + 1) // 2 - sum(trains.get(row, False) for row in bag.tolist())
+        free = rng.permutation([row for row in bag.tolist() if row not in trains]).tolist()
+        trains.update((row, place < wanted) for place, row in enumerate(free))
+    sides = [np.array([trains[row] for row in bag.tolist()], dtype=bool) for bag in bags]
+    return [(bag[side], bag[~side]) for bag, side in zip(bags, sides, strict=True)]
+
+
+def rho_matrix(vectors: Floats, bags: Sequence[Rows], seed: int) -> Floats:
+    """Return, for each pair of bags, the mean held-out probability of the right one. It is 0.5 if a bag is too small.
+
+    One split of a small bag is mostly luck, so a small pair is averaged over several. A pair's value depends on no
+    other bag, so raising N changes none.
+
+    Parameters
+    ----------
+    vectors : array of shape (pictures, d), of unit length
+    bags : sequence of N arrays of rows
+    seed : int
+
+    Returns
+    -------
+    array of shape (N, N)
+    """
+    pairs = {(m, n): (bags[m], bags[n]) for m, n in combinations(range(len(bags)), 2)}
+    rho = np.full((len(bags), len(bags)), 0.5)
+    for (m, n), value in _solve(vectors, pairs, seed).items():
+        rho[m, n] = rho[n, m] = value
+    return rho
+
+
+def separator(first: Floats, second: Floats) -> Floats:
+    """The same SVM on all of two sets, as the weights and the offset of the log odds for the first.
+
+    It is calibrated by leaving each picture out in turn, so that ten pictures count as much as a hundred.
+
+    Parameters
+    ----------
+    first, second : arrays of shape (n, d) and (m, d)
+
+    Returns
+    -------
+    array of shape (d + 1,)
+    """
+    points, sizes = np.pad(np.r_[first, second], ((0, 0), (0, 1)), constant_values=1), [len(first), len(second)]
+    sign, weight, half = np.repeat([1.0, -1.0], sizes), 1 / np.repeat(sizes, sizes)[None], len(points) / 2
+    duals, held_out = _fit_svms((points @ points.T)[None], sign, weight * half)
+    slope, offset = _fit_platt(held_out, sign * (half + 1) / (half + 2) + (sign < 0), weight)
+    return np.asarray(slope[0] * (duals[0] @ points) + offset[0] * (np.arange(points.shape[1]) == first.shape[1]))
+
+
+def _solve(vectors: Floats, pairs: Mapping[Pair, tuple[Rows, Rows]], seed: int) -> dict[Pair, float]:
+    points = np.c_[vectors, np.ones(len(vectors))].astype(np.float32)  # with a constant for the intercept
+    by_shape, values = defaultdict(list), defaultdict(list)
+    for key, pair in pairs.items():
+        places: dict[int, int] = {}
+        first, second = (tuple(places.setdefault(row, len(places)) for row in bag.tolist()) for bag in pair)
+        rows = np.array([*places, -1])
+        for split in _splits(first, second, seed):
+            by_shape[split.shape].append((key, rows[split]))
+    for shape, problems in by_shape.items():
+        size = max(1, _BATCH // (2 * shape[-1] * points.shape[1]))
+        for start in range(0, len(problems), size):
+            keys, splits = zip(*problems[start : start + size], strict=True)
+            sides = np.stack(splits, axis=1)
+            (train, test), present = points[sides], (sides >= 0).astype(np.float32)
+            train_weight, test_weight = present / present.sum(axis=-1, keepdims=True)
+            for key, value in zip(
+                keys, _rho(train * present[0, ..., None], train_weight, test, test_weight), strict=True
+            ):
+                values[key].append(value)
+    return {key: float(np.mean(some)) for key, some in values.items()}
+
+
+@lru_cache(maxsize=4096)
+def _splits(first: tuple[int, ...], second: tuple[int, ...], seed: int) -> list[Rows]:
+    """Each has shape (training and test, 2 bags, size), padded with -1. Pairs that overlap alike share them."""
+    rng, splits = np.random.default_rng(seed), []
+    for _ in range(np.clip(_SPLIT_PICTURES // max(len(first) + len(second), 1), 1, _MOST_SPLITS)):
+        parts = [half for side in zip(*halves([np.array(first), np.array(second)], rng), strict=True) for half in side]
+        if all(map(len, parts)):
+            split = np.full((4, -(-max(map(len, parts)) // _PADDING) * _PADDING), -1)
+            for row, part in zip(split, parts, strict=True):
+                row[: len(part)] = part
+            splits.append(split.reshape(2, 2, -1))
+    return splits
+
+
+def _rho(train: Floats, train_weight: Floats, test: Floats, test_weight: Floats) -> Floats:
+    """rho for a batch of pairs. Points are (pairs, 2, size, d) and weights (pairs, 2, size)."""
+    pairs, _, size, width = train.shape
+    points, weight = train.reshape(pairs, -1, width), train_weight.reshape(pairs, -1)
+    sign = np.repeat(np.array([1, -1], dtype=np.float32), size)
+    half = (weight > 0).sum(axis=1, keepdims=True).astype(np.float32) / 2
+    duals, held_out = _fit_svms(points @ points.swapaxes(1, 2), sign, weight * half)
+    slope, offset = _fit_platt(held_out, sign * (half + 1) / (half + 2) + (sign < 0), weight)
+    decisions = test.reshape(pairs, -1, width) @ (duals[:, None] @ points).swapaxes(1, 2)
+    first = expit(slope * decisions[..., 0] + offset).reshape(test_weight.shape)
+    return ((first[:, 0] * test_weight[:, 0]).sum(axis=1) + ((1 - first[:, 1]) * test_weight[:, 1]).sum(axis=1)) / 2
+
+
+def _fit_svms(gram: Floats, sign: Floats, cost: Floats) -> tuple[Floats, Floats]:
+    """Dual weights, and each point's leave-one-out decision, by Newton's method (Chapelle 2007).
+
+    Each step is a ridge regression on the points inside the margin; the others get an endless ridge.
+    """
+    inside = cost > 0
+    diagonal = np.arange(gram.shape[1])
+    for _ in range(2):  # on unit vectors nearly every point is a support vector, so the set settles at once
+        system = gram.copy()
+        system[:, diagonal, diagonal] += np.where(inside, 0.5 / np.maximum(cost, 1e-6), 1e6)
+        inverse = np.linalg.inv(system)
+        duals = inverse @ sign
+        inside = (cost > 0) & (sign * (gram @ duals[..., None])[..., 0] < 1)
+    return duals, sign - duals / inverse[:, diagonal, diagonal]
+
+
+def _fit_platt(decisions: Floats, targets: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """The slope and offset (pairs, 1) of the sigmoid that turns decisions into probabilities."""
+    design = np.stack([decisions, np.ones_like(decisions)], axis=1).astype(np.float64)
+    line = np.zeros((len(decisions), 2, 1))
+    for _ in range(8):
+        fitted = expit((line * design).sum(axis=1))
+        gradient = design @ (weight * (fitted - targets))[..., None]
+        hessian = (design * (weight * fitted * (1 - fitted))[:, None]) @ design.swapaxes(1, 2)
+        line -= np.linalg.solve(hessian + 1e-6 * np.eye(2), gradient)
+    # Leaving one out makes synonyms look anti-correlated; a negative slope would turn that into skill.
+    return line[:, 0].clip(min=0), line[:, 1] * (line[:, 0] > 0)

@@ -1,0 +1,111 @@
+"""How close a selection's calls were: what each sense would split into, and at which α senses part or join."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, combinations
+
+import numpy as np
+
+from visdis.model.naming import first_free
+from visdis.params import TUNABLES, Params
+from visdis.pipeline.corrections.edits import unique
+from visdis.pipeline.corrections.replay import Draft, Replay
+from visdis.pipeline.steps.explain import listed
+from visdis.pipeline.steps.names import fitting_names
+from visdis.types import Bag, Look, QueryAnalysis
+
+_CLOSE_CALL = 0.15  # the distance from α within which a ρ is worth a hint
+_TRIED_STEPS = 3  # of the slider past a pair's ρ. The penalty must first outweigh the relevance
+
+
+def weighed(
+    analysis: QueryAnalysis, params: Params, replay: Replay, bags: Mapping[Draft, Bag]
+) -> tuple[dict[Draft, Bag], list[str]]:
+    """Return the bags with their parts, confidence and nearest other sense, and a hint for each close call."""
+    rho = analysis.evidence.rho
+    found = [draft for draft in bags if not replay.is_made(draft)]
+    held = set(chain(*replay.applied.values()))  # by a correction, so that no slider parts or joins them
+    weighed_bags, hints = {}, list[str]()
+    for draft, bag in bags.items():
+        parts = _parts(analysis, draft.queries)
+        bag = replace(bag, looks=_named_parts(analysis, parts, [other.name for other in bags]))
+        weighed_bags[draft] = bag
+        if draft not in found:
+            continue
+        within = max((rho[first[0], second[0]] for first, second in combinations(parts, 2)), default=0)
+        rivals = {other: rho[draft.queries[0], other.queries[0]] for other in found if other is not draft}
+        sibling = min(rivals, key=rivals.__getitem__, default=None)
+        apart = min(rivals.values(), default=1)
+        confidence = (1 - within) * apart * analysis.matches[draft.queries[0]].mean_relevance
+        weighed_bags[draft] = replace(bag, confidence=float(confidence), sibling=sibling.name if sibling else None)
+        if draft in held:
+            continue
+        if parts and within > params.alpha - _CLOSE_CALL and (alpha := _parting_alpha(analysis, params, parts, within)):
+            hints.append(f"{bag.name}: {listed([look.name for look in bag.looks])} part at α {alpha:g}.")
+        if sibling and sibling not in held and apart < params.alpha + _CLOSE_CALL:
+            pair = (draft.queries[0], sibling.queries[0])
+            if alpha := _joining_alpha(analysis, params, pair, apart):
+                hints.append(f"{listed(sorted([bag.name, sibling.name]))} join at α {alpha:g}.")
+    return weighed_bags, list(dict.fromkeys(hints))
+
+
+def _parts(analysis: QueryAnalysis, queries: Sequence[int]) -> list[list[int]]:
+    """Return the clusters of queries that a sense first falls into as α is lowered, the largest first, if it does."""
+    top, rho = analysis.top, analysis.evidence.rho
+    winners = [query for query in queries if top[query].results and not top[query].gathered]
+    if len(winners) < 2:
+        return []
+    height = rho[np.ix_(winners, winners)].max()
+    parts: list[list[int]] = []
+    for query in (*winners, *(query for query in queries if query not in winners)):
+        own_part = next((part for part in parts if rho[query, part[0]] < height), None)
+        if own_part:
+            own_part.append(query)
+        elif query in winners:
+            parts.append([query])
+    return sorted(parts, key=lambda part: -sum(len(top[query].results) for query in part))
+
+
+def _named_parts(analysis: QueryAnalysis, parts: Sequence[list[int]], taken: Sequence[str]) -> tuple[Look, ...]:
+    looks: list[Look] = []
+    for part in parts:
+        names = fitting_names(analysis, part, [other for other in parts if other is not part])
+        name = first_free(names, [*taken, *(look.name for look in looks)])
+        queries = [analysis.top[query] for query in part]
+        pictures = unique(picture for query in queries for picture in query.results)
+        looks.append(Look(name, pictures, tuple(query.text for query in queries)))
+    return tuple(looks)
+
+
+def _parting_alpha(analysis: QueryAnalysis, params: Params, parts: Sequence[list[int]], rho: float) -> float | None:
+    """Return an α just under ρ at which the programme makes a sense of each part, if there is one."""
+    for alpha in _slider_values(rho, -1):
+        heads = _heads(analysis, params, alpha)
+        own_heads = {heads[part[0]] for part in parts} - {None}
+        if alpha < params.alpha and len(own_heads) == len(parts):
+            return alpha
+    return None
+
+
+def _joining_alpha(analysis: QueryAnalysis, params: Params, pair: tuple[int, int], rho: float) -> float | None:
+    """Return an α just over ρ at which the programme puts two queries in one sense, if there is one."""
+    for alpha in _slider_values(rho, 1):
+        heads = _heads(analysis, params, alpha)
+        if alpha > params.alpha and heads[pair[0]] is not None and heads[pair[0]] == heads[pair[1]]:
+            return alpha
+    return None
+
+
+def _slider_values(rho: float, direction: int) -> Iterator[float]:
+    """Yield the first few values of α's slider below ρ, for a direction of -1, or above it, for 1."""
+    slider = TUNABLES["alpha"]
+    assert slider.low and slider.high and slider.step
+    first = np.floor(rho / slider.step) + (direction > 0)
+    for step in range(_TRIED_STEPS):
+        alpha = round(float(first + direction * step) * slider.step, 6)
+        if slider.low <= alpha <= slider.high:
+            yield alpha
+
+
+def _heads(analysis: QueryAnalysis, params: Params, alpha: float) -> list[int | None]:
+    return [decision.head for decision in analysis.method.select(analysis.evidence, params.but(alpha=alpha))]
