@@ -1,17 +1,34 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
 
-.PHONY: run test models live lint install wheels lock
+.PHONY: run test test-all models other-models live lint install wheels lock
 
 run: .venv/installed
 	$(BIN)/visdis app
 
 # Each process has one torch thread, so that they do not stall each other. The third fills the others' waits.
+PYTEST = OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+
+# The quick suite, which needs only the default models.
 test: models
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not slow"
+
+# The quick suite, and then the tests that are marked slow.
+test-all: test other-models
+	$(PYTEST) -m slow
+
+DOWNLOAD = $(BIN)/python -c "import sys; from visdis.encoders.backbones import find_backbone; [find_backbone(name).weights for name in sys.argv[1:]]"
 
 models: install
-	$(BIN)/python -c "from visdis.encoders.backbones import find_backbone; [find_backbone(name).weights for name in ('dinov2-small', 'siglip', 'vgg16')]"
+	$(DOWNLOAD) dinov2-small siglip
+
+other-models: install
+	$(DOWNLOAD) resnet18 vgg16
 	$(BIN)/python -c "from visdis.encoders import hub, owlvit; hub.from_hub(owlvit.REPOSITORY, *owlvit.FILES)"
 
 # The services' tests against the real ones. SOURCES may also name flickr, google and bing, which need keys.

@@ -1,18 +1,12 @@
 import os
-import pickle
 import shutil
-from hashlib import sha256
 from pathlib import Path
 
-import numpy as np
 import pytest
 
+from tests.answers import remember_answers
 from tests.servers import Picture, Web
 from tests.shapes import png, searches, write_recorded
-from visdis.atomic import replacing
-from visdis.encoders.pictures import BackboneEncoder
-from visdis.encoders.siglip import SiglipText
-from visdis.model.features import Features
 from visdis.pipeline.workspace import make_request, open_pipeline
 
 os.environ["VISDIS_LEXICONS"] = str(Path(__file__).with_name("shapes.txt"))  # for child processes too
@@ -24,35 +18,15 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _models_see_each_input_once(tmp_path_factory, worker_id):
-    """Many tests give the same pictures and phrases to a new cache, and the real models' answers do not change.
-
-    The answers lie in a folder of this test run, which its processes share. VISDIS_TEST_ANSWERS names a lasting one.
-    """
-    base = tmp_path_factory.getbasetemp()
-    folder = Path(os.environ.get("VISDIS_TEST_ANSWERS") or (base if worker_id == "master" else base.parent) / "answers")
-    see, read = BackboneEncoder.encode, SiglipText.encode
-
-    def once(encode, encoder, inputs, keys):
-        files = [folder / sha256(key).hexdigest() for key in keys]
-        # Two processes that want the same batch start from its two ends.
-        for file, each in list(zip(files, inputs, strict=True))[:: -1 if worker_id == "gw1" else 1]:
-            if not file.exists():
-                with replacing(file) as draft:
-                    draft.write_bytes(pickle.dumps(encode(encoder, [each])))
-        return [pickle.loads(file.read_bytes()) for file in files]
-
-    def see_once(encoder, images):
-        keys = (f"{encoder.key} {image.size}".encode() + image.tobytes() for image in images)
-        return Features.join(once(see, encoder, images, keys))
-
-    def read_once(encoder, phrases):
-        return np.array([row for [row] in once(read, encoder, phrases, map(str.encode, phrases))])
-
+def _models_compute_each_input_once(tmp_path_factory, worker_id):
+    """Keep the models' answers for this test run, or for longer if VISDIS_TEST_ANSWERS names a folder."""
+    run_folder = tmp_path_factory.getbasetemp()
+    if worker_id != "master":
+        run_folder = run_folder.parent  # which the workers share
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(BackboneEncoder, "encode", see_once)
-        patch.setattr(SiglipText, "encode", read_once)
-        yield {BackboneEncoder: see, SiglipText: read}
+        patch.setenv("VISDIS_TEST_ANSWERS", os.environ.get("VISDIS_TEST_ANSWERS") or str(run_folder / "answers"))
+        remember_answers(patch.setattr)
+        yield
 
 
 @pytest.fixture(scope="session")

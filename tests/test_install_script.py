@@ -79,6 +79,7 @@ def installed():
 
 
 @on_linux
+@pytest.mark.slow
 def test_without_a_gpu_the_script_and_the_dockerfile_take_the_cpu_build(indexes):
     install(f"{indexes}/cpu")
     assert installed() == CPU_BUILD
@@ -90,6 +91,7 @@ def test_without_a_gpu_the_script_and_the_dockerfile_take_the_cpu_build(indexes)
 
 
 @on_linux
+@pytest.mark.slow
 def test_an_unusable_venv_is_replaced_and_without_that_index_the_usual_build_is_taken(indexes):
     """It starts from what a failed install under Python 3.15 leaves."""
     Path(".venv/bin").mkdir(parents=True)

@@ -36,6 +36,7 @@ def test_the_wheel_carries_the_sample_and_keeps_its_cache_outside(site):
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH, or its path in CHROMIUM")
+@pytest.mark.slow
 def test_the_wheels_app_runs_with_its_pages_and_its_theme(cache, table):
     with serving("visdis", "app", "--cache", cache) as address, chromium() as browser:
         page = open_tab(browser, f"{address}/Senses?source={table}&keyword=shape")

@@ -68,6 +68,7 @@ def test_corrections_are_stored_and_undone(found, cache, table):
         found.correct(drop=["a.png"])
 
 
+@pytest.mark.slow
 def test_the_example_notebook_runs(tmp_path):
     notebook = nbformat.read(Path(__file__).parents[1] / "examples/tour.ipynb", 4)
     NotebookClient(notebook, timeout=240, resources={"metadata": {"path": tmp_path}}).execute()
@@ -78,6 +79,7 @@ def test_the_example_notebook_runs(tmp_path):
     assert (tmp_path / "glass-set/README.md").exists()
 
 
+@pytest.mark.slow
 def test_the_notebook_of_the_papers_steps_runs_and_its_own_checks_hold(tmp_path):
     notebook = nbformat.read(Path(__file__).parents[1] / "examples/steps.ipynb", 4)
     NotebookClient(notebook, timeout=240, resources={"metadata": {"path": tmp_path}}).execute()

@@ -26,6 +26,8 @@ from visdis.sources.web import hosts
 
 KEYWORDS = ["alpha", "beta", "gamma"]
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def client():

@@ -1,7 +1,9 @@
 import pytest
 
+from tests.answers import REAL_ENCODE
+
 
 @pytest.fixture(autouse=True)
-def _models_compute_every_time(_models_see_each_input_once, monkeypatch):
-    for encoder, encode in _models_see_each_input_once.items():
+def _models_compute_every_time(monkeypatch):
+    for encoder, encode in REAL_ENCODE.items():
         monkeypatch.setattr(encoder, "encode", encode)

@@ -19,6 +19,7 @@ IMAGES = [draw("ring", 0)[0], draw("grid", 0)[0].resize((300, 90))]
 
 
 @torch.no_grad()
+@pytest.mark.slow
 def test_alexnet_is_torchvisions_without_the_last_layer(tmp_path):
     model, x = get_model("alexnet").eval(), torch.randn(1, 3, 224, 224)
     torch.save(model.state_dict(), tmp_path / "alexnet.pth")
@@ -28,6 +29,7 @@ def test_alexnet_is_torchvisions_without_the_last_layer(tmp_path):
 
 
 @torch.no_grad()
+@pytest.mark.slow
 def test_vgg16_has_the_hubs_weights_in_torchvisions_model():
     backbone, x = find_backbone("vgg16"), torch.randn(1, 3, 224, 224)
     with torch.device("meta"):
@@ -44,12 +46,14 @@ def test_vgg16_has_the_hubs_weights_in_torchvisions_model():
     assert not any(isinstance(layer, torch.nn.Linear) for layer in sgn.modules())
 
 
+@pytest.mark.slow
 def test_vgg16_tells_the_shapes_apart():
     vectors = BackboneEncoder("vgg16").encode([draw(kind, n)[0] for kind in SENSES for n in (0, 1)]).whole.astype(float)
     assert (vectors @ vectors.T - np.eye(6)).argmax(axis=1).tolist() == [1, 0, 3, 2, 5, 4]
 
 
 @torch.no_grad()
+@pytest.mark.slow
 def test_a_class_maps_mean_is_its_logit():
     sgn = Sgn(load_network(find_backbone("resnet18")), senses=2, seed=0)
     sgn.head.initialise(torch.randn(2, 1024), torch.rand(1024), scale=3.0)
@@ -72,7 +76,7 @@ def test_a_crop_is_the_boxs_own_pixels(size):
     assert crops(image, [(0.6, 0.25, 1.0, 0.75)]).flatten(2).unique(dim=2).tolist() == [[[255], [0], [0]]]
 
 
-@pytest.mark.parametrize("name", ["resnet18", "dinov2-small"])
+@pytest.mark.parametrize("name", [pytest.param("resnet18", marks=pytest.mark.slow), "dinov2-small"])
 def test_a_model_folder_embeds_as_its_name_does(name):
     by_name, by_folder = (BackboneEncoder(spec).encode(IMAGES) for spec in (name, str(find_backbone(name).weights)))
     np.testing.assert_array_equal(by_name.whole, by_folder.whole)
@@ -92,6 +96,7 @@ def test_a_wrong_backbone_is_explained(tmp_path):
         load_network(find_backbone(f"alexnet={tmp_path / 'other.pth'}"))
 
 
+@pytest.mark.slow
 def test_a_folder_with_another_models_weights_is_refused(tmp_path):
     shutil.copy(find_backbone("dinov2-small").weights / "config.json", tmp_path)
     (tmp_path / "model.safetensors").symlink_to(find_backbone("resnet18").weights / "model.safetensors")

@@ -23,6 +23,7 @@ on_int8 = pytest.mark.skipif(not runs_int8(), reason="needs an x86 CPU, and no G
 @on_int8
 @pytest.mark.parametrize("name", ["dinov2-small", "siglip"])
 @torch.no_grad()
+@pytest.mark.slow
 def test_int8_gives_nearly_the_floats_features(name):
     ours = backbone_encoder(name).encode(IMAGES)
     whole, cells = load_network(find_backbone(name))(to_pixels(IMAGES))
@@ -48,6 +49,7 @@ def test_int8_features_are_keyed_apart_and_can_be_turned_off(monkeypatch):
 
 
 @torch.no_grad()
+@pytest.mark.slow
 def test_phrases_are_read_as_transformers_reads_them():
     phrases = ["Sea Bass", "jack-o'-lantern (lit)", "café  au lait", "zebra " * 100]
     folder = from_hub("google/siglip-base-patch16-224", "tokenizer_config.json", "spiece.model", "model.safetensors")

@@ -45,6 +45,7 @@ def test_a_source_with_fewer_pictures_says_so(pipeline, labelled):
     assert set(table.note) == {"the source has fewer usable pictures for 3 of 3 queries: 13 to 14"}
 
 
+@pytest.mark.slow
 def test_a_backbone_that_cannot_load_is_a_row_with_a_note(pipeline, labelled):
     table = run_experiment(pipeline, labelled, "backbone", backbones=["vgg19", "resnet18"]).set_index("variant")
     assert table.aca.isna().to_dict() == {"dinov2-small": False, "vgg19": True, "resnet18": False}

@@ -1,11 +1,9 @@
-from collections import Counter
 from itertools import product
 
 import pytest
 
 from visdis.evaluation.accuracy import aca
 from visdis.evaluation.sweeps import GRIDS, sweep
-from visdis.pipeline import Pipeline
 from visdis.pipeline.workspace import make_request
 
 
@@ -14,32 +12,25 @@ def labelled(pipeline, table):
     return make_request(pipeline, "shape", table, labels=table.with_name("labels.csv"), epochs=10)
 
 
-@pytest.fixture
-def calls(monkeypatch):
-    """How often the pipeline analyses and trains."""
-    counts = Counter()
-
-    def count(name, method):
-        monkeypatch.setattr(Pipeline, name, lambda *args: counts.update([name]) or method(*args))
-
-    for name in ("analyse", "trial"):
-        count(name, getattr(Pipeline, name))
-    return counts
-
-
-def test_a_point_is_what_a_run_with_its_setting_gives(pipeline, labelled, calls):
-    request = labelled.but(selection="literal", meaning="off")
-    points = sweep(pipeline, request, ["alpha", "beta"])
-    assert [tuple(point.setting.values()) for point in points] == list(product(GRIDS["alpha"], GRIDS["beta"]))
-    assert calls["analyse"] == 1 < calls["trial"] < len(points) / 2
-    for point in points[::12]:
+def assert_as_a_run(pipeline, request, points):
+    for point in points:
         result = pipeline.run(request.but(**point.setting))
         assert (point.senses, point.accuracy) == (len(result.senses), aca(result).value)
 
 
-def test_a_analysis_is_made_once_and_every_rate_is_trained(pipeline, labelled, calls):
-    sweep(pipeline, labelled, ["rate", "top_n"])
-    assert calls == {"analyse": len(GRIDS["top_n"]), "trial": len(GRIDS["rate"])}
+def test_a_point_is_what_a_run_with_its_setting_gives(pipeline, labelled):
+    request = labelled.but(selection="literal", meaning="off")
+    points = sweep(pipeline, request, ["alpha", "beta"])
+    assert [tuple(point.setting.values()) for point in points] == list(product(GRIDS["alpha"], GRIDS["beta"]))
+    assert 1 < len({id(point.assessed) for point in points}) < len(points) / 2  # equal senses share one training
+    assert_as_a_run(pipeline, request, points[::12])
+
+
+def test_each_learning_rate_gets_a_classifier_of_its_own(pipeline, labelled):
+    points = sweep(pipeline, labelled, ["rate", "top_n"])
+    scores = {tuple(answer.prediction.score for answer in point.assessed.answers) for point in points}
+    assert len(scores) == len(GRIDS["rate"])
+    assert_as_a_run(pipeline, labelled, [points[0], points[-1]])
 
 
 def test_with_nothing_to_tell_apart_there_is_no_figure(pipeline, table):

@@ -72,6 +72,7 @@ def balls(pipeline, result, tmp_path):
     return replace(result, senses=(Sense("ball", "red ball", (), tuple(members)),))
 
 
+@pytest.mark.slow
 def test_yolo_has_every_instance_and_the_boxes_are_stored(pipeline, balls, out, asked):
     for _ in range(2):
         write_dataset(pipeline, [balls], out, DatasetOptions(format="yolo", min_confidence=0), overwrite=True)
@@ -84,6 +85,7 @@ def test_yolo_has_every_instance_and_the_boxes_are_stored(pipeline, balls, out, 
     assert are_the_balls(each[:4] for each in listed) and listed[0][4] >= listed[1][4]
 
 
+@pytest.mark.slow
 def test_an_object_of_another_sense_gets_its_own_label(pipeline, balls, out, asked):
     [sense] = balls.senses
     two = sense.members[:1]
@@ -113,6 +115,7 @@ def test_yolo_is_split_and_has_only_sure_labels_and_one_for_each_object(pipeline
         assert files and all(np.loadtxt(file)[:, 0].tolist() == classes for file in files)
 
 
+@pytest.mark.slow
 def test_parquet_and_webdataset_have_the_detectors_boxes_or_none(pipeline, balls, out, asked):
     def boxes(**options):
         write_dataset(pipeline, [balls], out, DatasetOptions(format="parquet", **options), overwrite=True)
@@ -127,6 +130,7 @@ def test_parquet_and_webdataset_have_the_detectors_boxes_or_none(pipeline, balls
     assert any(box == pytest.approx(ball, abs=0.02) for box in boxes(boxes="detector") for ball in BALLS["two.png"])
 
 
+@pytest.mark.slow
 def test_coco_gives_masks_and_leaves_out_what_the_detector_does_not_see(pipeline, balls, out, asked):
     written = write_dataset(pipeline, [balls], out, DatasetOptions(format="coco"))
     coco = COCO(out / "annotations/instances_train.json")
@@ -138,6 +142,7 @@ def test_coco_gives_masks_and_leaves_out_what_the_detector_does_not_see(pipeline
         write_dataset(pipeline, [balls], out, DatasetOptions(min_confidence=0.99), overwrite=True)
 
 
+@pytest.mark.slow
 def test_a_crop_is_of_the_surest_box_and_plain_folders_need_no_detector(pipeline, balls, out, asked):
     write_dataset(pipeline, [balls], out, DatasetOptions())
     assert not asked and not any(row["boxes"] for row in manifest(out))
@@ -146,6 +151,7 @@ def test_a_crop_is_of_the_surest_box_and_plain_folders_need_no_detector(pipeline
     assert red.all(axis=2).mean() == pytest.approx(np.pi / 4, abs=0.08)
 
 
+@pytest.mark.slow
 def test_boxes_that_are_guesses_are_said_to_be(pipeline, balls, out, asked):
     [sense] = balls.senses
     for member, doubted in zip(sense.members, (False, True), strict=True):
@@ -177,6 +183,7 @@ def test_a_class_keeps_its_name(pipeline, balls, out, name):
     assert [each["name"] for each in COCO(out / "annotations/instances_train.json").cats.values()] == [*names.values()]
 
 
+@pytest.mark.slow
 def test_a_run_and_its_exported_classifier_give_the_same_boxes(cache, table, out, tmp_path, capsys):
     image, box = draw("ring", 70)
     image.save(file := tmp_path / "ring.png")

@@ -27,6 +27,7 @@ def edit(folder, **values):
     card.write_text(json.dumps(json.loads(card.read_text()) | values))
 
 
+@pytest.mark.slow
 def test_a_new_process_gives_the_runs_answers_without_the_cache(table, cache, out, tmp_path):
     pictures = tmp_path / "new"
     pictures.mkdir()

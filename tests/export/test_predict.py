@@ -29,6 +29,7 @@ def assert_same_answers(answers, expected):
         assert answer["probabilities"] == pytest.approx(probabilities, abs=0.1)
 
 
+@pytest.mark.slow
 def test_the_command_gives_the_answers_of_visdis_without_visdis(table, cache, out, tmp_path, monkeypatch):
     visdis.run("shape", table, cache=cache).export(out)
     draw("ring", 70)[0].save(tmp_path / "ring.png")
@@ -51,6 +52,7 @@ def test_the_command_gives_the_answers_of_visdis_without_visdis(table, cache, ou
     assert visdis.load_classifier(out).classify(files[-1])["sense"].isna().all()  # so its crop gave the sense
 
 
+@pytest.mark.slow
 def test_the_import_refuses_what_was_ruled_out_or_left_out(table, cache, out):
     inverted_rings = [ImageOps.invert(draw("ring", number)[0]) for number in range(50, 56)]
     found = visdis.run("shape", table, cache=cache, not_=[*inverted_rings, "checkerboard"])
@@ -62,6 +64,7 @@ def test_the_import_refuses_what_was_ruled_out_or_left_out(table, cache, out):
     assert_same_answers(answers, visdis.load_classifier(out).classify(pictures))
 
 
+@pytest.mark.slow
 def test_the_import_follows_the_papers_settings_and_refuses_bad_input(table, cache, out):
     visdis.run("shape", table, cache=cache, preset="literal").export(out)
     pictures = [draw(kind, 70)[0] for kind in ("ring", "stripe", "grid")]

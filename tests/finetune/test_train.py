@@ -24,6 +24,8 @@ from visdis.pipeline.workspace import make_request, open_pipeline
 KINDS = ("ring", "stripe")
 SENSES = [f"{kind} shape" for kind in KINDS]
 
+pytestmark = pytest.mark.slow
+
 
 class Stop(Exception):
     pass

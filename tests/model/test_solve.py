@@ -34,9 +34,18 @@ def test_the_relaxation_comes_near_what_brute_force_finds():
 
 @examples(40)
 @given(seeds, st.integers(1, 14), st.floats(0.2, 0.8), st.floats(10, 50))
-def test_weights_stay_in_range(seed, size, alpha, beta):
-    weights = relax(*problem(seed, size, alpha, beta))
-    assert ((weights >= 0) & (weights <= 1)).all()
+def test_the_relaxation_ends_higher_than_it_starts(seed, size, alpha, beta):
+    relevance, d = problem(seed, size, alpha, beta)
+    relevance[0] = 1
+    d = d.clip(min=-1)  # the solver then caps no penalty, and climbs this very objective
+    start = objective(np.full(size, 0.5), relevance, d)
+    assert objective(relax(relevance, d), relevance, d) > start
+
+
+def test_the_relaxation_keeps_a_distinct_query_and_the_more_relevant_of_two_synonyms():
+    rho = np.array([[0, 0.5, 0.9], [0.5, 0, 0.9], [0.9, 0.9, 0]])
+    weights = relax(np.array([0.3, 0.9, 0.5]), distinctness(rho, 0.6, 30))
+    np.testing.assert_allclose(weights, [0, 1, 1], atol=0.02)
 
 
 def test_threads_get_the_answers_to_their_own_problems():

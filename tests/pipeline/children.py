@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.answers import remember_answers
 from visdis.cli import main
 
 PATIENCE = 300  # seconds, after which a child counts as hung
@@ -49,6 +50,7 @@ def visdis(*words):
 def _enter(environment, logs, function, args):
     os.environ.clear()
     os.environ.update(environment)
+    remember_answers()
     for stream, log in enumerate(logs, start=1):
         os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT), stream)
     sys.exit(function(*args))

@@ -1,6 +1,7 @@
 """The sample's shipped measurements, against what this machine's models make of the same files."""
 
 import numpy as np
+import pytest
 
 from tests.pipeline.results import run
 from visdis.packs.measurements import Kind
@@ -8,6 +9,7 @@ from visdis.pipeline.workspace import open_pipeline
 from visdis.sources.files.sample import FOLDER
 
 
+@pytest.mark.slow
 def test_a_fresh_computation_gives_the_same_senses_and_features(tmp_path):
     pipeline = open_pipeline(tmp_path)
     shipped, fresh = (run(pipeline, source, "bow") for source in ("sample", FOLDER / "captions.csv"))

@@ -59,6 +59,7 @@ def assert_plain(ended, *words):
     assert all(str(word) in ended.err.splitlines()[-1] for word in words)
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_step_loses_no_search_or_correction(cache, web, shape):
     pipeline = open_pipeline(cache, allow_private=True)
     pipeline.store.history.correct("commons", "shape", [RENAME])
@@ -112,6 +113,7 @@ def test_damaged_stored_pictures_are_read_again_in_one_run(pipeline, shape, rot)
     assert all(path.read_bytes().startswith(b"\x89PNG") for path in paths)
 
 
+@pytest.mark.slow
 def test_a_model_that_cannot_be_downloaded_is_one_message(web, table, tmp_path):
     hub = {"HF_ENDPOINT": f"{web.url}/hub", "HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)}
     words = [sys.executable, "-m", "visdis", "run", "shape", "--source", table]
@@ -131,6 +133,7 @@ def black_png(side):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is Linux's")
+@pytest.mark.slow
 def test_a_picture_and_an_archive_past_the_limits_are_refused_under_a_memory_cap(cache, own_table):
     for side in (16_000, 40_000):
         own_table.with_name(f"{side}.png").write_bytes(black_png(side))
@@ -148,6 +151,7 @@ def test_a_picture_and_an_archive_past_the_limits_are_refused_under_a_memory_cap
     assert not list(cache.glob("uploads/*"))
 
 
+@pytest.mark.slow
 def test_offline_names_the_missing_model_and_asks_nobody(web, table, tmp_path):
     hub = {"HF_ENDPOINT": f"{web.url}/hub", "HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)}
     words = [sys.executable, "-m", "visdis", "run", "shape", "--source", table, "--offline"]

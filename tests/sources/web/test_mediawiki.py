@@ -21,10 +21,11 @@ from visdis.sources.web.download import download
 PACKAGE = Path("/usr/share/mediawiki")
 FISH = 53  # more than one page
 
-pytestmark = pytest.mark.skipif(
+needs_mediawiki = pytest.mark.skipif(
     not (PACKAGE.is_dir() and shutil.which("php")),
     reason="needs MediaWiki: apt install mediawiki php-cli php-sqlite3 php-gd",
 )
+pytestmark = [pytest.mark.slow, needs_mediawiki]
 
 # The hooks stand in for Wikimedia's CommonsMetadata, Disambiguator and Wikibase extensions, which Debian does not ship.
 SETTINGS = """
