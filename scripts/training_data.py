@@ -147,7 +147,7 @@ def selected_senses(found: Fit, params: Params) -> list[list[Match]]:
 
 
 _SAME = ("visual", "contrast", "nouns", "kind", "caption", "bias")
-_DIFFERENT = ("word overlap", "query overlap", "semantic gap", "nouns", "size", "bias")
+_DIFFERENT = ("word overlap", "query overlap", "semantic gap", "nouns", "caption gap", "size", "bias")
 _DIFFERENT_BY_LOOK = ("visual", "visual gap", "size", "bias")
 _NAME = ("score", "spread", "lead", "any picture", "frequency", "specific", "keyword", "related", "in glosses", "bias")
 _TO_ALPHA = float(logit(distinguish.DIFFERENT))  # so that two queries at even odds have the paper's α as their ρ

@@ -48,8 +48,9 @@ def test_the_defaults_tell_the_kinds_of_ball_apart(ball):
     assert aca(ball.result).value > 0.8
 
 
-def test_a_higher_alpha_merges_and_a_lower_one_parts(ball):
-    assert len(senses(ball, alpha=0.8)) < len(senses(ball, alpha=0.5)) < len(senses(ball, alpha=0.2))
+def test_a_higher_alpha_merges_and_a_lower_one_parts(ball, tree):
+    assert len(senses(ball, alpha=0.8)) < len(senses(ball))
+    assert len(senses(tree)) < len(senses(tree, alpha=0.3))
 
 
 def test_beta_sways_the_pairs_near_alpha(ball):

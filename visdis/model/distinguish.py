@@ -57,7 +57,7 @@ def merges(corpus: Corpus, matches: Sequence[Match], weights: Weights) -> list[t
     same_sense = weights.log_odds("same", corpus.similarities)
     clusters = [[index] for index in range(len(matches))]
     positions = [match.matched for match in matches]
-    is_searched = [bool(len(match.won)) and len(match.found) >= MIN_PICTURES_PER_QUERY for match in matches]
+    is_searched = [_has_own_pictures(corpus, match) for match in matches]
     steps = []
     while len(clusters) > 1:
         averaging = np.zeros((len(clusters), len(corpus.sample)))
@@ -72,6 +72,11 @@ def merges(corpus: Corpus, matches: Sequence[Match], weights: Weights) -> list[t
         clusters[kept] = clusters[kept] + clusters.pop(absorbed)
         positions[kept] = np.union1d(positions[kept], positions.pop(absorbed))
     return steps
+
+
+def _has_own_pictures(corpus: Corpus, match: Match) -> bool:
+    """Return whether a candidate won results, and a search for it also found pictures beyond the results."""
+    return bool(len(match.won)) and len(np.setdiff1d(match.found, corpus.results)) >= MIN_PICTURES_PER_QUERY
 
 
 def pair_features(corpus: Corpus, first: Rows, second: Rows, *, both_searched: bool = False) -> Arrays:

@@ -1,24 +1,22 @@
 """Match: θ, how many of the keyword's results show each candidate query (the paper's equation 1)."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy.special import log_softmax
 
 from visdis.model.arrays import Floats, Mask, Rows
 from visdis.model.clusters import dendrogram
+from visdis.model.confirm import confirmed
 from visdis.model.corpus import Corpus, TextQuery
-from visdis.model.matches import MIN_PICTURES_PER_QUERY, MIN_RESULTS_PER_SENSE, Match, QueryStatus, no_rows
+from visdis.model.matches import MIN_RESULTS_PER_SENSE, Match, QueryStatus, no_rows
 from visdis.model.phrases import CAPTION_LOG_ODDS
-from visdis.model.relevance import MAX_BETTER_NOUNS, MAX_BETTER_NOUNS_ONCE_SHOWN, relevance, shows_keyword
-from visdis.model.search_results import agrees_with_results
+from visdis.model.relevance import relevance
 from visdis.model.similarity import centre
 from visdis.model.weights import Weights
 from visdis.params import TUNABLES, Params
 
 _NEIGHBOURS = 3  # of a result, whose mean text score counts as much as its own
-_MIN_RESULTS_BEYOND_CHANCE = 6  # fewer junk pictures are often alike by chance
 _PROBE_LOG_ODDS = 4.0  # for a result that is as like a query's probes as like its own nearest neighbour
 
 
@@ -83,7 +81,7 @@ def match_by_best_fit(corpus: Corpus, params: Params, weights: Weights) -> list[
         # A query with pictures of its own can add them to a sense even where a synonym has won all the results.
         matched = np.union1d(positions, _nearest_results(corpus, relevant, query.found[: params.probes]))
         matches[index] = Match(index, len(matched), probes[column], matched, won, query.found)
-    return _judged(corpus, matches, params.probes, weights)
+    return confirmed(corpus, matches, weights)
 
 
 def _without_results(index: int, query: TextQuery, probe_count: int) -> Match:
@@ -200,30 +198,6 @@ def _nearest_results(corpus: Corpus, positions: Rows, probes: Rows) -> Rows:
     """Return the position of the result nearest to each probe, where their cosine reaches τ."""
     cosines = corpus.visual[probes] @ corpus.visual[corpus.sample[positions]].T
     return positions[cosines.argmax(axis=1)[cosines.max(axis=1) >= corpus.threshold]]
-
-
-def _judged(corpus: Corpus, matches: Sequence[Match], probe_count: int, weights: Weights) -> list[Match]:
-    """Return each match with the mean relevance of its results, or else with the reason why it is not compared."""
-
-    def is_confirmed(match: Match, max_better_nouns: int) -> bool:
-        """Some query always wins a result, however badly it fits. Either SigLIP or the source must confirm it."""
-        if shows_keyword(corpus, match.matched, max_better_nouns):
-            return True
-        return agrees_with_results(corpus, match.found[: max(probe_count, MIN_PICTURES_PER_QUERY)], match.matched)
-
-    large = [match for match in matches if match.theta >= MIN_RESULTS_PER_SENSE]
-    is_shown = any(is_confirmed(match, MAX_BETTER_NOUNS) for match in large)
-    probabilities = relevance(corpus, weights)
-    judged = []
-    for match in matches:
-        limit = MAX_BETTER_NOUNS_ONCE_SHOWN if match.theta >= _MIN_RESULTS_BEYOND_CHANCE else MAX_BETTER_NOUNS
-        if match not in large:
-            judged.append(replace(match, fault=match.fault or QueryStatus.UNMATCHED))
-        elif is_shown and is_confirmed(match, limit):
-            judged.append(replace(match, mean_relevance=float(probabilities[match.matched].mean())))
-        else:
-            judged.append(replace(match, fault=QueryStatus.UNRELATED))
-    return judged
 
 
 def top_matches(corpus: Corpus, matches: Sequence[Match], count: int) -> list[int]:

@@ -8,8 +8,9 @@ import numpy as np
 from visdis.model.arrays import Rows
 from visdis.model.corpus import Corpus
 from visdis.model.matches import Match, no_rows
-from visdis.model.nouns import ranked_names
+from visdis.model.nouns import other, ranked_names
 from visdis.model.phrases import Phrases
+from visdis.model.relevance import describes
 from visdis.model.weights import Weights
 
 _RIVAL_WEIGHT = 0.5  # of a query's fit to another sense: "board (sports)" fits surfboards and snowboards alike
@@ -34,24 +35,25 @@ def sense_names(
         How many nouns to offer.
     """
     by_theta = sorted(members, key=lambda match: -match.theta)
-    queries = [match.query for match in by_theta if match.query is not None]
-    texts = [corpus.queries[query].name for query in queries]
+    thetas = {match.query: match.theta for match in by_theta if match.query is not None}
+    texts = [corpus.queries[query].name for query in thetas]
     positions = matched_positions(members)
     if corpus.phrases is None or not len(positions):
         return texts
 
     # A query such as "sleeping dog" or "jaguar xf" is not among the keyword's phrases, so it comes last.
     keyword, *phrases = corpus.phrases.texts[: len(corpus.phrases.own)]
-    ranked = sorted(
-        (match for match in members if match.query is not None),
-        key=lambda match: -_name_score(corpus, match, positions, rivals),
-    )
-    names = [corpus.queries[match.query].name for match in ranked if match.query is not None]
-    names = [name for name in names if name in phrases and name.casefold() != keyword]
-    names = [_usual_order(corpus.phrases, name) for name in names]
+    usable = [query for query in thetas if corpus.queries[query].name in phrases]
+    usable = [query for query in usable if corpus.queries[query].name.casefold() != keyword]
+    usable.sort(key=lambda query: -_name_score(corpus, query, thetas[query], positions, rivals))
+    query_names = [_usual_order(corpus.phrases, corpus.queries[query].name) for query in usable]
+    nouns = noun_names(corpus, positions, rivals, weights, most, texts)
     if not rivals:
-        names = [_lone_sense_name(corpus, positions, queries) or keyword, *names]
-    names += noun_names(corpus, positions, rivals, weights, most, texts)
+        names = [_lone_sense_name(corpus, positions, thetas) or keyword, *query_names, *nouns]
+    elif usable and _is_a_name(corpus, nouns[0]) and not describes(corpus, corpus.queries[usable[0]], positions):
+        names = [nouns[0], *query_names, *nouns]
+    else:
+        names = [*query_names, *nouns]
     return list(dict.fromkeys([*names, *texts]))
 
 
@@ -69,6 +71,18 @@ def noun_names(
     return ranked_names(corpus.phrases, corpus.phrase_scores[positions], rival_scores, weights, most, matched_queries)
 
 
+def has_a_name(corpus: Corpus, positions: Rows, rivals: Sequence[Rows], weights: Weights) -> bool:
+    """Return whether some phrase or noun is likely to be a right name for some results, beyond the keyword itself."""
+    [best] = noun_names(corpus, positions, rivals, weights, 1)
+    return _is_a_name(corpus, best)
+
+
+def _is_a_name(corpus: Corpus, name: str) -> bool:
+    """Return whether the best of `noun_names` is more than what it falls back on when no noun is likely."""
+    assert corpus.phrases is not None
+    return name not in (corpus.phrases.texts[0], other(corpus.phrases))
+
+
 def matched_positions(matches: Sequence[Match]) -> Rows:
     """Return the positions of the results that any of some candidates matched."""
     return np.unique(np.concatenate([no_rows(), *(match.matched for match in matches)]))
@@ -82,20 +96,20 @@ def first_free(names: Sequence[str], taken: Collection[str]) -> str:
 
 
 def _usual_order(phrases: Phrases, name: str) -> str:
-    """Return a name with its two words swapped if that is commoner: file names say "glass water" for "water glass"."""
+    """Return a name with the keyword last if that is as common: file names say "glass water" for "water glass"."""
     own = phrases.texts[: len(phrases.own)]
     swapped = " ".join(reversed(name.split(" ", 1)))
-    is_commoner = swapped in own and phrases.zipf[own.index(swapped)] > phrases.zipf[own.index(name)]
-    return swapped if is_commoner else name
+    if swapped not in own or not name.startswith(own[0]):
+        return name
+    return swapped if phrases.zipf[own.index(swapped)] >= phrases.zipf[own.index(name)] else name
 
 
-def _name_score(corpus: Corpus, match: Match, positions: Rows, rivals: Sequence[Rows]) -> float:
+def _name_score(corpus: Corpus, query: int, theta: int, positions: Rows, rivals: Sequence[Rows]) -> float:
     """Return how well a query names a sense: it fits its results and no rival's, and it matches many of them."""
-    assert match.query is not None
-    scores = corpus.text_scores[:, match.query]
+    scores = corpus.text_scores[:, query]
     rival_fit = max((scores[rival].mean() for rival in rivals if len(rival)), default=0)
-    bonus = _ENTRY_LOG_ODDS if corpus.queries[match.query].entry_rank else 0
-    return float(scores[positions].mean() - _RIVAL_WEIGHT * rival_fit + np.log1p(match.theta) + bonus)
+    bonus = _ENTRY_LOG_ODDS if corpus.queries[query].entry_rank else 0
+    return float(scores[positions].mean() - _RIVAL_WEIGHT * rival_fit + np.log1p(theta) + bonus)
 
 
 def _lone_sense_name(corpus: Corpus, positions: Rows, members: Collection[int]) -> str:

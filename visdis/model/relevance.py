@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from visdis.model.arrays import Arrays, Floats, Rows
-from visdis.model.corpus import Corpus
+from visdis.model.corpus import Corpus, TextQuery
 from visdis.model.phrases import fit_of
 from visdis.model.similarity import nearest
 from visdis.model.weights import Weights
@@ -36,6 +36,15 @@ def better_nouns(corpus: Corpus, positions: Rows) -> int:
     noun_scores = corpus.phrase_scores[positions, len(corpus.phrases.own) :].mean(axis=0)
     best_score = _keyword_scores(corpus, positions).mean(axis=0).max()
     return int((noun_scores > best_score).sum())
+
+
+def describes(corpus: Corpus, query: TextQuery, positions: Rows) -> bool:
+    """Return whether few nouns fit some results better than one query's text does."""
+    if corpus.phrases is None or corpus.phrase_scores is None or query.embeddings is None:
+        return True
+    noun_scores = corpus.phrase_scores[positions, len(corpus.phrases.own) :].mean(axis=0)
+    query_score = (corpus.sample_semantic[positions] @ query.descriptions.T).max(axis=1).mean()
+    return bool((noun_scores > query_score).sum() <= MAX_BETTER_NOUNS_ONCE_SHOWN)
 
 
 def shows_keyword(corpus: Corpus, positions: Rows, max_better_nouns: int = MAX_BETTER_NOUNS) -> bool:

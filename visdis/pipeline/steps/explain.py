@@ -19,7 +19,7 @@ _REASONS = {
     QueryStatus.EMPTY: f"selected, but fewer than {MIN_RESULTS_PER_SENSE} of its pictures are left after cleaning",
     QueryStatus.DROPPED: "you dropped it, or ruled it out",
     QueryStatus.BEYOND_N: "not among the {top_n} that match the results best",
-    QueryStatus.UNRELATED: "the results nearest to it show something else",
+    QueryStatus.UNRELATED: "nothing that the keyword means describes its results",
     QueryStatus.UNMATCHED: "not in these results",
     QueryStatus.FEW: f"the source has fewer than {MIN_PICTURES_PER_QUERY} pictures for it",
 }

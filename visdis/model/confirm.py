@@ -1,0 +1,48 @@
+"""Checks that what a candidate matched is something that the keyword means. Some query always wins a result."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from visdis.model.corpus import Corpus
+from visdis.model.matches import MIN_PICTURES_PER_QUERY, MIN_RESULTS_PER_SENSE, Match, QueryStatus
+from visdis.model.naming import has_a_name
+from visdis.model.relevance import MAX_BETTER_NOUNS, MAX_BETTER_NOUNS_ONCE_SHOWN, relevance, shows_keyword
+from visdis.model.search_results import agrees_with_results
+from visdis.model.weights import Weights
+
+_MIN_RESULTS_BEYOND_CHANCE = 6  # fewer junk pictures are often alike by chance
+_MIN_RESULTS_WITHOUT_A_NAME = 10  # a smaller group that no word describes is taken for leftovers
+
+
+def confirmed(corpus: Corpus, matches: Sequence[Match], weights: Weights) -> list[Match]:
+    """Return each match with the mean relevance of its results, or else with the reason why it is not compared."""
+    large = [match for match in matches if match.theta >= MIN_RESULTS_PER_SENSE]
+    keyword_is_shown = any(_fits_keyword(corpus, match, MAX_BETTER_NOUNS) for match in large)
+    probabilities = relevance(corpus, weights)
+    judged = []
+    for match in matches:
+        if match not in large:
+            judged.append(replace(match, fault=match.fault or QueryStatus.UNMATCHED))
+        elif keyword_is_shown and _is_a_meaning(corpus, match, large, weights):
+            judged.append(replace(match, mean_relevance=float(probabilities[match.matched].mean())))
+        else:
+            judged.append(replace(match, fault=QueryStatus.UNRELATED))
+    return judged
+
+
+def _is_a_meaning(corpus: Corpus, match: Match, matches: Sequence[Match], weights: Weights) -> bool:
+    """Return whether the keyword means what a candidate's results show, given that some results plainly show it."""
+    if match.query is None and corpus.has_entry and match.theta < _MIN_RESULTS_WITHOUT_A_NAME:
+        rivals = [other.matched for other in matches if other is not match and len(other.won)]
+        if not has_a_name(corpus, match.matched, rivals, weights):
+            return False
+    is_beyond_chance = match.theta >= _MIN_RESULTS_BEYOND_CHANCE
+    return _fits_keyword(corpus, match, MAX_BETTER_NOUNS_ONCE_SHOWN if is_beyond_chance else MAX_BETTER_NOUNS)
+
+
+def _fits_keyword(corpus: Corpus, match: Match, max_better_nouns: int) -> bool:
+    """Return whether SigLIP ties a candidate's results to the keyword, or else the source's pictures for it do."""
+    if shows_keyword(corpus, match.matched, max_better_nouns):
+        return True
+    top_found = match.found[: max(len(match.probes), MIN_PICTURES_PER_QUERY)]
+    return agrees_with_results(corpus, top_found, match.matched)
