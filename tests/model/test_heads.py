@@ -7,7 +7,7 @@ from hypothesis.extra.numpy import arrays
 
 from tests.model.clouds import JUNK, Clouds, examples, seeds
 from visdis.model import dmil, localise
-from visdis.model.features import PATCH_BYTES, Patches
+from visdis.model.features import MAX_PATCH_BYTES, Patches
 from visdis.model.localise import WHOLE, box_of, cells_in
 from visdis.model.similarity import unit
 from visdis.params import Params
@@ -48,7 +48,7 @@ def test_compressed_patches_give_the_maps_and_means_of_the_full_ones(seed):
 @pytest.mark.parametrize("shape", [(256, 384), (196, 768), (49, 2048), (169, 256)])
 def test_patches_keep_to_their_budget_and_survive_a_blank_map(shape):
     patches = Patches.compress(np.zeros((1, *shape), np.float32))
-    assert patches.mix.nbytes + patches.basis.nbytes <= PATCH_BYTES
+    assert patches.mix.nbytes + patches.basis.nbytes <= MAX_PATCH_BYTES
     assert not patches.maps(np.ones((1, shape[1]))).any()
 
 

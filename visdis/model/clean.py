@@ -12,13 +12,13 @@ from visdis.model.phrases import Phrases, fit_of
 from visdis.model.similarity import TYPICAL, centre, nearest, unit
 from visdis.model.weights import Features, Weights
 
-_LOOSEST = 0.25  # the least cosine to count as typical, for bags too small or too scattered to tell
-_ITSELF = 0.999  # cosine. An exemplar does not vouch for itself
-_CHUNK = 1000  # pictures whose scores for all nouns are in memory at once
+_MIN_TYPICAL_COSINE = 0.25  # for bags too small or too scattered to tell
+_SAME_PICTURE = 0.999  # cosine. An exemplar does not vouch for itself
+_BATCH_SIZE = 1000  # pictures whose scores for all nouns are in memory at once
 
 
 def fit_centres(vectors: Floats, bags: Sequence[Rows]) -> Floats:
-    """Each bag's robust centre, scaled so that a typical member scores 1 against it.
+    """Return each bag's robust centre, scaled so that a typical member scores 1 against it.
 
     Parameters
     ----------
@@ -29,42 +29,49 @@ def fit_centres(vectors: Floats, bags: Sequence[Rows]) -> Floats:
     -------
     array of shape (bags, d)
     """
-    centres = (centre(vectors[bag]) for bag in bags)
-    return np.stack([middle / np.quantile(cosines, TYPICAL).clip(_LOOSEST) for middle, cosines in centres])
+    centres = []
+    for bag in bags:
+        middle, cosines = centre(vectors[bag])
+        typical_cosine = np.quantile(cosines, TYPICAL).clip(_MIN_TYPICAL_COSINE)
+        centres.append(middle / typical_cosine)
+    return np.stack(centres)
 
 
 def describe(
-    looks: Floats, meanings: Floats | None, bags: Sequence[Rows], exemplars: Sequence[Rows], phrases: Phrases | None
+    visual: Floats, semantic: Floats | None, bags: Sequence[Rows], exemplars: Sequence[Rows], phrases: Phrases | None
 ) -> Arrays:
-    """All that `log_odds` needs to know of some classes, as arrays that can be saved.
+    """Return all that `log_odds` needs to know of some classes, as arrays that can be saved.
 
     Parameters
     ----------
-    looks : array of shape (pictures, d), of unit length
-    meanings : array of shape (pictures, e), optional
-        The image-text model's vectors, with NaN where it has not seen the picture.
+    visual : array of shape (pictures, d), of unit length
+    semantic : array of shape (pictures, e), optional
+        SigLIP's embeddings, with NaN where it has not embedded the picture.
     bags, exemplars : sequences of arrays of rows
         Each class's pictures, noise and all, and those that surely show it.
     phrases : Phrases, optional
     """
-    rows, classes = np.concatenate(exemplars), np.repeat(np.arange(len(bags)), list(map(len, exemplars)))
-    described = {"centres": fit_centres(looks, bags), "exemplars": looks[rows], "classes": classes}
-    if meanings is None or phrases is None:
+    rows = np.concatenate(exemplars)
+    classes = np.repeat(np.arange(len(bags)), [len(own) for own in exemplars])
+    described = {"centres": fit_centres(visual, bags), "exemplars": visual[rows], "classes": classes}
+    if semantic is None or phrases is None:
         return described
     # In double precision, each product would first copy all the nouns' vectors.
-    descriptions = phrases.descriptions(np.array([_mean_seen(meanings[some]) for some in exemplars], np.float32))
+    descriptions = phrases.descriptions(np.array([_mean_of_embedded(semantic[some]) for some in exemplars], np.float32))
     words = {"descriptions": descriptions, "nouns": phrases.nouns, "text": phrases.text}
-    return described | words | {"meanings": meanings[rows]}
+    return described | words | {"meanings": semantic[rows]}
 
 
-def log_odds(classes: Arrays, looks: Floats, meanings: Floats | None, weights: Weights) -> Floats:
-    """That each picture belongs to each class rather than to none. Without both meanings, looks alone count.
+def log_odds(classes: Arrays, visual: Floats, semantic: Floats | None, weights: Weights) -> Floats:
+    """Return the log odds that each picture belongs to each class and not to none.
+
+    A picture or class that SigLIP has not embedded is judged by the backbone's embedding alone.
 
     Parameters
     ----------
     classes : dict of arrays
         From `describe`.
-    looks, meanings : arrays of shape (n, d) and (n, e)
+    visual, semantic : arrays of shape (n, d) and (n, e)
         As for `describe`.
     weights : Weights
 
@@ -72,16 +79,16 @@ def log_odds(classes: Arrays, looks: Floats, meanings: Floats | None, weights: W
     -------
     array of shape (n, classes)
     """
-    odds = np.empty((len(looks), len(classes["centres"])))
-    for start in range(0, len(looks), _CHUNK):
-        part = slice(start, start + _CHUNK)
-        features = member_features(classes, looks[part], None, weights.mean_picture)
+    odds = np.empty((len(visual), len(classes["centres"])))
+    for start in range(0, len(visual), _BATCH_SIZE):
+        part = slice(start, start + _BATCH_SIZE)
+        features = member_features(classes, visual[part], None, weights.mean_picture)
         odds[part] = weights.log_odds("member", features)
-        if meanings is not None and "meanings" in classes:
-            seen = start + np.flatnonzero(~np.isnan(meanings[part, 0]))
-            features = member_features(classes, looks[seen], meanings[seen], weights.mean_picture)
+        if semantic is not None and "meanings" in classes:
+            embedded = start + np.flatnonzero(~np.isnan(semantic[part, 0]))
+            features = member_features(classes, visual[embedded], semantic[embedded], weights.mean_picture)
             known = np.bincount(classes["classes"], ~np.isnan(classes["meanings"][:, 0])) >= MIN_RESULTS_PER_SENSE
-            odds[seen] = np.where(known, weights.log_odds("member", features), odds[seen])
+            odds[embedded] = np.where(known, weights.log_odds("member", features), odds[embedded])
     return odds
 
 
@@ -96,35 +103,43 @@ def assign(corpus: Corpus, classes: Sequence[Rows], fixed: Sequence[Rows], weigh
 
 
 def probabilities(odds: Floats) -> Floats:
-    """From `log_odds`, of the same shape. What a row lacks of 1 is the chance of none of these."""
+    """Return the probabilities for some `log_odds`. What a row lacks of 1 is the probability of none of the classes."""
     return softmax(np.pad(odds, ((0, 0), (0, 1))), axis=1)[:, :-1]
 
 
-def member_features(classes: Arrays, looks: Floats, meanings: Floats | None, mean_picture: Floats) -> Features:
-    """Each has shape (n, classes), or (n, 1) if it is the same for all classes."""
+def member_features(classes: Arrays, visual: Floats, semantic: Floats | None, mean_picture: Floats) -> Features:
+    """Return the features of the "member" regression, each of shape (n, classes) or (n, 1).
+
+    Exported classifiers store their names. "centre" is the cosine with a class's centre, "look" that with its three
+    nearest exemplars, and "meaning" that with its centre in SigLIP's space.
+    """
     members = [classes["classes"] == number for number in range(len(classes["centres"]))]
-    cosines, scale = looks @ classes["exemplars"].T, np.linalg.norm(classes["centres"], axis=1)
-    near = np.column_stack([nearest(cosines[:, own], cosines[:, own] < _ITSELF) for own in members])
-    features = {"centre": looks @ classes["centres"].T, "look": near * scale}
-    if meanings is None:
+    cosines = visual @ classes["exemplars"].T
+    to_nearest = np.column_stack([nearest(cosines[:, own], cosines[:, own] < _SAME_PICTURE) for own in members])
+    scale = np.linalg.norm(classes["centres"], axis=1)
+    features = {"centre": visual @ classes["centres"].T, "look": to_nearest * scale}
+    if semantic is None:
         return features
-    own = [unit(classes["meanings"][some] - mean_picture) for some in members]
-    # Over the root of the exemplars' own mean cosine, this is the cosine to their centre, however few they are.
-    spreads = [np.sqrt(_mean((some @ some.T).ravel()).clip(_LOOSEST**2)) for some in own]
-    centred = [
-        _mean(unit(meanings - mean_picture) @ some.T) / spread for some, spread in zip(own, spreads, strict=True)
-    ]
-    fit = fit_of(
-        meanings @ classes["descriptions"].T, meanings @ classes["nouns"].T, meanings @ classes["text"][:, None]
-    )
-    return features | fit | {"meaning": np.column_stack(centred)}
+
+    pictures = unit(semantic - mean_picture)
+    to_centres = []
+    for own in members:
+        exemplars = unit(classes["meanings"][own] - mean_picture)
+        # Over the root of the exemplars' own mean cosine, this is the cosine with their centre, however few they are.
+        coherence = _mean_cosine((exemplars @ exemplars.T).ravel()).clip(_MIN_TYPICAL_COSINE**2)
+        to_centres.append(_mean_cosine(pictures @ exemplars.T) / np.sqrt(coherence))
+    description_scores = semantic @ classes["descriptions"].T
+    fit = fit_of(description_scores, semantic @ classes["nouns"].T, semantic @ classes["text"][:, None])
+    return features | fit | {"meaning": np.column_stack(to_centres)}
 
 
-def _mean_seen(meanings: Floats) -> Floats:
-    return np.asarray(np.nansum(meanings, axis=0) / max((~np.isnan(meanings[:, 0])).sum(), 1))
+def _mean_of_embedded(semantic: Floats) -> Floats:
+    """Return the mean of the rows that are not NaN."""
+    count = (~np.isnan(semantic[:, 0])).sum()
+    return np.asarray(np.nansum(semantic, axis=0) / max(count, 1))
 
 
-def _mean(cosines: Floats) -> Floats:
-    """Along the last axis, of those between two different pictures that were both seen."""
-    counted = cosines < _ITSELF
+def _mean_cosine(cosines: Floats) -> Floats:
+    """Return the mean along the last axis, over the pairs of two different pictures that were both embedded."""
+    counted = cosines < _SAME_PICTURE
     return np.asarray(np.where(counted, cosines, 0).sum(axis=-1) / counted.sum(axis=-1).clip(min=1))

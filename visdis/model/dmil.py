@@ -3,6 +3,7 @@
 A sense is a bag, its pictures are instances, and only the bag has a label.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
@@ -22,12 +23,14 @@ POOLINGS: dict[str, Callable[["Tensor"], "Tensor"]] = {
 
 BAG_SIZE = 4  # with a third of the pictures wrong, 99 in 100 such bags still hold a right one
 MOMENTUM = 0.9  # the usual value, as the paper gives none
-_GAIN = 10.0  # unit vectors are short for the paper's learning rates; this is about the length of its fc features
-_BAGS_A_STEP = 8  # of each sense: with one, max pooling would learn from one picture a step
+_INPUT_SCALE = (
+    10.0  # unit vectors are short for the paper's learning rates; this is about the length of its fc features
+)
+_BAGS_PER_STEP = 8  # of each sense: with one, max pooling would learn from one picture a step
 
 
 def draw_bags(senses: Rows, rng: np.random.Generator, each: int) -> Iterator[tuple[Rows, Rows]]:
-    """The training steps of one epoch.
+    """Yield the training steps of one epoch.
 
     Parameters
     ----------
@@ -43,14 +46,14 @@ def draw_bags(senses: Rows, rng: np.random.Generator, each: int) -> Iterator[tup
     """
     members = [np.flatnonzero(senses == sense) for sense in range(senses.max() + 1)]
     step = each * BAG_SIZE
-    count = -(-len(senses) // (step * len(members))) * step
+    count = math.ceil(len(senses) / (step * len(members))) * step
     drawn = np.stack([np.resize(rng.permutation(own), count) for own in members])
     for start in range(0, count, step):
         yield drawn[:, start : start + step].reshape(-1, BAG_SIZE), np.repeat(np.arange(len(members)), each)
 
 
 def bag_loss(logits: "Tensor", senses: "Tensor", pooling: str) -> "Tensor":
-    """Cross-entropy of the pooled instance logits against each bag's sense.
+    """Return the cross-entropy of the pooled instance logits against each bag's sense.
 
     Parameters
     ----------
@@ -62,7 +65,7 @@ def bag_loss(logits: "Tensor", senses: "Tensor", pooling: str) -> "Tensor":
 
 
 def loss_and_gradient(logits: Floats, senses: Rows, pooling: str) -> tuple[float, Floats]:
-    """`bag_loss` and its gradient, without torch, so that a head on stored features needs no network library.
+    """Return `bag_loss` and its gradient without torch, which is slow to import.
 
     Parameters
     ----------
@@ -72,17 +75,19 @@ def loss_and_gradient(logits: Floats, senses: Rows, pooling: str) -> tuple[float
     """
     if pooling == "max":
         pooled = logits.max(axis=1)
-        shares = (best := (logits == pooled[:, None]).astype(logits.dtype)) / best.sum(axis=1, keepdims=True)
+        is_highest = (logits == pooled[:, None]).astype(logits.dtype)
+        shares = is_highest / is_highest.sum(axis=1, keepdims=True)
     elif pooling == "mean":
-        pooled, shares = logits.mean(axis=1), np.full_like(logits, 1 / logits.shape[1])
+        pooled = logits.mean(axis=1)
+        shares = np.full_like(logits, 1 / logits.shape[1])
     else:
         pooled = np.logaddexp(np.logaddexp.reduce(logits, axis=1), 0)
         shares = np.exp(logits - pooled[:, None])
     own = np.arange(len(senses)), senses
-    surprise = np.logaddexp.reduce(pooled, axis=1, keepdims=True) - pooled
-    errors = np.exp(-surprise)
+    neg_log_probabilities = np.logaddexp.reduce(pooled, axis=1, keepdims=True) - pooled
+    errors = np.exp(-neg_log_probabilities)
     errors[own] -= 1
-    return float(surprise[own].mean()), shares * errors[:, None] / len(senses)
+    return float(neg_log_probabilities[own].mean()), shares * errors[:, None] / len(senses)
 
 
 def fit(instances: Floats, senses: Rows, *, pooling: str, rate: float, epochs: int, seed: int) -> tuple[Floats, Floats]:
@@ -101,16 +106,18 @@ def fit(instances: Floats, senses: Rows, *, pooling: str, rate: float, epochs: i
     curve : array of shape (epochs,)
         Each epoch's loss.
     """
-    x = _GAIN * instances.astype(np.float32)
+    x = _INPUT_SCALE * instances.astype(np.float32)
     weights = np.zeros((x.shape[1], senses.max() + 1), np.float32)
-    velocity, rng, curve = np.zeros_like(weights), np.random.default_rng(seed), []
+    velocity = np.zeros_like(weights)
+    rng = np.random.default_rng(seed)
+    curve = []
     for _ in range(epochs):
         losses = []
-        for bags, labels in draw_bags(senses, rng, _BAGS_A_STEP):
+        for bags, labels in draw_bags(senses, rng, _BAGS_PER_STEP):
             drawn = x[bags.ravel()]
-            loss, slopes = loss_and_gradient((drawn @ weights).reshape(*bags.shape, -1), labels, pooling)
-            velocity = MOMENTUM * velocity + drawn.T @ slopes.reshape(len(drawn), -1)
+            loss, gradient = loss_and_gradient((drawn @ weights).reshape(*bags.shape, -1), labels, pooling)
+            velocity = MOMENTUM * velocity + drawn.T @ gradient.reshape(len(drawn), -1)
             weights -= rate * velocity
             losses.append(loss)
         curve.append(np.mean(losses))
-    return _GAIN * weights.T, np.array(curve)
+    return _INPUT_SCALE * weights.T, np.array(curve)

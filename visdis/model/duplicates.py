@@ -12,18 +12,19 @@ import numpy as np
 
 from visdis.model.arrays import Floats, Rows
 
-_MOST_UNLIKE = 0.001  # (1 - cosine) (1 - correlation). A typical copy has 0.0002, and two products on white 0.0015
-_LEAST_COSINE, _LEAST_CORRELATION = 0.83, 0.5
-_SAME_CELLS = 0.985  # the correlation, with no shift, from which two things on plain ground are one
-_GAINED = 25  # times, by which aligning two thumbnails may shrink their difference
-_NEIGHBOURS = 8  # earlier pictures that one is aligned with, at most
+_MAX_DIFFERENCE = 0.001  # (1 - cosine) (1 - correlation). A typical copy has 0.0002, two products on white 0.0015
+_MIN_COSINE = 0.83
+_MIN_CORRELATION = 0.5
+_MIN_PLAIN_CORRELATION = 0.985  # with no shift, for two things on a plain background
+_MAX_GAIN_BY_ALIGNING = 25  # the factor by which aligning two thumbnails may shrink their difference
+_MAX_NEIGHBOURS = 8  # earlier pictures that one is aligned with
 _SIDE, _WINDOW = 16, 12  # cells of a thumbnail, and of the part of it that is compared
 _MARGINS = np.linspace(0, 0.16, 5)  # of that part, of which the middle one stands for no crop
-_BLOCK = 512  # rows at once, so that there is never a table of all pairs
+_BATCH_SIZE = 512  # rows at once, so that there is never a table of all pairs
 
 
 def originals(vectors: Floats, thumbnails: Floats) -> Rows:
-    """For each picture, the first one that it is a near duplicate of, or itself.
+    """Return, for each picture, the first one that it is a near duplicate of, or itself.
 
     Parameters
     ----------
@@ -34,15 +35,17 @@ def originals(vectors: Floats, thumbnails: Floats) -> Rows:
     -------
     array of rows, of shape (pictures,)
     """
-    first, grey = np.arange(len(vectors)), thumbnails.reshape(-1, _SIDE, _SIDE).astype(np.float32)
-    for start in range(0, len(vectors), _BLOCK):
-        cosines = vectors[start : start + _BLOCK] @ vectors[: start + _BLOCK].T
+    first = np.arange(len(vectors))
+    grey = thumbnails.reshape(-1, _SIDE, _SIDE).astype(np.float32)
+    for start in range(0, len(vectors), _BATCH_SIZE):
+        cosines = vectors[start : start + _BATCH_SIZE] @ vectors[: start + _BATCH_SIZE].T
         cosines[:, start:][np.triu_indices(len(cosines))] = 0
         later, earlier = _nearest(cosines)
         if not len(later):
             continue
-        unlike, later = 1 - cosines[later, earlier], later + start
-        same = _are_copies(grey[later], grey[earlier], unlike)
+        cosine_distances = 1 - cosines[later, earlier]
+        later = later + start
+        same = _are_copies(grey[later], grey[earlier], cosine_distances)
         for copy, original in sorted(zip(later[same], earlier[same], strict=True)):
             if first[copy] == copy:
                 first[copy] = first[original]
@@ -50,44 +53,55 @@ def originals(vectors: Floats, thumbnails: Floats) -> Rows:
 
 
 def _nearest(cosines: Floats) -> tuple[Rows, Rows]:
-    rows = np.flatnonzero(cosines.max(axis=1) > _LEAST_COSINE)
-    count = min(_NEIGHBOURS, cosines.shape[1])
-    later, earlier = np.repeat(rows, count), np.argpartition(cosines[rows], -count, axis=1)[:, -count:].ravel()
-    close = cosines[later, earlier] > _LEAST_COSINE
+    """Return the rows and the columns of the pairs that are close enough to compare."""
+    rows = np.flatnonzero(cosines.max(axis=1) > _MIN_COSINE)
+    count = min(_MAX_NEIGHBOURS, cosines.shape[1])
+    later = np.repeat(rows, count)
+    earlier = np.argpartition(cosines[rows], -count, axis=1)[:, -count:].ravel()
+    close = cosines[later, earlier] > _MIN_COSINE
     return later[close], earlier[close]
 
 
-def _are_copies(a: Floats, b: Floats, unlike: Floats) -> np.ndarray:
-    middle = _patterns(_MIDDLE @ a @ _MIDDLE.T)
-    plain, mirrored = ((middle * _patterns(_MIDDLE @ each @ _MIDDLE.T)).sum(axis=1) for each in (b, b[..., ::-1]))
-    b, correlation = np.where((mirrored > plain)[:, None, None], b[..., ::-1], b), np.maximum(plain, mirrored)
-    plain_ground, may_gain = on_plain(a) & on_plain(b), unlike * (1 - correlation) < _GAINED * _MOST_UNLIKE
-    near = np.flatnonzero(may_gain & (correlation > _LEAST_CORRELATION) & ~plain_ground)
-    correlation[near] = np.maximum(_aligned(a[near], b[near]), _aligned(b[near], a[near]))
-    cell_for_cell = (_patterns(a) * _patterns(b)).sum(axis=1) > _SAME_CELLS
-    close = (unlike * (1 - correlation) < _MOST_UNLIKE) & (correlation > _LEAST_CORRELATION)
-    return np.where(plain_ground, cell_for_cell, close)
+def _are_copies(first: Floats, second: Floats, cosine_distances: Floats) -> np.ndarray:
+    """Return whether each pair of thumbnails shows one picture, given how far apart their embeddings are."""
+    middle = _normalised(_MIDDLE @ first @ _MIDDLE.T)
+    mirror_image = second[..., ::-1]
+    upright = (middle * _normalised(_MIDDLE @ second @ _MIDDLE.T)).sum(axis=1)
+    mirrored = (middle * _normalised(_MIDDLE @ mirror_image @ _MIDDLE.T)).sum(axis=1)
+    second = np.where((mirrored > upright)[:, None, None], mirror_image, second)
+    correlation = np.maximum(upright, mirrored)
+
+    # Aligning is slow, so it is tried only where it could decide.
+    plain_background = on_plain(first) & on_plain(second)
+    may_pass = cosine_distances * (1 - correlation) < _MAX_GAIN_BY_ALIGNING * _MAX_DIFFERENCE
+    near = np.flatnonzero(may_pass & (correlation > _MIN_CORRELATION) & ~plain_background)
+    correlation[near] = np.maximum(_aligned(first[near], second[near]), _aligned(second[near], first[near]))
+
+    is_same_cell_for_cell = (_normalised(first) * _normalised(second)).sum(axis=1) > _MIN_PLAIN_CORRELATION
+    is_close = (cosine_distances * (1 - correlation) < _MAX_DIFFERENCE) & (correlation > _MIN_CORRELATION)
+    return np.where(plain_background, is_same_cell_for_cell, is_close)
 
 
 def on_plain(grey: Floats) -> np.ndarray:
-    """Whether most of the border has one shade. Any two icons or products on white pass for crops of each other."""
+    """Return whether most of each border has one shade. Two icons on white can pass for crops of each other."""
     border = np.concatenate([grey[:, 0], grey[:, -1], grey[:, 1:-1, 0], grey[:, 1:-1, -1]], axis=1)
     return (np.abs(border - np.median(border, axis=1, keepdims=True)) <= 4).mean(axis=1) > 0.5
 
 
 def _aligned(a: Floats, b: Floats) -> Floats:
-    """The best correlation of a's middle with a window on b, sought down, across, and down again."""
+    """Return the best correlation of a's middle with a window on b, sought down, across, and down again."""
     target, window = _MIDDLE @ a @ _MIDDLE.T, np.broadcast_to(_MIDDLE, (len(a), _WINDOW, _SIDE))
     for _ in range(3):
         views = _WINDOWS.reshape(-1, _SIDE) @ (b @ window.swapaxes(1, 2))
-        views = _patterns(views.reshape(len(a), len(_WINDOWS), _WINDOW, _WINDOW))
-        correlations = (views @ _patterns(target)[..., None])[..., 0]
-        window, target, b = _WINDOWS[correlations.argmax(axis=1)], target.swapaxes(1, 2), b.swapaxes(1, 2)
+        views = _normalised(views.reshape(len(a), len(_WINDOWS), _WINDOW, _WINDOW))
+        correlations = (views @ _normalised(target)[..., None])[..., 0]
+        window = _WINDOWS[correlations.argmax(axis=1)]
+        target, b = target.swapaxes(1, 2), b.swapaxes(1, 2)
     return correlations.max(axis=1)
 
 
-def _patterns(cells: Floats) -> Floats:
-    """Flat, and free of brightness and contrast."""
+def _normalised(cells: Floats) -> Floats:
+    """Return thumbnails flattened, with zero mean and unit length."""
     flat = cells.reshape(*cells.shape[:-2], cells.shape[-1] ** 2)
     flat = flat - flat.mean(axis=-1, keepdims=True)
     lengths = np.sqrt(np.einsum("...c,...c", flat, flat))[..., None]
@@ -95,9 +109,9 @@ def _patterns(cells: Floats) -> Floats:
 
 
 def _window(before: float, after: float) -> Floats:
-    """Weights (_WINDOW, _SIDE) that sample a row between two margins, slightly blurred."""
-    places = (before + (np.arange(_WINDOW) + 0.5) / _WINDOW * (1 - before - after)) * _SIDE - 0.5
-    weights = np.exp(-((places[:, None] - np.arange(_SIDE)) ** 2) / (2 * 0.6**2))
+    """Return weights (_WINDOW, _SIDE) that sample a row between two margins, slightly blurred."""
+    positions = (before + (np.arange(_WINDOW) + 0.5) / _WINDOW * (1 - before - after)) * _SIDE - 0.5
+    weights = np.exp(-((positions[:, None] - np.arange(_SIDE)) ** 2) / (2 * 0.6**2))
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 

@@ -12,7 +12,7 @@ FEWEST_LABELLED = 3  # pictures of a label: with fewer, one mistake leaves the r
 
 
 def tie(truths: Sequence[str], senses: Sequence[str | None], originals: Sequence[Hashable]) -> list[str | None]:
-    """The label that each picture's sense stands for, as the other pictures of that sense say.
+    """Return the label that each picture's sense stands for, as the other pictures of that sense say.
 
     A name cannot tie "fruit bat" to the label "animal", and a picture that voted for itself would always be right.
 
@@ -43,7 +43,7 @@ def tie(truths: Sequence[str], senses: Sequence[str | None], originals: Sequence
 
 
 def interval(right: Rows, total: Rows) -> tuple[float, float]:
-    """The 95% interval of ACA, from each label's Jeffreys posterior.
+    """Return the 95% interval of ACA, from each label's Jeffreys posterior.
 
     Parameters
     ----------

@@ -1,4 +1,4 @@
-"""What is kept of a picture once the backbone has seen it."""
+"""What is stored of the backbone's output for a picture."""
 
 import math
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from visdis.model.arrays import Floats
 from visdis.model.similarity import unit
 
-PATCH_BYTES = 30_000  # of one picture's map, so that a keyword at the paper's scale takes about 100 MB
+MAX_PATCH_BYTES = 30_000  # of one picture's map, so that a keyword at the paper's scale takes about 100 MB
 MAX_RANK = 32  # which keeps DINOv2-small's maps within that size
 
 
@@ -31,12 +31,13 @@ class Patches:
         """Factorise feature maps (n, cells, d) by subspace iteration, each cell scaled to unit length."""
         cells = unit(cells)
         _, count, width = cells.shape
-        rank = min(MAX_RANK, count, PATCH_BYTES // (count + width))
+        rank = min(MAX_RANK, count, MAX_PATCH_BYTES // (count + width))
         basis = np.random.default_rng(0).standard_normal((rank, width), dtype=np.float32)
         for _ in range(2):
             mix = np.linalg.qr(cells @ basis.swapaxes(-1, -2)).Q
             basis = mix.swapaxes(1, 2) @ cells
-        mix_step, basis_step = (np.abs(a).max(axis) / 127 + 1e-12 for a, axis in ((mix, 1), (basis, 2)))
+        mix_step = np.abs(mix).max(axis=1) / 127 + 1e-12
+        basis_step = np.abs(basis).max(axis=2) / 127 + 1e-12
         return cls(
             np.rint(mix / mix_step[:, None]).astype(np.int8),
             (mix_step * basis_step).astype(np.float32),
@@ -45,7 +46,11 @@ class Patches:
 
     @classmethod
     def join(cls, parts: Sequence["Patches"]) -> "Patches":
-        return cls(*(np.concatenate([getattr(p, name) for p in parts]) for name in ("mix", "scale", "basis")))
+        return cls(
+            np.concatenate([part.mix for part in parts]),
+            np.concatenate([part.scale for part in parts]),
+            np.concatenate([part.basis for part in parts]),
+        )
 
     def __len__(self) -> int:
         return len(self.mix)
@@ -58,12 +63,12 @@ class Patches:
         return math.isqrt(self.mix.shape[1])
 
     def maps(self, weights: Floats) -> Floats:
-        """M_c = sum_u w_u^c f_u for weights (classes, d): (n, classes, cells)."""
+        """Return the class maps M_c = sum_u w_u^c f_u for weights (classes, d). Shape (n, classes, cells)."""
         along = np.einsum("nrd,cd->ncr", self.basis, weights.astype(np.float32)) * self.scale[:, None]
         return np.einsum("ncr,npr->ncp", along, self.mix)
 
     def pool(self, chosen: NDArray[np.bool_]) -> Floats:
-        """The direction (n, d) of the mean of each picture's chosen cells (n, cells)."""
+        """Return the direction (n, d) of the mean of each picture's chosen cells (n, cells)."""
         along = np.einsum("np,npr->nr", chosen.astype(np.float32), self.mix) * self.scale
         return unit(np.einsum("nr,nrd->nd", along, self.basis))
 
@@ -78,5 +83,8 @@ class Features:
 
     @classmethod
     def join(cls, parts: Sequence["Features"]) -> "Features":
-        whole, thumbnail = np.concatenate([p.whole for p in parts]), np.concatenate([p.thumbnail for p in parts])
-        return cls(whole, thumbnail, Patches.join([p.patches for p in parts]))
+        return cls(
+            np.concatenate([part.whole for part in parts]),
+            np.concatenate([part.thumbnail for part in parts]),
+            Patches.join([part.patches for part in parts]),
+        )

@@ -10,15 +10,15 @@ from visdis.model.similarity import TYPICAL, unit
 
 WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 # These two were chosen on the recorded and COCO sets.
-OBJECT = 1 / 16  # the share of a picture's cells that SGN learns the object from
-SALIENT = 1 / 32  # the share that joins the whole picture in an instance
+_OBJECT_SHARE = 1 / 16  # the share of a picture's cells that SGN learns the object from
+_SALIENT_SHARE = 1 / 32  # the share that joins the whole picture in an instance
 # Chosen on COCO's boxes, where values near it do about as well.
 CUT = 0.45  # of a map's peak, below which the default box takes nothing in: Otsu's threshold alone lies too low
-_SIDE = 64  # maps are enlarged to this before Otsu, so that a box can end inside a cell
+_MASK_SIDE = 64  # maps are enlarged to this before Otsu, so that a box can end inside a cell
 
 
 def fit(patches: Patches, senses: Rows, *, literal: bool) -> Floats:
-    """SGN's weights, scaled so that a typical picture of each sense peaks at 1 on that sense's map.
+    """Return SGN's weights, scaled so that a typical picture of each sense peaks at 1 on that sense's map.
 
     Parameters
     ----------
@@ -31,14 +31,14 @@ def fit(patches: Patches, senses: Rows, *, literal: bool) -> Floats:
     -------
     array of shape (senses, d)
     """
-    weights = (_against_senses if literal else _against_background)(patches, senses)
+    weights = _against_senses(patches, senses) if literal else _against_background(patches, senses)
     heights = peaks(patches.maps(weights))
     typical = np.array([np.quantile(heights[senses == sense, sense], TYPICAL) for sense in range(len(weights))])
     return (weights / typical.clip(1e-3)[:, None]).astype(np.float32)
 
 
 def instances(vectors: Floats, patches: Patches, maps: Floats, kind: str) -> Floats:
-    """What DMIL is shown. It is chosen without the label, so that training and use agree.
+    """Return the instances that DMIL learns from. They are chosen without the label, so that training and use agree.
 
     Parameters
     ----------
@@ -54,14 +54,15 @@ def instances(vectors: Floats, patches: Patches, maps: Floats, kind: str) -> Flo
     if kind == "whole":
         return vectors
     if kind == "salient":  # the box alone loses the context, the picture alone a small object
-        return unit(np.c_[vectors, patches.pool(hottest(maps.max(axis=1), SALIENT))])
+        salient_cells = highest_cells(maps.max(axis=1), _SALIENT_SHARE)
+        return unit(np.c_[vectors, patches.pool(salient_cells)])
     strongest = maps[np.arange(len(maps)), maps.mean(axis=2).argmax(axis=1)]
     boxes = np.array([box_of(cells.reshape(patches.side, -1)) for cells in strongest])
     return patches.pool(cells_in(boxes, patches.side))
 
 
 def _against_senses(patches: Patches, senses: Rows) -> Floats:
-    """Weights (senses, d) of a softmax over the senses on globally pooled features."""
+    """Return the weights of a softmax over the senses on globally pooled features."""
     from sklearn.linear_model import LogisticRegression
 
     pooled = patches.pool(np.ones(patches.mix.shape[:2], dtype=bool))
@@ -72,7 +73,7 @@ def _against_senses(patches: Patches, senses: Rows) -> Floats:
 
 
 def _against_background(patches: Patches, senses: Rows) -> Floats:
-    """Weights (senses, d) that set each sense's object against its own background.
+    """Return weights that set each sense's object against its own background.
 
     Against other senses the sea tells a surfboard best, so the literal map lights up the scene. Here the
     background starts as the picture's border; then each map picks the next round's object and background.
@@ -81,18 +82,18 @@ def _against_background(patches: Patches, senses: Rows) -> Floats:
     weights = []
     for sense in range(senses.max() + 1):
         own = patches[np.flatnonzero(senses == sense)]
-        thing = np.tile(middle, (len(own), 1))
-        scene = ~thing
+        foreground = np.tile(middle, (len(own), 1))
+        background = ~foreground
         for _ in range(4):
-            weight = unit(own.pool(thing).mean(axis=0)) - unit(own.pool(scene).mean(axis=0))
+            weight = unit(own.pool(foreground).mean(axis=0)) - unit(own.pool(background).mean(axis=0))
             maps = own.maps(weight[None])[:, 0]
-            thing, scene = hottest(maps, OBJECT), hottest(-maps, 0.5)
+            foreground, background = highest_cells(maps, _OBJECT_SHARE), highest_cells(-maps, 0.5)
         weights.append(weight)
     return np.stack(weights)
 
 
 def peaks(maps: Floats) -> Floats:
-    """The mean of each map's most salient cells.
+    """Return the mean of each map's most salient cells.
 
     Parameters
     ----------
@@ -102,11 +103,12 @@ def peaks(maps: Floats) -> Floats:
     -------
     array of shape (...)
     """
-    return np.sort(maps, axis=-1)[..., -max(1, round(SALIENT * maps.shape[-1])) :].mean(axis=-1)
+    count = max(1, round(_SALIENT_SHARE * maps.shape[-1]))
+    return np.sort(maps, axis=-1)[..., -count:].mean(axis=-1)
 
 
-def hottest(maps: Floats, share: float) -> NDArray[np.bool_]:
-    """The given share of each map's cells, from its highest down.
+def highest_cells(maps: Floats, share: float) -> NDArray[np.bool_]:
+    """Return the given share of each map's cells, from its highest down.
 
     Parameters
     ----------
@@ -122,7 +124,7 @@ def hottest(maps: Floats, share: float) -> NDArray[np.bool_]:
 
 
 def otsu_mask(saliency: Floats, cut: float = 0) -> NDArray[np.uint8]:
-    """Where a square map passes Otsu's threshold. Evidence against the sense counts as none.
+    """Return where a square map passes Otsu's threshold. Evidence against the sense counts as none.
 
     Parameters
     ----------
@@ -134,13 +136,14 @@ def otsu_mask(saliency: Floats, cut: float = 0) -> NDArray[np.uint8]:
     -------
     array of 0 and 1, of shape (64, 64)
     """
-    enlarged = cv2.resize(saliency.astype(np.float32), (_SIDE, _SIDE)).clip(min=0)
+    enlarged = cv2.resize(saliency.astype(np.float32), (_MASK_SIDE, _MASK_SIDE)).clip(min=0)
     grey = (enlarged * (255 / max(enlarged.max(), 1e-9))).astype(np.uint8)
-    return (grey > max(cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)[0], 255 * cut)).astype(np.uint8)
+    otsu_threshold, _ = cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)
+    return (grey > max(otsu_threshold, 255 * cut)).astype(np.uint8)
 
 
 def box_of(saliency: Floats, cut: float = 0) -> Box:
-    """The box around the largest connected area of the mask, or the whole picture if nothing stands out.
+    """Return the box around the largest connected area of the mask, or the whole picture if nothing stands out.
 
     Parameters
     ----------
@@ -156,12 +159,13 @@ def box_of(saliency: Floats, cut: float = 0) -> Box:
     count, _, areas, _ = cv2.connectedComponentsWithStats(otsu_mask(saliency, cut))
     if count < 2:
         return WHOLE
-    x, y, width, height = map(int, areas[1 + areas[1:, cv2.CC_STAT_AREA].argmax(), :4])
-    return x / _SIDE, y / _SIDE, (x + width) / _SIDE, (y + height) / _SIDE
+    largest = 1 + areas[1:, cv2.CC_STAT_AREA].argmax()  # component 0 is the background
+    x, y, width, height = map(int, areas[largest, :4])
+    return x / _MASK_SIDE, y / _MASK_SIDE, (x + width) / _MASK_SIDE, (y + height) / _MASK_SIDE
 
 
 def cells_in(boxes: Floats, side: int) -> NDArray[np.bool_]:
-    """The cells that each box touches.
+    """Return the cells that each box touches.
 
     Parameters
     ----------
@@ -173,5 +177,7 @@ def cells_in(boxes: Floats, side: int) -> NDArray[np.bool_]:
     boolean array of shape (n, side * side)
     """
     edges = np.arange(side) / side
-    across, down = ((edges + 1 / side > boxes[:, i, None]) & (edges < boxes[:, i + 2, None]) for i in (0, 1))
+    x0, y0, x1, y1 = boxes.T[..., None]
+    across = (edges + 1 / side > x0) & (edges < x1)
+    down = (edges + 1 / side > y0) & (edges < y1)
     return (down[:, :, None] & across[:, None, :]).reshape(len(boxes), side * side)

@@ -1,6 +1,6 @@
 """The phrases that pictures are scored against: the keyword's own, and the everyday nouns.
 
-A score is the image-text model's log odds that a picture shows a phrase. Only differences between one picture's scores
+A score is SigLIP's log odds that a picture shows a phrase. Only differences between one picture's scores
 count.
 """
 
@@ -14,7 +14,7 @@ from scipy.special import softmax
 
 from visdis.model.arrays import Arrays, Floats, Mask
 
-CAPTION_LOG_ODDS = 7.0  # log odds for a phrase that stands in the picture's own caption
+CAPTION_LOG_ODDS = 7.0  # for a phrase that stands in the picture's own caption
 
 
 class Kind(StrEnum):
@@ -49,10 +49,12 @@ class Phrases:
     def bearings(self) -> tuple[Floats, Floats]:
         """By text, how far it lies from the mean noun, and its cosine with the keyword as seen from there."""
         # By products alone, as a shifted copy of the nouns takes 23 MB in each of a server's threads.
-        middle, keyword = self.mean_noun, self.own[0] - self.mean_noun
+        middle = self.mean_noun
+        keyword = self.own[0] - middle
         squares = np.concatenate([np.einsum("ij,ij->i", part, part) for part in (self.own, self.nouns)])
         lengths = np.sqrt(squares - 2 * self.scores(middle) + middle @ middle)
-        return lengths, (self.scores(keyword) - middle @ keyword) / (lengths * lengths[0])
+        cosines = (self.scores(keyword) - middle @ keyword) / (lengths * lengths[0])
+        return lengths, cosines
 
     @cached_property
     def telling(self) -> Mask:
@@ -66,11 +68,12 @@ class Phrases:
         return np.asarray((np.arange(len(self.texts)) < len(self.own)) | (self.kinds != Kind.IDEA))
 
     def descriptions(self, pictures: Floats) -> Floats:
-        """What each picture or mean of some shows, as the vector of the concrete texts that fit it best."""
-        return self.weighted_sum(softmax(np.where(self.concrete, self.scores(pictures), -np.inf), axis=1))
+        """Return what each picture shows, as the mean embedding of the concrete texts that fit it best."""
+        concrete_scores = np.where(self.concrete, self.scores(pictures), -np.inf)
+        return self.weighted_sum(softmax(concrete_scores, axis=1))
 
     def weighted_sum(self, shares: Floats) -> Floats:
-        """Of the texts' vectors, for each row of `shares`."""
+        """Return the weighted sum of the texts' embeddings, for each row of `shares`."""
         own, nouns = np.hsplit(shares, [len(self.own)])
         return np.asarray(own @ self.own + nouns @ self.nouns)
 
@@ -80,16 +83,18 @@ class Phrases:
         return self.noun("text")
 
     def noun(self, text: str) -> Floats:
-        return np.asarray(self.nouns[self.texts.index(text, len(self.own)) - len(self.own)])
+        """Return the embedding of one of the everyday nouns."""
+        index = self.texts.index(text, len(self.own)) - len(self.own)
+        return np.asarray(self.nouns[index])
 
     def scores(self, pictures: Floats, mentions: Mask | None = None) -> Floats:
-        """Shape (pictures, texts), which is also that of `mentions`: what each picture's own caption holds."""
+        """Return each picture's score for each text. `mentions` says which texts each picture's own caption holds."""
         scores = np.concatenate([pictures @ self.own.T, pictures @ self.nouns.T], axis=-1)
         return scores if mentions is None else scores + np.float32(CAPTION_LOG_ODDS) * mentions
 
 
 def fit_of(wanted: Floats, nouns: Floats, text: Floats) -> Arrays:
-    """How far down all nouns some phrases rank for each picture, and how much the picture is mere text.
+    """Return the log of each phrase's rank among all nouns for each picture, and how far a picture is mere text.
 
     Parameters
     ----------
@@ -98,7 +103,6 @@ def fit_of(wanted: Floats, nouns: Floats, text: Floats) -> Arrays:
     text : array of shape (n, 1)
         The scores of the phrases, of all nouns, and of the noun "text".
     """
-    return {
-        "rank": np.log1p(np.column_stack([(nouns > scores[:, None]).sum(axis=1) for scores in wanted.T])),
-        "text": text - np.log(np.exp(nouns, dtype=float).sum(axis=1, keepdims=True)),
-    }
+    better_nouns = np.column_stack([(nouns > scores[:, None]).sum(axis=1) for scores in wanted.T])
+    log_total = np.log(np.exp(nouns, dtype=float).sum(axis=1, keepdims=True))
+    return {"rank": np.log1p(better_nouns), "text": text - log_total}

@@ -1,4 +1,4 @@
-"""How alike pictures are, on a scale that the run's own pictures set."""
+"""Measures how alike pictures are, on a scale that the run's own pictures set."""
 
 from collections.abc import Sequence
 
@@ -6,20 +6,20 @@ import numpy as np
 
 from visdis.model.arrays import Floats, Mask, Rows
 
-UNRELATED = 0.2  # at least this share of all pairs of pictures is taken to show different things
+_MIN_UNRELATED_SHARE = 0.2  # of all pairs of pictures, that is taken to show different things
 TYPICAL = 0.75  # the quantile that stands for a typical member: the middle of the central half
-_AS_CLOSE = 0.7  # as a typical member. A neighbouring sense, as motorbikes are for bicycles, lies near 0.4
+_MIN_RELATIVE_AFFINITY = 0.7  # to a typical member's. Motorbikes have about 0.4 for a bag of bicycles
 _NEIGHBOURS = 3
-_SAMPLE = 1000  # pictures enough to estimate a quantile of their pairs
+_MAX_SAMPLE = 1000  # pictures enough to estimate a quantile of their pairs
 
 
 def unit(vectors: Floats) -> Floats:
-    """The vectors along the last axis, scaled to length 1."""
+    """Return the vectors along the last axis, scaled to length 1."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 
 def common_part(vectors: Floats) -> Floats:
-    """What all these unit vectors (n, d) share, such as the white page behind every icon.
+    """Return what all these unit vectors share, such as the white page behind every icon.
 
     It is as much of their mean as must go for unrelated pictures to have cosine 0. Photos lose almost nothing.
     Taking the whole mean would erase a sense that dominates the results.
@@ -32,18 +32,18 @@ def common_part(vectors: Floats) -> Floats:
     -------
     array of shape (d,)
     """
-    vectors = vectors[:_SAMPLE]
+    vectors = vectors[:_MAX_SAMPLE]
     mean = vectors.mean(axis=0)
     pairs = np.triu_indices(len(vectors), k=1)
     for share in np.linspace(0, 0.95, 20, dtype=np.float32):
         rest = unit(vectors - share * mean)
-        if len(vectors) < 3 or np.quantile((rest @ rest.T)[pairs], UNRELATED) <= 0:
+        if len(vectors) < 3 or np.quantile((rest @ rest.T)[pairs], _MIN_UNRELATED_SHARE) <= 0:
             break
     return share * mean
 
 
 def neighbour_similarity(vectors: Floats) -> float:
-    """The median cosine between a picture and its nearest neighbour.
+    """Return the median cosine between a picture and its nearest neighbour.
 
     Parameters
     ----------
@@ -51,24 +51,25 @@ def neighbour_similarity(vectors: Floats) -> float:
     """
     if len(vectors) < 2:
         return 1.0
-    cosines = vectors[:_SAMPLE] @ vectors[:_SAMPLE].T
+    cosines = vectors[:_MAX_SAMPLE] @ vectors[:_MAX_SAMPLE].T
     np.fill_diagonal(cosines, -1)
     return max(float(np.median(cosines.max(axis=1))), 0.1)
 
 
 def nearest(cosines: Floats, allowed: Mask) -> Floats:
-    """Each row's mean over its three highest allowed cosines, or over all if it has fewer, or 0 if it has none.
+    """Return each row's mean over its three highest allowed cosines, or over all if it has fewer, or 0 if it has none.
 
     Parameters
     ----------
     cosines, allowed : arrays of shape (n, m)
     """
     highest = np.sort(np.where(allowed, cosines, -np.inf), axis=1)[:, -_NEIGHBOURS:]
-    return np.nan_to_num(highest, neginf=0).sum(axis=1) / np.isfinite(highest).sum(axis=1).clip(min=1)
+    counts = np.isfinite(highest).sum(axis=1)
+    return np.nan_to_num(highest, neginf=0).sum(axis=1) / counts.clip(min=1)
 
 
 def centre(bag: Floats) -> tuple[Floats, Floats]:
-    """The centre of a noisy bag: the mean of its most central half, which its outliers do not reach.
+    """Return the centre of a noisy bag: the mean of its most central half, which its outliers do not reach.
 
     Parameters
     ----------
@@ -90,7 +91,7 @@ def centre(bag: Floats) -> tuple[Floats, Floats]:
 
 
 def affinity(vectors: Floats, bag: Rows) -> Floats:
-    """Every picture's cosine to a bag's centre, which a member does not help to make.
+    """Return every picture's cosine to a bag's centre, which a member does not help to make.
 
     Parameters
     ----------
@@ -108,7 +109,7 @@ def affinity(vectors: Floats, bag: Rows) -> Floats:
 
 
 def membership(members: Floats, threshold: float) -> float:
-    """The affinity from which a picture could be one of a bag, given the affinities of its members.
+    """Return the affinity from which a picture could be one of a bag, given the affinities of its members.
 
     Parameters
     ----------
@@ -116,11 +117,11 @@ def membership(members: Floats, threshold: float) -> float:
     threshold : float
         The cosine at which two pictures match.
     """
-    return max(threshold, _AS_CLOSE * float(np.quantile(members, TYPICAL)))
+    return max(threshold, _MIN_RELATIVE_AFFINITY * float(np.quantile(members, TYPICAL)))
 
 
 def separation(vectors: Floats, sets: Sequence[Rows]) -> Floats:
-    """How different sets of pictures look.
+    """Return how different each pair of sets of pictures is.
 
     Parameters
     ----------
@@ -132,7 +133,10 @@ def separation(vectors: Floats, sets: Sequence[Rows]) -> Floats:
     array of shape (n, n)
         0 where two sets are as like each other as each is like itself, and 1 where they have nothing in common.
     """
-    means, sizes = np.array([vectors[rows].mean(axis=0) for rows in sets]), np.array(list(map(len, sets)))
+    means = np.array([vectors[rows].mean(axis=0) for rows in sets])
+    sizes = np.array([len(rows) for rows in sets])
     between = means @ means.T
-    within = np.where(sizes > 1, (sizes * between.diagonal() - 1) / (sizes - 1).clip(min=1), 0.5).clip(min=0.05)
+    # The mean cosine between two different members. A set of one has none, so it gets a middling value.
+    within = (sizes * between.diagonal() - 1) / (sizes - 1).clip(min=1)
+    within = np.where(sizes > 1, within, 0.5).clip(min=0.05)
     return (1 - between / np.sqrt(np.outer(within, within))).clip(0, 1)

@@ -9,7 +9,7 @@ import numpy as np
 
 from visdis.model.arrays import Floats, Mask
 
-_STEPS = 12  # a cap on the convex-concave procedure, which stops earlier once the weights settle
+_MAX_STEPS = 12  # of the convex-concave procedure, which stops earlier once the weights settle
 _TIE_BREAK = 1e-6  # of two equal queries, the earlier one is chosen on every machine
 _solver = threading.Lock()  # a compiled problem holds its parameters, so threads take turns
 
@@ -50,7 +50,7 @@ def _solve_exactly(gains: tuple[float, ...], costs: tuple[tuple[float, ...], ...
 
 
 def relax(relevance: Floats, d: Floats) -> Floats:
-    """Weights in [0, 1] that locally maximise the objective.
+    """Return weights in [0, 1] that locally maximise the objective.
 
     D is indefinite, so cvxpy cannot take the relaxation as written. Write D = P - M with both positive
     semidefinite, replace g'Pg by its tangent, solve the concave rest, and repeat (the convex-concave procedure).
@@ -72,7 +72,7 @@ def relax(relevance: Floats, d: Floats) -> Floats:
     with _solver, warnings.catch_warnings(action="ignore"):  # an inexact step is still a step uphill
         problem, g, slope, root = _concave_problem(len(relevance))
         root.value = (axes * np.sqrt((-values).clip(min=0))).T
-        for _ in range(_STEPS):
+        for _ in range(_MAX_STEPS):
             slope.value = relevance + 2 * convex @ weights
             problem.solve(solver="OSQP", warm_start=False)
             before, weights = weights, g.value.clip(0, 1)
@@ -85,5 +85,7 @@ def relax(relevance: Floats, d: Floats) -> Floats:
 def _concave_problem(size: int) -> tuple[Any, Any, Any, Any]:
     import cvxpy as cp
 
-    g, slope, root = cp.Variable(size, bounds=[0, 1]), cp.Parameter(size), cp.Parameter((size, size))
+    g = cp.Variable(size, bounds=[0, 1])
+    slope = cp.Parameter(size)
+    root = cp.Parameter((size, size))
     return cp.Problem(cp.Maximize(slope @ g - cp.sum_squares(root @ g))), g, slope, root

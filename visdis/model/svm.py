@@ -5,6 +5,7 @@ Many pairs are solved at once. The model is scikit-learn's LinearSVC
 benchmarks/svms.py shows how much slower scikit-learn is for the hundreds of pairs of one keyword.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -19,12 +20,12 @@ Pair = tuple[int, int]
 
 _SPLIT_PICTURES = 280  # of a pair, summed over its splits, which steadies rho to about 0.01
 _PADDING = 4  # halves are padded to a multiple of this, so that many pairs have one shape
-_MOST_SPLITS = 12  # more leave rho as it is, to two decimals
-_BATCH = 500_000  # coordinates solved at once: small enough to stay in the processor's cache
+_MAX_SPLITS = 12  # more leave rho as it is, to two decimals
+_MAX_BATCH_COORDINATES = 500_000  # solved at once: small enough to stay in the processor's cache
 
 
 def halves(bags: Sequence[Rows], rng: np.random.Generator) -> list[tuple[Rows, Rows]]:
-    """Each bag's training and test half. A picture in several bags is on one side in all of them.
+    """Return each bag's training and test half. A picture in several bags is on one side in all of them.
 
     Parameters
     ----------
@@ -68,7 +69,7 @@ def rho_matrix(vectors: Floats, bags: Sequence[Rows], seed: int) -> Floats:
 
 
 def separator(first: Floats, second: Floats) -> Floats:
-    """The same SVM on all of two sets, as the weights and the offset of the log odds for the first.
+    """Fit the same SVM on all of two sets, and return the weights and the offset of the log odds for the first.
 
     It is calibrated by leaving each picture out in turn, so that ten pictures count as much as a hundred.
 
@@ -80,52 +81,70 @@ def separator(first: Floats, second: Floats) -> Floats:
     -------
     array of shape (d + 1,)
     """
-    points, sizes = np.pad(np.r_[first, second], ((0, 0), (0, 1)), constant_values=1), [len(first), len(second)]
-    sign, weight, half = np.repeat([1.0, -1.0], sizes), 1 / np.repeat(sizes, sizes)[None], len(points) / 2
+    points = np.pad(np.r_[first, second], ((0, 0), (0, 1)), constant_values=1)
+    sizes = [len(first), len(second)]
+    sign = np.repeat([1.0, -1.0], sizes)
+    weight = 1 / np.repeat(sizes, sizes)[None]
+    half = len(points) / 2
     duals, held_out = _fit_svms((points @ points.T)[None], sign, weight * half)
     slope, offset = _fit_platt(held_out, sign * (half + 1) / (half + 2) + (sign < 0), weight)
     return np.asarray(slope[0] * (duals[0] @ points) + offset[0] * (np.arange(points.shape[1]) == first.shape[1]))
 
 
 def _solve(vectors: Floats, pairs: Mapping[Pair, tuple[Rows, Rows]], seed: int) -> dict[Pair, float]:
+    """Return each pair's mean ρ over its splits. Splits of one shape are solved in a batch."""
     points = np.c_[vectors, np.ones(len(vectors))].astype(np.float32)  # with a constant for the intercept
-    by_shape, values = defaultdict(list), defaultdict(list)
-    for key, pair in pairs.items():
-        places: dict[int, int] = {}
-        first, second = (tuple(places.setdefault(row, len(places)) for row in bag.tolist()) for bag in pair)
-        rows = np.array([*places, -1])
-        for split in _splits(first, second, seed):
-            by_shape[split.shape].append((key, rows[split]))
+    by_shape = defaultdict(list)
+    for pair, bags in pairs.items():
+        for split in _splits_in_rows(*bags, seed):
+            by_shape[split.shape].append((pair, split))
+    values = defaultdict(list)
     for shape, problems in by_shape.items():
-        size = max(1, _BATCH // (2 * shape[-1] * points.shape[1]))
-        for start in range(0, len(problems), size):
-            keys, splits = zip(*problems[start : start + size], strict=True)
-            sides = np.stack(splits, axis=1)
-            (train, test), present = points[sides], (sides >= 0).astype(np.float32)
-            train_weight, test_weight = present / present.sum(axis=-1, keepdims=True)
-            for key, value in zip(
-                keys, _rho(train * present[0, ..., None], train_weight, test, test_weight), strict=True
-            ):
-                values[key].append(value)
-    return {key: float(np.mean(some)) for key, some in values.items()}
+        batch_size = max(1, _MAX_BATCH_COORDINATES // (2 * shape[-1] * points.shape[1]))
+        for start in range(0, len(problems), batch_size):
+            batch_pairs, splits = zip(*problems[start : start + batch_size], strict=True)
+            rows = np.stack(splits, axis=1)
+            is_picture = (rows >= 0).astype(np.float32)  # and not padding
+            train, test = points[rows]
+            train_weight, test_weight = is_picture / is_picture.sum(axis=-1, keepdims=True)
+            batch_values = _rho(train * is_picture[0, ..., None], train_weight, test, test_weight)
+            for pair, value in zip(batch_pairs, batch_values, strict=True):
+                values[pair].append(value)
+    return {pair: float(np.mean(pair_values)) for pair, pair_values in values.items()}
+
+
+def _splits_in_rows(first: Rows, second: Rows, seed: int) -> list[Rows]:
+    """Return two bags' splits. Their pictures are numbered anew first, so that pairs which overlap alike share them."""
+    rows = list(dict.fromkeys([*first.tolist(), *second.tolist()]))
+    numbers = {row: number for number, row in enumerate(rows)}
+    splits = _splits(
+        tuple(numbers[row] for row in first.tolist()), tuple(numbers[row] for row in second.tolist()), seed
+    )
+    rows_with_padding = np.array([*rows, -1])
+    return [rows_with_padding[split] for split in splits]
 
 
 @lru_cache(maxsize=4096)
 def _splits(first: tuple[int, ...], second: tuple[int, ...], seed: int) -> list[Rows]:
-    """Each has shape (training and test, 2 bags, size), padded with -1. Pairs that overlap alike share them."""
-    rng, splits = np.random.default_rng(seed), []
-    for _ in range(np.clip(_SPLIT_PICTURES // max(len(first) + len(second), 1), 1, _MOST_SPLITS)):
-        parts = [half for side in zip(*halves([np.array(first), np.array(second)], rng), strict=True) for half in side]
-        if all(map(len, parts)):
-            split = np.full((4, -(-max(map(len, parts)) // _PADDING) * _PADDING), -1)
-            for row, part in zip(split, parts, strict=True):
-                row[: len(part)] = part
-            splits.append(split.reshape(2, 2, -1))
+    """Return a pair's splits, each of shape (2 halves, 2 bags, size) and padded with -1."""
+    rng = np.random.default_rng(seed)
+    count = np.clip(_SPLIT_PICTURES // max(len(first) + len(second), 1), 1, _MAX_SPLITS)
+    splits = []
+    for _ in range(count):
+        (first_train, first_test), (second_train, second_test) = halves([np.array(first), np.array(second)], rng)
+        parts = [first_train, second_train, first_test, second_test]
+        sizes = [len(part) for part in parts]
+        if min(sizes) == 0:
+            continue
+        split = np.full((4, math.ceil(max(sizes) / _PADDING) * _PADDING), -1)
+        for row, part in zip(split, parts, strict=True):
+            row[: len(part)] = part
+        splits.append(split.reshape(2, 2, -1))
     return splits
 
 
 def _rho(train: Floats, train_weight: Floats, test: Floats, test_weight: Floats) -> Floats:
-    """rho for a batch of pairs. Points are (pairs, 2, size, d) and weights (pairs, 2, size)."""
+    """Return ρ for a batch of pairs. Points are (pairs, 2, size, d) and weights (pairs, 2, size)."""
     pairs, _, size, width = train.shape
     points, weight = train.reshape(pairs, -1, width), train_weight.reshape(pairs, -1)
     sign = np.repeat(np.array([1, -1], dtype=np.float32), size)
@@ -134,11 +153,13 @@ def _rho(train: Floats, train_weight: Floats, test: Floats, test_weight: Floats)
     slope, offset = _fit_platt(held_out, sign * (half + 1) / (half + 2) + (sign < 0), weight)
     decisions = test.reshape(pairs, -1, width) @ (duals[:, None] @ points).swapaxes(1, 2)
     first = expit(slope * decisions[..., 0] + offset).reshape(test_weight.shape)
-    return ((first[:, 0] * test_weight[:, 0]).sum(axis=1) + ((1 - first[:, 1]) * test_weight[:, 1]).sum(axis=1)) / 2
+    right_on_first = (first[:, 0] * test_weight[:, 0]).sum(axis=1)
+    right_on_second = ((1 - first[:, 1]) * test_weight[:, 1]).sum(axis=1)
+    return (right_on_first + right_on_second) / 2
 
 
 def _fit_svms(gram: Floats, sign: Floats, cost: Floats) -> tuple[Floats, Floats]:
-    """Dual weights, and each point's leave-one-out decision, by Newton's method (Chapelle 2007).
+    """Return the dual weights and each point's leave-one-out decision, by Newton's method (Chapelle 2007).
 
     Each step is a ridge regression on the points inside the margin; the others get an endless ridge.
     """
@@ -154,7 +175,7 @@ def _fit_svms(gram: Floats, sign: Floats, cost: Floats) -> tuple[Floats, Floats]
 
 
 def _fit_platt(decisions: Floats, targets: Floats, weight: Floats) -> tuple[Floats, Floats]:
-    """The slope and offset (pairs, 1) of the sigmoid that turns decisions into probabilities."""
+    """Return the slope and offset (pairs, 1) of the sigmoid that turns decisions into probabilities."""
     design = np.stack([decisions, np.ones_like(decisions)], axis=1).astype(np.float64)
     line = np.zeros((len(decisions), 2, 1))
     for _ in range(8):

@@ -11,7 +11,7 @@ import numpy as np
 from visdis.model.arrays import Floats
 
 Features = Mapping[str, Floats]  # arrays that broadcast to one shape
-BY_LOOK = " by look"  # ends the name of a regression for pictures that the image-text model has not seen
+BY_LOOK = " by look"  # ends the name of a regression for pictures that SigLIP has not embedded
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,10 +19,10 @@ class Weights:
     """As scripts/fit_weights.py writes them."""
 
     regressions: Mapping[str, Mapping[str, float]]
-    mean_picture: Floats  # the image-text model's vector of no picture in particular
+    mean_picture: Floats  # SigLIP's embedding of no picture in particular
 
     def log_odds(self, question: str, features: Features) -> Floats:
-        """By the regression with meaning, unless one of its features is missing."""
+        """Return a regression's log odds. Where SigLIP's features are missing, its version without them answers."""
         weights = self.regressions[question]
         if not weights.keys() - {"bias"} <= features.keys():
             weights = self.regressions[question + BY_LOOK]
@@ -31,5 +31,6 @@ class Weights:
 
 @cache
 def fitted() -> Weights:
+    """Return the shipped weights."""
     stored = json.loads(files(__package__).joinpath("weights.json").read_bytes())
     return Weights(stored["regressions"], np.array(stored["mean_picture"], np.float32))
