@@ -1,4 +1,4 @@
-"""The Python API: a call for each job, and results made of DataFrames."""
+"""The Python API: `run`, `audit` and `load_classifier`, whose results hold DataFrames."""
 
 from visdis.api.audits import Audit, audit
 from visdis.api.classifier import SenseClassifier, load_classifier

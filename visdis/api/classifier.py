@@ -1,4 +1,4 @@
-"""An exported classifier, in Python."""
+"""Loads an exported classifier, and sorts pictures with it."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,8 +20,11 @@ class SenseClassifier:
 
     def __init__(self, classifier: Classifier, boxes: str | None = None) -> None:
         self._classifier = classifier
-        self._boxes = classifier.params.but(boxes=boxes or classifier.params.boxes).boxes
-        self.keyword, self.senses = classifier.keyword, list(classifier.senses)
+        self._boxes = classifier.params.boxes
+        if boxes:
+            self._boxes = classifier.params.but(boxes=boxes).boxes  # which refuses an unknown value
+        self.keyword = classifier.keyword
+        self.senses = list(classifier.senses)
 
     def __repr__(self) -> str:
         return f"<SenseClassifier of {self.keyword!r}: {self.senses}>"
@@ -32,18 +35,20 @@ class SenseClassifier:
         Parameters
         ----------
         *pictures : paths, PIL images, arrays, bytes, lists of those, DataFrames or datasets.Dataset
-            A picture that has no file is called by its position.
+            A picture that has no file is named by its position.
         threshold : float, optional
-            The least probability at which a picture gets its sense. By default, the run's strictness.
+            The minimum probability at which a picture gets its sense. By default, the run's strictness.
 
         Returns
         -------
         DataFrame
-            A row a picture: file, sense (missing for "none of these"), nearest, score, box, skipped (why), path, and
-            the probabilities by sense. With the detector also boxes, with every instance and its confidence.
+            One row for each picture: file, sense (missing for "none of these"), nearest, score, box, skipped (the
+            reason), path and probabilities (by sense). The detector adds boxes: every instance, with its confidence.
         """
         with TemporaryDirectory() as folder:
-            predictions, skipped = classify_files(self._classifier.at(threshold), hits_of(pictures, Path(folder)))
+            classifier = self._classifier.at(threshold)
+            hits = hits_of(pictures, Path(folder))
+            predictions, skipped = classify_files(classifier, hits)
             if self._boxes == "detector":
                 predictions = detect_in_files(predictions)
         return prediction_frame(None, predictions, skipped, self.senses)
@@ -59,7 +64,7 @@ def load_classifier(folder: StrPath, *, backbone: str | None = None, boxes: str 
     backbone : str, optional
         Where the backbone's weights are now, if they have moved.
     boxes : {"saliency", "detector"}, optional
-        Who boxes the pictures, if not as in the exported run.
+        How to find the boxes. By default, as in the exported run.
 
     Returns
     -------

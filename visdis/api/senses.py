@@ -1,6 +1,7 @@
-"""Finding a keyword's senses, in Python."""
+"""Finds a keyword's visual senses with `run`, and presents them as a `Disambiguation`."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from visdis.api.inputs import defining, hits_of, path_of, prediction_frame, with_source
+from visdis.api.inputs import as_definitions, hits_of, path_of, prediction_frame, with_source
 from visdis.environment import typed_path
 from visdis.errors import VisdisError
 from visdis.evaluation.accuracy import aca
@@ -21,64 +22,69 @@ from visdis.pipeline.corrections.edits import anchored, placing, renaming
 from visdis.pipeline.workspace import StrPath, make_request, open_pipeline
 from visdis.types import Correction, Edit, Member, Result
 
+_GALLERY_PICTURES_PER_SENSE = 10
+_GALLERY_PICTURE_SIDE = 144  # pixels
+
 
 class Disambiguation:
     """A keyword's visual senses. A box is [x0, y0, x1, y1], as fractions of the upright picture."""
 
     def __init__(self, pipeline: Pipeline, result: Result) -> None:
-        self._pipeline, self._result = pipeline, result
+        self._pipeline = pipeline
+        self._result = result
 
     def __repr__(self) -> str:
         return f"<Disambiguation of {self._result.request.keyword!r}: {self._result.names}>"
 
     @property
     def explanation(self) -> str:
-        """The outcome in a sentence."""
+        """Return a sentence that says what was found."""
         return self._result.selection.explanation
 
     @property
     def complete(self) -> bool:
-        """False if a passing fault kept some of the data back. Running again fetches it."""
+        """Return False if a temporary fault left some data unfetched. Running again fetches it."""
         return self._result.complete
 
     @property
     def warnings(self) -> list[str]:
-        """What is missing, and what was left out or guessed."""
+        """Return sentences that say what is missing, and what was left out or guessed."""
         return list(self._result.warnings)
 
     @property
     def senses(self) -> pd.DataFrame:
-        """A row a sense: sense, aliases, share (of the keyword's results), kept, dropped."""
-        rows = [
-            (s.name, list(s.aliases), self._result.share(s.name), len(s.kept), len(s.members) - len(s.kept))
-            for s in self._result.senses
-        ]
+        """Return one row for each sense: sense, aliases, share (of the keyword's results), kept, dropped."""
+        rows = []
+        for sense in self._result.senses:
+            kept = len(sense.kept)
+            dropped = len(sense.members) - kept
+            rows.append((sense.name, list(sense.aliases), self._result.share(sense.name), kept, dropped))
         return pd.DataFrame(rows, columns=["sense", "aliases", "share", "kept", "dropped"])
 
     @property
     def absent(self) -> list[str]:
-        """The senses that the word has and these results lack. Pass one as `add` to search for it anyway."""
+        """Return the word's senses that these results lack. Pass one as `add` to search for it anyway."""
         return self._result.selection.absent
 
     @property
     def queries(self) -> pd.DataFrame:
-        """A row a candidate: query, source, theta, compared (with the others), status, sense, reason."""
+        """Return one row for each candidate: query, source, theta, compared (in the top N), status, sense, reason."""
         columns = ["query", "source", "theta", "compared", "status", "sense", "reason"]
         return pd.DataFrame(self._result.working()["queries"], columns=columns)
 
     @property
     def relevance(self) -> pd.Series:
-        """φ of each compared query, which the selection maximises."""
+        """Return the relevance φ of each compared query, which the selection maximises."""
         return pd.Series(self._result.working()["relevance"], self._compared, dtype=float, name="relevance")
 
     @property
     def rho(self) -> pd.DataFrame:
-        """ρ of each pair of compared queries: how surely they show different senses."""
+        """Return ρ for each pair of compared queries: how surely they show different senses."""
         return pd.DataFrame(self._result.working()["rho"], self._compared, self._compared, dtype=float)
 
     @property
     def distinctness(self) -> pd.DataFrame:
-        """D = χ(ρ) of each pair of compared queries, which is negative for synonyms."""
+        """Return D = χ(ρ) for each pair of compared queries, which is negative for synonyms."""
         return pd.DataFrame(self._result.working()["distinctness"], self._compared, self._compared, dtype=float)
 
     @property
@@ -87,33 +93,36 @@ class Disambiguation:
 
     @property
     def pictures(self) -> pd.DataFrame:
-        """A row for each picture of each sense: sense, file, kept, score, box, reason, path."""
-        rows = [{"sense": s["query"], **image} for s in self._result.as_json()["senses"] for image in s["images"]]
+        """Return one row for each picture of each sense: sense, file, kept, score, box, reason, path."""
+        rows = []
+        for sense in self._result.as_json()["senses"]:
+            for image in sense["images"]:
+                rows.append({"sense": sense["query"], **image})
         frame = pd.DataFrame(rows, columns=["sense", "file", "kept", "score", "box", "reason"])
         return frame.assign(path=[path_of(self._pipeline.store, member.picture) for member in self._members])
 
     @property
     def features(self) -> np.ndarray:
-        """The backbone's vectors, of unit length, with a row for each row of `pictures`."""
+        """Return the backbone's embeddings, of unit length, with one row for each row of `pictures`."""
         ids = [member.picture.id for member in self._members]
         vectors = self._pipeline.context(self._result.request).features.vectors(ids)
-        return np.array([vectors[id][0] for id in ids], np.float32).reshape(
-            len(ids), self._result.analysis.index.whole.shape[1]
-        )
+        embeddings = np.array([vectors[id][0] for id in ids], np.float32)
+        width = self._result.analysis.index.whole.shape[1]
+        return embeddings.reshape(len(ids), width)  # which keeps the width when there is no picture
 
     @property
     def results(self) -> pd.DataFrame:
-        """The keyword's own results, with the columns of `classify`."""
+        """Return the keyword's own results, with the columns of `classify`."""
         return prediction_frame(self._pipeline.store, self._result.results, (), self._result.names)
 
     @property
     def skipped(self) -> pd.DataFrame:
-        """What could not be used: file, reason."""
+        """Return one row for each picture that could not be used: file, reason."""
         return pd.DataFrame(map(vars, self._result.skipped), columns=["file", "reason"])
 
     @property
     def aca(self) -> float | None:
-        """The average classification accuracy on the labelled pictures, or None without enough of them."""
+        """Return the average classification accuracy on the labelled pictures, or None if they are too few."""
         accuracy = aca(self._result)
         return accuracy.value if accuracy else None
 
@@ -123,19 +132,22 @@ class Disambiguation:
         Parameters
         ----------
         *pictures : paths, PIL images, arrays, bytes, lists of those, DataFrames or datasets.Dataset
-            A picture that has no file is called by its position.
+            A picture that has no file is named by its position.
         threshold : float, optional
-            The least probability at which a picture gets its sense. By default, the run's strictness.
+            The minimum probability at which a picture gets its sense. By default, the run's strictness.
 
         Returns
         -------
         DataFrame
-            A row a picture: file, sense (missing for "none of these"), nearest, score, box, skipped (why), path, and
-            the probabilities by sense. With the detector also boxes, with every instance and its confidence.
+            One row for each picture: file, sense (missing for "none of these"), nearest, score, box, skipped (the
+            reason), path and probabilities (by sense). The detector adds boxes: every instance, with its confidence.
         """
-        store, classifier = self._pipeline.store, self._result.classifier
-        result = replace(self._result, classifier=classifier and classifier.at(threshold))
-        return prediction_frame(store, *self._pipeline.classify(result, hits_of(pictures, store.uploads)), result.names)
+        store = self._pipeline.store
+        result = self._result
+        if result.classifier:
+            result = replace(result, classifier=result.classifier.at(threshold))
+        predictions, skipped = self._pipeline.classify(result, hits_of(pictures, store.uploads))
+        return prediction_frame(store, predictions, skipped, result.names)
 
     def correct(
         self,
@@ -145,14 +157,14 @@ class Disambiguation:
         drop: Iterable[str] = (),
         move: Mapping[str, str] = {},
     ) -> "Disambiguation":
-        """Store corrections, as the app does, and run again with them. Senses go by their present names.
+        """Store corrections, as the app does, and run again with them. Senses are given by their current names.
 
         Parameters
         ----------
         rename : mapping
             From a sense to its new name.
         merge : mapping
-            From a sense to the one that takes it in.
+            From a sense to the sense that it is merged into.
         drop : iterable of str
             Senses, and pictures by their `file`.
         move : mapping
@@ -162,33 +174,58 @@ class Disambiguation:
         -------
         Disambiguation
         """
-        result, drop = self._result, [drop] if isinstance(drop, str) else list(drop)
-        analysis, selection, senses = result.analysis, result.selection, result.names
-        ids = {p.hit.file: p.id for p in (*analysis.results, *(member.picture for member in self._members))}
-        if unknown := [name for name in (*rename, *merge, *merge.values()) if name not in senses]:
-            raise VisdisError(f'There is no sense "{unknown[0]}". Choose from {", ".join(senses)}.')
-        if unknown := [name for name in (*move, *(each for each in drop if each not in senses)) if name not in ids]:
-            raise VisdisError(
-                f'There is no picture "{unknown[0]}". Give its `file`, as `pictures` or `results` lists it.'
-            )
-        corrections = [Correction(Edit.DROP_PICTURE, ids[file]) for file in drop if file not in senses]
-        for name in dict.fromkeys(move.values()):
-            corrections += placing(selection, [ids[file] for file in move if move[file] == name], name)
-        corrections += (renaming(selection, *each) for each in rename.items())
-        corrections += (anchored(selection, Correction(Edit.MERGE, *each)) for each in merge.items())
-        corrections += (anchored(selection, Correction(Edit.DROP_SENSE, name)) for name in drop if name in senses)
+        result = self._result
+        drop = [drop] if isinstance(drop, str) else list(drop)
+        dropped_senses = [name for name in drop if name in result.names]
+        dropped_files = [name for name in drop if name not in result.names]
+        self._check_senses([*rename, *merge, *merge.values()])
+        id_by_file = self._picture_ids([*move, *dropped_files])
+        moved_ids_by_sense = defaultdict(list)
+        for file, sense in move.items():
+            moved_ids_by_sense[sense].append(id_by_file[file])
+
+        selection = result.selection
+        corrections = [Correction(Edit.DROP_PICTURE, id_by_file[file]) for file in dropped_files]
+        for sense, ids in moved_ids_by_sense.items():
+            corrections += placing(selection, ids, sense)
+        for sense, new_name in rename.items():
+            corrections.append(renaming(selection, sense, new_name))
+        for sense, target in merge.items():
+            corrections.append(anchored(selection, Correction(Edit.MERGE, sense, target)))
+        for sense in dropped_senses:
+            corrections.append(anchored(selection, Correction(Edit.DROP_SENSE, sense)))
         self._pipeline.store.history.correct(result.request.source, result.request.keyword, corrections)
-        return self._again()
+        return self._run_again()
+
+    def _check_senses(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self._result.names:
+                raise VisdisError(f'There is no sense "{name}". Choose from {", ".join(self._result.names)}.')
+
+    def _picture_ids(self, files: Iterable[str]) -> dict[str, str]:
+        """Return the picture's id for each file, which must be among the results or in a sense."""
+        pictures = [*self._result.analysis.results, *(member.picture for member in self._members)]
+        known = {picture.hit.file: picture.id for picture in pictures}
+        id_by_file = {}
+        for file in files:
+            if file not in known:
+                raise VisdisError(
+                    f'There is no picture "{file}". Give its `file`, as `pictures` or `results` lists it.'
+                )
+            id_by_file[file] = known[file]
+        return id_by_file
 
     def undo(self) -> "Disambiguation":
-        """Take back the latest corrections that were made together, and run again."""
+        """Undo the last group of corrections that were made together, and run again."""
         history, request = self._pipeline.store.history, self._result.request
         made = history.corrections(request.source, request.keyword)
-        history.undo(*(each for each in made if each.action == made[-1].action))
-        return self._again()
+        last_group = [correction for correction in made if correction.action == made[-1].action]
+        history.undo(*last_group)
+        return self._run_again()
 
-    def _again(self) -> "Disambiguation":
-        return Disambiguation(self._pipeline, self._pipeline.run(self._pipeline.corrected(self._result.request)))
+    def _run_again(self) -> "Disambiguation":
+        request = self._pipeline.corrected(self._result.request)
+        return Disambiguation(self._pipeline, self._pipeline.run(request))
 
     @property
     def _members(self) -> list[Member]:
@@ -196,14 +233,14 @@ class Disambiguation:
 
     def _repr_html_(self) -> str:
         store, result = self._pipeline.store, self._result
-        sections = [
-            (
-                sense.name,
-                f"{result.share(sense.name):.0%} of the results, {len(sense.kept)} pictures",
-                [(inline_stored(store, m.picture.id, 144), m.picture.hit.file) for m in sense.kept[:10]],
-            )
-            for sense in result.senses
-        ]
+        sections = []
+        for sense in result.senses:
+            gallery = []
+            for member in sense.kept[:_GALLERY_PICTURES_PER_SENSE]:
+                image = inline_stored(store, member.picture.id, _GALLERY_PICTURE_SIDE)
+                gallery.append((image, member.picture.hit.file))
+            caption = f"{result.share(sense.name):.0%} of the results, {len(sense.kept)} pictures"
+            sections.append((sense.name, caption, gallery))
         return render("notebook.html", summary=" ".join((self.explanation, *result.warnings)), sections=sections)
 
     def export(
@@ -237,10 +274,10 @@ class Disambiguation:
         only : iterable of str
             The senses of the data set and the classifier, if not all.
         boxes : {"auto", "saliency", "detector"}
-            Auto is the run's choice, or else the detector for YOLO, COCO and crops.
+            How to find the boxes. Auto takes the run's choice, or else the detector for YOLO, COCO and crops.
         min_confidence : float, optional
-            Keep only the detector's boxes that are this sure, and only the pictures that have one. By default, 0.1
-            for YOLO and COCO.
+            Keep only the detector's boxes of at least this confidence, and only the pictures that have one. By
+            default, 0.1 for YOLO and COCO.
 
         Returns
         -------
@@ -319,7 +356,7 @@ def run(
     Raises
     ------
     VisdisError
-        For a fault of the input or the surroundings.
+        If the input is wrong, or a file, service or model cannot be used.
 
     Examples
     --------
@@ -342,11 +379,12 @@ def run(
         llm_model=llm_model or "",
     )
     pipeline, source = with_source(pipeline, source)
-    senses, queries = (texts.split(",") if isinstance(texts, str) else texts for texts in (senses, queries))
-    params |= {
-        "add": defining(add, pipeline.store.uploads),
-        "not_": defining(not_, pipeline.store.uploads, unnamed="unwanted"),
-    }
+    if isinstance(senses, str):
+        senses = senses.split(",")
+    if isinstance(queries, str):
+        queries = queries.split(",")
+    params["add"] = as_definitions(add, pipeline.store.uploads)
+    params["not_"] = as_definitions(not_, pipeline.store.uploads, default_name="unwanted")
     request = make_request(
         pipeline, keyword, source, preset=preset, senses=senses, queries=queries, labels=labels, **params
     )

@@ -1,4 +1,8 @@
-"""The `visdis` command."""
+"""The `visdis` command.
+
+Each subcommand is a module of its name, with `declare` for its flags and `execute` to run it. The module's docstring
+is its help text. Heavy libraries are imported inside the functions, so that `--help` answers at once.
+"""
 
 import argparse
 import io
@@ -15,12 +19,13 @@ COMMANDS = (app, run, export, audit, pack, classify, diff, batch, cache, compare
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="visdis", description="Find the visual senses of a keyword, and leave with a clean training set."
+        prog="visdis", description="Find the visual senses of a keyword, and build a clean training set for each."
     )
     parser.add_argument("--version", action="version", version=f"visdis {version('visdis')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in COMMANDS:
-        name, summary = module.__name__.rpartition(".")[2], (module.__doc__ or "").splitlines()[0]
+        name = module.__name__.rpartition(".")[2]
+        summary = (module.__doc__ or "").splitlines()[0]
         # No abbreviations: a later flag would make a user's script ambiguous.
         command = commands.add_parser(name, help=summary, description=module.__doc__, allow_abbrev=False)
         module.declare(command)
@@ -29,6 +34,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. A `VisdisError` becomes one plain message."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # not every terminal can show α

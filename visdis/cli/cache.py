@@ -16,9 +16,9 @@ def declare(parser: ArgumentParser) -> None:
         nargs="?",
         choices=("list", "clean", "forget"),
         default="list",
-        help="clean drops only what can be recomputed; forget also drops searches, pictures and corrections, for good",
+        help="clean deletes only what can be recomputed; forget also deletes searches, pictures and corrections",
     )
-    parser.add_argument("keyword", nargs="?", help="list and clean take all keywords without it")
+    parser.add_argument("keyword", nargs="?", help="the keyword to act on (default for list and clean: all)")
     flags.declare_cache(parser)
     flags.declare_json(parser)
 
@@ -47,8 +47,11 @@ def _list(store: "Store", keyword: str | None, *, as_json: bool) -> None:
         show_json({"folder": str(store.folder), "bytes": store.upkeep.size(), "keywords": list(map(vars, usages))})
         return
     show(f"{store.folder} takes {decimal(store.upkeep.size())}.")
-    if usages:
-        rows = [(u.keyword, decimal(u.recomputable), decimal(u.kept), u.searches, u.corrections) for u in usages]
+    rows = []
+    for usage in usages:
+        sizes = decimal(usage.recomputable), decimal(usage.kept)
+        rows.append((usage.keyword, *sizes, usage.searches, usage.corrections))
+    if rows:
         show_table(("Keyword", "Recomputable", "Searches and pictures", "Searches", "Corrections"), rows)
 
 

@@ -1,4 +1,4 @@
-"""Try the web services for real, with one search and one download each."""
+"""Check that the web services work, with one real search and one download each."""
 
 from argparse import ArgumentParser, Namespace
 

@@ -11,12 +11,15 @@ from visdis.params import TUNABLES
 def declare(parser: ArgumentParser) -> None:
     parser.add_argument("folder", metavar="FOLDER", type=typed_path, help="an export, or its classifier folder")
     parser.add_argument("pictures", metavar="PICTURES", nargs="+", help="files and folders to sort")
-    parser.add_argument("--backbone", metavar="NAME", help="where the backbone's weights are now, if they have moved")
+    parser.add_argument("--backbone", metavar="NAME", help="the new location of the backbone's weights, if they moved")
     parser.add_argument(
-        "--boxes", choices=TUNABLES["boxes"].choices, help="what finds the boxes (default: as in the exported run)"
+        "--boxes", choices=TUNABLES["boxes"].choices, help="how to find the boxes (default: as in the exported run)"
     )
     parser.add_argument(
-        "--threshold", metavar="P", type=float, help="the least probability to accept (default: the run's strictness)"
+        "--threshold",
+        metavar="P",
+        type=float,
+        help="the minimum probability at which a picture gets a sense (default: the run's strictness)",
     )
     flags.declare_machine(parser)
     flags.declare_json(parser)
@@ -40,11 +43,13 @@ def execute(args: Namespace) -> int:
         if (args.boxes or classifier.params.boxes) == "detector":
             predictions = detect_in_files(predictions, progress)
     if args.json:
-        answers = {
-            "classified": [prediction_json(each, classifier.senses) for each in predictions],
+        report = {
+            "keyword": classifier.keyword,
+            "senses": classifier.senses,
+            "classified": [prediction_json(prediction, classifier.senses) for prediction in predictions],
             "skipped": list(map(vars, skipped)),
         }
-        show_json({"keyword": classifier.keyword, "senses": classifier.senses, **answers})
+        show_json(report)
     else:
         show_predictions(predictions, skipped)
     return 0 if predictions else 1

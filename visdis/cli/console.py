@@ -1,4 +1,4 @@
-"""The terminal. Results go to standard output, and all else to standard error."""
+"""Prints to the terminal. Results go to standard output, and everything else to standard error."""
 
 import json
 import re
@@ -13,17 +13,20 @@ from rich.table import Table
 
 from visdis.progress import Progress
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _PLAIN: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}  # the web's text stays text
-_out, _err = Console(**_PLAIN), Console(stderr=True, **_PLAIN)
+_CHANGING_NUMBER = re.compile(r"\d+ (s,|MB so)")  # in the name of a countdown or a download
+_out = Console(**_PLAIN)
+_err = Console(stderr=True, **_PLAIN)
 
 
 def say(message: str) -> None:
-    """A warning, a notice or an error."""
+    """Print a warning, a notice or an error on standard error."""
     _err.print(_printable(message), soft_wrap=True)
 
 
 def show(line: str) -> None:
+    """Print a result on standard output."""
     _out.print(_printable(line), soft_wrap=True)
 
 
@@ -42,24 +45,38 @@ def show_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A bar on a terminal, and a line a step in a log."""
-    columns = progress.SpinnerColumn(), progress.TextColumn("{task.description}", markup=False), progress.BarColumn()
-    counts = progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
-    with progress.Progress(*columns, *counts, console=_err, transient=True, disable=not _err.is_terminal) as bar:
+    """Yield a progress callback, which draws a bar on a terminal and otherwise prints one line for each step."""
+    columns = (
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    with progress.Progress(*columns, console=_err, transient=True, disable=not _err.is_terminal) as bar:
         task = bar.add_task("Starting")
-        last = ""
+        current_step = ""
 
         def report(step: str, done: int, total: int) -> None:
-            nonlocal last
-            if (kind := re.sub(r"\d+ (s,|MB so)", "", step)) != last:  # a countdown or a download is one step
+            nonlocal current_step
+            without_number = _CHANGING_NUMBER.sub("", step)
+            if without_number != current_step:
+                current_step = without_number
                 bar.reset(task, total=total)
-                if not _err.is_terminal and (total > 1 or kind != step):
-                    say(step if kind != step else f"{step} ({total})")
-            last = kind
+                if not _err.is_terminal:
+                    _log_step(step, total)
             bar.update(task, description=_printable(step), completed=done, total=total)
 
         yield report
 
 
+def _log_step(step: str, total: int) -> None:
+    if _CHANGING_NUMBER.search(step):
+        say(step)
+    elif total > 1:
+        say(f"{step} ({total})")
+
+
 def _printable(text: str) -> str:
-    return _CONTROL.sub("\ufffd", text)
+    """Replace control characters, with which text from the web could command the terminal."""
+    return _UNPRINTABLE.sub("\ufffd", text)

@@ -17,10 +17,12 @@ if TYPE_CHECKING:
 
 
 def declare(parser: ArgumentParser) -> None:
-    parser.add_argument("keyword")
+    parser.add_argument("keyword", help="the word whose searches to compare")
     choice = parser.add_mutually_exclusive_group()
-    choice.add_argument("--against", metavar="SOURCE", help="the new source, where --source is the old one")
-    choice.add_argument("--snapshots", metavar=("OLD", "NEW"), nargs=2, type=int, help="stored searches, by number")
+    choice.add_argument("--against", metavar="SOURCE", help="the new source to compare with --source")
+    choice.add_argument(
+        "--snapshots", metavar=("OLD", "NEW"), nargs=2, type=int, help="two stored searches, by their numbers"
+    )
     choice.add_argument("--list", action="store_true", help="list the keyword's stored searches, with their numbers")
     flags.declare_json(parser)
     flags.declare_request(parser)
@@ -37,7 +39,8 @@ def execute(args: Namespace) -> None:
         return
     with progress_bar() as progress:
         pipeline = flags.pipeline_from(args, progress)
-        pipeline = pipeline if args.against else pipeline.with_gone_sources()
+        if not args.against:
+            pipeline = pipeline.with_gone_sources()
         old, new = map(pipeline.run, _requests(args, pipeline, keyword))
     for warning in dict.fromkeys((*old.warnings, *new.warnings)):
         say(warning)
@@ -50,25 +53,32 @@ def execute(args: Namespace) -> None:
 
 
 def _requests(args: Namespace, pipeline: "Pipeline", keyword: str) -> list["Request"]:
-    """The old and the new."""
+    """Return the request for the old search, and then that for the new one."""
     from visdis.types import Request
 
     if args.against:
         return [flags.request_from(args, pipeline, keyword, source) for source in (args.source, args.against)]
     if not args.snapshots:
-        pipeline.corrected(Request(keyword, args.source))  # which notices a move
+        pipeline.corrected(Request(keyword, args.source))  # this finds the searches of a source that has moved
     stored = {snapshot.id: snapshot for snapshot in pipeline.store.searches.snapshots(keyword)}
-    if not (numbers := args.snapshots):
+    numbers = args.snapshots
+    if not numbers:
         source = pipeline.source(args.source).name
-        numbers = sorted(id for id, snapshot in stored.items() if snapshot.source == source)[-2:]
-        if len(numbers) < 2:
-            raise VisdisError(
-                f'There is {"only one" if numbers else "no"} stored search of "{keyword}" in {args.source}. '
-                "Make another with `visdis run --again`, or name a second source with --against."
-            )
-    if unknown := [number for number in numbers if number not in stored]:
-        raise VisdisError(f'There is no stored search {unknown[0]} of "{keyword}". --list shows their numbers.')
-    return [replace(flags.request_from(args, pipeline, keyword, stored[n].source), snapshot=n) for n in numbers]
+        of_source = [number for number, snapshot in stored.items() if snapshot.source == source]
+        numbers = sorted(of_source)[-2:]
+    if len(numbers) < 2:
+        how_many = "only one" if numbers else "no"
+        raise VisdisError(
+            f'There is {how_many} stored search of "{keyword}" in {args.source}. '
+            "Make another with `visdis run --again`, or name a second source with --against."
+        )
+    requests = []
+    for number in numbers:
+        if number not in stored:
+            raise VisdisError(f'There is no stored search {number} of "{keyword}". --list shows their numbers.')
+        request = flags.request_from(args, pipeline, keyword, stored[number].source)
+        requests.append(replace(request, snapshot=number))
+    return requests
 
 
 def _list(snapshots: list["Snapshot"], keyword: str, *, as_json: bool) -> None:
@@ -77,7 +87,8 @@ def _list(snapshots: list["Snapshot"], keyword: str, *, as_json: bool) -> None:
     if as_json:
         show_json({"keyword": keyword, "snapshots": list(map(_snapshot_json, snapshots))})
     elif snapshots:
-        show_table(("Number", "Searched (UTC)", "Source"), [(s.id, f"{s.time:%F %R}", s.source) for s in snapshots])
+        rows = [(snapshot.id, f"{snapshot.time:%F %R}", snapshot.source) for snapshot in snapshots]
+        show_table(("Number", "Searched (UTC)", "Source"), rows)
     else:
         show(f'There is no stored search of "{keyword}".')
 
@@ -90,9 +101,10 @@ def _show(old: "Result", new: "Result", changes: "Changes") -> None:
         show(f"{side}: {snapshot.source}, {snapshot.time:%F %R} UTC, {len(result.results)} results")
     rows = []
     for change in changes.all:
-        before, after = (" + ".join(sense.name for sense in side) for side in (change.old, change.new))
-        name = after or before
-        name += f" (was {before})" if before not in ("", name) else ""
+        old_name = " + ".join(sense.name for sense in change.old)
+        name = " + ".join(change.names)
+        if old_name and old_name != name:
+            name += f" (was {old_name})"
         rows.append((change.kind, name, f"{change.old_share:.0%}", f"{change.new_share:.0%}"))
     if rows:
         show_table(("Change", "Sense", "Old share", "New share"), rows)

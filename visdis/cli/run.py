@@ -10,14 +10,24 @@ from visdis.cli import flags
 if TYPE_CHECKING:
     from visdis.types import Prediction, Result, Skipped
 
-_MOST_LISTED = 10
+_MAX_SKIPPED_LISTED = 10
 
 
 def declare(parser: ArgumentParser) -> None:
-    parser.add_argument("keyword")
-    parser.add_argument("--classify", metavar="PATH", action="append", default=[], help="a picture or a folder to sort")
-    parser.add_argument("--again", action="store_true", help="search anew, keeping the old search as a snapshot")
-    parser.add_argument("--explain", action="store_true", help="show each candidate's θ and outcome, with ρ and D")
+    parser.add_argument("keyword", help="the word whose visual senses to find")
+    parser.add_argument(
+        "--classify",
+        metavar="PATH",
+        action="append",
+        default=[],
+        help="a picture or a folder to sort into the senses; repeatable",
+    )
+    parser.add_argument("--again", action="store_true", help="search again, and keep the old search as a snapshot")
+    parser.add_argument(
+        "--explain",
+        action="store_true",
+        help="show each candidate query's score θ and outcome, and the matrices ρ and D",
+    )
     flags.declare_json(parser)
     flags.declare_definitions(parser)
     flags.declare_request(parser)
@@ -34,15 +44,16 @@ def execute(args: Namespace) -> None:
         pipeline = flags.pipeline_from(args, progress)
         result = flags.result_from(args, pipeline)
         classified, unread = pipeline.classify(result, hits) if hits else ([], ())
-    accuracy, skipped = aca(result), (*result.skipped, *unread)
+    accuracy = aca(result)
+    skipped = (*result.skipped, *unread)
     for warning in result.warnings:
         say(warning)
     if args.json:
-        report = {
-            "classified": [prediction_json(each, result.names) for each in classified],
-            "skipped": list(map(vars, skipped)),
-        }
-        show_json(result.as_json() | report | {"accuracy": accuracy.as_json() if accuracy else None})
+        report = result.as_json()
+        report["classified"] = [prediction_json(prediction, result.names) for prediction in classified]
+        report["skipped"] = list(map(vars, skipped))
+        report["accuracy"] = accuracy.as_json() if accuracy else None
+        show_json(report)
         return
     _show_senses(result)
     if args.explain:
@@ -52,7 +63,7 @@ def execute(args: Namespace) -> None:
         show(
             f"Average classification accuracy (ACA) {accuracy.value:.3f} (95% interval {low:.2f} to {high:.2f}) "
             f"with {accuracy.senses} senses, on {len(accuracy.answers)} labelled pictures. "
-            f"It goes by the nearest sense: {accuracy.rejected:.0%} of them are called none of these."
+            f"Each counts for its nearest sense, although {accuracy.rejected:.0%} of them are called none of these."
         )
     show_predictions(classified, skipped)
 
@@ -62,10 +73,10 @@ def _show_senses(result: "Result") -> None:
 
     show("\n".join([result.selection.explanation, *result.doubts]))
     if result.senses:
-        rows = [
-            (s.name, f"{result.share(s.name):.0%}", f"{len(s.kept)} of {len(s.members)}", ", ".join(s.aliases))
-            for s in result.senses
-        ]
+        rows = []
+        for sense in result.senses:
+            kept = f"{len(sense.kept)} of {len(sense.members)}"
+            rows.append((sense.name, f"{result.share(sense.name):.0%}", kept, ", ".join(sense.aliases)))
         rows.append(("none of these", f"{result.share(None):.0%}", "", ""))
         show_table(("Sense", f"Share of {len(result.results)} results", "Pictures kept", "Aliases"), rows)
     absent = result.selection.absent
@@ -74,7 +85,7 @@ def _show_senses(result: "Result") -> None:
 
 
 def _show_working(result: "Result") -> None:
-    """Show every candidate, and then ρ and D of the compared ones, which go by their numbers."""
+    """Print every candidate query, and then the matrices ρ and D, whose rows are the numbered candidates."""
     from visdis.cli.console import show, show_table
 
     working, params = result.working(), result.request.params
@@ -92,19 +103,27 @@ def _show_working(result: "Result") -> None:
     }
     for name, title in titles.items():
         show(title)
-        cells = [[f"{value:.2f}" if value > -10 else f"{value:.0e}" for value in row] for row in working[name]]
-        show_table(("#", *numbers), [(number, *row) for number, row in zip(numbers, cells, strict=True)])
+        matrix = [(number, *map(_format_cell, row)) for number, row in zip(numbers, working[name], strict=True)]
+        show_table(("#", *numbers), matrix)
+
+
+def _format_cell(value: float) -> str:
+    """Keep a cell narrow, although D falls exponentially."""
+    if value > -10:
+        return f"{value:.2f}"
+    return f"{value:.0e}"
 
 
 def show_predictions(predictions: Sequence["Prediction"], skipped: Sequence["Skipped"]) -> None:
     from visdis.cli.console import say, show_table
 
-    if predictions:
-        rows = [
-            (v.picture.hit.file, v.sense or "none of these", v.nearest or "", f"{v.score:.2f}") for v in predictions
-        ]
+    rows = []
+    for prediction in predictions:
+        sense = prediction.sense or "none of these"
+        rows.append((prediction.picture.hit.file, sense, prediction.nearest or "", f"{prediction.score:.2f}"))
+    if rows:
         show_table(("File", "Sense", "Nearest", "Score"), rows)
-    for each in skipped[:_MOST_LISTED]:
+    for each in skipped[:_MAX_SKIPPED_LISTED]:
         say(f"Skipped {each.file}: {each.reason}")
-    if len(skipped) > _MOST_LISTED:
-        say(f"Skipped {len(skipped) - _MOST_LISTED} more; --json lists them all.")
+    if len(skipped) > _MAX_SKIPPED_LISTED:
+        say(f"Skipped {len(skipped) - _MAX_SKIPPED_LISTED} more; --json lists them all.")
