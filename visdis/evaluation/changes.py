@@ -1,4 +1,8 @@
-"""Which senses arrived, left, grew or shrank between two searches. Senses are matched by how they look."""
+"""Finds which senses arrived, left, grew or shrank between two searches.
+
+Senses are matched by their pictures and not by their names. The senses of both searches are numbered in one sequence,
+the old ones first, and those that match form a group. Each group is one `Change`.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -25,17 +29,18 @@ SIGNIFICANCE = 0.05
 
 @dataclass(frozen=True)
 class Change:
-    """One look on both sides. A side has several senses where it splits the look, and none where it lacks it."""
+    """A group of matching senses. A search has several of them if it splits the sense, and none if it lacks it."""
 
     old: tuple[Sense, ...]
     new: tuple[Sense, ...]
-    old_share: float  # of the keyword's results; on a side without the sense, of those that look like it
+    old_share: float  # of the keyword's results. In a search without the sense, those that resemble it count
     new_share: float
     p: float  # the chance of such a difference from sampling alone (Fisher's exact test)
 
     @property
     def kind(self) -> str:
-        # A sense on the edge of selection comes and goes with a picture or two, which is no news.
+        """Return one of KINDS."""
+        # A borderline sense is selected or not by a picture or two, so its share must also have doubled or halved.
         if not self.old and self.old_share < self.new_share / 2:
             return "arrived"
         if not self.new and self.new_share < self.old_share / 2:
@@ -46,18 +51,23 @@ class Change:
 
     @property
     def names(self) -> list[str]:
-        """The latest that it has."""
+        """Return the names of the new senses, or those of the old ones if the sense has left."""
         return [sense.name for sense in self.new or self.old]
 
     def as_json(self) -> dict[str, Any]:
-        senses = {"old": [sense.name for sense in self.old], "new": [sense.name for sense in self.new]}
-        figures = {name: round(getattr(self, name), 4) for name in ("old_share", "new_share", "p")}
-        return {"change": self.kind, **senses, **figures}
+        return {
+            "change": self.kind,
+            "old": [sense.name for sense in self.old],
+            "new": [sense.name for sense in self.new],
+            "old_share": round(self.old_share, 4),
+            "new_share": round(self.new_share, 4),
+            "p": round(self.p, 4),
+        }
 
 
 @dataclass(frozen=True)
 class Changes:
-    """In each kind, the largest move comes first."""
+    """The changes by kind. Within each kind, the largest change of share comes first."""
 
     arrived: tuple[Change, ...]
     left: tuple[Change, ...]
@@ -67,85 +77,123 @@ class Changes:
 
     @property
     def all(self) -> tuple[Change, ...]:
-        return tuple(change for kind in KINDS for change in getattr(self, kind))
+        return self.arrived + self.left + self.grew + self.shrank + self.steady
 
     def as_json(self) -> dict[str, Any]:
-        names = {kind: [name for change in getattr(self, kind) for name in change.names] for kind in KINDS}
-        return names | {"changes": [change.as_json() for change in self.all]}
+        report: dict[str, Any] = {kind: [] for kind in KINDS}
+        for change in self.all:
+            report[change.kind] += change.names
+        report["changes"] = [change.as_json() for change in self.all]
+        return report
 
 
 def compare(old: Result, new: Result) -> Changes:
-    """Two runs of a keyword with one backbone, at two times or from two sources."""
-    if len({tuple(each.analysis.model.split("|")[:2]) for each in (old, new)}) > 1:  # the precision may differ
-        raise VisdisError("These searches were seen through different backbones. Run both with the same one.")
+    """Compare two runs of a keyword, from two times or two sources. They must have the same backbone."""
+    if _backbone(old) != _backbone(new):
+        raise VisdisError("These searches were embedded with different backbones. Run both with the same one.")
     if not old.senses and not new.senses:
         return Changes((), (), (), (), ())
-    space = _Space(old, new)
-    bags = [space.rows(_pictures(result, sense)) for result in (old, new) for sense in result.senses]
-    before = _Side(old, np.arange(len(old.senses)), space.claimed(old, bags))
-    after = _Side(new, np.arange(len(old.senses), len(bags)), space.claimed(new, bags))
-    synonyms = rho_matrix(space.vectors, bags, new.request.params.seed) < new.request.params.alpha
-    same = np.zeros_like(synonyms)
-    for side, other in ((before, after), (after, before)):
-        for bag in side.bags:
-            same[bag, other.bags] = synonyms[bag, other.bags] | other.holding(bag)
-    count, looks = connected_components(same, directed=False)
-    changes = [_change(before, after, np.flatnonzero(looks == look)) for look in range(count)]
+    space = _SharedEmbeddings(old, new)
+    bags = []
+    for result in (old, new):
+        for sense in result.senses:
+            bags.append(space.rows(_clean_pictures(result, sense)))
+    before = _Search(old, np.arange(len(old.senses)), space.nearest_bags(old, bags))
+    after = _Search(new, np.arange(len(old.senses), len(bags)), space.nearest_bags(new, bags))
+
+    params = new.request.params
+    synonyms = rho_matrix(space.vectors, bags, params.seed) < params.alpha
+    matches = np.zeros_like(synonyms)
+    for search, other in ((before, after), (after, before)):
+        for bag in search.bags:
+            matches[bag, other.bags] = synonyms[bag, other.bags] | other.senses_containing(bag)
+    group_count, group_of_bag = connected_components(matches, directed=False)
+
+    changes = [_change(before, after, np.flatnonzero(group_of_bag == group)) for group in range(group_count)]
     changes.sort(key=lambda change: -abs(change.new_share - change.old_share))
-    return Changes(*(tuple(change for change in changes if change.kind == kind) for kind in KINDS))
+    by_kind = {}
+    for kind in KINDS:
+        by_kind[kind] = tuple(change for change in changes if change.kind == kind)
+    return Changes(**by_kind)
+
+
+def _backbone(result: Result) -> list[str]:
+    """Return the architecture and the revision from the encoder's key. Its precision may differ between runs."""
+    return result.analysis.model.split("|")[:2]
 
 
 @dataclass(frozen=True)
-class _Side:
-    """One search. Bags are numbered through both sides' senses, and a look is a set of bags."""
+class _Search:
+    """One of the two searches."""
 
     result: Result
-    bags: Rows  # those of its own senses
-    claimed: Rows  # for each of the keyword's results, the bag that it looks most like, or -1
+    bags: Rows  # the numbers of its own senses
+    nearest_bags: Rows  # for each of the keyword's results, the most similar sense of either search, or -1
 
-    def holding(self, bag: int) -> NDArray[np.bool_]:
-        """Which of its senses hold enough results like that bag to make a sense: so the same look, or a wider one."""
-        held = Counter(v.sense for v, claim in zip(self.result.results, self.claimed, strict=True) if claim == bag)
-        least = max(least_results(len(self.claimed), self.result.request.params), held.total() / 2)
-        return np.array([held[name] >= least for name in self.result.names], dtype=bool)
+    def senses_containing(self, bag: int) -> NDArray[np.bool_]:
+        """Return which of its senses hold most of the results that resemble that bag, and enough to make a sense."""
+        counts: Counter[str | None] = Counter()
+        for prediction, nearest in zip(self.result.results, self.nearest_bags, strict=True):
+            if nearest == bag:
+                counts[prediction.sense] += 1
+        min_for_a_sense = least_results(len(self.nearest_bags), self.result.request.params)
+        min_count = max(min_for_a_sense, counts.total() / 2)
+        return np.array([counts[name] >= min_count for name in self.result.names], dtype=bool)
 
-    def senses(self, look: Rows) -> tuple[Sense, ...]:
-        return tuple(sense for sense, bag in zip(self.result.senses, self.bags, strict=True) if bag in look)
+    def senses(self, group: Rows) -> tuple[Sense, ...]:
+        """Return its senses that are in the group."""
+        return tuple(sense for sense, bag in zip(self.result.senses, self.bags, strict=True) if bag in group)
 
-    def counts(self, look: Rows) -> tuple[int, int]:
-        """Results with the look, and without: those of its senses or, failing any, those that are like it."""
-        names = {sense.name for sense in self.senses(look)}
-        shown = [v.sense in names for v in self.result.results] if names else np.isin(self.claimed, look).tolist()
-        return sum(shown), len(shown) - sum(shown)
-
-
-def _change(before: _Side, after: _Side, look: Rows) -> Change:
-    counts = before.counts(look), after.counts(look)
-    old_share, new_share = (some / max(some + rest, 1) for some, rest in counts)
-    return Change(before.senses(look), after.senses(look), old_share, new_share, float(fisher_exact(counts).pvalue))
+    def counts(self, group: Rows) -> tuple[int, int]:
+        """Return how many of its results are in the group, and how many are not."""
+        names = {sense.name for sense in self.senses(group)}
+        if names:
+            inside = sum(prediction.sense in names for prediction in self.result.results)
+        else:  # this search did not select the sense, but may have results that resemble it
+            inside = int(np.isin(self.nearest_bags, group).sum())
+        return inside, len(self.result.results) - inside
 
 
-class _Space:
-    """Both analyses' pictures on one scale. Each analysis's own vectors are centred on its own pictures."""
+def _change(before: _Search, after: _Search, group: Rows) -> Change:
+    old_counts = before.counts(group)
+    new_counts = after.counts(group)
+    return Change(
+        old=before.senses(group),
+        new=after.senses(group),
+        old_share=old_counts[0] / max(sum(old_counts), 1),
+        new_share=new_counts[0] / max(sum(new_counts), 1),
+        p=float(fisher_exact([old_counts, new_counts]).pvalue),
+    )
+
+
+class _SharedEmbeddings:
+    """The embeddings of both searches, centred together. Each analysis centres its own on only its own pictures."""
 
     def __init__(self, *results: Result) -> None:
-        indexes = [result.analysis.index for result in results]
-        whole = {id: index.whole[row] for index in indexes for id, row in index.row.items()}
-        self._row = {id: row for row, id in enumerate(whole)}
-        vectors = np.array(list(whole.values()))
-        self.vectors = unit(vectors - common_part(vectors[np.argsort(list(whole))]))  # by hash, so a fair sample
+        embedding_by_id = {}
+        for result in results:
+            index = result.analysis.index
+            for id, row in index.row.items():
+                embedding_by_id[id] = index.whole[row]
+        self._row = {id: row for row, id in enumerate(embedding_by_id)}
+        vectors = np.array(list(embedding_by_id.values()))
+        by_id = np.argsort(list(embedding_by_id))  # ids are hashes, so this order favours neither search
+        self.vectors = unit(vectors - common_part(vectors[by_id]))
 
     def rows(self, pictures: Sequence[Picture]) -> Rows:
-        return np.array(list(dict.fromkeys(self._row[picture.id] for picture in pictures)), dtype=np.intp)
+        """Return the pictures' rows of `vectors`, without repeats."""
+        rows = dict.fromkeys(self._row[picture.id] for picture in pictures)
+        return np.array(list(rows), dtype=np.intp)
 
-    def claimed(self, result: Result, bags: Sequence[Rows]) -> Rows:
-        """For each of the keyword's results, the bag of either side that it looks most like, or -1 for none."""
+    def nearest_bags(self, result: Result, bags: Sequence[Rows]) -> Rows:
+        """Return, for each of the keyword's results, the bag that it most likely belongs to, or -1 for none."""
         vectors = self.vectors[[self._row[prediction.picture.id] for prediction in result.results]]
         odds = clean.log_odds(clean.describe(self.vectors, None, bags, bags, None), vectors, None, fitted())
         return np.where(odds.max(axis=1) > 0, odds.argmax(axis=1), -1)
 
 
-def _pictures(result: Result, sense: Sense) -> list[Picture]:
-    """Its clean pictures, less those collected after the analysis."""
+def _clean_pictures(result: Result, sense: Sense) -> list[Picture]:
+    """Return the sense's kept pictures, or all if none is kept. Those collected after the analysis are left out."""
     analysed = [member for member in sense.members if member.picture.id in result.analysis.index.row]
-    return [member.picture for member in [member for member in analysed if member.kept] or analysed]
+    kept = [member for member in analysed if member.kept]
+    return [member.picture for member in kept or analysed]

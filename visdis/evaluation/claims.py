@@ -12,10 +12,12 @@ FILE = Path(__file__).with_name("claims.json")
 
 
 class Bar(NamedTuple):
+    """One measured variant, as a bar of the claim's chart."""
+
     variant: str
     series: str
     aca: float
-    low: float  # to `high`, the 95% interval
+    low: float  # with `high`, the 95% interval
     high: float
 
 
@@ -26,6 +28,8 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True)
 class Claim:
+    """A claim of the paper, the experiment that tests it, and what that showed."""
+
     text: str
     experiment: str
     bars: list[Bar]
@@ -37,7 +41,10 @@ class Claim:
 
 
 def read_claims() -> list[Claim]:
-    return [
-        Claim(text, experiment, [Bar(*bar) for bar in bars], {name: Verdict(*each) for name, each in verdicts.items()})
-        for text, experiment, bars, verdicts in json.loads(FILE.read_bytes())
-    ]
+    """Return the claims that are shipped in claims.json."""
+    claims = []
+    for text, experiment, stored_bars, stored_verdicts in json.loads(FILE.read_bytes()):
+        bars = [Bar(*bar) for bar in stored_bars]
+        verdicts = {series: Verdict(*verdict) for series, verdict in stored_verdicts.items()}
+        claims.append(Claim(text, experiment, bars, verdicts))
+    return claims

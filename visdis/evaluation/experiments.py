@@ -1,4 +1,4 @@
-"""The paper's experiments (its tables 1 and 2, and figures 5 to 8), each as one tidy table."""
+"""Runs the paper's experiments (its tables 1 and 2, and figures 5 to 8), each of which gives one table."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -27,18 +27,20 @@ SWEEPS = {
     "gamma": ("gamma",),
     "rate": ("rate",),
 }
-NOISE = (0.0, 0.1, 0.2, 0.3, 0.4)  # at a half, two senses could not be told from each other's noise
+NOISE_RATES = (0.0, 0.1, 0.2, 0.3, 0.4)  # at a half, two senses could not be told from each other's noise
 
 
 class Arm(NamedTuple):
-    """One row of a table, still to be measured."""
+    """One variant that an experiment compares, which becomes a row of its table."""
 
     variant: str
     series: str
-    measure: Callable[[], tuple[Accuracy, str]]  # with a note
+    measure: Callable[[], tuple[Accuracy, str]]  # returns the accuracy and a note
 
 
-class Rivals(NamedTuple):
+class Alternatives(NamedTuple):
+    """The sources and backbones to compare with those of the request."""
+
     sources: Sequence[str]
     backbones: Sequence[str]
 
@@ -47,8 +49,8 @@ class Rivals(NamedTuple):
 class Experiment:
     title: str
     summary: str
-    downloads: bool  # needs a model other than the request's backbone
-    arms: Callable[[ExperimentSetup, Rivals], Iterator[Arm]]
+    downloads: bool  # whether it needs a model other than the request's backbone
+    arms: Callable[[ExperimentSetup, Alternatives], Iterator[Arm]]
 
 
 def run_experiment(
@@ -59,20 +61,27 @@ def run_experiment(
     against: Sequence[str] = (),
     backbones: Sequence[str] = BACKBONES,
 ) -> pd.DataFrame:
-    """A row an arm, with COLUMNS: `low` to `high` is the 95% interval. An arm that cannot run has only its note."""
-    if name not in (names := [*EXPERIMENTS, *SWEEPS]):
+    """Run an experiment or a sweep, and return a table of COLUMNS with one row for each arm.
+
+    `low` and `high` are the ends of the 95% interval. An arm that cannot run has only a note, which says why.
+    """
+    names = [*EXPERIMENTS, *SWEEPS]
+    if name not in names:
         raise VisdisError(f"There is no experiment {name!r}. Choose from {', '.join(names)}.")
     against = [source for source in against if source]
     if name == "sources" and not against:
-        raise VisdisError("Name another source to set against this one, with --against.")
-    place = ""
-    placed = replace(pipeline, progress=lambda step, *counts: pipeline.progress(place + step, *counts))
-    setup, rivals = ExperimentSetup.of(placed, request), Rivals(against, backbones)
-    arms = list(swept(setup, SWEEPS[name]) if name in SWEEPS else EXPERIMENTS[name].arms(setup, rivals))
+        raise VisdisError("Name another source to compare with this one, with --against.")
+    arm_label = ""
+    labelling = replace(pipeline, progress=lambda step, *counts: pipeline.progress(arm_label + step, *counts))
+    setup = ExperimentSetup.of(labelling, request)
+    if name in SWEEPS:
+        arms = list(swept(setup, SWEEPS[name]))
+    else:
+        arms = list(EXPERIMENTS[name].arms(setup, Alternatives(against, backbones)))
     rows: list[tuple] = []
     for number, (variant, series, measure) in enumerate(arms, start=1):
-        place = f"{number} of {len(arms)}: "
-        placed.progress("Comparing", 0, 1)
+        arm_label = f"{number} of {len(arms)}: "
+        labelling.progress("Comparing", 0, 1)
         try:
             accuracy, note = measure()
             rows.append((variant, series, accuracy.value, *accuracy.interval, accuracy.senses, note))
@@ -82,75 +91,77 @@ def run_experiment(
 
 
 def mean_over(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """One experiment's mean over keywords, whose errors are independent. An arm that missed a keyword has no mean."""
+    """Return the mean of several keywords' tables. An arm that did not run for every keyword has no mean."""
     rows = []
     for arm, each in pd.concat(tables).groupby(["variant", "series"], sort=False):
-        if missing := len(tables) - each.aca.count():
+        missing = len(tables) - each.aca.count()
+        if missing:
             rows.append((*arm, None, None, None, None, f"not run for {missing} of {len(tables)} keywords"))
             continue
-        below, above = (np.linalg.norm(each[end] - each.aca) / len(each) for end in ("low", "high"))
+        # The keywords' errors are independent, so they add in quadrature.
+        below = np.linalg.norm(each.low - each.aca) / len(each)
+        above = np.linalg.norm(each.high - each.aca) / len(each)
         mean = each.aca.mean()
         rows.append((*arm, mean, mean - below, mean + above, each.senses.sum(), ""))
     return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
 
 
 def swept(setup: ExperimentSetup, names: Sequence[str]) -> Iterator[Arm]:
-    """Unlike the experiments, a sweep selects the senses anew at each setting. A second parameter is the series."""
+    """Yield an arm for each setting of a sweep, which selects its senses anew. A second parameter is the series."""
     points = cache(partial(sweep, setup.pipeline, setup.request, names))
 
-    def measure(place: int) -> tuple[Accuracy, str]:
-        assessed = points()[place].assessed
+    def measure(index: int) -> tuple[Accuracy, str]:
+        assessed = points()[index].assessed
         assert assessed  # a setup has labels
         return assessed, ""
 
-    for place, setting in enumerate(grid(names)):
+    for index, setting in enumerate(grid(names)):
         variant, *series = (f"{TUNABLES[name].symbol or name} {value:g}" for name, value in setting.items())
-        yield Arm(variant, series[0] if series else ACA, partial(measure, place))
+        yield Arm(variant, series[0] if series else ACA, partial(measure, index))
 
 
-def _methods(setup: ExperimentSetup, _: Rivals) -> Iterator[Arm]:
+def _methods(setup: ExperimentSetup, _: Alternatives) -> Iterator[Arm]:
     pipeline, request, analysis, bags = setup.pipeline, setup.request, setup.analysis, setup.bags
     seed, names = request.params.seed, [bag.name for bag in bags]
     features = pipeline.context(request).features
     default = request.but(**Params().pick(*PRESETS["literal"], "training"))
     yield Arm("k-means", "baseline", lambda: (setup.score(baselines.k_means(analysis, len(bags), seed)), ""))
-    yield Arm("linear SVM", "baseline", partial(_downstream, setup, bags))
+    yield Arm("linear SVM", "baseline", partial(_linear_svm, setup, bags))
     yield Arm("zero-shot SigLIP", "baseline", lambda: (setup.score(baselines.zero_shot(features, analysis, names)), ""))
     yield Arm("DMIL without SGN", "visdis", partial(_trained, setup, default.but(instance="whole")))
     yield Arm("literal", "visdis", partial(_trained, setup, request.but(**PRESETS["literal"])))
     yield Arm("default", "visdis", partial(_trained, setup, default))
 
 
-def _pooling(setup: ExperimentSetup, _: Rivals) -> Iterator[Arm]:
+def _pooling(setup: ExperimentSetup, _: Alternatives) -> Iterator[Arm]:
     for pooling in TUNABLES["pooling"].choices:
         yield Arm(pooling, ACA, partial(_trained, setup, setup.request.but(pooling=pooling)))
 
 
-def _backbones(setup: ExperimentSetup, rivals: Rivals) -> Iterator[Arm]:
+def _backbones(setup: ExperimentSetup, alternatives: Alternatives) -> Iterator[Arm]:
     def measure(backbone: str) -> tuple[Accuracy, str]:
         return setup.refetch(setup.request.but(backbone=backbone), setup.bags)[0], ""
 
-    for backbone in dict.fromkeys((setup.request.params.backbone, *rivals.backbones)):
+    for backbone in dict.fromkeys((setup.request.params.backbone, *alternatives.backbones)):
         yield Arm(backbone, ACA, partial(measure, backbone))
 
 
-def _pictures(setup: ExperimentSetup, _: Rivals) -> Iterator[Arm]:
+def _pictures(setup: ExperimentSetup, _: Alternatives) -> Iterator[Arm]:
     def measure(count: int) -> tuple[Accuracy, str]:
         accuracy, analysis = setup.refetch(setup.request.but(pictures=count), setup.bags)
         sizes = [len(query.pictures) for query in analysis.top]
-        if not (short := [size for size in sizes if size < count]):
+        short = [size for size in sizes if size < count]
+        if not short:
             return accuracy, ""
-        return (
-            accuracy,
-            f"the source has fewer usable pictures for {len(short)} of {len(sizes)} queries: {_span(short)}",
-        )
+        note = f"the source has fewer usable pictures for {len(short)} of {len(sizes)} queries: {_span(short)}"
+        return accuracy, note
 
     for count in PICTURES:
         yield Arm(str(count), ACA, partial(measure, count))
 
 
-def _sources(setup: ExperimentSetup, rivals: Rivals) -> Iterator[Arm]:
-    """Every source is asked one query a sense, so that none is judged by another's aliases."""
+def _sources(setup: ExperimentSetup, alternatives: Alternatives) -> Iterator[Arm]:
+    """Yield an arm for each source. Only each sense's main query is used, as the aliases come from one source."""
     pipeline, request = setup.pipeline, setup.request
     bags = [replace(bag, searched=bag.searched[:1], pictures=()) for bag in setup.bags if bag.searched]
     left_out = [bag.name for bag in setup.bags if not bag.searched]
@@ -159,26 +170,34 @@ def _sources(setup: ExperimentSetup, rivals: Rivals) -> Iterator[Arm]:
         if not bags:
             raise VisdisError("No sense has a query to ask the sources. Give the senses.")
         name = pipeline.source(source).name
-        asked = request if name == request.source else replace(request, source=name, snapshot=None, corrections=())
-        return setup.refetch(asked, bags)[0], f"without {', '.join(left_out)} (no query)" if left_out else ""
+        asked = request
+        if name != request.source:
+            asked = replace(request, source=name, snapshot=None, corrections=())
+        accuracy, _ = setup.refetch(asked, bags)
+        if left_out:
+            return accuracy, f"without {', '.join(left_out)} (no query)"
+        return accuracy, ""
 
-    for source in dict.fromkeys((request.source, *rivals.sources)):
+    for source in dict.fromkeys((request.source, *alternatives.sources)):
         yield Arm(source, ACA, partial(measure, source))
 
 
-def _cleaning(setup: ExperimentSetup, _: Rivals) -> Iterator[Arm]:
+def _cleaning(setup: ExperimentSetup, _: Alternatives) -> Iterator[Arm]:
     def measure(rate: float, *, clean: bool) -> tuple[Accuracy, str]:
         if len(setup.bags) < 2:
             raise VisdisError("The noise comes from the other senses, and there is only one. Give the senses.")
         bags = with_noise(setup.bags, rate, setup.request.params.seed)
-        return _downstream(setup, setup.cleaned(bags) if clean else bags)
+        if clean:
+            bags = setup.cleaned(bags)
+        return _linear_svm(setup, bags)
 
-    for rate in NOISE:
+    for rate in NOISE_RATES:
         yield Arm(f"{rate:.0%}", "raw", partial(measure, rate, clean=False))
         yield Arm(f"{rate:.0%}", "cleaned", partial(measure, rate, clean=True))
 
 
 def _span(numbers: Sequence[int]) -> str:
+    """Return "3 to 9", or only "3" if all the numbers are equal."""
     return " to ".join(map(str, sorted({min(numbers), max(numbers)})))
 
 
@@ -186,17 +205,17 @@ def _trained(setup: ExperimentSetup, request: Request) -> tuple[Accuracy, str]:
     return setup.train(request), ""
 
 
-def _downstream(setup: ExperimentSetup, bags: Sequence[Bag]) -> tuple[Accuracy, str]:
+def _linear_svm(setup: ExperimentSetup, bags: Sequence[Bag]) -> tuple[Accuracy, str]:
     answers = baselines.linear_svm(setup.analysis, bags, setup.request.params.seed)
     return setup.score(answers), f"trained on {sum(len(bag.pictures) for bag in bags)} pictures"
 
 
 EXPERIMENTS: Mapping[str, Experiment] = {
     "methods": Experiment(
-        "Methods side by side", "Three baselines and three forms of visdis are handed the same senses.", True, _methods
+        "Methods side by side", "Three baselines and three forms of visdis are given the same senses.", True, _methods
     ),
-    "pooling": Experiment("Pooling", "DMIL sums up a bag by its maximum, its mean or its log-sum.", False, _pooling),
-    "backbone": Experiment("Backbone", "Different networks see the same pictures.", True, _backbones),
+    "pooling": Experiment("Pooling", "DMIL pools a bag's scores by their maximum, mean or log-sum.", False, _pooling),
+    "backbone": Experiment("Backbone", "Different networks embed the same pictures.", True, _backbones),
     "pictures": Experiment("Pictures a query", "Each query brings 50, 100 or 150 pictures.", False, _pictures),
     "sources": Experiment(
         "Source against source", "Each source supplies the training pictures for the same queries.", False, _sources

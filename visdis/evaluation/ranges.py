@@ -1,4 +1,4 @@
-"""Where along each slider's range the senses change, with the other sliders where they are."""
+"""Finds the values at which the senses change as one parameter moves and the others stay fixed."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,70 +11,87 @@ from visdis.pipeline import Pipeline, analysis_inputs
 from visdis.pipeline.steps.select import select
 from visdis.types import Bag, QueryAnalysis, Request
 
-Analyses = dict[Request, QueryAnalysis]  # of one search, by their inputs
+Analyses = dict[Request, QueryAnalysis]  # a cache for one search, by the analyses' inputs
 _Outcome = tuple[float, Sequence[Bag] | None]
 
-_MOST_HELD = 20_000  # pictures, over all the analyses
+_MAX_CACHED_PICTURES = 20_000  # over all the cached analyses
 
 
 @dataclass(frozen=True)
 class Stretch:
-    """Neighbouring values that give the same senses."""
+    """A run of neighbouring values that give the same senses."""
 
     values: tuple[float, ...]
     names: tuple[str, ...] | None  # None where their pictures have not been fetched
-    regrouped: bool  # whether more than names differ from the stretch before
+    regrouped: bool  # whether it differs from the previous stretch in more than names
 
 
 def stretches(
     pipeline: Pipeline, analysis: QueryAnalysis, request: Request, name: str, held: Analyses
 ) -> list[Stretch]:
-    """Of one parameter. Nothing is fetched. `held` keeps the other analyses that it takes."""
-    found, before = list[Stretch](), None
+    """Split the named parameter's range into stretches. Nothing is fetched, and `held` caches new analyses."""
+    found: list[Stretch] = []
+    previous_bags = None
     for value, bags in _outcomes(replace(pipeline, stored_only=True), analysis, request, name, held):
-        changes, names = _changes(before, bags), None if bags is None else tuple(bag.name for bag in bags)
+        changes = _kinds_of_change(previous_bags, bags)
         if found and not changes:
             found[-1] = replace(found[-1], values=(*found[-1].values, value))
         else:
-            found.append(Stretch((value,), names, bool(found) and changes != {"renamed"}))
-        before = bags
+            regrouped = bool(found) and changes != {"renamed"}
+            found.append(Stretch((value,), _names(bags), regrouped))
+        previous_bags = bags
     return found
 
 
 def steps(name: str, span: tuple[float, float] | None = None) -> list[float]:
-    about = TUNABLES[name]
-    assert about.low is not None and about.high is not None and about.step
-    low, high = span or (about.low, about.high)
-    return [round(low + step * about.step, 6) for step in range(round((high - low) / about.step) + 1)]
+    """Return every value of the parameter's slider, within `span` if that is given."""
+    tunable = TUNABLES[name]
+    assert tunable.low is not None and tunable.high is not None and tunable.step
+    low, high = span or (tunable.low, tunable.high)
+    count = round((high - low) / tunable.step) + 1
+    return [round(low + step * tunable.step, 6) for step in range(count)]
 
 
 def _outcomes(
     pipeline: Pipeline, analysis: QueryAnalysis, request: Request, name: str, held: Analyses
 ) -> Iterator[_Outcome]:
+    """Yield each value with the bags that it selects, or with None if their pictures are not stored."""
     packed = pipeline.source(request.source).packed(request.keyword)
-    own, bags, settled = analysis_inputs(request), None, False
+    own_inputs = analysis_inputs(request)
+    bags = None
+    settled = False  # whether no higher value can give other senses
     for value in steps(name, packed.span(name) if packed else None):
         if not settled:
             pipeline.progress("Trying settings", 0, 1)
-            inputs = analysis_inputs(variant := request.but(**{name: value}))
+            variant = request.but(**{name: value})
+            inputs = analysis_inputs(variant)
             try:
-                measured = analysis if inputs == own else held.get(inputs) or pipeline.analyse(inputs)
+                measured = analysis if inputs == own_inputs else held.get(inputs) or pipeline.analyse(inputs)
             except NotStored:
-                bags, settled = None, value > getattr(request.params, name)
+                bags = None
+                settled = value > getattr(request.params, name)
             else:
-                if not measured.missing and _pictures(held.copy().values()) < _MOST_HELD:
+                if not measured.missing and _picture_count(held.copy().values()) < _MAX_CACHED_PICTURES:
                     held.setdefault(inputs, measured)
                 bags = select(measured, variant).bags
                 settled = name == "top_n" and all(query.fault != QueryStatus.BEYOND_N for query in measured.queries)
         yield value, bags
 
 
-def _pictures(analyses: Iterable[QueryAnalysis]) -> int:
+def _picture_count(analyses: Iterable[QueryAnalysis]) -> int:
     return sum(len(analysis.index.pictures) for analysis in analyses)
 
 
-def _changes(old: Sequence[Bag] | None, new: Sequence[Bag] | None) -> set[str]:
-    """A sense that only gains or loses some pictures is the same."""
+def _names(bags: Sequence[Bag] | None) -> tuple[str, ...] | None:
+    if bags is None:
+        return None
+    return tuple(bag.name for bag in bags)
+
+
+def _kinds_of_change(old: Sequence[Bag] | None, new: Sequence[Bag] | None) -> set[str]:
+    """Return how the senses differ. A sense that only gains or loses some pictures has not changed."""
     if old == new:
         return set()
-    return {"unknown"} if old is None or new is None else {each.kind for each in relate(old, new)} - {"same"}
+    if old is None or new is None:
+        return {"unknown"}
+    return {relation.kind for relation in relate(old, new)} - {"same"}

@@ -1,4 +1,4 @@
-"""One keyword's senses and labelled pictures, held still while an experiment varies something else."""
+"""Fixes one keyword's senses and labelled pictures, while an experiment varies something else."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,11 +13,13 @@ from visdis.pipeline import Pipeline, Stages
 from visdis.pipeline.corrections.edits import unique
 from visdis.pipeline.steps.collect import admit_pictures
 from visdis.pipeline.steps.evaluate import given_labels, without_labelled
-from visdis.types import Bag, Prediction, QueryAnalysis, Request, Selection
+from visdis.types import Bag, Picture, Prediction, QueryAnalysis, Request, Selection
 
 
 @dataclass(frozen=True)
 class ExperimentSetup:
+    """The senses and test pictures that all the arms of an experiment share."""
+
     pipeline: Pipeline
     request: Request
     analysis: QueryAnalysis
@@ -25,7 +27,7 @@ class ExperimentSetup:
 
     @classmethod
     def of(cls, pipeline: Pipeline, request: Request) -> "ExperimentSetup":
-        """With the request's senses, or else those that its settings find."""
+        """Set up with the senses that the request gives, or else with those that its settings find."""
         request = request.but(collect=0)
         stages = Stages(pipeline, request)
         analysis = stages.analysis
@@ -40,11 +42,14 @@ class ExperimentSetup:
         if not selection.bags:
             raise VisdisError(f"{selection.explanation} Or give the senses.")
         # The baselines do not cross-validate, so no method may learn from a labelled picture.
-        bags = [
-            replace(b, pictures=without_labelled(b.pictures, analysis.labels, analysis.index)) for b in selection.bags
-        ]
-        if spent := [bag.name for bag in bags if not bag.pictures]:
-            raise VisdisError(f"An experiment learns from unlabelled pictures, and {spent[0]} has none. Unlabel some.")
+        bags = []
+        for bag in selection.bags:
+            unlabelled = without_labelled(bag.pictures, analysis.labels, analysis.index)
+            if not unlabelled:
+                raise VisdisError(
+                    f"An experiment learns from unlabelled pictures, and {bag.name} has none. Remove some labels."
+                )
+            bags.append(replace(bag, pictures=unlabelled))
         return cls(pipeline, request, analysis, replace(selection, bags=tuple(bags)))
 
     @property
@@ -52,27 +57,31 @@ class ExperimentSetup:
         return self.selection.bags
 
     def score(self, answers: Sequence[str | None]) -> Accuracy:
-        """ACA of a sense's name for each labelled picture."""
-        predictions = [
-            Prediction(test, name, name, 0.0, None) for test, name in zip(self.analysis.tests, answers, strict=True)
-        ]
+        """Return the ACA of a baseline's answers, which are a sense's name for each labelled picture."""
+        predictions = []
+        for picture, name in zip(self.analysis.tests, answers, strict=True):
+            predictions.append(Prediction(picture, sense=name, nearest=name, score=0.0, box=None))
         return labelled_accuracy(self.analysis, predictions, len(self.bags))
 
     def train(self, request: Request) -> Accuracy:
-        """SGN and DMIL on the same bags, with other settings."""
+        """Train SGN and DMIL on the same bags with the request's settings, and return their ACA."""
         return self._trial(request, self.analysis, self.bags)
 
     def refetch(self, request: Request, bags: Sequence[Bag]) -> tuple[Accuracy, QueryAnalysis]:
-        """SGN and DMIL on what the bags' queries bring from another source, at another depth or to another backbone."""
-        queries = tuple(query for bag in bags for query in bag.searched)
+        """Fetch the bags' queries with the request's source, size and backbone. Return the ACA and the analysis."""
+        queries = tuple(chain.from_iterable(bag.searched for bag in bags))
         analysis = self.pipeline.analyse(replace(request, senses=queries))
         found = {query.text: query.found for query in analysis.top}
         pool = {picture.id: picture for picture in chain(analysis.results, *found.values())}
         filled = []
         for bag in bags:
-            fetched = unique(picture for query in bag.searched for picture in found.get(query, ()))
-            own = (p for p in bag.pictures if p.query == request.keyword and p.id in pool)  # from the results
-            filled.append(replace(bag, pictures=unique((*fetched, *own))))
+            pictures: list[Picture] = []
+            for query in bag.searched:
+                pictures += found.get(query, ())
+            for picture in bag.pictures:
+                if picture.query == request.keyword and picture.id in pool:  # one of the keyword's own results
+                    pictures.append(picture)
+            filled.append(replace(bag, pictures=unique(pictures)))
         # Another source knows nothing of these labels, and may well hold the same pictures.
         labels, new = self.analysis.labels, list(pool.values())
         context = self.pipeline.context(request)
@@ -80,33 +89,42 @@ class ExperimentSetup:
         return self._trial(request, analysis, [bag for bag in filled if bag.pictures]), analysis
 
     def cleaned(self, bags: Sequence[Bag]) -> list[Bag]:
-        """What a run would keep of these bags."""
+        """Return the bags with only the pictures that a run would keep."""
         result = self.pipeline.learn(self.request, self.analysis, replace(self.selection, bags=tuple(bags)))
-        kept = (tuple(member.picture for member in sense.kept) for sense in result.senses)
-        return [replace(bag, pictures=pictures) for bag, pictures in zip(bags, kept, strict=True)]
+        cleaned = []
+        for bag, sense in zip(bags, result.senses, strict=True):
+            kept = tuple(member.picture for member in sense.kept)
+            cleaned.append(replace(bag, pictures=kept))
+        return cleaned
 
     def _trial(self, request: Request, analysis: QueryAnalysis, bags: Sequence[Bag]) -> Accuracy:
-        return labelled_accuracy(
-            self.analysis, self.pipeline.trial(request, analysis, bags, self.analysis.tests), len(bags)
-        )
+        predictions = self.pipeline.trial(request, analysis, bags, self.analysis.tests)
+        return labelled_accuracy(self.analysis, predictions, len(bags))
 
 
 def with_labelled_senses(pipeline: Pipeline, request: Request) -> Request:
-    """As for the paper's table 1, the labels' names take the place of discovery and selection."""
+    """Return the request with the labels' names as its senses, as in the paper's table 1."""
     labels = given_labels(request, pipeline.source(request.source), pipeline.options)
     return replace(request, senses=tuple(sorted({label.sense for label in labels})))
 
 
 def with_noise(bags: Sequence[Bag], rate: float, seed: int) -> list[Bag]:
-    """Each bag with this share of its pictures exchanged for other senses', as far as those go round."""
+    """Return the bags with a share `rate` of their pictures replaced by other senses', if those have enough."""
     rng = np.random.default_rng(seed)
-    shuffled = [[bag.pictures[i] for i in rng.permutation(len(bag.pictures))] for bag in bags]
-    # Pictures that their own bag gives up come first, so that few are in two bags at once.
-    places = [(place / len(own), picture) for own in shuffled for place, picture in enumerate(own)]
-    on_offer = unique(picture for _, picture in sorted(places, key=lambda pair: pair[0]))
+    shuffled = []
+    positions = []  # of each picture in its shuffled bag, from 0 to 1
+    for bag in bags:
+        pictures = [bag.pictures[index] for index in rng.permutation(len(bag.pictures))]
+        shuffled.append(pictures)
+        for index, picture in enumerate(pictures):
+            positions.append((index / len(pictures), picture))
+    # Each bag gives up its first pictures. Those are handed out first, so that few are in two bags at once.
+    positions.sort(key=lambda pair: pair[0])
+    available = unique(picture for _, picture in positions)
     noisy = []
-    for bag, own in zip(bags, shuffled, strict=True):
-        ids = {picture.id for picture in own}
-        outliers = [picture for picture in on_offer if picture.id not in ids][: round(rate * len(own))]
-        noisy.append(replace(bag, pictures=(*own[len(outliers) :], *outliers)))
+    for bag, pictures in zip(bags, shuffled, strict=True):
+        own_ids = {picture.id for picture in pictures}
+        foreign = [picture for picture in available if picture.id not in own_ids]
+        outliers = foreign[: round(rate * len(pictures))]
+        noisy.append(replace(bag, pictures=(*pictures[len(outliers) :], *outliers)))
     return noisy

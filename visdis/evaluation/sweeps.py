@@ -1,4 +1,4 @@
-"""Accuracy over a grid of settings (the paper's figures 5 and 6)."""
+"""Measures accuracy over a grid of settings (the paper's figures 5 and 6)."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -23,6 +23,8 @@ GRIDS: Mapping[str, Sequence[float]] = {
 
 @dataclass(frozen=True)
 class Point:
+    """One setting of a sweep, with the number of senses that it selects and their accuracy."""
+
     setting: Mapping[str, float]
     senses: int
     assessed: Accuracy | None  # None where there is nothing to score
@@ -33,15 +35,17 @@ class Point:
 
 
 def grid(names: Sequence[str]) -> list[dict[str, float]]:
+    """Return every combination of the named parameters' values in GRIDS."""
     return [dict(zip(names, values, strict=True)) for values in product(*(GRIDS[name] for name in names))]
 
 
 def sweep(pipeline: Pipeline, request: Request, names: Sequence[str]) -> list[Point]:
-    """Every combination of the named parameters' grids. Settings that select the same senses are trained once."""
+    """Measure every setting of the named parameters' grid. Settings that select the same senses are trained once."""
     settings = grid(names)
     points: list[Point] = []
     counting = replace(pipeline, progress=lambda *_: pipeline.progress("Trying settings", len(points), len(settings)))
-    analysed = lru_cache(maxsize=len(GRIDS[names[-1]]))(counting.analyse)  # the last grid is the one that comes round
+    # The last parameter varies fastest, so only its values' analyses are needed again.
+    analysed = lru_cache(maxsize=len(GRIDS[names[-1]]))(counting.analyse)
     scored: dict[Hashable, Accuracy | None] = {}
     for setting in settings:
         pipeline.progress("Trying settings", len(points), len(settings))
