@@ -2,12 +2,13 @@
 
 python -m benchmarks.cluster [--keywords 100 1000]
 
-A keyword has 8 pictures of its own in 2 senses. They are seen by ResNet-18 alone, so that the cluster's own cost shows.
+A keyword has 8 pictures of its own in 2 senses. Only ResNet-18 embeds them, so that the cluster's own cost shows.
 """
 
 import argparse
 import os
 import tempfile
+from itertools import product
 from pathlib import Path
 
 from benchmarks.machine import processor_name
@@ -17,18 +18,17 @@ from tests.shapes import png
 
 FLAGS = "--source=flickr", "--allow-private", "--backbone=resnet18", "--meaning=off"
 # One worker is set against two on slow picture hosts. Searches take turns, as a service's limits hold for all workers.
-SLOW, FEW = 4.0, 16  # seconds a download, and keywords
+SLOW_DOWNLOAD = 4.0  # seconds
+SLOW_KEYWORDS = 16
 
 
 def batch(count: int, workers: int, download: float) -> Cost:
-    """Its memory is the driver's, with the scheduler in it."""
+    """Run a batch and return its cost. The memory is that of the driver, which holds the scheduler."""
     keywords = [f"shape{number}" for number in range(count)]
-    catalogue = {
-        keyword: [
-            Picture(Reply(png(kind, 4 * place + n), delay=download)) for kind in ("ring", "grid") for n in range(4)
-        ]
-        for place, keyword in enumerate(keywords)
-    }
+    catalogue: dict[str, list[Picture]] = {keyword: [] for keyword in keywords}
+    for index, keyword in enumerate(keywords):
+        for kind, number in product(("ring", "grid"), range(4 * index, 4 * index + 4)):
+            catalogue[keyword].append(Picture(Reply(png(kind, number), delay=download)))
     with tempfile.TemporaryDirectory() as folder, Web(catalogue, latency=0.05) as web:
         os.environ.update(web.environment())
         Path(folder, "list.txt").write_text("\n".join(keywords), encoding="utf-8")
@@ -44,9 +44,10 @@ def main() -> None:
     parser.add_argument("--keywords", type=int, nargs="*", default=[100, 1000])
     counts = parser.parse_args().keywords
     print(processor_name())
-    one, two = (batch(FEW, workers, SLOW).seconds for workers in (1, 2))
+    one, two = (batch(SLOW_KEYWORDS, workers, SLOW_DOWNLOAD).seconds for workers in (1, 2))
     print(
-        f"{FEW} keywords at {SLOW:g} s a download: one worker {one:.0f} s, two {two:.0f} s, {one / two:.2f}x",
+        f"{SLOW_KEYWORDS} keywords at {SLOW_DOWNLOAD:g} s a download: "
+        f"one worker {one:.0f} s, two {two:.0f} s, {one / two:.2f}x",
         flush=True,
     )
     for count in counts:

@@ -37,7 +37,8 @@ def main() -> None:
     go_offline()
     with tempfile.TemporaryDirectory() as cache:
         ours = in_new_process(visdis, "run", args.keyword, "--source", args.source, "--cache", cache).seconds
-        theirs = in_new_process(embed, files := pictures_of(args.keyword, args.source, cache)).seconds
+        files = pictures_of(args.keyword, args.source, cache)
+        theirs = in_new_process(embed, files).seconds
     print(processor_name())
     print(f"{len(files)} pictures: transformers {theirs:.0f} s, visdis {ours:.0f} s, {ours / theirs:.2f}x (goal 0.7x)")
 

@@ -1,4 +1,4 @@
-"""The ways in which one picture turns up twice."""
+"""Functions that make near duplicates of a picture, in the ways in which they turn up on the web."""
 
 import io
 from collections.abc import Callable
@@ -31,13 +31,13 @@ def _watermarked(image: Image.Image, rng: Rng) -> Image.Image:
 
 
 def _next_frame(image: Image.Image, rng: Rng) -> Image.Image:
-    """As a hand-held camera takes it a moment later. The subject does not move."""
+    """Return the picture as a hand-held camera would take it a moment later. The subject does not move."""
     turned = image.rotate(rng.uniform(-2, 2), Image.Resampling.BICUBIC)
     return ImageEnhance.Brightness(_cropped(_cropped(turned, rng, 0.03), rng, 0.03)).enhance(rng.uniform(0.9, 1.1))
 
 
 def _tilted(image: Image.Image, rng: Rng) -> Image.Image:
-    """With black corners, in the same frame or a larger one."""
+    """Rotate the picture a little, which leaves black corners, in the same frame or a larger one."""
     return image.rotate(rng.choice([-15, 15]), Image.Resampling.BICUBIC, expand=rng.random() < 0.5)
 
 

@@ -32,7 +32,7 @@ BATCH = 32
 
 
 def usual_loop() -> Callable[[Sequence[Path]], Floats]:
-    """The processor squashes rather than crops, as visdis does, so that the features can be compared."""
+    """Return the usual transformers loop. Like visdis it resizes without cropping, so that the features compare."""
     ours = backbone_encoder(Params.backbone)
     model = AutoModel.from_pretrained(ours.backbone.weights).to(best_device()).eval()
     processor = BitImageProcessor(
@@ -54,7 +54,7 @@ def usual_loop() -> Callable[[Sequence[Path]], Floats]:
 
 
 def through_visdis(files: Sequence[Path]) -> Floats:
-    """As a run does it, into an empty cache: the pictures and their patch features are stored too."""
+    """Embed the files as a run does, into an empty cache, which also stores them and their patch features."""
     with tempfile.TemporaryDirectory() as cache:
         loader = PictureLoader(Store(cache), 1, backbone_encoder(Params.backbone), Locations(), Locations(), silent)
         return np.array([loader.vectors[picture.id][0] for picture in loader.load(local_hits(files), "")], np.float32)

@@ -40,7 +40,7 @@ def now() -> tuple[float, float]:
 
 
 def search(cache: str, until_senses: bool) -> dict[str, tuple[float, float]]:
-    """When each thing was first seen, by the wall clock and in seconds of CPU."""
+    """Run the search, and return when each event first happened, by the wall clock and in seconds of CPU."""
     from visdis.pipeline.workspace import make_request, open_pipeline
 
     seen: dict[str, tuple[float, float]] = {}
@@ -60,7 +60,7 @@ def search(cache: str, until_senses: bool) -> dict[str, tuple[float, float]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--share", type=float, default=1, help="of the stated limits that the server really allows")
+    parser.add_argument("--share", type=float, default=1, help="the share of its stated limits that the server allows")
     parser.add_argument("--contact", action="store_true", help="name a contact")
     parser.add_argument("--until-senses", action="store_true", help="stop at the first senses")
     args = parser.parse_args()

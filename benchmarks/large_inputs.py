@@ -1,4 +1,4 @@
-"""The time and memory of the largest jobs, at a tenth of their size and at the whole.
+"""Measures the time and memory of the largest jobs, at a tenth of their size and at their full size.
 
 python -m benchmarks.large_inputs [audit collect captions]
 
@@ -92,14 +92,17 @@ def captions(folder: Path, size: int) -> str:
     """Only the rows about the keyword have a file, as no other is read."""
     words = np.random.default_rng(0).integers(20_000, size=(size, 4))
     with (folder / "captions.csv").open("w", newline="", encoding="utf-8") as file:
-        (table := csv.writer(file)).writerow(["file", "caption"])
+        spacing = size // 400  # so that 400 rows are about the keyword
+        table = csv.writer(file)
+        table.writerow(["file", "caption"])
         for number, row in enumerate(words):
-            if wanted := number % (size // 400) == 0:
-                save(folder / f"{number}.png", kind := number // (size // 400) % 2)
-            thing = f"{KINDS[kind]} bass" if wanted else "thing"
-            table.writerow(
-                [f"{number}.png", "A photo of a {} with w{} and w{} near the w{} of w{}".format(thing, *row)]
-            )
+            thing = "thing"
+            if number % spacing == 0:
+                kind = number // spacing % 2
+                save(folder / f"{number}.png", kind)
+                thing = f"{KINDS[kind]} bass"
+            caption = "A photo of a {} with w{} and w{} near the w{} of w{}".format(thing, *row)
+            table.writerow([f"{number}.png", caption])
     del words
     pipeline = stand_in(folder)
     return f"senses {pipeline.run(make_request(pipeline, 'bass', folder / 'captions.csv', meaning='off')).names}"

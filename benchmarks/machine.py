@@ -12,5 +12,5 @@ print(f"{about.get('cpu_name', 'CPU')} with {', '.join(has) or 'no AVX2'}; {torc
 
 
 def processor_name() -> str:
-    """Asked in another process, so that torch does not weigh on the benchmark's own."""
+    """Describe the CPU. Another process finds out, so that torch does not add to the benchmark's memory."""
     return subprocess.check_output([sys.executable, "-c", _ASK], text=True).strip()

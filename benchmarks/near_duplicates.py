@@ -7,6 +7,7 @@ Precision takes any two files of the folder for different pictures, so it is a l
 
 import argparse
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -25,10 +26,11 @@ def main() -> None:
     parser.add_argument("--copied", type=int, default=60)
     parser.add_argument("--others", type=int, default=1000)
     parser.add_argument("--cache")
-    args, rng = parser.parse_args(), np.random.default_rng(1)
+    args = parser.parse_args()
+    rng = np.random.default_rng(1)
     every = local_hits([args.folder])
     hits = [every[at] for at in rng.permutation(len(every))[: args.copied + args.others]]
-    made: dict[str, tuple[str, str]] = {}  # by a copy's location, its kind and its original's
+    made: dict[str, tuple[str, str]] = {}  # from a copy's location to its kind and its original's location
     with tempfile.TemporaryDirectory() as folder:
         for number, hit in enumerate(hits[: args.copied]):
             for kind, change in (COPIES | AUGMENTED).items():
@@ -45,11 +47,18 @@ def main() -> None:
 
 
 def report(first: dict[str, str], made: dict[str, tuple[str, str]]) -> None:
-    photo = {location: made[location][1] if location in made else location for location in first}
-    right = [photo[location] == photo[other] for location, other in first.items() if other != location]
-    print(f"precision {np.mean(right):.3f}, of {len(right)} called copies among {len(first):,} pictures")
-    for kind in COPIES | AUGMENTED:
-        found = [first[file] == first[original] for file, (own, original) in made.items() if own == kind]
+    """Print precision and recall. `first` maps each file to the first file of the group that it was put in."""
+    original_of = {location: location for location in first}
+    recalled = defaultdict(list)
+    for copy, (kind, original) in made.items():
+        original_of[copy] = original
+        recalled[kind].append(first[copy] == first[original])
+    is_right = []
+    for location, other in first.items():
+        if other != location:
+            is_right.append(original_of[location] == original_of[other])
+    print(f"precision {np.mean(is_right):.3f}, of {len(is_right)} called copies among {len(first):,} pictures")
+    for kind, found in recalled.items():
         print(f"recall {np.mean(found):.2f}  {kind}")
 
 

@@ -8,7 +8,7 @@ from visdis.params import Params
 
 
 def go_offline(*more_backbones: str) -> None:
-    """Downloads the models first, as a fresh machine could not get them afterwards."""
+    """Download the models, and then forbid all further use of the network."""
     SiglipText().encode(["picture"])
     for name in (Params().backbone, *more_backbones):
         _ = find_backbone(name).weights

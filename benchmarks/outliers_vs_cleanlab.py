@@ -1,4 +1,4 @@
-"""Set visdis's outlier removal beside cleanlab's Datalab, on the same features and with the senses given.
+"""Compares visdis's outlier removal with cleanlab's Datalab, on the same features and with the senses given.
 
     pip install "cleanlab[datalab]"
     python benchmarks/outliers_vs_cleanlab.py RESULTS.csv TRUTH.csv [--keywords bass crane] [--cache DIR]
@@ -29,7 +29,7 @@ Answer = tuple[np.ndarray, np.ndarray]  # for each picture: whether it is droppe
 
 
 def given_senses(keyword: str, ranked: pd.DataFrame, truth: Mapping[str, str]) -> dict[str, str]:
-    """By query, its sense: for each sense, the table's first query of which most pictures show it."""
+    """Map queries to their senses. Each sense gets the table's first query whose pictures mostly show it."""
     queries: dict[str, str] = {}
     for query, rows in ranked[ranked["query"] != keyword].groupby("query", sort=False):
         sense, count = Counter(map(truth.get, rows["file"])).most_common(1)[0]
@@ -39,14 +39,14 @@ def given_senses(keyword: str, ranked: pd.DataFrame, truth: Mapping[str, str]) -
 
 
 def by_visdis(result: Result) -> Answer:
-    """A right picture that is dropped only as a duplicate is not being called an outlier."""
+    """Return visdis's answer. A picture that is dropped only as a duplicate does not count as an outlier."""
     members = [member for sense in result.senses for member in sense.members]
     dropped = [not member.kept and not member.reason.startswith("duplicate") for member in members]
     return np.array(dropped), -np.array([member.score for member in members])
 
 
 def by_datalab(result: Result, *, with_model: bool) -> Answer:
-    """Its label issues and its outliers, at its defaults, ranked by the lower of its two quality scores.
+    """Return Datalab's label issues and outliers, at its defaults, ranked by the lower of its two quality scores.
 
     It takes the features alone, or also a model's cross-validated probabilities.
     """

@@ -26,7 +26,7 @@ from visdis.params import Params
 
 if TYPE_CHECKING:
     from visdis.pipeline import Pipeline
-    from visdis.types import Request
+    from visdis.types import Preview, Request
 
 KEYWORD = "shape"
 QUERIES = [f"{''.join(word)} {KEYWORD}" for word in product("bdfgk", "aeio", "lmnpr", "k")]
@@ -35,7 +35,7 @@ LABELS_EACH = 25
 
 
 def catalogue(results: int, pictures: int) -> dict[str, list[Picture]]:
-    """Every picture is new. A query shows its own kind four times in five."""
+    """Return each query's results. No picture repeats, and four in five show the query's own kind."""
     rng, numbers = np.random.default_rng(0), count(LABELS_EACH)
 
     def drawn(kind: str) -> Picture:
@@ -54,15 +54,20 @@ def prepare(folder: Path, sizes: dict[str, Any]) -> tuple["Pipeline", "Request"]
 
 
 def run(folder: Path, sizes: dict[str, Any]) -> float:
-    """Returns when the provisional senses came, by the wall clock."""
+    """Run the keyword, and return when the provisional senses came, by the wall clock."""
     pipeline, request = prepare(folder, sizes)
     shown: list[float] = []
-    replace(pipeline, preview=lambda preview: shown.extend([time.time()] * bool(preview.senses))).run(request)
+
+    def note_time(preview: "Preview") -> None:
+        if preview.senses:
+            shown.append(time.time())
+
+    replace(pipeline, preview=note_time).run(request)
     return shown[0] if shown else math.nan
 
 
 def export(folder: Path, sizes: dict[str, Any]) -> list[int]:
-    """How many pictures each sense would export."""
+    """Return how many pictures each sense would export."""
     pipeline, request = prepare(folder, sizes)
     senses = pipeline.completed(pipeline.run(request)).senses
     return sorted(len(sense.kept) for sense in senses)
@@ -75,7 +80,7 @@ def sweep(folder: Path, sizes: dict[str, Any]) -> int:
 
 
 def embed_alone(folder: Path, sizes: dict[str, Any]) -> int:
-    """The run's distinct pictures, from files to features, with nothing stored."""
+    """Embed the run's distinct pictures from their files, store nothing, and return their number."""
     from visdis.encoders.pictures import backbone_encoder
     from visdis.images.decode import decode
 
@@ -86,7 +91,7 @@ def embed_alone(folder: Path, sizes: dict[str, Any]) -> int:
 
 
 def measure(scale: float, folder: Path) -> tuple[int, Cost]:
-    """Prints one scale's figures. Returns the number of pictures, and the cost of the cold run."""
+    """Print one scale's figures, and return the number of pictures and the cost of the cold run."""
     sizes = {"results": round(Params.results * scale), "pictures": round(Params.pictures * scale)}
     for kind, number in product(KINDS, range(LABELS_EACH)):
         (folder / "labels" / kind).mkdir(parents=True, exist_ok=True)

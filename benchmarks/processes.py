@@ -1,4 +1,4 @@
-"""What a job costs in a process of its own. For Linux and macOS."""
+"""Measures what a job costs in a process of its own. For Linux and macOS."""
 
 import multiprocessing
 import os
@@ -31,7 +31,7 @@ def _with_memory(environment: dict[str, str], job: Callable[..., Any], *args: An
 
 
 def visdis(*words: str) -> int:
-    """The command line, with its output thrown away."""
+    """Run the command line with its output discarded, and return its exit status."""
     from visdis.cli import main
 
     for stream in (1, 2):

@@ -12,7 +12,7 @@ SIZE = (500, 375)
 
 
 def jpeg(kind: str, number: int) -> bytes:
-    """A shape on a grainy background. The kinds are KINDS and "junk"."""
+    """Return a shape on a grainy background. The kinds are KINDS and "junk"."""
     rng = np.random.default_rng([number, *kind.encode()])
     blotches = Image.fromarray(rng.integers(120, 256, (4, 5, 3), dtype=np.uint8))
     scene = blotches.resize(SIZE, Image.Resampling.BICUBIC)

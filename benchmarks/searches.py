@@ -23,6 +23,7 @@ from benchmarks.offline import go_offline
 from visdis.model.matches import MIN_RESULTS_PER_SENSE
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.sources.queries.english import singular, words
+from visdis.types import Picture
 
 UNSURE = "?"
 Figures = dict[str, float]
@@ -30,6 +31,8 @@ Figures = dict[str, float]
 
 @dataclass(frozen=True)
 class Search:
+    """One keyword of a labelled folder."""
+
     folder: str
     keyword: str
     source: str
@@ -38,63 +41,102 @@ class Search:
     has_junk: bool = False  # whether a result that the truth does not list is junk, or just not labelled
 
     def senses(self, files: Iterable[str]) -> list[str | None]:
-        """None for junk. A sense with too few of these pictures to be found is unsure."""
-        given = [self.truth.get(Path(file).name, None if self.has_junk else UNSURE) for file in files]
+        """Return each file's true sense, or None for junk. A sense with too few files to be found is UNSURE."""
+        unlisted = None if self.has_junk else UNSURE
+        given = [self.truth.get(Path(file).name, unlisted) for file in files]
         counts = Counter(given)
         return [sense if counts[sense] >= MIN_RESULTS_PER_SENSE else UNSURE for sense in given]
 
+    def senses_by_id(self, pictures: Sequence[Picture]) -> dict[str, str | None]:
+        """Return `senses` of the pictures, by their ids."""
+        senses = self.senses(picture.hit.file for picture in pictures)
+        return {picture.id: sense for picture, sense in zip(pictures, senses, strict=True)}
+
     def is_right(self, name: str, sense: str, senses: int) -> bool:
-        """The bare keyword will do if it has one sense."""
-        added = set(map(singular, words(name))) - set(map(singular, words(self.keyword)))
-        return bool(added & self.names.get(sense, set(map(singular, words(sense))))) or (not added and senses == 1)
+        """Return whether a name fits a true sense. The bare keyword fits if it has only one sense."""
+        added_words = _singular_words(name) - _singular_words(self.keyword)
+        if not added_words:
+            return senses == 1
+        right_words = self.names.get(sense, _singular_words(sense))
+        return bool(added_words & right_words)
+
+
+def _singular_words(text: str) -> set[str]:
+    return set(map(singular, words(text)))
 
 
 def read_rows(table: Path) -> list[dict[str, str]]:
-    return list(csv.DictReader(table.read_text(encoding="utf-8-sig").splitlines())) if table.exists() else []
+    if not table.exists():
+        return []
+    return list(csv.DictReader(table.read_text(encoding="utf-8-sig").splitlines()))
 
 
 def read_searches(folder: Path) -> Iterator[Search]:
     truth, names = read_rows(folder / "truth.csv"), read_rows(folder / "names.csv")
     if not truth:
         raise SystemExit(f"{folder} has no truth.csv, or an empty one.")
-    source = folder / ("results.csv" if (folder / "results.csv").exists() else "captions.csv")
-    for keyword in dict.fromkeys(row["keyword"] for row in truth):
-        yield Search(
-            folder.name,
-            keyword,
-            str(source),
-            {Path(row["file"]).name: row["sense"] for row in truth if row["keyword"] == keyword},
-            {row["sense"]: set(map(singular, words(row["words"]))) for row in names if row["keyword"] == keyword},
-            has_junk=source.stem == "results",
-        )
+    is_ranked = (folder / "results.csv").exists()
+    source = folder / ("results.csv" if is_ranked else "captions.csv")
+    truth_by_keyword: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for row in truth:
+        truth_by_keyword[row["keyword"]][Path(row["file"]).name] = row["sense"]
+    names_by_keyword: defaultdict[str, dict[str, set[str]]] = defaultdict(dict)
+    for row in names:
+        names_by_keyword[row["keyword"]][row["sense"]] = _singular_words(row["words"])
+    for keyword, sense_by_file in truth_by_keyword.items():
+        yield Search(folder.name, keyword, str(source), sense_by_file, names_by_keyword[keyword], has_junk=is_ranked)
 
 
 def majority(senses: Iterable[str | None]) -> str | None:
-    """What more than half of some pictures show: a sense, UNSURE, or else None."""
+    """Return what more than half of some pictures show: a sense, UNSURE, or else None."""
     counts = Counter(senses)
     if 2 * counts[UNSURE] <= counts.total():
         del counts[UNSURE]
-    return next((sense for sense, count in counts.items() if 2 * count > counts.total()), None)
+    for sense, count in counts.items():
+        if 2 * count > counts.total():
+            return sense
+    return None
 
 
 def judge(search: Search, true: Sequence[str | None], found: Sequence[str], answers: Sequence[str | None]) -> Figures:
-    """A found sense means what most of its pictures show. Of two that mean the same, the larger counts."""
-    held = {name: [sense for sense, answer in zip(true, answers, strict=True) if answer == name] for name in found}
-    meaning = {name: majority(held[name]) for name in sorted(found, key=lambda name: len(held[name]))}
-    wanted, claimed = set(true) - {None, UNSURE}, sum(sense != UNSURE for sense in meaning.values())
-    names = {sense: name for name, sense in meaning.items() if sense and sense in wanted}
-    right: defaultdict[Hashable, list[bool]] = defaultdict(list)
+    """Score the senses that were found, given each result's true sense and the sense that it was sorted into.
+
+    A found sense stands for what most of its results show. Of two that stand for the same, the larger one counts.
+    """
+    contents: defaultdict[str | None, list[str | None]] = defaultdict(list)
     for sense, answer in zip(true, answers, strict=True):
+        contents[answer].append(sense)
+    true_senses = set(true) - {None, UNSURE}
+    found_count = 0
+    name_by_sense = {}
+    for name in sorted(found, key=lambda name: len(contents[name])):
+        sense = majority(contents[name])
         if sense != UNSURE:
-            right[sense].append(answer == (names.get(sense, UNSURE) if sense else None))
-    figures = {"sense F1": 2 * len(names) / max(claimed + len(wanted), 1), "ACA": mean(map(mean, right.values()))}
+            found_count += 1
+        if sense and sense in true_senses:
+            name_by_sense[sense] = name
+
+    is_right: defaultdict[Hashable, list[bool]] = defaultdict(list)
+    for sense, answer in zip(true, answers, strict=True):
+        if not sense:
+            is_right[sense].append(answer is None)
+        elif sense != UNSURE:
+            is_right[sense].append(answer == name_by_sense.get(sense, UNSURE))
+    figures = {
+        "sense F1": 2 * len(name_by_sense) / max(found_count + len(true_senses), 1),
+        "ACA": mean(map(mean, is_right.values())),
+    }
     if search.names:
-        figures["named"] = sum(search.is_right(name, sense, len(wanted)) for sense, name in names.items()) / len(wanted)
+        well_named = sum(search.is_right(name, sense, len(true_senses)) for sense, name in name_by_sense.items())
+        figures["named"] = well_named / len(true_senses)
     return figures
 
 
 def means(figures: Sequence[Figures]) -> Figures:
-    return {name: mean(each[name] for each in figures if name in each) for name in figures[0]}
+    averages = {}
+    for name in figures[0]:
+        averages[name] = mean(each[name] for each in figures if name in each)
+    return averages
 
 
 def line(title: str, figures: Figures) -> str:

@@ -21,7 +21,7 @@ WIDTH = 384  # the default backbone's
 
 
 def reference_rho(vectors: Floats, bags: Sequence[Rows], seed: int) -> Floats:
-    """One SVM at a time, on one split."""
+    """Compute rho with scikit-learn, one SVM at a time and on one split."""
     splits = halves(bags, np.random.default_rng(seed))
     rho = np.full((len(bags), len(bags)), 0.5)
     for m, n in combinations(range(len(bags)), 2):
@@ -36,7 +36,7 @@ def reference_rho(vectors: Floats, bags: Sequence[Rows], seed: int) -> Floats:
 
 
 def random_bags(queries: int, pictures: int) -> tuple[Floats, list[Rows]]:
-    """About four queries to a sense, each with up to half of its pictures from any sense."""
+    """Return embeddings and bags: about four queries for each sense, with up to half of their pictures random."""
     rng = np.random.default_rng(0)
     centres = unit(rng.standard_normal((queries // 4 + 2, WIDTH)))
     own, wrong = rng.integers(len(centres), size=(queries, 1)), rng.integers(len(centres), size=(queries, pictures))

@@ -1,4 +1,4 @@
-"""How much a few answers teach, with the truth as the user.
+"""Measures how much a few corrections improve a result, with the true labels standing in for the user.
 
 python -m benchmarks.teaching FOLDER... [--answers 10]
 
@@ -7,7 +7,7 @@ answer for the result that visdis is least sure of, one at a time. No picture th
 """
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,45 +17,69 @@ from visdis.pipeline import Pipeline, Stages, analysis_inputs
 from visdis.pipeline.corrections.edits import anchored, placing, splitting
 from visdis.pipeline.corrections.questions import least_sure
 from visdis.pipeline.workspace import make_request, open_pipeline
-from visdis.types import Correction, Edit, Result
+from visdis.types import Correction, Edit, Picture, Result
 
 Truth = dict[str, str | None]  # by picture id
 
 
 def close_calls(result: Result, true: Truth) -> Iterator[list[Correction]]:
-    """The answer to each, which is no correction where visdis was right."""
+    """Yield the corrections that answer each close call. There are none where visdis was right."""
     selection = result.selection
-    held = {look.name: look.pictures for bag in selection.bags for look in bag.looks}
-    held |= {bag.name: bag.pictures for bag in selection.bags}
-    meaning = {name: majority(true[p.id] for p in pictures if p.id in true) for name, pictures in held.items()}
+
+    def shown_by(pictures: Iterable[Picture]) -> str | None:
+        return majority(true[picture.id] for picture in pictures if picture.id in true)
+
+    sense_by_name = {bag.name: shown_by(bag.pictures) for bag in selection.bags}
     for bag in selection.bags:
         if any(note.startswith(f"{bag.name}: ") for note in selection.notes):
-            others = (
-                look for look in bag.looks[1:] if meaning[look.name] not in (meaning[bag.looks[0].name], None, UNSURE)
-            )
-            yield [splitting(result.analysis, look.name, look.queries) for look in others]
+            largest, *others = bag.looks
+            splits = []
+            for part in others:
+                if shown_by(part.pictures) not in (shown_by(largest.pictures), None, UNSURE):
+                    splits.append(splitting(result.analysis, part.name, part.queries))
+            yield splits
         if any(note.startswith(f"{bag.name} and {bag.sibling} join") for note in selection.notes):
-            merge = anchored(selection, Correction(Edit.MERGE, bag.name, str(bag.sibling)))
-            yield [merge] * (meaning[bag.name] == meaning[str(bag.sibling)])
+            sibling = str(bag.sibling)
+            if sense_by_name[bag.name] == sense_by_name[sibling]:
+                yield [anchored(selection, Correction(Edit.MERGE, bag.name, sibling))]
+            else:
+                yield []
 
 
 def answer(result: Result, true: Truth, id: str) -> list[Correction]:
-    if (sense := true[id]) in (None, UNSURE):
-        return [Correction(Edit.DROP_PICTURE, id)] * (sense is None)
-    held = {name: [true[each.picture.id] for each in result.results if each.sense == name] for name in result.names}
-    homes = [name for name, senses in held.items() if majority(senses) == sense]
-    return placing(result.selection, [id], max(homes, key=lambda name: len(held[name]), default=sense))
+    """Return the corrections that drop a picture, or move it to the largest sense that shows what it does."""
+    sense = true[id]
+    if sense is None:
+        return [Correction(Edit.DROP_PICTURE, id)]
+    if sense == UNSURE:
+        return []
+    sizes = {}
+    for name in result.names:
+        contents = [true[each.picture.id] for each in result.results if each.sense == name]
+        if majority(contents) == sense:
+            sizes[name] = len(contents)
+    return placing(result.selection, [id], max(sizes, key=sizes.__getitem__, default=sense))
+
+
+def next_question(result: Result, asked: set[str]) -> str | None:
+    """Return the id of the least certain result that has not been asked about."""
+    for prediction in least_sure(result):
+        if prediction.picture.id not in asked:
+            return prediction.picture.id
+    return None
 
 
 def taught(pipeline: Pipeline, search: Search, answers: int) -> Figures:
+    """Return the ACA before the answers, and that of the results not asked about, before and after."""
     first = result = pipeline.run(make_request(pipeline, search.keyword, search.source))
     pictures = [each.picture for each in first.results]
-    true = dict(zip((p.id for p in pictures), search.senses(p.hit.file for p in pictures), strict=True))
-    calls, asked = list(close_calls(first, true))[:answers], set[str]()
+    true = search.senses_by_id(pictures)
+    calls = list(close_calls(first, true))
+    asked: set[str] = set()
     for turn in range(answers):
         if turn < len(calls):
             made = calls[turn]
-        elif id := next((each.picture.id for each in least_sure(result) if each.picture.id not in asked), None):
+        elif id := next_question(result, asked):
             asked.add(id)
             made = answer(result, true, id)
         else:
@@ -67,9 +91,9 @@ def taught(pipeline: Pipeline, search: Search, answers: int) -> Figures:
 
     def aca(result: Result, left_out: set[str]) -> float:
         rest = [each for each in result.results if each.picture.id not in left_out]
-        return judge(search, [true[each.picture.id] for each in rest], result.names, [each.sense for each in rest])[
-            "ACA"
-        ]
+        true_senses = [true[each.picture.id] for each in rest]
+        given_senses = [each.sense for each in rest]
+        return judge(search, true_senses, result.names, given_senses)["ACA"]
 
     return {"ACA before": aca(first, set()), "the rest before": aca(first, asked), "the rest after": aca(result, asked)}
 

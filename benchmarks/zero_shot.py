@@ -1,4 +1,4 @@
-"""The peer on real searches: zero-shot SigLIP, with visdis's nouns and none of its method.
+"""A baseline for real searches: zero-shot SigLIP, with visdis's nouns and none of its method.
 
 Each picture takes the everyday noun that fits it best, and a noun with three pictures is a sense.
 The arguments and the JSON are those of `visdis run`, so that the same scorer can call it.
@@ -14,7 +14,8 @@ import numpy as np
 from visdis.pipeline.workspace import local_hits, make_request, open_pipeline
 from visdis.sources.queries.vocabulary import vocabulary
 
-EVERYDAY = 4.2  # Zipf frequency: once in 60,000 words
+MIN_ZIPF_FREQUENCY = 4.2  # once in 60,000 words
+MIN_PICTURES_PER_SENSE = 3
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -25,21 +26,20 @@ def main(argv: Sequence[str] | None = None) -> None:
     args, _ = parser.parse_known_args(argv)
 
     pipeline = open_pipeline()
-    categories = [noun for noun, (kind, zipf) in vocabulary().nouns.items() if kind == "thing" and zipf >= EVERYDAY]
+    categories = [
+        noun for noun, (kind, zipf) in vocabulary().nouns.items() if kind == "thing" and zipf >= MIN_ZIPF_FREQUENCY
+    ]
     context = pipeline.context(make_request(pipeline, args.keyword, args.source))
-    pictures, phrases = (
-        context.loader.load(local_hits([args.source]), "Reading"),
-        context.features.vocabulary(args.keyword),
-    )
+    pictures = context.loader.load(local_hits([args.source]), "Reading")
+    phrases = context.features.vocabulary(args.keyword)
     seen = context.features.meanings([picture.id for picture in pictures])
     scores = phrases.scores(np.array([seen[picture.id] for picture in pictures]))
     scores = scores[:, [phrases.texts.index(noun, len(phrases.own)) for noun in categories]]
     names = [f"{args.keyword} ({categories[best]})" for best in scores.argmax(axis=1)]
-    senses = [name for name, count in Counter(names).items() if count >= 3]
-    results = [
-        {"file": picture.hit.file, "sense": name if name in senses else None}
-        for picture, name in zip(pictures, names, strict=True)
-    ]
+    senses = [name for name, count in Counter(names).items() if count >= MIN_PICTURES_PER_SENSE]
+    results = []
+    for picture, name in zip(pictures, names, strict=True):
+        results.append({"file": picture.hit.file, "sense": name if name in senses else None})
     print(json.dumps({"senses": [{"query": name} for name in senses], "results": results}))
 
 

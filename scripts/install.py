@@ -18,6 +18,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 SCRIPTS = Path(".venv", "Scripts" if os.name == "nt" else "bin")
 CPU_INDEX = os.environ.get("VISDIS_TORCH_INDEX") or "https://download.pytorch.org/whl/cpu"
+LINUX_BUILDS = ("linux-x86_64", "linux-aarch64")
 OLDEST_PYTHON = (3, 11)
 NEWEST_PYTHON = (3, 14)  # the locked numpy, scipy and torch have no wheels for a later one
 
@@ -27,7 +28,7 @@ def is_supported(python: tuple[int, int]) -> bool:
 
 
 def obstacle(python: tuple[int, int], build: str, release: str) -> str:
-    """Why visdis cannot be installed, or empty. `build` is Python's own, and `release` that of macOS or glibc."""
+    """Return why visdis cannot be installed, or "". `build` is Python's platform; `release` is macOS's or glibc's."""
     version = tuple(int(part) for part in release.split(".")[:2] if part)
     if not is_supported(python):
         oldest, newest, this = ("{}.{}".format(*each) for each in (OLDEST_PYTHON, NEWEST_PYTHON, python))
@@ -37,11 +38,13 @@ def obstacle(python: tuple[int, int], build: str, release: str) -> str:
         )
     if build == "macos-x86_64":
         return "PyTorch has no build for Intel Macs. On Apple silicon, use an arm64 Python instead of this Intel one."
-    if build == "macos-arm64":
-        return f"PyTorch needs macOS 14 or later, and this is {release}." if version < (14,) else ""
-    if build in ("linux-x86_64", "linux-aarch64"):
-        return "PyTorch needs a Linux with glibc 2.28 or later." if version < (2, 28) else ""
-    return "" if build == "win-amd64" else f"PyTorch has no build for this Python's platform, {build}."
+    if build == "macos-arm64" and version < (14,):
+        return f"PyTorch needs macOS 14 or later, and this is {release}."
+    if build in LINUX_BUILDS and version < (2, 28):
+        return "PyTorch needs a Linux with glibc 2.28 or later."
+    if build not in ("macos-arm64", "win-amd64", *LINUX_BUILDS):
+        return f"PyTorch has no build for this Python's platform, {build}."
+    return ""
 
 
 def this_system() -> tuple[str, str]:
@@ -68,7 +71,7 @@ def pip_install(*words: str) -> int:
 
 
 def install_cpu_torch() -> None:
-    """The usual Linux build brings several GB of CUDA. The CPU index lacks the locked versions of all but torch."""
+    """Install PyTorch without CUDA's several GB. Its index lacks the other locked versions, hence --no-deps."""
     impatient = "--retries", "0", "--timeout", "8"
     if pip_install("-c", "requirements.lock", "--no-deps", "torch", "torchvision", "-i", CPU_INDEX, *impatient):
         print(f"No CPU build of PyTorch came from {CPU_INDEX}. Going on with the usual, larger one.", flush=True)
@@ -94,7 +97,8 @@ def main() -> int | str:
         return 1
     if sys.platform == "linux" and (args.torch == "cpu" or not (args.torch or has_nvidia_card())):
         install_cpu_torch()
-    if pip_install("-c", "requirements.lock", "--editable", ".[all]", *["--group", "dev"] * args.dev):
+    groups = ["--group", "dev"] if args.dev else []
+    if pip_install("-c", "requirements.lock", "--editable", ".[all]", *groups):
         return 1
     print(f"Installed. To open the app: {SCRIPTS / 'visdis'} app")
     return 0

@@ -23,10 +23,10 @@ from scripts.icon_sample.render import outline, render
 from scripts.icon_sample.senses import SENSES, sense_of
 
 SAMPLE = Path(__file__).parents[1] / "visdis" / "sample"
-PICTURES_OF_FIRST_KEYWORD = 200  # the first run embeds them all while the user waits
-PICTURES_A_KEYWORD = 280
-TESTS_A_KEYWORD = 45
-LOOK_ALIKE = 0.98  # unrelated sets draw the simplest icons all but identically, which would leak a test picture
+MAX_PICTURES_OF_FIRST_KEYWORD = 200  # the first run embeds them all while the user waits
+MAX_PICTURES_PER_KEYWORD = 280
+MAX_TESTS_PER_KEYWORD = 45
+MAX_SIMILARITY_TO_TEST = 0.98  # unrelated sets draw simple icons almost identically, which would leak a test picture
 
 # Held out with all their siblings. Between them they cover every sense, and leave most colour sets to the collection.
 HELD_OUT = {
@@ -41,7 +41,10 @@ CREDIT_COLUMNS = ["creator", "licence", "licence_url", "page"]
 def make_sample(package: Path, out: Path) -> None:
     icons = sorted(read_icons(package, SENSES), key=colour_first)
     held_out = [icon for icon in icons if icon.set.lead in HELD_OUT]
-    labelled = [(keyword, icon) for keyword in SENSES for icon in choose_tests(keyword, held_out)]
+    labelled = []
+    for keyword in SENSES:
+        for icon in choose_tests(keyword, held_out):
+            labelled.append((keyword, icon))
     searchable = [icon for icon in icons if icon.set.lead not in HELD_OUT]
     collection = choose_collection(searchable, [icon for _, icon in labelled])
 
@@ -69,25 +72,27 @@ def make_sample(package: Path, out: Path) -> None:
 
 
 def colour_first(icon: Icon) -> tuple[bool, bytes]:
-    """Beyond colour, an order that is repeatable and blind to sense."""
+    """Return a sort key: coloured icons first, and then a repeatable order that ignores the sense."""
     return not icon.set.colour, hashlib.sha256(icon.id.encode()).digest()
 
 
 def choose_tests(keyword: str, icons: Sequence[Icon]) -> list[Icon]:
-    """One of each sense in turn, the plainest names first."""
+    """Choose one icon of each sense in turn, starting with the shortest names."""
     plain_first = sorted(icons, key=lambda icon: len(icon.caption.split()))
-    senses = [[icon for icon in plain_first if sense_of(keyword, icon) == sense] for sense in SENSES[keyword]]
+    senses = []
+    for sense in SENSES[keyword]:
+        senses.append([icon for icon in plain_first if sense_of(keyword, icon) == sense])
     in_turn = filter(None, chain.from_iterable(zip_longest(*senses)))
-    return list(islice(distinct(in_turn), TESTS_A_KEYWORD))
+    return list(islice(distinct(in_turn), MAX_TESTS_PER_KEYWORD))
 
 
 def choose_collection(icons: Sequence[Icon], tests: Sequence[Icon]) -> list[Icon]:
-    """Icons in order, for as long as their keywords have room."""
+    """Choose icons in order, for as long as all of their keywords have room."""
     test_outlines = np.array([outline(render(icon.svg)) for icon in tests])
-    room = dict.fromkeys(SENSES, PICTURES_A_KEYWORD) | {next(iter(SENSES)): PICTURES_OF_FIRST_KEYWORD}
+    room = dict.fromkeys(SENSES, MAX_PICTURES_PER_KEYWORD) | {next(iter(SENSES)): MAX_PICTURES_OF_FIRST_KEYWORD}
     chosen = []
     for icon in distinct(icon for icon in icons if fits(icon, room)):
-        if (test_outlines @ outline(render(icon.svg))).max() < LOOK_ALIKE:
+        if (test_outlines @ outline(render(icon.svg))).max() < MAX_SIMILARITY_TO_TEST:
             chosen.append(icon)
             for keyword in filter(icon.mentions, SENSES):
                 room[keyword] -= 1
@@ -99,10 +104,11 @@ def fits(icon: Icon, room: dict[str, int]) -> bool:
 
 
 def distinct(icons: Iterable[Icon]) -> Iterator[Icon]:
-    """The icons whose picture is neither blank nor a repeat."""
+    """Yield the icons whose picture is neither blank nor a repeat."""
     seen = {b""}
     for icon in icons:
-        if (picture := render(icon.svg)) not in seen:
+        picture = render(icon.svg)
+        if picture not in seen:
             seen.add(picture)
             yield icon
 

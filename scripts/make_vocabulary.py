@@ -41,39 +41,42 @@ OFFENSIVE = "obscenity, obscenity.2, ethnic slur, disparagement"
 # Zipf frequencies, where 3 is once in a million words. What can be seen is worth a rarer word.
 KNOWN, COMMON_THING, COMMON, EVERYDAY = 2.0, 2.8, 3.2, 4.0
 MAIN_SENSES = 3  # of a word. A rarer one does not spoil it
-MOST_PHRASES = 25  # of a word, from the dictionary and from the bigrams each. One costs a tenth of a second, once
+MAX_PHRASES = 25  # of a word, from the dictionary and from the bigrams each. One costs a tenth of a second, once
 
 Entry = tuple[dict[str, float], list[str]]
 
 
 class Dictionary:
+    """WordNet, with the rules for which of its words may name a sense."""
+
     def __init__(self, wordnet: WordNet) -> None:
-        self.wordnet, self.synsets = wordnet, wordnet.synsets
-        self.roles, self.activities, self.unfit, offensive = (
-            wordnet.named(*names.split(", ")) for names in (ROLES, ACTIVITIES, UNFIT, OFFENSIVE)
-        )
-        self.rude = {
-            word
-            for offset, synset in self.synsets.items()
-            for word in synset.words
-            if offensive.intersection(synset.usages)
-            or (
-                (self.unfit & wordnet.above(offset) and offset in wordnet.senses.get(synset.words[0], [])[:MAIN_SENSES])
-                and word == synset.words[0]
-            )
-        }
+        self.wordnet = wordnet
+        self.synsets = wordnet.synsets
+        self.roles = wordnet.named(*ROLES.split(", "))
+        self.activities = wordnet.named(*ACTIVITIES.split(", "))
+        self.unfit = wordnet.named(*UNFIT.split(", "))
+        offensive = wordnet.named(*OFFENSIVE.split(", "))
+        self.rude: set[str] = set()
+        for offset, synset in self.synsets.items():
+            first_word = synset.words[0]
+            is_main_sense = offset in wordnet.senses.get(first_word, [])[:MAIN_SENSES]
+            if offensive.intersection(synset.usages):
+                self.rude.update(synset.words)
+            elif is_main_sense and self.unfit & wordnet.above(offset):
+                self.rude.add(first_word)
         self.slurs = {word.lower() for word in self.rude}
 
     def is_decent(self, phrase: str) -> bool:
-        """Old names of plants and animals can hold a slur. A common word, such as "white", is none there."""
+        """Return whether the phrase has no slur, as old names of species can. A common word does not count."""
         return not any(
             word in self.slurs and zipf_frequency(word, "en") < EVERYDAY
             for word in phrase.replace(")", "").replace("(", "").split()
         )
 
     def kind(self, offset: str) -> Kind | None:
-        """None for what must name nothing."""
-        above, [person] = self.wordnet.above(offset), self.wordnet.named("person")
+        """Return the synset's kind, or None if it must not be used as a name."""
+        above = self.wordnet.above(offset)
+        [person] = self.wordnet.named("person")
         if self.synsets[offset].marked or above & self.unfit:
             return None
         if person in above:
@@ -83,26 +86,32 @@ class Dictionary:
         return Kind.THING if self.synsets[offset].file in CONCRETE_FILES else Kind.IDEA
 
     def phrase_kind(self, phrase: str, word: str) -> Kind | None:
-        """Whether a phrase of the word is an activity or an artefact.
+        """Return whether a phrase of the word is an activity or an artefact, or None if it is neither.
 
         A compound that the dictionary lacks is an activity if its head is one, and mostly names that or its people.
         """
-        if senses := self.wordnet.senses.get(phrase):
+        senses = self.wordnet.senses.get(phrase)
+        if senses:
             kind = self.kind(senses[0])
-            artefact = kind and self.synsets[senses[0]].file == ARTEFACT_FILE
-            return kind if kind == Kind.ACTIVITY else Kind.ARTEFACT if artefact else None
+            if kind == Kind.ACTIVITY:
+                return kind
+            if kind and self.synsets[senses[0]].file == ARTEFACT_FILE:
+                return Kind.ARTEFACT
+            return None
         head = self.wordnet.senses.get(word, [])
         activities = sum(self.kind(sense) == Kind.ACTIVITY for sense in head)
         mostly = 2 * (activities + sum(self.synsets[sense].file == PEOPLE_FILE for sense in head)) >= len(head)
         return Kind.ACTIVITY if phrase.isalpha() and activities and mostly else None
 
     def senses(self, word: str) -> list[str]:
-        """Those that are fit to show, and in which it is no name."""
-        own = (offset for offset in self.wordnet.senses.get(word, ()) if word in self.synsets[offset].words)
-        return [offset for offset in own if self.kind(offset)] * self.rude.isdisjoint([word, *word.split()])
+        """Return the word's senses that are fit to show, and in which it is not a proper name."""
+        if not self.rude.isdisjoint([word, *word.split()]):
+            return []
+        offsets = self.wordnet.senses.get(word, ())
+        return [offset for offset in offsets if word in self.synsets[offset].words and self.kind(offset)]
 
     def is_a_role(self, word: str) -> bool:
-        """In half of its senses, and no word for a thing besides: WordNet's first "bunny" is a waitress."""
+        """Return whether half of the word's senses are roles and none is a thing, unlike "bunny", the waitress."""
         senses = [sense for sense in self.wordnet.senses[word] if word in self.synsets[sense].words]
         things = any(self.synsets[sense].file in CONCRETE_FILES for sense in senses)
         roles = sum(bool(self.roles & self.wordnet.above(sense)) for sense in senses)
@@ -114,16 +123,15 @@ class Dictionary:
             if not (word.isalpha() and is_content(word) and senses[0] in self.senses(word)) or plural:
                 continue
             kind, zipf = self.kind(senses[0]), zipf_frequency(word, "en")
-            after_article = bigrams["the", word] + bigrams["a", word] > bigrams["to", word] and "ADJ" not in lemmas(
-                word
-            )
+            uses_after_article = bigrams["the", word] + bigrams["a", word]
+            after_article = uses_after_article > bigrams["to", word] and "ADJ" not in lemmas(word)
             doubtful = kind == Kind.PEOPLE and word != "person" and not self.is_a_role(word)
             common = zipf >= (COMMON_THING if kind == Kind.THING else COMMON)
             if kind and common and not doubtful and (self.wordnet.is_mostly_a_noun(word) or after_article):
                 yield word, kind, zipf
 
     def spelled_out(self, word: str) -> Iterator[str]:
-        """Each sense in its longer name, as "drinking glass", or else with its category, as "orange (citrus)"."""
+        """Yield each sense by a longer name, as "drinking glass", or with its category, as "orange (citrus)"."""
         for synset in (self.synsets[offset] for offset in self.senses(word)):
             longer = [name for name in synset.words if word in name.split() and name != word and name.islower()]
             categories = (self.synsets[parent].words[0] for parent in synset.parents if self.kind(parent))
@@ -135,19 +143,35 @@ def read_bigrams() -> Counter[tuple[str, str]]:
     return Counter({(first, second): int(count) for first, second, count in map(str.split, lines)})
 
 
+def compound_heads(word: str, first_parts: set[str]) -> list[str]:
+    """Return the second of two words, or each way to read one word's end as the head of a compound."""
+    parts = word.split()
+    if len(parts) > 2:
+        return []
+    if len(parts) == 2:
+        return [parts[1]]
+    heads = []
+    for cut in range(3, len(word) - 2):
+        if word[:cut] in first_parts and is_content(word[:cut]):
+            heads.append(word[cut:])
+    return heads
+
+
 def entries(dictionary: Dictionary, nouns: list[str], bigrams: Counter[tuple[str, str]]) -> dict[str, Entry]:
-    """For each word: its phrases with how common each is, and the nouns that are kinds of it."""
+    """Return, for each word, its phrases with their Zipf frequencies, and the nouns that are kinds of it."""
     wordnet = dictionary.wordnet
     common = {noun for noun in nouns if "ADJ" not in lemmas(noun) and not noun.endswith("ing")}
     words = [word for word in top_n_list("en", 100_000) if word.isalpha() and zipf_frequency(word, "en") >= KNOWN]
     words += sorted((word for word in wordnet.senses if " " in word), key=lambda word: -zipf_frequency(word, "en"))
-    compounds, collocations, below = (defaultdict[str, list[str]](list) for _ in range(3))
-    in_use, parts = {" ".join(pair): count for pair, count in bigrams.items()}, set(words[:20_000]) - dictionary.rude
+    compounds: defaultdict[str, list[str]] = defaultdict(list)  # by their last part
+    collocations: defaultdict[str, list[str]] = defaultdict(list)  # by either word
+    below: defaultdict[str, list[str]] = defaultdict(list)  # nouns, by the synsets above them
+    in_use = {" ".join(pair): count for pair, count in bigrams.items()}
+    first_parts = set(words[:20_000]) - dictionary.rude
     for word in sorted(words, key=lambda word: (" " in word, -in_use.get(word, 0))):
         # A dictionary lags behind closed compounds, so those that it lacks count too.
         if dictionary.senses(word) or (word not in wordnet.senses and not is_plural(word)):
-            closed = [word[at:] for at in range(3, len(word) - 2) if word[:at] in parts and is_content(word[:at])]
-            for head in (word.split()[1:] or closed) * (len(word.split()) <= 2):
+            for head in compound_heads(word, first_parts):
                 compounds[head].append(word)
     for pair, _ in bigrams.most_common():
         for word, other in (pair, pair[::-1]):
@@ -159,13 +183,16 @@ def entries(dictionary: Dictionary, nouns: list[str], bigrams: Counter[tuple[str
     found, total = {}, bigrams.total()
 
     def zipf(phrase: str) -> float:
-        """Where a word is spoken of, its phrases are some ten times as common as elsewhere."""
-        counted = math.log10(1e9 * in_use.get(phrase, 1) / total) if " " in phrase else zipf_frequency(phrase, "en")
+        """Return the Zipf frequency plus 1, as a word's phrases are ten times as common where it is the topic."""
+        if " " in phrase:
+            counted = math.log10(1e9 * in_use.get(phrase, 1) / total)
+        else:
+            counted = zipf_frequency(phrase, "en")
         return round(max(counted + 1, UNCOUNTED), 1)
 
     for word in words:
         senses = dictionary.senses(word)
-        phrases = [*dictionary.spelled_out(word), *compounds[word][:MOST_PHRASES], *collocations[word][:MOST_PHRASES]]
+        phrases = [*dictionary.spelled_out(word), *compounds[word][:MAX_PHRASES], *collocations[word][:MAX_PHRASES]]
         kinds = {noun for sense in senses for noun in below[sense]} - {word}
         if (phrases or kinds) and word not in dictionary.rude and is_content(word):
             found[word] = {phrase: zipf(phrase) for phrase in phrases if dictionary.is_decent(phrase)}, sorted(kinds)
@@ -186,7 +213,12 @@ def main(folder: Path) -> None:
     nouns = {word: (kind, zipf) for word, kind, zipf in dictionary.nouns(bigrams)}
     words = entries(dictionary, list(nouns), bigrams)
     words = without_obscenities(words, ObscenityFilter(dictionary.wordnet, dictionary.unfit, bigrams))
-    kinds = {p: kind for word, (some, _) in words.items() for p in some if (kind := dictionary.phrase_kind(p, word))}
+    kinds = {}
+    for word, (phrases, _) in words.items():
+        for phrase in phrases:
+            kind = dictionary.phrase_kind(phrase, word)
+            if kind:
+                kinds[phrase] = kind
     data = {"nouns": nouns, "words": words, "kinds": kinds}
     (FOLDER / "words.json.gz").write_bytes(gzip.compress(json.dumps(data, separators=(",", ":")).encode(), mtime=0))
 

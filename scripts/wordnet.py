@@ -16,7 +16,7 @@ class Synset:
 
 
 class WordNet:
-    """A synset is known by its offset."""
+    """WordNet's nouns. A synset is identified by its offset in the data file."""
 
     def __init__(self, folder: Path) -> None:
         self.synsets = {line[:8]: _synset(line) for line in _lines(folder / "data.noun")}
@@ -24,35 +24,44 @@ class WordNet:
         self.senses = {entry[0].replace("_", " "): entry[-int(entry[2]) :] for entry in entries}
         self._tagged: defaultdict[str, Counter[str]] = defaultdict(Counter)  # in SemCor, by part of speech
         for key, _, _, count in map(str.split, _lines(folder / "index.sense")):
-            self._tagged[key.partition("%")[0]][key.partition("%")[2][0]] += int(count)
+            word, _, sense_code = key.partition("%")
+            part_of_speech = sense_code[0]
+            self._tagged[word][part_of_speech] += int(count)
 
     @cache  # noqa: B019 (there is one WordNet)
     def above(self, offset: str) -> frozenset[str]:
-        """The synset and its ancestors."""
+        """Return the synset and its ancestors."""
         return frozenset([offset]).union(*map(self.above, self.synsets[offset].parents))
 
     def named(self, *names: str) -> set[str]:
-        """The synsets of names such as "music" and "show.3", which is that word's third sense."""
+        """Return the synsets of names such as "music" and "show.3", which is that word's third sense."""
         parts = (name.partition(".") for name in names)
         return {self.senses[word][int(number or 1) - 1] for word, _, number in parts}
 
     def is_mostly_a_noun(self, word: str) -> bool:
-        """Words of three letters are abbreviations unless the corpus shows otherwise."""
+        """Return whether a third of the word's uses are as a noun. Short words may be abbreviations, and need proof."""
         uses = self._tagged[word]
-        return 3 * uses["1"] >= uses.total() and (len(word) > 3 or (len(word) == 3 and uses["1"] > 0))
+        as_noun = uses["1"]
+        is_a_word = len(word) > 3 or (len(word) == 3 and as_noun > 0)
+        return is_a_word and 3 * as_noun >= uses.total()
 
 
 def _synset(line: str) -> Synset:
     _, file, _, count, *rest = line.partition(" | ")[0].split()
-    words, pointers = rest[: 2 * int(count, 16) : 2], rest[2 * int(count, 16) + 1 :]
-    links = list(zip(pointers[::4], pointers[1::4], pointers[3::4], strict=True))
-    return Synset(
-        int(file),
-        [word.replace("_", " ") for word in words],
-        parents=[target for kind, target, _ in links if kind == "@"],
-        marked=any(kind == "@i" or (kind, ends) == (";u", "0000") for kind, _, ends in links),
-        usages=[target for kind, target, _ in links if kind == ";u"],
-    )
+    word_fields = 2 * int(count, 16)  # each word is followed by its id
+    words = [word.replace("_", " ") for word in rest[:word_fields:2]]
+    pointers = rest[word_fields + 1 :]
+    parents, usages = [], []
+    marked = False
+    for symbol, target, word_numbers in zip(pointers[::4], pointers[1::4], pointers[3::4], strict=True):
+        if symbol == "@":  # a hypernym
+            parents.append(target)
+        elif symbol == "@i":  # an instance's hypernym
+            marked = True
+        elif symbol == ";u":  # a usage domain
+            usages.append(target)
+            marked |= word_numbers == "0000"  # it applies to the whole synset
+    return Synset(int(file), words, parents, marked, usages)
 
 
 def _lines(file: Path) -> list[str]:

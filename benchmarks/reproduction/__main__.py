@@ -54,7 +54,7 @@ def main() -> None:
     parser.add_argument("collection", type=Path)
     parser.add_argument("searches", nargs="+", type=Path)
     parser.add_argument("--tune", metavar="KEYWORD", nargs="+", default=[], help="fine-tune VGG-16 on these too")
-    parser.add_argument("--epochs", type=int, default=100, help="of fine-tuning")
+    parser.add_argument("--epochs", type=int, default=100, help="the epochs of fine-tuning")
     args = parser.parse_args()
     go_offline(ablations.SETTINGS[ablations.PAPER]["backbone"], *chain(*ablations.DEPTHS.values()))
     pipeline, collection, labels = open_pipeline(), list(read_searches(args.collection)), args.collection / "labels.csv"

@@ -1,5 +1,6 @@
-"""The claims that labelled test photos can settle: the paper's table 1, and its figures 5 to 8."""
+"""Tests the claims that labelled test photos can settle: the paper's table 1, and its figures 5 to 8."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -30,7 +31,10 @@ def with_given_senses(
 
     frozen = {series: setups(some) for series, some in requests.items()}
     trained = setups([r.but(training="finetune", epochs=epochs) for r in requests[PAPER] if r.keyword in tuned])
-    every = {PAPER: frozen[PAPER], **({TUNED: trained} if trained else {}), **frozen}
+    every = {PAPER: frozen[PAPER]}
+    if trained:
+        every[TUNED] = trained
+    every |= frozen
     yield _claim("It beats the baselines", "k-means on the results, and a linear SVM on the bags", every, _methods)
     yield _claim("SGN helps DMIL", "DMIL with and without SGN's instances", frozen, _instances)
     yield _claim("Max pooling is best", "the three poolings", frozen, _poolings)
@@ -48,17 +52,16 @@ def with_found_senses(pipeline: Pipeline, requests: Mapping[str, Sequence[Reques
 def _claim(
     text: str, experiment: str, setups: Setups, arms: Arms, judge: Callable[[Scores], Verdict] = last_is_best
 ) -> Claim:
+    """Measure the arms for every keyword of every series, and judge each series."""
     series = {}
     for name, some in setups.items():
         tables = {setup.request.keyword: arms(setup) for setup in some}
-        series[name] = {
-            variant: Score.of(
-                ((keyword, answer.truth), answer.given == answer.truth)
-                for keyword, table in tables.items()
-                for answer in table[variant].answers
-            )
-            for variant in next(iter(tables.values()))
-        }
+        answers = defaultdict(list)  # by variant
+        for keyword, table in tables.items():
+            for variant, accuracy in table.items():
+                for answer in accuracy.answers:
+                    answers[variant].append(((keyword, answer.truth), answer.given == answer.truth))
+        series[name] = {variant: Score.of(own) for variant, own in answers.items()}
     return claim(text, experiment, series, {name: judge(scores) for name, scores in series.items()})
 
 
@@ -89,4 +92,10 @@ def _pictures(setup: ExperimentSetup) -> dict[str, Accuracy]:
 
 
 def _sweep(names: Sequence[str], setup: ExperimentSetup) -> dict[str, Accuracy]:
-    return {", ".join((arm.variant, arm.series)[: len(names)]): arm.measure()[0] for arm in swept(setup, names)}
+    accuracies = {}
+    for arm in swept(setup, names):
+        label = arm.variant
+        if len(names) > 1:
+            label += f", {arm.series}"
+        accuracies[label], _ = arm.measure()
+    return accuracies

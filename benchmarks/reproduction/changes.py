@@ -1,7 +1,8 @@
-"""Whether the senses follow the results: a sense must be found while they show it, and go when they do not."""
+"""Tests whether the senses follow the results: a sense must be found while they show it, and only then."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.reproduction.ablations import SETTINGS
 from benchmarks.reproduction.verdicts import Score, claim, last_is_best
@@ -12,22 +13,35 @@ from visdis.pipeline import Pipeline, Stages
 from visdis.pipeline.workspace import make_request
 
 
+class Trial(NamedTuple):
+    """One sense, after some sense was taken out of the results."""
+
+    is_present: bool
+    was_found_before: bool
+    is_found_now: bool
+
+
 def follows_the_results(pipeline: Pipeline, searches: Sequence[Search]) -> Iterator[Claim]:
-    series = {}
+    series, verdicts = {}, {}
     for name, settings in SETTINGS.items():
-        trials = [trial for search in searches for trial in _trials(pipeline, search, settings)]
-        series[name] = {
-            "senses fixed once": Score.of((there, before == there) for there, before, _ in trials),
-            "senses selected anew": Score.of((there, now == there) for there, _, now in trials),
-        }
+        fixed, anew = [], []
+        for search in searches:
+            for trial in _trials(pipeline, search, settings):
+                fixed.append((trial.is_present, trial.was_found_before == trial.is_present))
+                anew.append((trial.is_present, trial.is_found_now == trial.is_present))
+        series[name] = {"senses fixed once": Score.of(fixed), "senses selected anew": Score.of(anew)}
+        verdicts[name] = last_is_best(series[name])
     experiment = "each sense is taken out of the keyword's results in turn, while its queries keep their pictures"
-    yield claim("It follows changing results", experiment, series, {n: last_is_best(s) for n, s in series.items()})
+    yield claim("It follows changing results", experiment, series, verdicts)
 
 
-def _trials(pipeline: Pipeline, search: Search, settings: Mapping) -> Iterator[tuple[bool, bool, bool]]:
-    """Whether a sense is in the results, whether it was found before they changed, and whether it is found now."""
+def _trials(pipeline: Pipeline, search: Search, settings: Mapping) -> Iterator[Trial]:
+    """Take each sense out of the keyword's results in turn, and yield a trial for every sense."""
     analysis = Stages(pipeline, make_request(pipeline, search.keyword, search.source, **settings)).analysis
-    queries = {query.text: [p.hit.location for p in query.found] for query in analysis.top if query.found}
+    queries = {}
+    for query in analysis.top:
+        if query.found:
+            queries[query.text] = [picture.hit.location for picture in query.found]
 
     def found(without: str) -> set[str | None]:
         results = [p.hit.location for p in analysis.results if search.truth.get(Path(p.hit.file).name) != without]
@@ -35,7 +49,9 @@ def _trials(pipeline: Pipeline, search: Search, settings: Mapping) -> Iterator[t
         bags = Stages(opened, make_request(opened, search.keyword, source, **settings)).selection.bags
         return {majority(search.senses(picture.hit.file for picture in bag.pictures)) for bag in bags}
 
-    before, senses = found(""), sorted(set(search.truth.values()))
+    before = found(without="")
+    senses = sorted(set(search.truth.values()))
     for gone in senses:
         now = found(gone)
-        yield from ((sense != gone, sense in before, sense in now) for sense in senses)
+        for sense in senses:
+            yield Trial(sense != gone, sense in before, sense in now)

@@ -1,4 +1,4 @@
-"""Whether visdis helps before learning from the web, as in the paper's table 2. No noise is added.
+"""Tests whether visdis helps before learning from the web, as in the paper's table 2. No noise is added.
 
 Each keyword is a class, of which one sense is wanted. A third of every search is set aside first, to test on.
 """
@@ -25,15 +25,22 @@ Ids = Sequence[str]
 
 @dataclass(frozen=True)
 class Wanted:
-    """One sense of one keyword."""
+    """The training and test pictures for one sense of one keyword."""
 
     training: Mapping[str, Ids]  # RAW and CLEANED
     tests: Ids
 
 
 def helps_learning(pipeline: Pipeline, searches: Sequence[Search]) -> Iterator[Claim]:
-    classes = [senses for search in searches if (senses := list(_senses(pipeline, search)))]
-    ids = sorted({id for senses in classes for each in senses for id in (*each.training[RAW], *each.tests)})
+    classes = []
+    all_ids: set[str] = set()
+    for search in searches:
+        senses = list(_senses(pipeline, search))
+        if senses:
+            classes.append(senses)
+        for wanted in senses:
+            all_ids.update(wanted.training[RAW], wanted.tests)
+    ids = sorted(all_ids)
     features, series = pipeline.context(make_request(pipeline, searches[0].keyword, searches[0].source)).features, {}
     for name, backbone in BACKBONES.items():
         vectors = {id: whole for id, (whole, _) in features.vectors(ids, backbone).items()}
@@ -44,15 +51,19 @@ def helps_learning(pipeline: Pipeline, searches: Sequence[Search]) -> Iterator[C
 
 
 def _senses(pipeline: Pipeline, search: Search) -> Iterator[Wanted]:
-    """The labels stand in for the user, who takes the found sense that has most of what they want."""
+    """Yield each true sense. The labels stand in for a user, who takes the found sense that has most of it."""
     analysis = Stages(pipeline, make_request(pipeline, search.keyword, search.source, top_n=2)).analysis
     results = [analysis.index.pictures[row] for row in analysis.index.rows(analysis.results)]  # no copy on both sides
-    true = dict(zip((p.id for p in results), search.senses(p.hit.file for p in results), strict=True))
-    tests, raw = results[2::3], [picture for place, picture in enumerate(results) if place % 3 < 2]
+    true = search.senses_by_id(results)
+    tests = results[2::3]
+    raw = [picture for index, picture in enumerate(results) if index % 3 != 2]
     opened, source = with_source(pipeline, [picture.hit.location for picture in raw])
-    found = [[m.picture.id for m in s.kept] for s in opened.run(make_request(opened, search.keyword, source)).senses]
-    for sense in sorted({sense for sense in true.values() if sense} - {UNSURE}):
-        if shown := [picture.id for picture in tests if true[picture.id] == sense]:
+    found = []
+    for found_sense in opened.run(make_request(opened, search.keyword, source)).senses:
+        found.append([member.picture.id for member in found_sense.kept])
+    for sense in sorted(set(filter(None, true.values())) - {UNSURE}):
+        shown = [picture.id for picture in tests if true[picture.id] == sense]
+        if shown:
             best = max(found, key=lambda ids: sum(true[id] == sense for id in ids), default=[])
             yield Wanted({RAW: [picture.id for picture in raw], CLEANED: best}, shown)
 
@@ -60,13 +71,17 @@ def _senses(pipeline: Pipeline, search: Search) -> Iterator[Wanted]:
 def _answers(
     classes: Sequence[Sequence[Wanted]], vectors: Mapping[str, np.ndarray], variant: str
 ) -> Iterator[tuple[tuple[int, int], bool]]:
-    """Each keyword's senses are wanted in turn, and each is tested once."""
+    """Yield each test picture's class, and whether it was classified rightly. Every sense is tested once."""
     for turn in range(max(map(len, classes))):
         chosen = [senses[turn % len(senses)] for senses in classes]
-        ids, labels = zip(*((id, n) for n, each in enumerate(chosen) for id in each.training[variant]), strict=True)
-        learner = LinearSVC(class_weight="balanced", random_state=0).fit([vectors[id] for id in ids], labels)
-        for number, each in enumerate(chosen):
-            if turn < len(classes[number]):
-                yield from (
-                    ((number, turn), said == number) for said in learner.predict([*map(vectors.get, each.tests)])
-                )
+        training, labels = [], []
+        for label, wanted in enumerate(chosen):
+            for id in wanted.training[variant]:
+                training.append(vectors[id])
+                labels.append(label)
+        svm = LinearSVC(class_weight="balanced", random_state=0).fit(training, labels)
+        for label, wanted in enumerate(chosen):
+            if turn >= len(classes[label]):
+                continue  # this sense was tested in an earlier turn
+            for predicted in svm.predict([vectors[id] for id in wanted.tests]):
+                yield (label, turn), predicted == label

@@ -1,4 +1,4 @@
-"""From right and wrong answers to intervals, and from intervals to a verdict."""
+"""Turns right and wrong answers into intervals, and intervals into a verdict."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
@@ -9,8 +9,8 @@ import numpy as np
 from visdis.evaluation.claims import Bar, Claim, Verdict
 
 DRAWS = 4000
-NEGLIGIBLE = 0.01  # a gain in ACA
-STABLE = 0.05  # between the best setting and the worst
+MIN_USEFUL_GAIN = 0.01  # in ACA
+MAX_STABLE_SPREAD = 0.05  # in ACA, between the best setting and the worst
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Score:
 
     @classmethod
     def of(cls, answers: Iterable[tuple[Hashable, bool]]) -> "Score":
-        """The mean over classes, with a Bayesian bootstrap. The same tests get the same weights, so scores pair up."""
+        """Return the mean over classes, with a Bayesian bootstrap. Its seed is fixed, so that scores are paired."""
         classes, rng = defaultdict(list), np.random.default_rng(0)
         for truth, right in answers:
             classes[truth].append(right)
@@ -55,21 +55,30 @@ def last_beats_first(scores: Scores) -> Verdict:
 
 def is_stable(scores: Scores) -> Verdict:
     worst, *_, best = sorted(scores, key=lambda name: scores[name].value)
-    low, high = (spread := scores[best] - scores[worst]).interval
-    word = "holds" if high < STABLE else "does not hold" if low > STABLE else "cannot tell"
+    spread = scores[best] - scores[worst]
+    low, high = spread.interval
+    word = _word(holds=high < MAX_STABLE_SPREAD, fails=low > MAX_STABLE_SPREAD)
     return Verdict(word, f"{spread} from {worst} to {best}" if spread.value else "no change")
 
 
 def claim(text: str, experiment: str, series: Mapping[str, Scores], verdicts: Mapping[str, Verdict]) -> Claim:
-    bars = [
-        Bar(variant, name, round(score.value, 4), *score.interval)
-        for name, scores in series.items()
-        for variant, score in scores.items()
-    ]
+    bars = []
+    for name, scores in series.items():
+        for variant, score in scores.items():
+            bars.append(Bar(variant, name, round(score.value, 4), *score.interval))
     return Claim(text, experiment, bars, verdicts)
 
 
 def _gain(scores: Scores, name: str, rival: str) -> Verdict:
-    low, high = (gain := scores[name] - scores[rival]).interval
-    word = "holds" if low > 0 else "does not hold" if high < NEGLIGIBLE else "cannot tell"
+    gain = scores[name] - scores[rival]
+    low, high = gain.interval
+    word = _word(holds=low > 0, fails=high < MIN_USEFUL_GAIN)
     return Verdict(word, f"{gain} over {rival}")
+
+
+def _word(*, holds: bool, fails: bool) -> str:
+    if holds:
+        return "holds"
+    if fails:
+        return "does not hold"
+    return "cannot tell"

@@ -58,7 +58,7 @@ class IconSet:
 
     @property
     def lead(self) -> str:
-        """The preferred set among this one's siblings."""
+        """Return the preferred set among this one's siblings."""
         return next((lead for lead, rest in SIBLINGS if re.fullmatch(rest, self.prefix)), self.prefix)
 
 
@@ -78,7 +78,7 @@ class Icon:
 
 
 def read_icons(package: Path, keywords: Collection[str]) -> list[Icon]:
-    """The icons with a keyword in their name. Of the styles of one drawing, the colour or plainest one."""
+    """Return the icons with a keyword in their name, each in only its coloured or else its plainest style."""
     icons = [icon for icon_set in _open_sets(package) for icon in _icons_of(icon_set, package, set(keywords))]
     drawings: dict[tuple[str, str], Icon] = {}
     for icon in sorted(icons, key=_style_rank):

@@ -14,7 +14,7 @@ QUALITY = 85
 
 @cache
 def render(svg: str) -> bytes:
-    """A WebP file with the drawing centred, or no bytes if nothing shows on white."""
+    """Return a WebP file with the drawing centred, or no bytes if nothing shows on white."""
     drawn = Image.open(io.BytesIO(resvg_py.svg_to_bytes(svg_string=svg, width=2 * SIDE, skip_system_fonts=True)))
     white = Image.new("RGBA", drawn.size, "white")
     flat = Image.alpha_composite(white, drawn.convert("RGBA")).convert("RGB")
@@ -29,7 +29,7 @@ def render(svg: str) -> bytes:
 
 
 def outline(picture: bytes) -> np.ndarray:
-    """A unit vector. The product of two is the correlation of their grey thumbnails."""
+    """Return a unit vector, such that the dot product of two is the correlation of their grey thumbnails."""
     thumbnail = Image.open(io.BytesIO(picture)).convert("L").resize((32, 32), Image.Resampling.BOX)
     levels = np.asarray(thumbnail, dtype=float).ravel()
     levels -= levels.mean()

@@ -51,7 +51,7 @@ SENSES = {
 
 
 def sense_of(keyword: str, icon: Icon) -> str | None:
-    """The one sense whose rule fits, or None if the name is unclear."""
+    """Return the one sense whose rule fits, or None if the name is unclear."""
     name = f"{icon.caption} ({icon.set.category})"
     if not icon.mentions(keyword) or OBSCURED.search(name):
         return None
