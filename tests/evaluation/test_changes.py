@@ -19,7 +19,11 @@ def old(pipeline, shape):
 def run(pipeline, table, tmp_path):
     """Runs "shape" on other searches."""
     folder = shutil.copytree(table.parent, tmp_path / "other")
-    return lambda found: pipeline.run(make_request(pipeline, "shape", write_results(folder / "other.csv", found)))
+
+    def run_on(found, **options):
+        return pipeline.run(make_request(pipeline, "shape", write_results(folder / "other.csv", found), **options))
+
+    return run_on
 
 
 def kinds(changes):
@@ -40,7 +44,8 @@ def test_names_do_not_count(old, run):
     found["band shape"] = [("stripe", n) for n in range(60, 72)]  # other pictures too
     del found["stripe shape"]
     found["grid shape"] = found.pop("dot shape")
-    changes = compare(old, run(found))
+    # The senses are given, as visdis would otherwise name them by what they show.
+    changes = compare(old, run(found, senses=["ring shape", "band shape", "grid shape"]))
     assert changes.as_json()["arrived"] == changes.as_json()["left"] == ["grid shape"]
     assert ("stripe shape", "band shape") in [(change.old[0].name, change.new[0].name) for change in changes.steady]
 
