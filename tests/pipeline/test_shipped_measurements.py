@@ -13,7 +13,7 @@ from visdis.sources.files.sample import FOLDER
 def test_a_fresh_computation_gives_the_same_senses_and_features(tmp_path):
     pipeline = open_pipeline(tmp_path)
     shipped, fresh = (run(pipeline, source, "bow") for source in ("sample", FOLDER / "captions.csv"))
-    assert sorted(shipped.names) == sorted(fresh.names) == ["bow arrow", "bow tie"]
+    assert sorted(shipped.names) == sorted(fresh.names) == ["archery bow", "bow tie"]
     ids = [picture.id for picture in fresh.analysis.results]
     (old, old_patches), (new, new_patches) = (
         pipeline.context(each.request).features.with_maps(ids) for each in (shipped, fresh)

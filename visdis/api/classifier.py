@@ -75,6 +75,6 @@ def load_classifier(folder: StrPath, *, backbone: str | None = None, boxes: str 
     >>> import visdis
     >>> written = visdis.run("bow").export("bow-set")
     >>> sorted(visdis.load_classifier("bow-set").senses)
-    ['bow arrow', 'bow tie']
+    ['archery bow', 'bow tie']
     """
     return SenseClassifier(saved.load_classifier(typed_path(folder).expanduser(), backbone), boxes)

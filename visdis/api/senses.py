@@ -363,7 +363,7 @@ def run(
     >>> import visdis
     >>> found = visdis.run("bow")
     >>> sorted(found.senses["sense"])
-    ['bow arrow', 'bow tie']
+    ['archery bow', 'bow tie']
     >>> found.complete
     True
     """

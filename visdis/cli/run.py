@@ -63,7 +63,7 @@ def execute(args: Namespace) -> None:
         show(
             f"Average classification accuracy (ACA) {accuracy.value:.3f} (95% interval {low:.2f} to {high:.2f}) "
             f"with {accuracy.senses} senses, on {len(accuracy.answers)} labelled pictures. "
-            f"Each counts for its nearest sense, although {accuracy.rejected:.0%} of them are called none of these."
+            f"Each is scored by its nearest sense. {accuracy.rejected:.0%} of them are called none of these."
         )
     show_predictions(classified, skipped)
 
