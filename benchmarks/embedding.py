@@ -16,13 +16,13 @@ from transformers import AutoModel, BitImageProcessor
 
 from benchmarks.machine import processor_name
 from benchmarks.scenes import KINDS, jpeg
+from visdis.corpus.loader import PictureLoader
 from visdis.encoders.device import best_device
 from visdis.encoders.networks import INPUT_SIDE, Network
 from visdis.encoders.pictures import backbone_encoder
 from visdis.model.arrays import Floats
 from visdis.model.similarity import unit
 from visdis.params import Params
-from visdis.pipeline.support.loader import PictureLoader
 from visdis.pipeline.workspace import local_hits
 from visdis.progress import silent
 from visdis.sources.locations import Locations

@@ -37,11 +37,11 @@ def main() -> None:
                 file = f"{folder}/{number}-{kind}.jpg"
                 change(decode(Path(hit.location).read_bytes()), rng).save(file, quality=90)
                 made[file] = kind, hit.location
-        context = open_pipeline(args.cache or folder).context(Request("copies", str(args.folder)))
+        context = open_pipeline(args.cache or folder).open(Request("copies", str(args.folder)))
         pictures = context.loader.load([*hits, *local_hits(made)], "", files=True)
         ids, vectors = [each.id for each in pictures], context.loader.vectors
         whole, thumbnails = (np.array([vectors[id][part] for id in ids], np.float32) for part in (0, 1))
-        firsts = copies_among(ids, unit(whole), thumbnails, context.store.pictures.get, context.progress)
+        firsts = copies_among(ids, unit(whole), thumbnails, context.store.pictures.get, context.loader.progress)
     locations = [each.hit.location for each in pictures]
     report({location: locations[at] for location, at in zip(locations, firsts, strict=True)}, made)
 

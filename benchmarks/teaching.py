@@ -32,7 +32,7 @@ def close_calls(result: Result, true: Truth) -> Iterator[list[Correction]]:
     sense_by_name = {bag.name: shown_by(bag.pictures) for bag in selection.bags}
     for bag in selection.bags:
         if any(note.startswith(f"{bag.name}: ") for note in selection.notes):
-            largest, *others = bag.looks
+            largest, *others = bag.subclusters
             splits = []
             for part in others:
                 if shown_by(part.pictures) not in (shown_by(largest.pictures), None, UNSURE):

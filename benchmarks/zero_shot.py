@@ -29,10 +29,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     categories = [
         noun for noun, (kind, zipf) in vocabulary().nouns.items() if kind == "thing" and zipf >= MIN_ZIPF_FREQUENCY
     ]
-    context = pipeline.context(make_request(pipeline, args.keyword, args.source))
+    context = pipeline.open(make_request(pipeline, args.keyword, args.source))
     pictures = context.loader.load(local_hits([args.source]), "Reading")
     phrases = context.features.vocabulary(args.keyword)
-    seen = context.features.meanings([picture.id for picture in pictures])
+    seen = context.features.siglip_embeddings([picture.id for picture in pictures])
     scores = phrases.scores(np.array([seen[picture.id] for picture in pictures]))
     scores = scores[:, [phrases.texts.index(noun, len(phrases.own)) for noun in categories]]
     names = [f"{args.keyword} ({categories[best]})" for best in scores.argmax(axis=1)]

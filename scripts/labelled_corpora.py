@@ -10,6 +10,7 @@ import numpy as np
 
 from benchmarks.searches import UNSURE, Search, read_rows
 from scripts.icon_sample.results import RESULTS, sense_of_result
+from visdis.corpus.gather import CorpusBuilder, discover_candidates
 from visdis.model.arrays import Floats, Mask, Rows
 from visdis.model.corpus import Corpus
 from visdis.params import Params
@@ -82,7 +83,8 @@ def measure_all(pipeline: Pipeline, searches: Sequence[Search]) -> list[Example]
 
 def _measure(pipeline: Pipeline, search: Search) -> Example:
     request = make_request(pipeline, search.keyword, search.source)
-    gathered = pipeline.context(request).gatherer().probed(request.params.probes)
+    opened = pipeline.open(request)
+    gathered = CorpusBuilder(opened, discover_candidates(opened)).probed(request.params.probes)
     files = [gathered.index.pictures[row].hit.file for row in gathered.corpus.sample]
     return Example(search, gathered.corpus, np.array(search.senses(files), object))
 
@@ -96,7 +98,7 @@ def _strangers(example: Example, examples: Iterable[Example]) -> tuple[Floats, .
 def _sample_searches(pipeline: Pipeline) -> Iterator[Search]:
     """Yield the sample's keywords, as few other labelled searches have captions or drawings."""
     for keyword in RESULTS:
-        hits = pipeline.context(make_request(pipeline, keyword)).searcher.results(Params.results)
+        hits = pipeline.open(make_request(pipeline, keyword)).searcher.results(Params.results)
         truth = {Path(hit.file).name: sense for hit in hits if (sense := sense_of_result(keyword, hit.title))}
         yield Search("sample", keyword, "sample", truth, has_junk=True)
 

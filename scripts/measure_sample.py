@@ -1,4 +1,4 @@
-"""Writes visdis/sample/measurements.zip: what both models make of the sample, in the form that a pack holds it in.
+"""Writes visdis/sample/measurements.zip: both models' embeddings of the sample, in the form that a pack holds it in.
 
 python -m scripts.measure_sample [CACHE]
 
@@ -13,11 +13,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from visdis.corpus.gather import CorpusBuilder, discover_candidates
+from visdis.corpus.text import prompts_of
 from visdis.model.arrays import Arrays
 from visdis.packs.archive import new_archive
 from visdis.packs.measurements import Kind, Models, add_patches, add_vectors
 from visdis.params import Params
-from visdis.pipeline.steps.meaning import prompts_of
 from visdis.pipeline.workspace import local_hits, make_request, open_pipeline
 from visdis.sources.files.sample import FOLDER, MEASUREMENTS
 from visdis.sources.queries.vocabulary import as_prompt
@@ -40,25 +41,25 @@ def main(cache: str | None = None) -> None:
     pipeline = open_pipeline(cache)
     phrases: Arrays = {}
     for keyword in pipeline.source("sample").keywords():
-        context = pipeline.context(make_request(pipeline, keyword))
-        gatherer = context.gatherer()
-        assert gatherer.text
-        known = gatherer.text.meanings.phrases
+        opened = pipeline.open(make_request(pipeline, keyword))
+        builder = CorpusBuilder(opened, discover_candidates(opened))
+        assert builder.text
+        known = builder.text.siglip.phrases
         texts = [as_prompt(text) for text in known.texts[: len(known.own)]]
-        texts += [prompt for candidate in gatherer.candidates for prompt in prompts_of(candidate)]
-        phrases.update(zip(texts, context.features.phrases(texts), strict=True))
-    pictures = context.loader.load(local_hits([FOLDER / "pictures", FOLDER / "test"]), "Reading the sample")
+        texts += [prompt for candidate in builder.candidates for prompt in prompts_of(candidate)]
+        phrases.update(zip(texts, opened.features.phrases(texts), strict=True))
+    pictures = opened.loader.load(local_hits([FOLDER / "pictures", FOLDER / "test"]), "Reading the sample")
     ids, text = [picture.id for picture in pictures], pipeline.encoders.text
-    vectors, patches = context.features.vectors(ids), context.features.with_maps(ids)[1]
+    vectors, patches = opened.features.vectors(ids), opened.features.with_maps(ids)[1]
     patches = replace(patches, mix=coarse(patches.mix), basis=coarse(patches.basis))
     tables = {kind: {id: vectors[id][part] for id in ids} for part, kind in enumerate((Kind.WHOLE, Kind.THUMBNAIL))}
-    tables |= {Kind.PHRASE: phrases, Kind.MEANING: context.features.meanings(ids)}
-    with new_archive(MEASUREMENTS) as draft:
-        for at, id in enumerate(ids):
-            add_patches(draft, id, patches[at : at + 1])
-        draft.card["coloured"] = [Path(p.hit.file).name for p in pictures if is_coloured(Path(p.hit.location))]
-        keys = (context.features.encoder(name).key for name in (Params.backbone, text.pictures))
-        add_vectors(draft, Models(Params.backbone, next(keys), next(keys), text.key), tables)
+    tables |= {Kind.PHRASE: phrases, Kind.SIGLIP: opened.features.siglip_embeddings(ids)}
+    with new_archive(MEASUREMENTS) as writer:
+        for row, id in enumerate(ids):
+            add_patches(writer, id, patches[row : row + 1])
+        writer.card["coloured"] = [Path(p.hit.file).name for p in pictures if is_coloured(Path(p.hit.location))]
+        keys = (opened.features.encoder(name).key for name in (Params.backbone, text.pictures))
+        add_vectors(writer, Models(Params.backbone, next(keys), next(keys), text.key), tables)
 
 
 if __name__ == "__main__":

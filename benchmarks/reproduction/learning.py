@@ -41,7 +41,7 @@ def helps_learning(pipeline: Pipeline, searches: Sequence[Search]) -> Iterator[C
         for wanted in senses:
             all_ids.update(wanted.training[RAW], wanted.tests)
     ids = sorted(all_ids)
-    features, series = pipeline.context(make_request(pipeline, searches[0].keyword, searches[0].source)).features, {}
+    features, series = pipeline.features(make_request(pipeline, searches[0].keyword, searches[0].source)), {}
     for name, backbone in BACKBONES.items():
         vectors = {id: whole for id, (whole, _) in features.vectors(ids, backbone).items()}
         series[name] = {variant: Score.of(_answers(classes, vectors, variant)) for variant in (RAW, CLEANED)}

@@ -19,8 +19,8 @@ from visdis.batch import cluster, worker
 from visdis.batch.cluster import connect, run_on_cluster
 from visdis.batch.outcome import Outcome, Row
 from visdis.cli import main
+from visdis.corpus.entry import read_entry
 from visdis.errors import VisdisError
-from visdis.pipeline.steps.entry import read_entry
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.sources.web import hosts
 

@@ -68,7 +68,7 @@ def balls(pipeline, result, tmp_path):
         (tmp_path / file).write_bytes(data := photo(boxes))
         picture = Picture(pipeline.store.pictures.put(data), Hit(file, str(tmp_path / file)))
         members.append(Member(picture, True, "", 1.0, (0, 0, 1, 1)))
-    pipeline.context(result.request).features.vectors([member.picture.id for member in members])  # for a split
+    pipeline.features(result.request).vectors([member.picture.id for member in members])  # for a split
     return replace(result, senses=(Sense("ball", "red ball", (), tuple(members)),))
 
 

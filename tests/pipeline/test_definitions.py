@@ -122,7 +122,7 @@ def test_a_size_that_the_source_states_is_believed_and_any_other_is_read(online,
         replace(stated, hit=replace(stated.hit, side="900")),
         replace(unstated, hit=replace(unstated.hit, side="")),
     ]
-    assert sides(online.context(result.request).loader, pictures) == {stated.id: 900, unstated.id: 128}
+    assert sides(online.open(result.request).loader, pictures) == {stated.id: 900, unstated.id: 128}
 
 
 def test_a_pack_keeps_it_all_and_needs_neither_the_examples_nor_a_model(pipeline, table, tmp_path, monkeypatch):

@@ -11,8 +11,8 @@ import visdis
 from tests.servers import Reply, Web
 from tests.sources.web.services import completion
 from visdis.cli import main
+from visdis.corpus.entry import read_entry
 from visdis.errors import VisdisError
-from visdis.pipeline.steps.entry import read_entry
 from visdis.sources.base import SourceOptions
 from visdis.sources.queries.language_model import LanguageModel
 from visdis.store import Store
@@ -185,7 +185,7 @@ def test_the_app_command_hands_the_settings_to_the_pages(server, tmp_path, monke
     def page():
         import streamlit as st
 
-        from visdis.pipeline.steps.entry import read_entry
+        from visdis.corpus.entry import read_entry
         from visdis.ui import backend
 
         pipeline = backend.pipeline()

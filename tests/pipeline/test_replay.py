@@ -82,7 +82,7 @@ class User:
             return None
         one, other = senses[first % len(senses)], senses[second % len(senses)]
         if kind == "split":
-            looks = [look.queries for bag in self.stages.selection.bags for look in bag.looks[1:]]
+            looks = [look.queries for bag in self.stages.selection.bags for look in bag.subclusters[1:]]
             looks = [queries for queries in looks if not made & set(queries)]
             return Action(kind, (), looks[first % len(looks)]) if looks else None
         if kind == "force":

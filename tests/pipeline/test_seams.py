@@ -13,10 +13,10 @@ from visdis.errors import VisdisError
 from visdis.export.classifier import load_classifier, save_classifier
 from visdis.model.features import Features, Patches
 from visdis.model.similarity import unit
-from visdis.pipeline.support import memo
-from visdis.pipeline.support.memo import bare_code
 from visdis.pipeline.workspace import open_pipeline
 from visdis.sources.base import PictureSource
+from visdis.store import memo
+from visdis.store.memo import bare_code
 from visdis.types import Hit, Page
 
 

@@ -98,6 +98,6 @@ def test_a_correction_follows_its_sense(ball, sliders):
 @settings(derandomize=True, max_examples=10, deadline=None)
 @given(SLIDERS)
 def test_a_look_that_was_made_a_sense_stays_one(ball, sliders):
-    look = next(bag for bag in ball.selection.bags if bag.looks).looks[1]
+    look = next(bag for bag in ball.selection.bags if bag.subclusters).subclusters[1]
     selection = corrected(ball, splitting(ball.analysis, look.name, look.queries), sliders)
     assert set(look.queries) in [set(bag.queries) for bag in selection.bags]

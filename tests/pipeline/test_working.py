@@ -57,7 +57,7 @@ def test_every_hint_is_true_when_tried(pipeline):
             sense_of = {query: bag.id for bag in after for query in bag.queries}
             if verb == "part":
                 [bag] = (bag for bag in stages.selection.bags if subject.startswith(f"{bag.name}: "))
-                assert len({sense_of[look.queries[0]] for look in bag.looks}) == len(bag.looks), hint
+                assert len({sense_of[look.queries[0]] for look in bag.subclusters}) == len(bag.subclusters), hint
             else:
                 named = [bag for bag in stages.selection.bags if bag.name in subject.split(" and ")]
                 assert len(named) == 2 and len({sense_of[bag.queries[0]] for bag in named}) == 1, hint

@@ -34,10 +34,10 @@ def test_another_name_a_split_and_a_join_take_one_press_each(visit, pipeline):
 
     app = visit("Senses", source="sample", keyword="wheel", alpha=0.7)
     bags = Stages(pipeline, make_request(pipeline, "wheel", alpha=0.7)).selection.bags
-    before, bag = names(), next(bag for bag in bags if bag.looks)
+    before, bag = names(), next(bag for bag in bags if bag.subclusters)
     offers(f"{bag.name}.Split")[0].click()
     settle(app)
-    assert len(names()) == len(before) + len(bag.looks) - 1
+    assert len(names()) == len(before) + len(bag.subclusters) - 1
     assert [button.label for button in app.sidebar.button].count("Undo") == 1
     press(app, "Undo")
     assert names() == before

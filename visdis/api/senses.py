@@ -105,7 +105,7 @@ class Disambiguation:
     def features(self) -> np.ndarray:
         """Return the backbone's embeddings, of unit length, with one row for each row of `pictures`."""
         ids = [member.picture.id for member in self._members]
-        vectors = self._pipeline.context(self._result.request).features.vectors(ids)
+        vectors = self._pipeline.features(self._result.request).vectors(ids)
         embeddings = np.array([vectors[id][0] for id in ids], np.float32)
         width = self._result.analysis.index.whole.shape[1]
         return embeddings.reshape(len(ids), width)  # which keeps the width when there is no picture

@@ -11,6 +11,8 @@ from visdis.auditing.findings import KEYWORD, Findings, Issue, Row
 from visdis.auditing.keeping import with_duplicates
 from visdis.auditing.sets import LabelledSet, read_set
 from visdis.auditing.verdicts import judge_classes
+from visdis.corpus.loader import PictureLoader
+from visdis.corpus.opening import OpenSource
 from visdis.encoders.pictures import thumbnail
 from visdis.errors import BadPicture, VisdisError
 from visdis.images.copies import copies_among
@@ -18,11 +20,9 @@ from visdis.images.decode import compact, decode
 from visdis.model.arrays import Arrays, Floats
 from visdis.model.similarity import unit
 from visdis.pipeline import Pipeline
-from visdis.pipeline.context import RunContext
-from visdis.pipeline.support.loader import PictureLoader
-from visdis.pipeline.support.memo import remembered, step_key
 from visdis.sources.files.folders import SIDECAR_SUFFIXES
 from visdis.sources.locations import Locations
+from visdis.store.memo import remembered, step_key
 from visdis.types import Hit, Request
 
 MAX_PICTURES, MAX_CLASSES = 200_000, 2000
@@ -47,7 +47,7 @@ def check_size(rows: Sequence[Row], name: str) -> None:
 
 def examine(pipeline: Pipeline, labelled: LabelledSet, features: Floats | None = None) -> Findings:
     """With the user's own `features`, a row a file, no model is used, and so no sense or stray thing is named."""
-    context = pipeline.context(Request(KEYWORD, labelled.source)) if features is None else None
+    context = pipeline.open(Request(KEYWORD, labelled.source)) if features is None else None
     rows, whole, thumbnails = (
         _embed(context.loader, labelled.rows) if context else _look(pipeline, labelled.rows, features)
     )
@@ -128,7 +128,7 @@ def _look(pipeline: Pipeline, given: Sequence[Row], features: Floats | None) -> 
 
 
 def _judge(
-    pipeline: Pipeline, context: RunContext | None, rows: list[Row], whole: Floats, thumbnails: Floats
+    pipeline: Pipeline, context: OpenSource | None, rows: list[Row], whole: Floats, thumbnails: Floats
 ) -> tuple[list[Row], list[str]]:
     files, ids = pipeline.store.pictures, [row.picture for row in rows]
 

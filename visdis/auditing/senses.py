@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from visdis.corpus.features import FeatureStore
+from visdis.corpus.text import spread
 from visdis.model import audit, clean
 from visdis.model.arrays import Floats, Rows
 from visdis.model.corpus import Corpus
@@ -15,8 +17,6 @@ from visdis.model.phrases import Phrases
 from visdis.model.similarity import common_part, unit
 from visdis.model.text_search import MIN_SCORE
 from visdis.model.weights import fitted
-from visdis.pipeline.steps.meaning import spread
-from visdis.pipeline.support.features import FeatureStore
 from visdis.sources.queries.english import words
 
 # The image-text model is the slower one. It sees about this many pictures of a set, and at least and at most these of
@@ -41,7 +41,7 @@ def find_groups(
     """Class by class, and none for a class of all sorts. `looks` are `whole` less what the whole set shares."""
     most = int(np.clip(SEEN // len(classes), _FEWEST_SEEN, _MOST_SEEN))
     seen = {label: spread(rows, most) for label, rows in classes.items()}
-    by_id = features.meanings([ids[row] for rows in seen.values() for row in rows])
+    by_id = features.siglip_embeddings([ids[row] for rows in seen.values() for row in rows])
     keywords = list(map(_as_keyword, classes))
     names = features.phrases(keywords)
     centres = clean.fit_centres(looks, list(classes.values()))

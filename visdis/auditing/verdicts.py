@@ -9,6 +9,7 @@ import numpy as np
 
 from visdis.auditing.findings import Issue, Row
 from visdis.auditing.senses import SEEN, Group, find_groups, shown
+from visdis.corpus.features import FeatureStore
 from visdis.model import audit, clean
 from visdis.model.arrays import Arrays, Floats, Mask, Rows
 from visdis.model.matches import MIN_RESULTS_PER_SENSE
@@ -16,7 +17,6 @@ from visdis.model.nouns import plain_nouns
 from visdis.model.phrases import Phrases
 from visdis.model.similarity import common_part, unit
 from visdis.model.weights import fitted
-from visdis.pipeline.support.features import FeatureStore
 from visdis.sources.files.ranked import listed
 
 _RIVALS = 3  # senses of other classes that a picture is compared with
@@ -69,7 +69,7 @@ def _with_verdicts(features: FeatureStore | None, rows: list[Row], looks: Floats
     rivals, seen = _rivals(looks, labels, centres, owners, np.array([group.stray for group in groups]))
     seen[np.concatenate([group.rows for group in groups])] = True
     seen = (seen | (len(rows) <= SEEN / 3)) & (labels >= 0)
-    meanings = features.meanings([rows[at].picture for at in np.flatnonzero(seen)]) if features else {}
+    meanings = features.siglip_embeddings([rows[at].picture for at in np.flatnonzero(seen)]) if features else {}
     own, other, stray = (audit.Nearest.none(len(rows)) for _ in range(3))
     for owner, run in groupby(range(len(groups)), owners.__getitem__):
         places, asked = list(run), np.flatnonzero((labels == owner) | (seen & (rivals == owner).any(axis=1)))

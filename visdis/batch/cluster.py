@@ -21,13 +21,13 @@ from distributed import Client, KilledWorker, LocalCluster, Status
 from visdis.batch.outcome import Outcome, failure, run_keyword
 from visdis.batch.questions import Desk, answering
 from visdis.batch.worker import SHARED, Job, run_job
+from visdis.corpus.imported import ImportedEncoder
+from visdis.corpus.opening import OpenSource
 from visdis.errors import NotStored, VisdisError
 from visdis.pipeline import Pipeline
-from visdis.pipeline.context import RunContext
 from visdis.pipeline.packing import take_in
-from visdis.pipeline.support.measured import MeasuredEncoder
-from visdis.pipeline.support.memo import remembered_json, step_key
 from visdis.progress import silent
+from visdis.store.memo import remembered_json, step_key
 from visdis.types import Request
 
 _LOOPBACK = "127.0.0.1"
@@ -85,7 +85,7 @@ def run_on_cluster(
                 if outcome := _from_store(pipeline, request, exporting=exporting):
                     yield outcome
                     continue
-                desks[request.keyword] = desk = Desk(replace(pipeline, progress=silent).context(request))
+                desks[request.keyword] = desk = Desk(replace(pipeline, progress=silent).open(request))
                 source, private = desk.context.source, pipeline.options.allow_private
                 job = Job(request, topic, source.live, source.notice, private, exporting, shared)
                 future = client.submit(run_job, job, pure=False)
@@ -129,7 +129,7 @@ def _threads(client: Client) -> int:
         raise VisdisError(_GONE) from error
 
 
-def _taken_in(context: RunContext, future: Any) -> Outcome:
+def _taken_in(context: OpenSource, future: Any) -> Outcome:
     try:
         outcome, pack = future.result()
     except KilledWorker:
@@ -148,20 +148,20 @@ def _taken_in(context: RunContext, future: Any) -> Outcome:
     return outcome
 
 
-def _finished_key(context: RunContext) -> str:
+def _finished_key(context: OpenSource) -> str:
     return step_key("batch", context.snapshot.id, context.request.params.backbone)
 
 
 def _from_store(pipeline: Pipeline, request: Request, *, exporting: bool) -> Outcome | None:
     """A keyword whose pictures are all measured needs no worker."""
-    context, own = pipeline.context(request), pipeline.encoders
-    if context.packed:
+    context, own = pipeline.open(request), pipeline.encoders
+    if context.source.packed(request.keyword):
         return run_keyword(pipeline, request, exporting=exporting)
     if (stored := context.store.computed.step(_finished_key(context))) is not None:
         # A worker may have another device than this machine, and so other keys for its features.
         models = json.loads(stored["json"].tobytes())
         keys = {own.text.pictures: models["meanings"], models["backbone"]: models["features"]}
-        own = replace(own, pictures=lambda name: MeasuredEncoder(keys[name], pipeline.encoders.pictures(name)))
+        own = replace(own, pictures=lambda name: ImportedEncoder(keys[name], pipeline.encoders.pictures(name)))
     with suppress(NotStored):
         return run_keyword(replace(pipeline, encoders=own, stored_only=True), request, exporting=exporting)
     return None

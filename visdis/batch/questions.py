@@ -10,10 +10,10 @@ from typing import Any
 from distributed import Client, get_worker
 
 from visdis.batch.outcome import failure
+from visdis.corpus.entry import read_entry
+from visdis.corpus.opening import OpenSource
 from visdis.errors import Unavailable, VisdisError
 from visdis.images.decode import MAX_BYTES
-from visdis.pipeline.context import RunContext
-from visdis.pipeline.steps.entry import read_entry
 from visdis.sources.base import QuerySource
 from visdis.sources.web.download import Download, download
 from visdis.store.searches import Failure
@@ -26,7 +26,7 @@ _awaited: dict[str, Future[Any]] = {}  # on a worker
 class Desk:
     """What a worker may ask about its keyword."""
 
-    def __init__(self, context: RunContext) -> None:
+    def __init__(self, context: OpenSource) -> None:
         self.context = context
         self.lock = threading.Lock()  # a retry may ask while the question of a dead worker is still being answered
 
@@ -57,7 +57,7 @@ class Desk:
     def download(self, urls: Sequence[str]) -> list[Download]:
         return list(download(urls, allow_private=self.context.options.allow_private, max_bytes=MAX_BYTES))
 
-    def close(self) -> RunContext:
+    def close(self) -> OpenSource:
         with self.lock:
             self.context.searcher.save()
         return self.context

@@ -46,7 +46,7 @@ def execute(args: Namespace) -> None:
         raise VisdisError(f"The port must be from 1 to {_MAX_PORT}.")
     _check_packs(args.packs)
     if args.lexicon or args.llm or args.llm_model:  # otherwise the slow import is left to `_warm_up`
-        from visdis.pipeline.steps.entry import check_settings
+        from visdis.corpus.entry import check_settings
 
         check_settings(args.lexicon, args.llm, args.llm_model)
     _set_environment(args)

@@ -194,7 +194,7 @@ def result_from(args: Namespace, pipeline: "Pipeline") -> "Result":
     request = request_from(args, pipeline, args.keyword)
     if args.again:
         pipeline.search_again(request)
-    context = pipeline.context(request)
+    context = pipeline.open(request)
     if context.reading.summary:
         say(f"Read as {context.reading.summary}.")
     if context.reading.unseen and context.searcher.is_new:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from visdis.pipeline.support.features import FeatureStore
+from visdis.corpus.features import FeatureStore
 from visdis.types import Bag, QueryAnalysis
 
 
@@ -34,7 +34,7 @@ def linear_svm(analysis: QueryAnalysis, bags: Sequence[Bag], seed: int) -> list[
 
 def zero_shot(features: FeatureStore, analysis: QueryAnalysis, names: Sequence[str]) -> list[str]:
     """Give each picture the name that SigLIP scores highest, with no training."""
-    embeddings = features.meanings([picture.id for picture in analysis.tests])
+    embeddings = features.siglip_embeddings([picture.id for picture in analysis.tests])
     scores = np.array([embeddings[picture.id] for picture in analysis.tests]) @ features.phrases(names).T
     return [names[best] for best in scores.argmax(axis=1)]
 

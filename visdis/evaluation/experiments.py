@@ -123,7 +123,7 @@ def swept(setup: ExperimentSetup, names: Sequence[str]) -> Iterator[Arm]:
 def _methods(setup: ExperimentSetup, _: Alternatives) -> Iterator[Arm]:
     pipeline, request, analysis, bags = setup.pipeline, setup.request, setup.analysis, setup.bags
     seed, names = request.params.seed, [bag.name for bag in bags]
-    features = pipeline.context(request).features
+    features = pipeline.features(request)
     default = request.but(**Params().pick(*PRESETS["literal"], "training"))
     yield Arm("k-means", "baseline", lambda: (setup.score(baselines.k_means(analysis, len(bags), seed)), ""))
     yield Arm("linear SVM", "baseline", partial(_linear_svm, setup, bags))

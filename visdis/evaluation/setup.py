@@ -6,14 +6,13 @@ from itertools import chain
 
 import numpy as np
 
+from visdis.corpus.labels import given_labels, without_labelled
 from visdis.errors import VisdisError
 from visdis.evaluation.accuracy import Accuracy, labelled_accuracy
 from visdis.model.evaluate import FEWEST_LABELLED
 from visdis.pipeline import Pipeline, Stages
-from visdis.pipeline.corrections.edits import unique
 from visdis.pipeline.steps.collect import admit_pictures
-from visdis.pipeline.steps.evaluate import given_labels, without_labelled
-from visdis.types import Bag, Picture, Prediction, QueryAnalysis, Request, Selection
+from visdis.types import Bag, Picture, Prediction, QueryAnalysis, Request, Selection, unique
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ class ExperimentSetup:
             filled.append(replace(bag, pictures=unique(pictures)))
         # Another source knows nothing of these labels, and may well hold the same pictures.
         labels, new = self.analysis.labels, list(pool.values())
-        context = self.pipeline.context(request)
+        context = self.pipeline.open(request)
         filled, _ = admit_pictures(context.loader, context.features, labels, filled, new, self.selection.placed)
         return self._trial(request, analysis, [bag for bag in filled if bag.pictures]), analysis
 

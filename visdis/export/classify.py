@@ -8,7 +8,7 @@ from visdis.encoders.pictures import backbone_encoder
 from visdis.encoders.siglip import SiglipText
 from visdis.errors import BadPicture
 from visdis.images.decode import compact, decode
-from visdis.pipeline.steps.crops import with_second_look
+from visdis.pipeline.steps.crops import retry_on_crops
 from visdis.pipeline.steps.localise import read_images
 from visdis.progress import Progress, silent
 from visdis.sources.locations import Locations
@@ -55,8 +55,8 @@ def _classify_batch(
         if classifier.uses_meaning:
             meanings = backbone_encoder(SiglipText.pictures).encode(images).whole.astype(np.float32)
         whole, output = read_images(backbone_encoder(classifier.params.backbone), classifier, images)
-        # A batch of crops is shorter, and `with_second_look` gives each its own picture afterwards.
+        # A batch of crops is shorter, and `retry_on_crops` gives each its own picture afterwards.
         return classifier.decide(pictures[: len(batch)], whole, classifier.measure(output), meanings)
 
     first = sort([files[picture.id] for picture in pictures])
-    return with_second_look(classifier, first, lambda picture: decode(files[picture.id]), sort)
+    return retry_on_crops(classifier, first, lambda picture: decode(files[picture.id]), sort)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
+from visdis.corpus.copies import index_of
 from visdis.errors import VisdisError
 from visdis.export.boxes import NO_CONFIDENT_BOX, detect_in, low_confidence_warnings
 from visdis.export.copies import best_copies
@@ -18,7 +19,6 @@ from visdis.export.options import DatasetOptions
 from visdis.export.split import held_for_test
 from visdis.images.decode import shorter_side
 from visdis.pipeline import Pipeline
-from visdis.pipeline.support.copies import index_of
 from visdis.progress import while_waiting
 from visdis.sources.files.ranked import listed
 from visdis.types import Index, Picture, Request
@@ -209,7 +209,7 @@ def _split(pipeline: Pipeline, kept: Sequence[Entry], share: float) -> None:
 def _index_of_copies(pipeline: Pipeline, kept: Sequence[Entry]) -> Index:
     """Return an index of the entries' pictures, in which copies share a row."""
     ids = {entry.picture.id for entry in kept}
-    context = pipeline.context(Request(kept[0].keyword, kept[0].source))
+    context = pipeline.open(Request(kept[0].keyword, kept[0].source))
     vectors = context.store.computed.vectors(kept[0].model, ids)
     if len(vectors) < len(ids):
         raise VisdisError("The cache lacks features that the split needs. Run each keyword again, with one backbone.")

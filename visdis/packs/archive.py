@@ -21,64 +21,77 @@ SUFFIX = ".visdis"
 FORMAT = 3  # adds the candidates' glosses
 MAX_BYTES = 4_000_000_000
 MAX_PICTURES = 100_000
+MAX_OPEN_PACKS = 16  # whose directories and tables stay in memory
 _CARD = "pack.json"
-_SWELLING = 3  # times its size that a pack may unpack to. Pictures and features hardly shrink, so a real one has 1.2
-_SLACK = 10_000_000  # bytes, for a small pack that is mostly text
+# A pack may unpack to this many times its size. Pictures and features hardly shrink, so a real one has 1.2.
+_MAX_UNPACKED_RATIO = 3
+_MAX_EXTRA_UNPACKED_BYTES = 10_000_000  # for a small pack that is mostly text
+_MAX_MEMBERS = 2 * MAX_PICTURES + 100  # a picture has two: its file and its feature map
 
 
 class _ClosedBetweenReads(io.RawIOBase):
     """A file that is open only while it is read, as Windows can neither replace nor delete an open one."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._status, self._at = path, _status(path), 0
+        self._path = path
+        self._status = _status(path)
+        self._position = 0
 
     def seekable(self) -> bool:
         return True
 
-    def seek(self, offset: int, whence: int = 0) -> int:
-        if (at := offset + (0, self._at, self._status[0])[whence]) < 0:
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        size, _ = self._status
+        origin = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: size}[whence]
+        if origin + offset < 0:
             raise OSError("before the start of the file")
-        self._at = at
-        return at
+        self._position = origin + offset
+        return self._position
 
     def readinto(self, buffer: Any) -> int:
         if not self._path.exists() or _status(self._path) != self._status:
             raise VisdisError(f"{self._path.name} was replaced or removed while it was in use. Open it again.")
         with self._path.open("rb") as file:
-            file.seek(self._at)
-            self._at += (count := file.readinto(buffer))
+            file.seek(self._position)
+            count = file.readinto(buffer)
+        self._position += count
         return count
 
 
 class Archive:
+    """A pack that is open for reading. `card` is its pack.json, and `digest` changes whenever its content does."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         with self.explained():
             size = path.stat().st_size
-            self._check(size <= MAX_BYTES)
+            if size > MAX_BYTES:
+                raise VisdisError(too_large(path))
             self._zip = ZipFile(_ClosedBetweenReads(path))
             members = self._zip.infolist()
-            self._check(len(members) <= 2 * MAX_PICTURES + 100)
-            if sum(member.file_size for member in members) > _SWELLING * size + _SLACK:
-                raise ValueError
-            if {member.compress_type for member in members} - {ZIP_STORED, ZIP_DEFLATED}:  # others inflate unbounded
-                raise ValueError
+            if len(members) > _MAX_MEMBERS:
+                raise VisdisError(too_large(path))
+            if sum(member.file_size for member in members) > _MAX_UNPACKED_RATIO * size + _MAX_EXTRA_UNPACKED_BYTES:
+                raise ValueError("It unpacks to far more than its size.")
+            if {member.compress_type for member in members} - {ZIP_STORED, ZIP_DEFLATED}:
+                raise ValueError("It uses a compression that inflates without a bound.")
             self.card: dict[str, Any] = json.loads(self.read(_CARD))
             if self.card["format"] > FORMAT:
                 raise VisdisError(
                     f"{path.name} was packed by a newer visdis (format {self.card['format']}; this one reads up to "
                     f"{FORMAT}). Upgrade visdis."
                 )
-        self.digest = hashlib.sha256(repr([(m.filename, m.CRC) for m in members]).encode()).hexdigest()[:16]
+        checksums = [(member.filename, member.CRC) for member in members]
+        self.digest = hashlib.sha256(repr(checksums).encode()).hexdigest()[:16]
 
     def read(self, name: str) -> bytes:
-        """No more is inflated than the member claims to hold."""
+        """Return a member's bytes. No more is inflated than it claims to hold."""
         with self.explained(), self._zip.open(name) as member:
             return member.read(self._zip.getinfo(name).file_size)
 
     @contextmanager
     def explained(self) -> Iterator[None]:
-        """Whatever goes wrong while its content is read is the pack's fault."""
+        """Turn whatever goes wrong while the content is read into a message that the pack is damaged."""
         try:
             yield
         except VisdisError:
@@ -86,13 +99,9 @@ class Archive:
         except Exception as error:
             raise VisdisError(f"{self.path.name} is damaged, or is not a visdis pack. Get a new copy.") from error
 
-    def _check(self, within: bool) -> None:
-        if not within:
-            raise VisdisError(too_large(self.path))
-
 
 def open_archive(path: Path) -> Archive:
-    """The same one until the file changes."""
+    """Return the archive at a path, which is the same object until the file changes."""
     return _opened(path, *_status(path))
 
 
@@ -101,13 +110,13 @@ def _status(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=MAX_OPEN_PACKS)
 def _opened(path: Path, size: int, time: int) -> Archive:
     return Archive(path)
 
 
-class Draft:
-    """A pack while it is written."""
+class ArchiveWriter:
+    """A pack while it is written. `card` becomes its pack.json."""
 
     def __init__(self, archive: ZipFile) -> None:
         self._zip = archive
@@ -116,20 +125,23 @@ class Draft:
     def has(self, name: str) -> bool:
         return name in self._zip.NameToInfo
 
-    def add(self, name: str, data: bytes, *, shrinks: bool = True) -> None:
-        if not self.has(name):  # with no date, so that the same content gives the same file
-            self._zip.writestr(ZipInfo(name), data, ZIP_DEFLATED if shrinks else ZIP_STORED)
+    def add(self, name: str, data: bytes, *, compress: bool = True) -> None:
+        """Add a member, unless there is one of that name."""
+        if not self.has(name):
+            # It gets no date, so that the same content gives the same file.
+            self._zip.writestr(ZipInfo(name), data, ZIP_DEFLATED if compress else ZIP_STORED)
 
 
 @contextmanager
-def new_archive(path: Path) -> Iterator[Draft]:
-    """The file appears whole or not at all. It grows in one that the system removes even if visdis is killed."""
+def new_archive(path: Path) -> Iterator[ArchiveWriter]:
+    """Write a pack whole or not at all. It grows in a file that the system removes even if visdis is killed."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryFile(dir=path.parent) as growing:
             with ZipFile(growing, "w") as archive:
-                yield (draft := Draft(archive))
-                draft.add(_CARD, json.dumps(draft.card).encode())
+                writer = ArchiveWriter(archive)
+                yield writer
+                writer.add(_CARD, json.dumps(writer.card).encode())
             if growing.tell() > MAX_BYTES or len(archive.infolist()) > 2 * MAX_PICTURES:
                 raise VisdisError(too_large(path))
             growing.seek(0)
@@ -156,5 +168,6 @@ def _save(content: IO[bytes], path: Path) -> None:
 
 
 def too_large(path: Path) -> str:
+    """Return the message for a pack that is over the limits."""
     limit = f"{MAX_BYTES // 10**9} GB and {MAX_PICTURES:,} pictures"
     return f"{path.name} is over a pack's limit of {limit}. Pack fewer keywords."

@@ -1,101 +1,119 @@
-"""What the models made of a pack's pictures and phrases, so that its reader needs no model."""
+"""The embeddings of a pack's pictures and phrases, which let its reader do without a model."""
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from functools import lru_cache
 
 import numpy as np
+from pydantic import TypeAdapter
 from safetensors.numpy import load, save
 
 from visdis.model.arrays import Arrays
-from visdis.model.features import MAX_RANK, Patches
-from visdis.packs.archive import Archive, Draft
+from visdis.model.features import MAX_RANK, Features, Patches
+from visdis.packs.archive import MAX_OPEN_PACKS, Archive, ArchiveWriter
 
 
 class Kind(StrEnum):
     """The tables of vectors. These strings are stored."""
 
-    WHOLE = "whole"  # by picture, the backbone's vector
+    WHOLE = "whole"  # by picture, the backbone's embedding
     THUMBNAIL = "thumbnail"  # by picture, the tiny grey copy
-    MEANING = "meaning"  # by picture, the image-text model's vector
-    PHRASE = "phrase"  # by text
+    SIGLIP = "meaning"  # by picture, SigLIP's embedding
+    PHRASE = "phrase"  # by text, SigLIP's embedding
     BOXES = "boxes"  # by "picture name", what the detector found. Not every pack has this table
 
 
-_WIDTHS = {Kind.THUMBNAIL: 256, Kind.MEANING: 768, Kind.PHRASE: 768, Kind.BOXES: 500}
+_WIDTHS = {Kind.THUMBNAIL: 256, Kind.SIGLIP: 768, Kind.PHRASE: 768, Kind.BOXES: 500}
+_MIN_CELLS_PER_MAP = 9
 
 
 @dataclass(frozen=True)
 class Models:
-    """What the measurements were made with."""
+    """What the embeddings were made with. The fields' names are stored."""
 
     backbone: str  # as the parameter names it
-    features: str  # the keys of the three encoders
-    meanings: str
-    phrases: str
+    features: str  # the key of the backbone's encoder
+    meanings: str  # the key of SigLIP's picture encoder
+    phrases: str  # the key of SigLIP's text encoder
 
 
 class Measurements:
+    """The tables and feature maps of an archive. Whatever has the wrong shape raises VisdisError when it is read."""
+
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
+        self.digest = archive.digest
+        self._patch_shapes: list[tuple[int, ...]] = []  # of the first picture that was read, which all must share
         with archive.explained():
-            self.models = Models(**{name: str(text) for name, text in archive.card["models"].items()})
-            self._tables = {kind: self._table(kind) for kind in Kind}
-            self._shapes: list[tuple[int, ...]] = []
-            if self._tables[Kind.WHOLE].keys() != self._tables[Kind.THUMBNAIL].keys():
-                raise ValueError
-            if not all(map(is_picture_id, self._tables[Kind.WHOLE])):
-                raise ValueError
-        # What is learned from one pack's features must not pass for another's.
-        self.key = f"{self.models.features}|{archive.digest}"
+            self.models = TypeAdapter(Models).validate_python(archive.card["models"])
+            self._tables = {kind: self._read_table(kind) for kind in Kind}
+            self.picture_ids = frozenset(self._tables[Kind.WHOLE])
+            if self.picture_ids != self._tables[Kind.THUMBNAIL].keys():
+                raise ValueError("The embeddings and the thumbnails are of different pictures.")
+            if not all(map(is_picture_id, self.picture_ids)):
+                raise ValueError("A picture's id is no SHA-256.")
 
     def table(self, kind: Kind) -> Mapping[str, np.ndarray]:
+        """Return a whole table, by its rows' names."""
         return self._tables[kind]
 
     def vectors(self, kind: Kind, names: Iterable[str]) -> Arrays:
-        """Those that it holds."""
-        return {name: self._tables[kind][name] for name in names if name in self._tables[kind]}
+        """Return those of the named rows that the table holds."""
+        table = self._tables[kind]
+        return {name: table[name] for name in names if name in table}
 
-    @lru_cache(maxsize=1000)  # noqa: B019 (a run reads each three times, and few packs are open)
-    def patches(self, id: str) -> Patches:
+    def features(self, ids: Sequence[str]) -> Features:
+        """Return the backbone's features of these pictures, in their order."""
         with self._archive.explained():
-            patches = Patches(**load(self._archive.read(f"patches/{id}")))
-            shapes = [array.shape for array in vars(patches).values()]
-            (_, cells, rank), width = shapes[0], shapes[2][2]
-            self._shapes = self._shapes or shapes
-            sound = shapes == self._shapes == [(1, patches.side**2, rank), (1, rank), (1, rank, width)]
-            if not (sound and cells >= 9 and rank <= MAX_RANK and np.isfinite(patches.scale).all()):
-                raise ValueError
-            return patches
+            embeddings = np.array([self._tables[Kind.WHOLE][id] for id in ids])
+            thumbnails = np.array([self._tables[Kind.THUMBNAIL][id] for id in ids], np.uint8)
+            return Features(embeddings, thumbnails, Patches.join([self._read_patches(id) for id in ids]))
 
-    def _table(self, kind: Kind) -> Arrays:
+    def _read_patches(self, id: str) -> Patches:
+        patches = Patches(**load(self._archive.read(f"patches/{id}")))
+        shapes = [array.shape for array in vars(patches).values()]
+        _, cells, rank = shapes[0]
+        width = shapes[2][2]
+        self._patch_shapes = self._patch_shapes or shapes
+        if not shapes == self._patch_shapes == [(1, patches.side**2, rank), (1, rank), (1, rank, width)]:
+            raise ValueError("A feature map has the wrong shape.")
+        if cells < _MIN_CELLS_PER_MAP or rank > MAX_RANK or not np.isfinite(patches.scale).all():
+            raise ValueError("A feature map is out of range.")
+        return patches
+
+    def _read_table(self, kind: Kind) -> Arrays:
         if kind == Kind.BOXES and not self._archive.card.get("boxes"):
             return {}
-        names = json.loads(self._archive.read(f"vectors/{kind}.json"))
+        names = TypeAdapter(list[str]).validate_json(self._archive.read(f"vectors/{kind}.json"))
         rows = load(self._archive.read(f"vectors/{kind}.safetensors"))["rows"]
-        if names and not (rows.shape[1:] == (_WIDTHS.get(kind, rows.shape[1]),) and np.isfinite(rows).all()):
-            raise ValueError
+        if names:
+            width = _WIDTHS.get(kind, rows.shape[1])
+            if rows.shape[1:] != (width,) or not np.isfinite(rows).all():
+                raise ValueError(f"The table {kind} has the wrong shape, or values that are not finite.")
         return dict(zip(names, rows, strict=True))
 
 
-measurements_of = lru_cache(maxsize=16)(Measurements)
+measurements_of = lru_cache(maxsize=MAX_OPEN_PACKS)(Measurements)
 
 
 def is_picture_id(text: str) -> bool:
+    """Return whether a text is a SHA-256 in hex, and so safe as a file's name."""
     return bool(re.fullmatch(r"[0-9a-f]{64}", text))
 
 
-def add_patches(draft: Draft, id: str, patches: Patches) -> None:
-    draft.add(f"patches/{id}", save({name: np.ascontiguousarray(array) for name, array in vars(patches).items()}))
+def add_patches(writer: ArchiveWriter, id: str, patches: Patches) -> None:
+    """Write one picture's feature map."""
+    writer.add(f"patches/{id}", save({name: np.ascontiguousarray(array) for name, array in vars(patches).items()}))
 
 
-def add_vectors(draft: Draft, models: Models, tables: Mapping[Kind, Arrays]) -> None:
-    draft.card |= {"models": asdict(models), "boxes": bool(tables.get(Kind.BOXES))}
+def add_vectors(writer: ArchiveWriter, models: Models, tables: Mapping[Kind, Arrays]) -> None:
+    """Write every table, and the models that made them."""
+    writer.card |= {"models": asdict(models), "boxes": bool(tables.get(Kind.BOXES))}
     for kind in Kind:
         table = tables.get(kind, {})
         rows = np.array(list(table.values()), np.uint8 if kind == Kind.THUMBNAIL else np.float16)
-        draft.add(f"vectors/{kind}.json", json.dumps(list(table)).encode())
-        draft.add(f"vectors/{kind}.safetensors", save({"rows": rows}))
+        writer.add(f"vectors/{kind}.json", json.dumps(list(table)).encode())
+        writer.add(f"vectors/{kind}.safetensors", save({"rows": rows}))

@@ -6,15 +6,18 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, astuple, dataclass
 from datetime import datetime
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, model_validator
 
 from visdis.errors import VisdisError
-from visdis.packs.archive import Archive, Draft
+from visdis.packs.archive import Archive, ArchiveWriter
 from visdis.packs.measurements import is_picture_id
 from visdis.params import TUNABLES, Params
 from visdis.types import Anchor, Candidate, Correction, Edit, Hit, Label, Request, tidy
 from visdis.types.definition import definitions
 
+_MAX_CACHED_RUNS = 32
 LOCATION = "pack:"  # and a number in `PackedRun.files`
 # Another value of these would need pictures or measurements that the pack lacks.
 FIXED = ("backbone", "results", "candidates", "match", "pictures", "collect", "download", "photos_only", "min_size")
@@ -22,7 +25,7 @@ FIXED = ("backbone", "results", "candidates", "match", "pictures", "collect", "d
 
 @dataclass(frozen=True)
 class PackedFile:
-    """How reading one hit ended."""
+    """How reading one hit ended: with a picture's id, or with the reason why there is none."""
 
     picture: str | None
     reason: str | None
@@ -30,6 +33,8 @@ class PackedFile:
 
 @dataclass(frozen=True, eq=False)
 class PackedRun:
+    """One keyword's run, as a pack holds it."""
+
     request: Request  # its source is only a name to show
     searched: datetime
     notice: str
@@ -42,123 +47,203 @@ class PackedRun:
     warnings: list[str]
     missing: list[str]
 
+    @property
+    def picture_ids(self) -> list[str]:
+        """The ids of all its pictures."""
+        return [file.picture for file in self.files if file.picture]
+
     def span(self, name: str) -> tuple[Any, Any] | None:
-        """The least and the greatest value that a parameter can take here, if the pack limits it."""
+        """Return the least and the greatest value that a parameter can take here, if the pack limits it."""
         value = getattr(self.request.params, name)
-        fixed = name in FIXED or (name, value) == ("meaning", "off")
-        return (value, value) if fixed else self.limits.get(name)
+        if name in FIXED or (name == "meaning" and value == "off"):
+            return value, value
+        return self.limits.get(name)
 
     @property
     def limits_note(self) -> str:
-        """Empty if N and I(tq) have their whole range."""
-        parts = [
-            f"{TUNABLES[name].symbol} {'at ' + str(low) if low == high else f'from {low} to {high}'}"
-            for name, (low, high) in self.limits.items()
-            if (low, high) != (TUNABLES[name].low, TUNABLES[name].high)
-        ]
-        return f"This pack holds the pictures for {' and '.join(parts)} only." if parts else ""
+        """A sentence on how far N and I(tq) can move, which is empty if they have their whole range."""
+        parts = []
+        for name, (low, high) in self.limits.items():
+            slider = TUNABLES[name]
+            if (low, high) != (slider.low, slider.high):
+                values = f"at {low}" if low == high else f"from {low} to {high}"
+                parts.append(f"{slider.symbol} {values}")
+        if not parts:
+            return ""
+        return f"This pack holds the pictures for {' and '.join(parts)} only."
 
     def within(self, params: Params) -> Params:
-        """The nearest settings that it can answer."""
-        spans = {name: span for name in TUNABLES if (span := self.span(name))}
-        return params.but(**{name: min(max(getattr(params, name), low), high) for name, (low, high) in spans.items()})
+        """Return the nearest settings that the pack can answer."""
+        clipped = {}
+        for name in TUNABLES:
+            span = self.span(name)
+            if span:
+                clipped[name] = min(max(getattr(params, name), span[0]), span[1])
+        return params.but(**clipped)
 
     def check(self, params: Params, names: Iterable[str] = TUNABLES) -> None:
+        """Raise VisdisError if one of the named parameters has a value that the pack cannot answer."""
         for name in names:
-            if (span := self.span(name)) and not span[0] <= getattr(params, name) <= span[1]:
-                allowed = f"only {span[0]}" if span[0] == span[1] else f"from {span[0]} to {span[1]}"
+            span = self.span(name)
+            if span is None:
+                continue
+            low, high = span
+            if not low <= getattr(params, name) <= high:
+                allowed = f"only {low}" if low == high else f"from {low} to {high}"
                 raise VisdisError(f"This pack holds {name} {allowed}. Choose that, or pack the keyword anew.")
 
 
-def add_run(draft: Draft, run: PackedRun) -> None:
-    request, keywords = run.request, draft.card.setdefault("keywords", [])
-    record = {
-        "source": request.source,
-        "searched": run.searched.isoformat(),
-        "notice": run.notice,
-        "params": asdict(request.params),
-        "senses": request.senses,
-        "add": request.add,
-        "not": request.not_,
-        "corrections": [[c.edit, c.target, c.value, list(map(astuple, c.anchors))] for c in request.corrections],
-        "limits": run.limits,
-        "candidates": list(map(astuple, run.candidates)),
-        "searches": {query: list(map(vars, hits)) for query, hits in run.searches.items()},
-        "held": run.held,
-        "files": list(map(astuple, run.files)),
-        "labels": [[vars(label.hit), label.sense] for label in run.labels],
-        "warnings": run.warnings,
-        "missing": run.missing,
-    }
-    draft.add(f"runs/{len(keywords)}.json", json.dumps(record).encode())
+def _without_surrogates(value: Any) -> Any:
+    """Replace the lone surrogates of a text, which JSON can hold and the store cannot."""
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
+
+
+Text = Annotated[str, BeforeValidator(_without_surrogates)]
+
+
+class _CandidateRow(NamedTuple):
+    query: Text
+    frequency: float
+    origins: tuple[Text, ...]
+    glosses: tuple[Text, ...] = ()  # since format 3, as is the rank
+    entry_rank: int = 0
+
+
+class _AnchorRow(NamedTuple):
+    queries: tuple[Text, ...]
+    pictures: tuple[Text, ...] = ()
+    others: tuple[Text, ...] = ()
+
+
+class _CorrectionRow(NamedTuple):
+    edit: Edit
+    target: Text
+    value: Text
+    anchors: list[_AnchorRow]
+
+
+class _Limits(BaseModel):
+    top_n: tuple[int, int]
+    probes: tuple[int, int]
+
+
+class _RunRecord(BaseModel):
+    """The content of runs/<n>.json, in any format. A hit is a mapping of the fields of Hit."""
+
+    source: Text
+    searched: datetime
+    notice: Text
+    params: dict[str, Any]
+    senses: tuple[Text, ...] = ()
+    add: tuple[Text, ...] = ()
+    not_: tuple[Text, ...] = Field((), alias="not")
+    corrections: list[_CorrectionRow]
+    limits: _Limits
+    candidates: list[_CandidateRow]
+    searches: dict[Text, list[dict[str, Text]]]
+    held: list[Text]
+    files: list[tuple[Text | None, Text | None]]  # a picture's id, or else the reason why there is none
+    labels: list[tuple[dict[str, Text], Text]]
+    warnings: list[Text]
+    missing: list[Text]
+
+    @model_validator(mode="after")
+    def _points_only_into_the_pack(self) -> Self:
+        """A pack comes from anywhere, so nothing in it may name a file or a URL for its reader to open."""
+        for picture, reason in self.files:
+            if not (is_picture_id(picture) if picture else reason):
+                raise ValueError("A file has neither a picture's id nor a reason.")
+        hits = [hit for found in self.searches.values() for hit in found]
+        hits += [hit for hit, _ in self.labels]
+        for hit in hits:
+            number = re.fullmatch(rf"{LOCATION}(\d+)", hit["location"])
+            if not number or int(number[1]) >= len(self.files):
+                raise ValueError("A hit is not one of the pack's files.")
+        for definition in definitions(self.add + self.not_):
+            if not set(definition.paths) <= self.searches.keys():
+                raise ValueError("Examples are not in the pack.")
+        return self
+
+
+def add_run(writer: ArchiveWriter, run: PackedRun) -> None:
+    """Write a keyword's run in today's format."""
+    request = run.request
+    corrections = []
+    for correction in request.corrections:
+        anchors = [astuple(anchor) for anchor in correction.anchors]
+        corrections.append((correction.edit, correction.target, correction.value, anchors))
+    record = _RunRecord.model_validate(
+        {
+            "source": request.source,
+            "searched": run.searched,
+            "notice": run.notice,
+            "params": asdict(request.params),
+            "senses": request.senses,
+            "add": request.add,
+            "not": request.not_,
+            "corrections": corrections,
+            "limits": run.limits,
+            "candidates": list(map(astuple, run.candidates)),
+            "searches": {query: list(map(vars, hits)) for query, hits in run.searches.items()},
+            "held": run.held,
+            "files": list(map(astuple, run.files)),
+            "labels": [(vars(label.hit), label.sense) for label in run.labels],
+            "warnings": run.warnings,
+            "missing": run.missing,
+        }
+    )
+    keywords = writer.card.setdefault("keywords", [])
+    writer.add(f"runs/{len(keywords)}.json", json.dumps(record.model_dump(mode="json", by_alias=True)).encode())
     keywords.append(request.keyword)
 
 
 def keywords_of(archive: Archive) -> list[str]:
+    """Return a pack's keywords, in the order of its runs."""
     with archive.explained():
-        return [Request(keyword).keyword for keyword in _texts(archive.card["keywords"])]
+        keywords = TypeAdapter(list[Text]).validate_python(archive.card["keywords"])
+        return [Request(keyword).keyword for keyword in keywords]
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=_MAX_CACHED_RUNS)
 def read_run(archive: Archive, keyword: str) -> PackedRun:
-    if keyword not in (keywords := keywords_of(archive)):
+    """Return a keyword's run, or raise VisdisError if the pack lacks it or is damaged."""
+    keywords = keywords_of(archive)
+    if keyword not in keywords:
         raise VisdisError(f'{archive.path.name} does not hold "{keyword}". Its keywords: {", ".join(keywords[:30])}.')
     with archive.explained():
-        record = json.loads(archive.read(f"runs/{keywords.index(keyword)}.json"))
-        files = [PackedFile(*(None if text is None else _text(text) for text in file)) for file in record["files"]]
-        if not all(is_picture_id(file.picture) if file.picture else file.reason for file in files):
-            raise ValueError
-
-        def hit(fields: dict[str, Any]) -> Hit:
-            made = Hit(**{name: _text(text) for name, text in fields.items()})
-            if not (
-                re.fullmatch(rf"{LOCATION}\d+", made.location) and int(made.location[len(LOCATION) :]) < len(files)
-            ):
-                raise ValueError
-            return made
-
-        # A pack is data, so it may neither name a model's path nor start a training.
-        params = Params.from_stored(record["params"]).but(training="frozen", collect=0)
+        # Not by pydantic's own parser, which refuses the lone surrogates of a file name that is not Unicode.
+        record = _RunRecord.model_validate(json.loads(archive.read(f"runs/{keywords.index(keyword)}.json")))
+        # A pack is data, so it may neither start a training nor name a model's path.
+        params = Params.from_stored(record.params).but(training="frozen", collect=0)
         if not re.fullmatch(r"[\w-]+", params.backbone) or params.backbone != archive.card["models"]["backbone"]:
-            raise ValueError
-        corrections = tuple(_correction(*each) for each in record["corrections"])
-        senses, add, not_ = (tuple(_texts(record.get(name, []))) for name in ("senses", "add", "not"))
-        if any(path not in record["searches"] for each in definitions(add + not_) for path in each.paths):
-            raise ValueError  # nor may it name a file of its reader's
+            raise ValueError("The backbone is not the one that made the features.")
+        corrections = tuple(map(_correction, record.corrections))
+        request = Request(
+            keyword, record.source, params, record.senses, corrections=corrections, add=record.add, not_=record.not_
+        )
         return PackedRun(
-            Request(keyword, _text(record["source"]), params, senses, corrections=corrections, add=add, not_=not_),
-            datetime.fromisoformat(record["searched"]),
-            _text(record["notice"]),
-            {name: (int(low), int(high)) for name in ("top_n", "probes") for low, high in [record["limits"][name]]},
-            [_candidate(*row) for row in record["candidates"]],
-            {query: list(map(hit, hits)) for query, hits in record["searches"].items()},
-            _texts(record["held"]),
-            files,
-            [Label(hit(fields), _text(sense)) for fields, sense in record["labels"]],
-            _texts(record["warnings"]),
-            _texts(record["missing"]),
+            request=request,
+            searched=record.searched,
+            notice=record.notice,
+            limits=dict(record.limits),
+            candidates=list(map(_candidate, record.candidates)),
+            searches={query: [Hit(**fields) for fields in hits] for query, hits in record.searches.items()},
+            held=record.held,
+            files=[PackedFile(*file) for file in record.files],
+            labels=[Label(Hit(**fields), sense) for fields, sense in record.labels],
+            warnings=record.warnings,
+            missing=record.missing,
         )
 
 
-def _candidate(
-    query: str, count: float, origins: list[str], glosses: list[str] | None = None, entry_rank: int = 0
-) -> Candidate:
-    """Return the candidate of a row, which has no glosses and no rank before format 3."""
-    tidy_glosses = tuple(map(tidy, _texts(glosses or [])))
-    return Candidate(tidy(query), float(count), tuple(_texts(origins)), tidy_glosses, max(int(entry_rank), 0))
+def _candidate(row: _CandidateRow) -> Candidate:
+    glosses = tuple(map(tidy, row.glosses))
+    return Candidate(tidy(row.query), row.frequency, row.origins, glosses, max(row.entry_rank, 0))
 
 
-def _correction(edit: str, target: str, value: str, anchors: list[list[list[str]]]) -> Correction:
-    parts = tuple(Anchor(*(tuple(_texts(part)) for part in anchor)) for anchor in anchors)
-    correction = Correction(Edit(edit), _text(target), _text(value), anchors=parts)
+def _correction(row: _CorrectionRow) -> Correction:
+    anchors = tuple(Anchor(*anchor) for anchor in row.anchors)
+    correction = Correction(row.edit, row.target, row.value, anchors=anchors)
     if not all(map(is_picture_id, correction.pictures)):
-        raise ValueError
+        raise ValueError("A correction names a picture by something other than its id.")
     return correction
-
-
-def _text(value: Any) -> str:
-    return str(str.encode(value, errors="replace").decode())
-
-
-def _texts(values: Any) -> list[str]:
-    return [_text(value) for value in list.copy(values)]

@@ -1,11 +1,9 @@
-"""The order of the steps. Each has a file of its name in `steps/`.
+"""The order of the steps. `visdis.corpus` gathers, `visdis.model` computes, and `steps/` joins the two.
 
-Stage      Steps                          Cost               Depends on
-analysis   discover, gather, analyse      slow, stored       the ANALYSIS parameters
-selection  select                         instant            the SELECT parameters
-result     localise, clean                quick, stored      the bags, and the other parameters
-
-The last step, evaluate, sets the labelled pictures aside before the others begin.
+Stage      Steps              Cost            Depends on
+analysis   gather, analyse    slow, stored    the ANALYSIS parameters
+selection  select             instant         the SELECT parameters and the corrections
+result     localise, clean    quick, stored   the bags, and the other parameters
 """
 
 from collections.abc import Callable, Hashable, Sequence
@@ -14,34 +12,33 @@ from functools import cached_property
 from itertools import chain
 from typing import TypeVar
 
+from PIL import Image
+
+from visdis.corpus.features import FeatureStore
+from visdis.corpus.gather import gather
+from visdis.corpus.imported import ImportedEncoder, detector_key
+from visdis.corpus.moves import GoneSource, follow_move, is_gone
+from visdis.corpus.opening import OpenSource, open_features, open_keyword
+from visdis.corpus.text import embed_uncertain_pictures
 from visdis.encoders import Encoders
 from visdis.encoders.pictures import BackboneEncoder
 from visdis.images.decode import decode
 from visdis.model.arrays import Floats
-from visdis.packs.measurements import Kind
-from visdis.params import Params
-from visdis.pipeline.context import RunContext
+from visdis.params import TUNABLES, Params
+from visdis.pipeline.corrections.upgrade import store_anchors
 from visdis.pipeline.preview import preview
-from visdis.pipeline.steps import (
-    analyse,
-    clean,
-    collect,
-    definitions,
-    evaluate,
-    finetune,
-    localise,
-    meaning,
-    select,
-)
-from visdis.pipeline.steps.crops import with_second_look
+from visdis.pipeline.steps import clean, evaluate, finetune, localise
+from visdis.pipeline.steps.analyse import analyse
+from visdis.pipeline.steps.collect import Collector
+from visdis.pipeline.steps.crops import retry_on_crops
+from visdis.pipeline.steps.definitions import with_definitions
 from visdis.pipeline.steps.detect import Detector
-from visdis.pipeline.steps.examples import Examples
 from visdis.pipeline.steps.filters import filtered
-from visdis.pipeline.support.measured import MeasuredEncoder
-from visdis.pipeline.support.moves import GoneSource, follow_move, is_gone
+from visdis.pipeline.steps.select import select
+from visdis.pipeline.steps.training_set import TrainingSet
 from visdis.progress import Progress, silent
 from visdis.sources.base import PictureSource, SourceOptions
-from visdis.sources.catalogue import notice_of, open_source
+from visdis.sources.catalogue import open_source
 from visdis.store import Store
 from visdis.types import (
     Bag,
@@ -60,6 +57,7 @@ from visdis.types import (
 
 T = TypeVar("T")
 
+# The parameters that each of the first two stages reads.
 ANALYSIS = (
     "backbone",
     "meaning",
@@ -79,186 +77,176 @@ SELECT = ("alpha", "beta", "lam", "gamma", "selection", "aliases")
 
 
 def analysis_inputs(request: Request) -> Request:
-    """What is left of a request without all that its analysis does not depend on."""
+    """Return the request with only what its analysis depends on, so that equal inputs can share an analysis."""
     params = Params(**request.params.pick(*ANALYSIS))
     return replace(request, params=params, corrections=request.edits(Edit.FORCE, Edit.LABEL, Edit.GATHER))
 
 
 def training_inputs(request: Request, selection: Selection) -> tuple[Request, tuple[Bag, ...]]:
-    """Equal for all requests that lead to the same senses and the same predictions."""
+    """Return a value that is equal for all requests that lead to the same senses and the same predictions."""
     return request.but(**Params().pick(*SELECT)), selection.bags
 
 
 @dataclass(frozen=True)
 class Pipeline:
+    """Runs requests against one store."""
+
     store: Store
     options: SourceOptions
     progress: Progress = silent
     encoders: Encoders = field(default_factory=Encoders)
-    preview: Callable[[Preview], None] | None = None  # is shown how a keyword's first search is going
+    preview: Callable[[Preview], None] | None = None  # is called as a keyword's first search goes on
     keeps_history: bool = True
-    stored_only: bool = False  # raise NotStored rather than search or embed
+    stored_only: bool = False  # raise NotStored where a web search, a download or a picture's embedding is needed
 
     def run(self, request: Request) -> Result:
-        """All the steps, after asking anew for whatever an earlier run could not get."""
+        """Run all the steps. Whatever failed for a temporary reason in an earlier run is tried again."""
         if request.snapshot is None:
             self.store.searches.forget_faults(request.source, request.keyword)
         return Stages(self, request).result
 
     def analyse(self, request: Request) -> QueryAnalysis:
-        """All that is measured before a sense is chosen."""
-        context = self.context(request)
-        return meaning.embed_uncertain_pictures(context.features, self.distinguish(context))
-
-    def distinguish(self, context: RunContext) -> QueryAnalysis:
         """Gather a corpus and fit the model to it, which is all that selection needs."""
-        request, params = context.request, context.request.params
-        if context.packed:
-            context.packed.check(params, ANALYSIS)
-        given = evaluate.given_labels(request, context.source, self.options)  # first: a wrong path costs no search
-        examples = definitions.example_hits(request, searcher := context.searcher, self.options)
-        if context.source.live and not (context.closed or context.stored_only) and searcher.is_new:
-            self.encoders.prefetch(params.backbone, meaning=params.meaning == "on")
-        if self.preview and not (context.measured or context.closed) and searcher.is_new:
-            preview(context, self.preview)
-        discovery, loader = context.discovery, context.loader
-        loader.load(discovery.results, "Reading the keyword's results")
-        labels = evaluate.labelled_pictures(request, loader, given)
-        defined = definitions.read_definitions(request, searcher, loader, examples, labels)
-        gatherer = context.gatherer(labels)
-        analysis = analyse.analyse(gatherer, gatherer.gather(also=defined.pictures))
-        analysis = definitions.with_definitions(request, context.features, analysis, defined)
-        depth, searches = searcher.depth(request), [text for query in analysis.top for text in query.searches]
-        analysis = replace(
-            evaluate.with_typed_labels(analysis, request),
-            notice=notice_of(context.source, request.keyword),
-            reading=context.reading.summary,
-            skipped=context.skipped(),
-            deferred=depth < params.pictures and any(searcher.has_more(text, depth) for text in searches),
-            warnings=(*analysis.warnings, *analyse.cut_short(request, searcher, analysis.top)),
-        )
-        return replace(analysis, label_warnings=tuple(evaluate.label_warnings(analysis, given)))
-
-    def train(self, request: Request, analysis: QueryAnalysis, bags: Sequence[Bag]) -> Classifier | None:
-        """Localise and clean each learn their part of the classifier. Without a bag there is none."""
-        if not bags:
-            return None
-        features, selection, params = self.context(request).features, select.select(analysis, request), request.params
-        examples = Examples.of(analysis, bags, selection.placed)
-        if params.training == "finetune":
-            weights, networks = finetune.train_networks(features, examples, params)
-        else:
-            sgn = localise.train_sgn(features, examples, params)
-            weights, networks = {"sgn": sgn, **clean.train_dmil(features, examples, sgn, params)}, None
-        weights |= {"common": analysis.common, "owners": examples.owners}
-        weights |= clean.describe_classes(examples, selection.unwanted, params)
-        encoder = features.encoder()
-        own = "" if isinstance(encoder, BackboneEncoder | MeasuredEncoder) else encoder.key
-        return Classifier(request.keyword, examples.names, params, weights, networks, own)
+        self._check_limits(request, ANALYSIS)
+        opened = self.open(request)
+        gathered = gather(opened, before_search=self._prepare_first_search)
+        self.progress("Distinguishing the queries", 0, 1)
+        analysis = analyse(request, gathered)
+        analysis = with_definitions(request, opened.features, analysis, gathered.definitions.added)
+        return embed_uncertain_pictures(opened.features, analysis)
 
     def learn_senses(self, request: Request, analysis: QueryAnalysis) -> Result:
         """Learn from the selected senses, and again without those that cleaning leaves too small, until none is."""
         emptied = frozenset[str]()
         while True:
-            result = self.learn(request, analysis, select.select(analysis, request, emptied))
+            result = self.learn(request, analysis, select(analysis, request, emptied))
             too_small = clean.weakest_bags(result)
             if not too_small:
                 break
             emptied |= too_small
-        return self._collector(result).collect() if request.params.collect and result.senses else result
+        if request.params.collect and result.senses:
+            return self._collector(result).collect()
+        return result
 
     def learn(self, request: Request, analysis: QueryAnalysis, selection: Selection) -> Result:
-        """Train, then clean the bags and sort the results."""
-        context, bags = self.context(request), selection.bags
-        if context.packed:
-            context.packed.check(request.params)
-        classifier = self.train(request, analysis, bags)
+        """Train a classifier on the selection's bags, clean the bags with it, and sort the results."""
+        self._check_limits(request, tuple(TUNABLES))
+        opened, bags = self.open(request), selection.bags
+        classifier = self._train(opened.features, request, analysis, bags)
         pictures = chain(analysis.results, analysis.tests, *(bag.pictures for bag in bags))
-        predicted = clean.predict(context.features, analysis, classifier, pictures)
-        predicted = filtered(request, context.loader, context.features, predicted)
-        placed = selection.placed
-        results = (
-            replace(predicted[p.id], picture=p, sense=placed.get(p.id, predicted[p.id].sense)) for p in analysis.results
-        )
-        tests = [replace(predicted[p.id], picture=p) for p in analysis.tests]
+        predictions = clean.predict(opened.features, analysis, classifier, pictures)
+        predictions = filtered(request, opened.loader, opened.features, predictions)
+
+        results = []
+        for picture in analysis.results:
+            prediction = predictions[picture.id]
+            sense = selection.placed.get(picture.id, prediction.sense)
+            results.append(replace(prediction, picture=picture, sense=sense))
+        if analysis.cross_validated:
+            tests = self.trial(request, analysis, bags, analysis.tests)
+        else:
+            tests = clean.in_order(predictions, analysis.tests)
         return Result(
             request,
             analysis,
             selection,
             classifier,
-            senses=clean.clean(context.loader, bags, predicted, analysis.index, placed),
+            senses=clean.clean(opened.loader, bags, predictions, analysis.index, selection.placed),
             results=tuple(results),
-            tests=tuple(self.trial(request, analysis, bags, analysis.tests) if analysis.cross_validated else tests),
+            tests=tuple(tests),
             skipped=analysis.skipped,
             notes=(*analysis.warnings, *analysis.label_warnings),
             missing=analysis.missing,
         )
 
-    def completed(self, result: Result) -> Result:
-        """With the pictures that a web search left for the export. Collecting has a goal of its own."""
-        if not (result.analysis.deferred and result.senses) or result.request.params.collect:
-            return result
-        return self._collector(result).fetch_deferred()
+    def train(self, request: Request, analysis: QueryAnalysis, bags: Sequence[Bag]) -> Classifier | None:
+        """Return a classifier that has learned from these bags, or None if there is no bag."""
+        return self._train(self.features(request), request, analysis, bags)
 
-    def _collector(self, result: Result) -> collect.Collector:
-        context = self.context(result.request)
-        return collect.Collector(context.searcher, context.loader, context.features, result)
+    def completed(self, result: Result) -> Result:
+        """Return the result with the pictures that a web search left for the export."""
+        has_own_goal = result.request.params.collect > 0
+        if result.analysis.deferred and result.senses and not has_own_goal:
+            return self._collector(result).fetch_deferred()
+        return result
 
     def trial(
         self, request: Request, analysis: QueryAnalysis, bags: Sequence[Bag], tests: Sequence[Picture]
     ) -> list[Prediction]:
         """Train on these bags and sort only these pictures, each by a classifier that has not learned from it."""
-        features, predicted = self.context(request).features, dict[str, Prediction]()
-        for rest, some in evaluate.folds(analysis.index, bags, tests):
-            predicted |= clean.predict(features, analysis, self.train(request, analysis, rest), some)
-        return [replace(predicted[p.id], picture=p) for p in tests]
+        features = self.features(request)
+        predictions: dict[str, Prediction] = {}
+        for training_bags, fold_tests in evaluate.folds(analysis.index, bags, tests):
+            classifier = self._train(features, request, analysis, training_bags)
+            predictions |= clean.predict(features, analysis, classifier, fold_tests)
+        return clean.in_order(predictions, tests)
 
     def classify(self, result: Result, hits: Sequence[Hit]) -> tuple[list[Prediction], tuple[Skipped, ...]]:
-        """Sort the user's files, through the store."""
-        context = self.context(replace(result.request, snapshot=None))  # an old snapshot would not notice a change
-        pictures = context.loader.load(hits, "Reading the pictures to classify", files=True)
-        stored, measured = self.store.pictures, context.measured.table(Kind.WHOLE) if context.measured else {}
+        """Sort the user's files into the result's senses. Return the predictions, and the files that were skipped."""
+        opened = self.open(replace(result.request, snapshot=None))  # an old snapshot would not notice a changed file
+        pictures = opened.loader.load(hits, "Reading the pictures to classify", files=True)
+        measurements = opened.source.measurements()
+        imported = measurements.picture_ids if measurements else frozenset()
 
-        def sort(some: Sequence[Picture]) -> list[Prediction]:
-            predicted = clean.predict(context.features, result.analysis, result.classifier, some, new=True)
-            return [replace(predicted[picture.id], picture=picture) for picture in some]
+        def predict(some: Sequence[Picture]) -> list[Prediction]:
+            predictions = clean.predict(opened.features, result.analysis, result.classifier, some, new=True)
+            return clean.in_order(predictions, some)
 
-        predictions = sort(pictures)
+        def predict_crops(crops: list[bytes]) -> list[Prediction]:
+            return predict([Picture(self.store.pictures.put(crop), Hit("", "")) for crop in crops])
+
+        def image_to_crop(picture: Picture) -> Image.Image | None:
+            # The pictures of a pack or the sample must need no model, which a crop would.
+            return None if picture.id in imported else decode(self.store.pictures.get(picture.id))
+
+        predictions = predict(pictures)
         if result.classifier:
-            predictions = with_second_look(
-                result.classifier,
-                predictions,
-                lambda picture: None if picture.id in measured else decode(stored.get(picture.id)),  # it needs no model
-                lambda crops: sort([Picture(stored.put(crop), Hit("", "")) for crop in crops]),
-            )
+            predictions = retry_on_crops(result.classifier, predictions, image_to_crop, predict_crops)
         if result.request.params.boxes == "detector":
             predictions = self.detector(result.request.source).boxed(predictions)
-        return predictions, context.loader.skipped()
+        return predictions, opened.loader.skipped()
 
     def detector(self, source: str) -> Detector:
-        return Detector(self.store, self.progress, self.source(source).measurements())
+        """Return the object detector for the pictures of a source."""
+        return Detector(self.store, self.progress, detector_key(self.source(source).measurements()))
 
     def saliency(self, result: Result, pictures: Sequence[Picture]) -> Floats:
-        """The class maps (pictures, senses, side, side) of stored pictures, for a result that has senses."""
+        """Return the saliency maps of stored pictures, of shape (pictures, senses, side, side)."""
         assert result.classifier
-        _, output = localise.read_stored(self.context(result.request).features, result.classifier, pictures)
+        _, output = localise.read_stored(self.features(result.request), result.classifier, pictures)
         return result.classifier.by_sense(output.maps)
 
-    def context(self, request: Request) -> RunContext:
-        return RunContext(self.store, self.options, self.encoders, request, self.progress, self.stored_only)
-
     def source(self, spec: str) -> PictureSource:
+        """Return the source that a name or a path stands for."""
         return open_source(spec, self.options)
 
+    def open(self, request: Request) -> OpenSource:
+        """Open the request's source, to search it and to load its pictures."""
+        return open_keyword(
+            request, self.options, self.store, self.encoders, self.progress, stored_only=self.stored_only
+        )
+
+    def features(self, request: Request) -> FeatureStore:
+        """Return the embeddings of stored pictures and of phrases, under the request's backbone."""
+        if self.stored_only:
+            return self.open(request).features
+        return open_features(request, self.source(request.source), self.store, self.encoders, self.progress)
+
     def corrected(self, request: Request) -> Request:
-        """With the user's stored corrections, after any that come in a pack."""
-        follow_move(self.store, source := self.source(request.source), request.keyword)
-        packed = run.request.corrections if (run := source.packed(request.keyword)) else ()
-        return replace(request, corrections=(*packed, *self.store.history.corrections(source.name, request.keyword)))
+        """Return the request with the user's stored corrections, after any that come in a pack."""
+        source = self.source(request.source)
+        run = source.packed(request.keyword)
+        if run is None:
+            follow_move(self.store, source, request.keyword)
+        packed = run.request.corrections if run else ()
+        stored = self.store.history.corrections(source.name, request.keyword)
+        return replace(request, corrections=(*packed, *stored))
 
     def with_gone_sources(self) -> "Pipeline":
-        """For reading old searches, whose files may be gone. An app with `roots` cannot tell whose they were."""
-        names = {each.source for each in self.store.searches.snapshots()} if self.options.roots is None else set()
+        """Return a pipeline that can read the old searches of sources whose files are gone."""
+        if self.options.roots is not None:  # an app that is confined to some folders cannot tell whose they were
+            return self
+        names = {snapshot.source for snapshot in self.store.searches.snapshots()}
         gone = {name: GoneSource(name) for name in names if is_gone(name)}
         return replace(self, options=replace(self.options, own_sources={**self.options.own_sources, **gone}))
 
@@ -266,6 +254,46 @@ class Pipeline:
         """Start a new snapshot, which the next run fills. The old one stays."""
         source = self.source(request.source)
         self.store.searches.snapshot(source.name, request.keyword, source.version(), again=True)
+
+    def _check_limits(self, request: Request, names: Sequence[str]) -> None:
+        """Raise VisdisError if the source is a pack that lacks the pictures for these parameters' values."""
+        run = self.source(request.source).packed(request.keyword)
+        if run:
+            run.check(request.params, names)
+
+    def _prepare_first_search(self, opened: OpenSource) -> None:
+        """For a new keyword, start to download the models and show a preview, unless its embeddings are imported."""
+        if not opened.searcher.is_new or opened.searcher.closed or self.stored_only:
+            return
+        params = opened.request.params
+        if opened.source.live:
+            self.encoders.prefetch(params.backbone, meaning=params.meaning == "on")
+        if self.preview and not opened.features.keys.backbones:
+            preview(opened, self.preview)
+
+    def _train(
+        self, features: FeatureStore, request: Request, analysis: QueryAnalysis, bags: Sequence[Bag]
+    ) -> Classifier | None:
+        if not bags:
+            return None
+        params = request.params
+        selection = select(analysis, request)
+        examples = TrainingSet.of(analysis, bags, selection.placed)
+        if params.training == "finetune":
+            weights, networks = finetune.train_networks(features, examples, params)
+        else:
+            sgn = localise.train_sgn(features, examples, params)
+            weights = {"sgn": sgn, **clean.train_dmil(features, examples, sgn, params)}
+            networks = None
+        weights |= {"common": analysis.common, "owners": examples.owners}
+        weights |= clean.describe_classes(examples, selection.unwanted, params)
+        encoder = self.encoders.pictures(params.backbone)
+        own_encoder = "" if isinstance(encoder, BackboneEncoder | ImportedEncoder) else encoder.key
+        return Classifier(request.keyword, examples.names, params, weights, networks, own_encoder)
+
+    def _collector(self, result: Result) -> Collector:
+        opened = self.open(result.request)
+        return Collector(opened.searcher, opened.loader, opened.features, result)
 
 
 @dataclass
@@ -276,39 +304,39 @@ class Stages:
     request: Request
 
     def perform(self, stage: str, inputs: Hashable, job: Callable[[Pipeline], T]) -> T:
-        """Do a slow stage. The app does it in the background instead, once for all who bring the same inputs."""
+        """Do a slow stage. The app overrides this to work in the background, once for all equal inputs."""
         return job(self.pipeline)
 
     @cached_property
     def analysis(self) -> QueryAnalysis:
         inputs = analysis_inputs(self.request)
 
-        def analyse(pipeline: Pipeline) -> QueryAnalysis:
+        def job(pipeline: Pipeline) -> QueryAnalysis:
             analysis = pipeline.analyse(inputs)
-            select.select(analysis, self.request)  # here, so that a page never waits for the solver to load
+            select(analysis, self.request)  # here, so that a page never waits for the solver to load
             return analysis
 
-        return self.perform("analysis", inputs, analyse)
+        return self.perform("analysis", inputs, job)
 
     @cached_property
     def selection(self) -> Selection:
-        return select.select(self.analysis, self.request)
+        return select(self.analysis, self.request)
 
     @cached_property
     def result(self) -> Result:
         request, analysis, selection = self.request, self.analysis, self.selection
 
-        def learn(pipeline: Pipeline) -> Result:
+        def job(pipeline: Pipeline) -> Result:
             result = pipeline.learn_senses(request, analysis)
             if result.senses and result.complete and pipeline.keeps_history:
                 pipeline.store.history.add_run(analysis.snapshot.id, request.settings(), result.names)
+                store_anchors(pipeline.store.history, result)
             return result
 
         inputs = analysis, training_inputs(request, selection)
-        result = self.perform("result", inputs, learn)
-        # Other values of alpha or beta may have led to these very senses first.
-        trained_on = select.select(result.analysis, result.request)
-        current = (result.analysis, training_inputs(result.request, trained_on)) == inputs
-        if not current:
-            return result
-        return replace(result, request=request, selection=select.select(analysis, request, result.selection.emptied))
+        result = self.perform("result", inputs, job)
+        trained_on = select(result.analysis, result.request)
+        if (result.analysis, training_inputs(result.request, trained_on)) != inputs:
+            return result  # an earlier one, which the app shows while it computes this one
+        # Other values of α or β may have led to these very senses first.
+        return replace(result, request=request, selection=select(analysis, request, result.selection.emptied))

@@ -1,4 +1,4 @@
-"""What the doors share: a pipeline on a cache folder, and a request from a user's words."""
+"""What the app, the command line and the API share: opening a pipeline, making a request, and stating its cost."""
 
 import os
 import re
@@ -6,11 +6,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from visdis.corpus.definitions import searches_of
+from visdis.corpus.entry import check_settings
+from visdis.corpus.gather import MAX_WEB_SEARCHES, method_of
 from visdis.environment import paths_in, typed_path
 from visdis.errors import VisdisError
+from visdis.model.matches import MIN_PICTURES_PER_QUERY
 from visdis.params import Params
 from visdis.pipeline import Pipeline
-from visdis.pipeline.steps import entry
 from visdis.progress import Progress, silent
 from visdis.sources.base import PictureSource, SourceOptions
 from visdis.sources.files.allowed_paths import AllowedPaths
@@ -23,34 +26,40 @@ StrPath = str | os.PathLike[str]
 
 
 def open_pipeline(cache: StrPath | None = None, progress: Progress = silent, **options: Any) -> Pipeline:
-    """`options` are those of SourceOptions."""
+    """Return a pipeline on a cache folder. `options` are the fields of SourceOptions."""
     store = Store(typed_path(cache) if cache else None)
     options["lexicon_files"] = options.get("lexicon_files") or paths_in("VISDIS_LEXICONS")
     chosen = SourceOptions(unpack_to=store.uploads, **options)
-    entry.check_settings(chosen.lexicon_files, chosen.llm_url, chosen.llm_model)
+    check_settings(chosen.lexicon_files, chosen.llm_url, chosen.llm_model)
     return Pipeline(store, chosen, progress)
 
 
 def starting_preset(source: PictureSource, *, deep: bool = False) -> str:
-    """A live source starts with a quick pass."""
+    """Return the name of a source's preset. A web source starts with a quick pass."""
     return "quick" if source.live and not deep else "default"
 
 
 def starting_params(source: PictureSource, keyword: str, preset: str | None = None, *, deep: bool = False) -> Params:
-    """What the user's settings are changes to. A pack starts as it was packed, and keeps what it cannot change."""
-    if not (run := source.packed(Request(keyword).keyword)):
+    """Return the parameters that the user's settings change. A pack starts as it was packed."""
+    run = source.packed(Request(keyword).keyword)
+    if run is None:
         return Params.of(preset or starting_preset(source, deep=deep))
-    return run.request.params.but(
-        **{name: v for name, v in Params.of(preset or "default").changes().items() if not run.span(name)}
-    )
+    preset_values = Params.of(preset or "default").changes()
+    unlimited = {name: value for name, value in preset_values.items() if not run.span(name)}
+    return run.request.params.but(**unlimited)
 
 
 def as_packed(source: PictureSource, request: Request) -> Request:
-    """A pack's senses stand unless others are given, and what it adds or rules out comes first."""
-    if not (run := source.packed(request.keyword)):
+    """Return the request with what a pack adds or rules out, and with its senses unless others are given."""
+    run = source.packed(request.keyword)
+    if run is None:
         return request
-    add, not_ = run.request.add + request.add, run.request.not_ + request.not_
-    return replace(request, senses=request.senses or run.request.senses, add=add, not_=not_)
+    return replace(
+        request,
+        senses=request.senses or run.request.senses,
+        add=run.request.add + request.add,
+        not_=run.request.not_ + request.not_,
+    )
 
 
 def make_request(
@@ -67,36 +76,61 @@ def make_request(
     not_: Iterable[str] = (),
     **values: Any,
 ) -> Request:
-    """With the user's stored corrections. `values` are those of Params."""
+    """Return a request with the user's stored corrections. `values` are the fields of Params."""
     opened = pipeline.source(os.fspath(source))
-    params = Params.of(**vars(starting_params(opened, keyword, preset, deep=deep)) | values)
-    path = str(typed_path(labels).expanduser().absolute()) if labels else None
-    add, not_ = (with_values(texts, _path_or_words) for texts in (add, not_))
-    request = Request(keyword, opened.name, params, tuple(senses), tuple(queries), path, add=add, not_=not_)
+    defaults = starting_params(opened, keyword, preset, deep=deep)
+    request = Request(
+        keyword,
+        opened.name,
+        Params.of(**vars(defaults) | values),
+        tuple(senses),
+        tuple(queries),
+        labels=_absolute(labels) if labels else None,
+        add=with_values(add, _path_or_words),
+        not_=with_values(not_, _path_or_words),
+    )
     return pipeline.corrected(as_packed(opened, request))
 
 
+def _absolute(path: StrPath) -> str:
+    return str(typed_path(path).expanduser().absolute())
+
+
 def _path_or_words(value: str) -> str:
-    """What has a slash in it is a path even if it is not there, lest a mistyped folder pass for words."""
-    is_path = value and (re.search(r"[/\\]", value) or os.path.exists(value))  # noqa: PTH110 (which raises nothing)
-    return str(typed_path(value).expanduser().absolute()) if is_path else value
+    """Return a path made absolute, or words as they are."""
+    # A value with a slash is a path even if it is not there, so that a mistyped folder does not pass for words.
+    is_path = re.search(r"[/\\]", value) or os.path.exists(value)  # noqa: PTH110 (which raises nothing)
+    return _absolute(value) if is_path else value
 
 
-def most_calls(source: PictureSource, request: Request) -> int:
-    """The most that a run from an empty cache may take from the quota of a metered service."""
-    params = request.params
-    tried = len(request.senses) or params.candidates
-    fetched = len(request.senses) or min(params.top_n, tried)
-    calls = source.metered_calls
+def most_searches(request: Request) -> int:
+    """Return for how many candidate queries a web source may be searched."""
+    if request.senses:
+        return len(request.senses)
+    candidates = max(request.params.candidates, len(request.queries))
+    if not method_of(request).reads_text:
+        return candidates
+    return min(candidates, len(request.queries) + len(request.forced) + MAX_WEB_SEARCHES)
+
+
+def most_calls(source: PictureSource, request: Request, *, whole_range: bool = False) -> int:
+    """Return how many calls a run from an empty cache, with its export, may take from a metered service's quota.
+
+    With `whole_range`, every searched query may be among the top N, as when a pack holds the sliders' whole range.
+    """
+    params, calls = request.params, source.metered_calls
+    searched = most_searches(request)
+    compared = searched if whole_range or request.senses else min(searched, params.top_n + len(request.forced))
+    added = sum(len(searches_of(request.keyword, definition)) for definition in definitions(request.add))
     return (
-        calls(params.results)
-        + (tried - fetched) * calls(params.probes)
-        + (fetched + len(definitions(request.add))) * calls(max(params.pictures, params.collect))
+        calls(max(params.results, params.collect))
+        + (searched - compared) * calls(max(params.probes, MIN_PICTURES_PER_QUERY))
+        + (compared + added) * calls(max(params.pictures, params.collect))
     )
 
 
 def local_hits(paths: Iterable[StrPath]) -> list[Hit]:
-    """The named files, and the pictures in the named folders."""
+    """Return a hit for each named file, and for each picture in the named folders."""
     hits = []
     for path in map(typed_path, paths):
         if not path.exists():
@@ -107,6 +141,7 @@ def local_hits(paths: Iterable[StrPath]) -> list[Hit]:
 
 
 def cost_notice(source: PictureSource, calls: int) -> str:
+    """Return a notice of how many calls a run may cost, and of whether the quota allows them."""
     allowed, period = source.quota()
     notice = f"This may cost up to {calls} calls of your {source.name} quota, less what is already stored."
     if calls > allowed:

@@ -48,6 +48,13 @@ class History(Tables):
                     [source, keyword, str(correction.edit), correction.target, correction.value, time, anchors],
                 )
 
+    def set_anchors(self, corrections: Iterable[Correction]) -> None:
+        """Store the anchors of corrections from format 1, which had none."""
+        with self._open() as db:
+            for correction in corrections:
+                anchors = json.dumps([astuple(anchor) for anchor in correction.anchors])
+                db.execute("UPDATE corrections SET senses = ? WHERE id = ?", [anchors, correction.id])
+
     def undo(self, *corrections: Correction) -> None:
         """Delete these corrections."""
         ids = [correction.id for correction in corrections]

@@ -4,9 +4,21 @@ from visdis.types.analysis import Index, QueryAnalysis
 from visdis.types.classifier import Classifier, HeadOutput
 from visdis.types.correction import Anchor, Correction, Edit
 from visdis.types.definition import Definition
-from visdis.types.meanings import Meanings
-from visdis.types.picture import Hit, Label, Labels, Page, Picture, Preview, Reading, Skipped, Snapshot, picture_id
+from visdis.types.picture import (
+    Hit,
+    Label,
+    Labels,
+    Page,
+    Picture,
+    Preview,
+    Reading,
+    Skipped,
+    Snapshot,
+    picture_id,
+    unique,
+)
 from visdis.types.query import Candidate, Query, QueryOutcome
 from visdis.types.request import LONGEST_TEXT, Request, tidy
 from visdis.types.result import Result, boxes_json, prediction_json
-from visdis.types.sense import NONE_OF_THESE, Bag, Detection, Look, Member, Prediction, Selection, Sense
+from visdis.types.sense import NONE_OF_THESE, Bag, Detection, Member, Prediction, Selection, Sense, Subcluster
+from visdis.types.siglip import SiglipEmbeddings

@@ -13,10 +13,10 @@ from visdis.model.fit import Method
 from visdis.model.matches import Match, no_rows
 from visdis.model.select import Evidence
 from visdis.model.similarity import affinity
-from visdis.types.meanings import Meanings
 from visdis.types.picture import Labels, Picture, Skipped, Snapshot
 from visdis.types.query import Query
 from visdis.types.sense import Bag
+from visdis.types.siglip import SiglipEmbeddings
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class QueryAnalysis:
     matches: tuple[Match, ...]  # in the order of `queries`
     evidence: Evidence  # about the top N
     labels: Labels  # read by evaluation alone
-    meanings: Meanings | None  # None with `meaning` off
+    siglip: SiglipEmbeddings | None  # None with `meaning` off
     is_unknown_word: bool = False  # no lexicon, dictionary or other source knows the keyword
     unwanted: tuple[tuple[Picture, ...], ...] = ()  # the examples of each thing that the user ruled out
     discovered: int = 0  # candidates before the cap
@@ -59,7 +59,7 @@ class QueryAnalysis:
     reading: str = ""  # how a local source was understood
     deferred: bool = False  # whether some of the queries' pictures are left for an export to fetch
     warnings: tuple[str, ...] = ()
-    label_warnings: tuple[str, ...] = ()
+    unread_labels: str = ""  # a sentence on the labelled pictures that could not be read
     cross_validated: frozenset[str] = frozenset()  # the ids of the results that the user labelled, which stay in bags
     missing: tuple[str, ...] = ()  # sentences on what a passing fault kept back
 
@@ -92,6 +92,23 @@ class QueryAnalysis:
         """Those with enough pictures, if there are two such. One alone would always be right."""
         enough = {label for label, count in self.label_counts.items() if count >= FEWEST_LABELLED}
         return enough if len(enough) > 1 else set()
+
+    @property
+    def label_warnings(self) -> tuple[str, ...]:
+        """Sentences on what keeps labelled pictures from counting."""
+        warnings = [self.unread_labels] if self.unread_labels else []
+        counts = self.label_counts
+        wanted = []
+        for label, count in sorted(counts.items()):
+            if count < FEWEST_LABELLED:
+                wanted.append(f"{FEWEST_LABELLED - count} more as {label}")
+        if len(counts) == 1:
+            wanted.append(f"{FEWEST_LABELLED} of another sense")
+        if wanted and self.scored_labels:
+            warnings.append(f"ACA leaves out labels with too few pictures: label {' and '.join(wanted)}.")
+        elif wanted:
+            warnings.append(f"There are too few labels for an ACA: label {' and '.join(wanted)}.")
+        return tuple(warnings)
 
     def spread(self, bag: Bag, most: int) -> list[Picture]:
         """From its most typical picture to its middling ones, so that two things in one bag both show."""

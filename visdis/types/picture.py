@@ -1,6 +1,7 @@
 """A picture, from the search result that names it to its stored bytes."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -70,7 +71,16 @@ class Skipped:
 Labels = tuple[tuple[Picture, str], ...]  # each with its true sense
 
 
+def unique(pictures: Iterable[Picture]) -> tuple[Picture, ...]:
+    """Return the first picture of each location. Copies at other locations stay, to be listed as duplicates."""
+    first: dict[str, Picture] = {}
+    for picture in pictures:
+        first.setdefault(picture.hit.location, picture)
+    return tuple(first.values())
+
+
 def picture_id(data: bytes) -> str:
+    """Return the id of a picture file, which is the SHA-256 of its bytes."""
     return hashlib.sha256(data).hexdigest()
 
 

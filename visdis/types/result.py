@@ -93,7 +93,7 @@ class Result:
                     "share": round(self.share(sense.name), 4),
                     "confidence": round(bag.confidence, 2),
                     "other_names": list(bag.other_names),
-                    "parts": [look.name for look in bag.looks],
+                    "parts": [look.name for look in bag.subclusters],
                     "images": [_member_json(member) for member in sense.members],
                 }
                 for sense, bag in zip(self.senses, self.selection.bags, strict=True)

@@ -11,7 +11,7 @@ from visdis.types.query import QueryOutcome
 
 
 @dataclass(frozen=True)
-class Look:
+class Subcluster:
     """A part that a sense splits into at a lower alpha, such as the tennis players."""
 
     name: str
@@ -29,7 +29,7 @@ class Bag:
     searched: tuple[str, ...]  # what the source was asked, for the pictures that it holds
     pictures: tuple[Picture, ...]
     anchor: Anchor  # what a correction calls it
-    looks: tuple[Look, ...] = ()
+    subclusters: tuple[Subcluster, ...] = ()
     parts: tuple[frozenset[str], ...] = ()  # the pictures' ids of each sense that the user merged into it
     confidence: float = 1.0  # that it is one thing, that it is not its sibling, and that the keyword means it
     other_names: tuple[str, ...] = ()  # the best first

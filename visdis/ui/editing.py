@@ -12,7 +12,7 @@ from visdis.errors import VisdisError
 from visdis.model.matches import QueryStatus
 from visdis.pipeline.corrections.edits import anchored, renaming, splitting
 from visdis.pipeline.steps.select import select
-from visdis.types import LONGEST_TEXT, Bag, Correction, Edit, Hit, Look, Picture, QueryAnalysis, Result
+from visdis.types import LONGEST_TEXT, Bag, Correction, Edit, Hit, Picture, QueryAnalysis, Result, Subcluster
 from visdis.ui import backend, gallery, work
 from visdis.ui.gallery import Tile
 from visdis.ui.text import count, listed, plain
@@ -77,9 +77,9 @@ def offer_likely_edits(view: View, result: Result, bag: Bag) -> None:
         for name in bag.other_names[:_NAMES]:
             _offer(view, bag, name, partial(_renamed, result, bag, name))
         st.space("stretch")
-        if bag.looks:
-            split = f"Split into {listed([look.name for look in bag.looks])}"
-            _offer(view, bag, split, partial(_split, result, bag.looks[1:]), "call_split")
+        if bag.subclusters:
+            split = f"Split into {listed([look.name for look in bag.subclusters])}"
+            _offer(view, bag, split, partial(_split, result, bag.subclusters[1:]), "call_split")
         if bag.sibling in result.names:
             _offer(
                 view, bag, f"Join {bag.sibling}", partial(_about, result, bag, Edit.MERGE, bag.sibling), "call_merge"
@@ -133,7 +133,7 @@ def _renamed(result: Result, bag: Bag, name: str) -> list[Correction]:
     return [renaming(result.selection, bag.name, name)]
 
 
-def _split(result: Result, looks: Iterable[Look]) -> list[Correction]:
+def _split(result: Result, looks: Iterable[Subcluster]) -> list[Correction]:
     return [splitting(result.analysis, look.name, look.queries) for look in looks]
 
 

@@ -143,7 +143,7 @@ class View(Stages):
         if self.source.live or self.source.measurements() or key in st.session_state:
             return
         with st.spinner("Reading the source"):
-            context = self.pipeline.context(self.request)
+            context = self.pipeline.open(self.request)
             unseen = context.reading.unseen if context.searcher.is_new else 0
         if unseen:
             st.info(

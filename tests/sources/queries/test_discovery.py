@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.servers import Reply
+from visdis.corpus.discover import merge
 from visdis.errors import VisdisError
-from visdis.pipeline.steps.discover import merge
 from visdis.sources.queries.general import general_sources
 from visdis.sources.queries.ngram_files import NgramFiles
 from visdis.sources.queries.ngram_viewer import NgramViewer

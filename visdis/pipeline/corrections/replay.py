@@ -7,171 +7,232 @@ whatever the sliders say, and a correction whose sense is absent waits until it 
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 
 import numpy as np
 
 from visdis.model.distinguish import DIFFERENT
-from visdis.pipeline.corrections.recall import recalled, senses_named
 from visdis.sources.queries.mining import canonical
 from visdis.types import NONE_OF_THESE, Anchor, Correction, Edit, QueryAnalysis
 
-_ID_LENGTH = 12  # hex digits of a picture's id in an anchor, which is plenty within one keyword
+_ID_PREFIX_LENGTH = 12  # hex digits of a picture's id in an anchor, which is plenty within one keyword
 
 
 @dataclass(eq=False)
-class Draft:
-    """A sense while it is being corrected and named."""
+class QueryCluster:
+    """The queries of one sense, while it is corrected and named. A query is an index into `QueryAnalysis.top`."""
 
-    queries: list[int]  # places in `QueryAnalysis.top`, the head first
-    name: str = ""  # until it is named, only a name that the user gave
+    queries: list[int]  # the head first
+    name: str = ""  # until the senses are named, only a name that the user gave
     parts: list[list[int]] = field(default_factory=list)  # the senses that the user merged into it
     named_after: list[int] = field(default_factory=list)  # the one of those that took the others in
 
 
-def anchor_of(analysis: QueryAnalysis, queries: Collection[str], among: Iterable[str]) -> Anchor:
-    """For a sense or a look, given by its queries. `among` are those of all senses."""
-    found = chain(*(query.results for query in analysis.top if query.text in queries and not query.gathered))
-    others = (query for query in among if query not in queries)
-    return Anchor(tuple(queries), tuple(picture.id[:_ID_LENGTH] for picture in found), tuple(others))
+def anchor_of(analysis: QueryAnalysis, queries: Collection[str], all_queries: Iterable[str]) -> Anchor:
+    """Return the anchor of the sense or subcluster that has these queries, among those of all senses."""
+    prefixes = []
+    for query in analysis.top:
+        if query.text in queries and not query.gathered:
+            prefixes += [picture.id[:_ID_PREFIX_LENGTH] for picture in query.results]
+    others = tuple(query for query in all_queries if query not in queries)
+    return Anchor(tuple(queries), tuple(prefixes), others)
 
 
 class Replay:
-    def __init__(self, analysis: QueryAnalysis, found: Sequence[Sequence[int]], log: Iterable[Correction]) -> None:
-        """`found` are the queries of each sense that the method selected."""
-        self._analysis = analysis
-        self.drafts = [Draft(list(queries)) for queries in found]
-        # By query: which of the method's senses it belongs to, and which sense of the user's making it went to.
-        self._family: dict[int, object] = {query: draft for draft in self.drafts for query in draft.queries}
-        self._made: dict[int, str] = {}
-        self._homes: dict[str, int | None] = {}  # a query stands for its sense, which may yet be merged away
-        for place, query in enumerate(analysis.top):
-            if query.added:
-                self._define(place).name = query.added
-        applied = {place: queries for place, each in enumerate(log) if (queries := self._apply(each)) is not None}
-        holding = {query: draft for draft in self.drafts for query in draft.queries}
-        self.homes = {id: None if query is None else holding.get(query) for id, query in self._homes.items()}
-        self.applied = {place: [holding[q] for q in some if q in holding] for place, some in applied.items()}
+    """The senses after a log of corrections.
 
-    def anchor(self, draft: Draft) -> Anchor:
-        """What a new correction must call this sense."""
-        if (first := (draft.named_after or draft.queries)[0]) in self._made:
-            return Anchor((self._made[first],))
-        texts = {query: self._analysis.top[query].text for query in self._family}
-        own = [text for query, text in texts.items() if self._family[query] is self._family[first]]
+    Parameters
+    ----------
+    analysis : QueryAnalysis
+    selected : sequence of sequences of int
+        The queries of each sense that the method selected.
+    log : iterable of Correction
+
+    Attributes
+    ----------
+    clusters : list of QueryCluster
+        The corrected senses.
+    placed : dict
+        By picture id, the sense that the user put it in, or None if they dropped it.
+    applied : dict
+        By a correction's position in the log, the senses that it concerns. One that is waiting is left out.
+    """
+
+    def __init__(self, analysis: QueryAnalysis, selected: Sequence[Sequence[int]], log: Iterable[Correction]) -> None:
+        self._analysis = analysis
+        self.clusters = [QueryCluster(list(queries)) for queries in selected]
+        self._original_clusters = self._clusters_by_query()  # by query, which of the method's senses it belongs to
+        self._user_senses: dict[int, str] = {}  # by query, the anchor's text of the user's sense that it went to
+        self._placed_with: dict[str, int | None] = {}  # by picture id, a query of its sense, which may yet be merged
+        for index, query in enumerate(analysis.top):
+            if query.added:
+                self._define(index).name = query.added
+
+        concerned = {}
+        for position, correction in enumerate(log):
+            queries = self._apply(correction)
+            if queries is not None:
+                concerned[position] = queries
+
+        clusters = self._clusters_by_query()
+        self.placed = {id: None if query is None else clusters.get(query) for id, query in self._placed_with.items()}
+        self.applied = {}
+        for position, queries in concerned.items():
+            self.applied[position] = [clusters[query] for query in queries if query in clusters]
+
+    def anchor(self, cluster: QueryCluster) -> Anchor:
+        """Return the anchor by which a new correction must name this sense."""
+        first = (cluster.named_after or cluster.queries)[0]
+        if first in self._user_senses:
+            return Anchor((self._user_senses[first],))
+        original = self._original_clusters
+        texts = {query: self._analysis.top[query].text for query in original}
+        own = [text for query, text in texts.items() if original[query] is original[first]]
         return anchor_of(self._analysis, own, texts.values())
 
-    def is_made(self, draft: Draft) -> bool:
-        """Whether the user said where it begins and ends."""
-        return bool(draft.parts) or draft.queries[0] in self._made
+    def is_made(self, cluster: QueryCluster) -> bool:
+        """Return whether the user made or merged this sense."""
+        return bool(cluster.parts) or cluster.queries[0] in self._user_senses
+
+    def _clusters_by_query(self) -> dict[int, QueryCluster]:
+        return {query: cluster for cluster in self.clusters for query in cluster.queries}
 
     def _apply(self, correction: Correction) -> list[int] | None:
-        """A query of each sense that it concerns, or None if it must wait."""
-        edit, target, value = correction.edit, correction.target, correction.value
-        anchors = correction.anchors or [recalled(self._analysis, name) for name in senses_named(correction)]
+        """Apply a correction. Return a query of each sense that it concerns, or None if it must wait."""
+        edit = correction.edit
         if edit == Edit.FORCE:
-            forced = [q for q, query in enumerate(self._analysis.top) if canonical(query.text) == canonical(target)]
-            if forced and all(draft.queries[0] != forced[0] for draft in self.drafts):
-                self._make(forced, f"{target} (your query)")
-            return forced or None
+            return self._force(correction.target)
         if edit in (Edit.SPLIT, Edit.GATHER):
-            if not (own := self._own(anchors[0])):
-                return None
-            free = all(draft.name != target for draft in self.drafts)
-            draft = self._define(own[0]) if edit == Edit.GATHER else self._make(own, f"{target} (split off)")
-            draft.name = target if free and edit == Edit.GATHER else draft.name
-            return own[:1]
-        members = list(map(self._members, anchors))
-        if not all(members):
+            return self._create(correction)
+        senses = [self._present_queries(anchor) for anchor in correction.anchors]
+        if not all(senses):
             return None
         if edit == Edit.RENAME:
-            taken = (draft.name.casefold() for draft in self.drafts if members[0][0] not in draft.queries)
-            if value.casefold() in (NONE_OF_THESE, *taken):
+            taken = [cluster.name.casefold() for cluster in self.clusters if senses[0][0] not in cluster.queries]
+            if correction.value.casefold() in (NONE_OF_THESE, *taken):
                 return None
-            self._hold(members[0]).name = value
-        elif edit == Edit.MERGE and (joining := [query for query in members[0] if query not in members[1]]):
-            self._merge(self._hold(joining), self._hold(members[1]))
+            self._keep_together(senses[0]).name = correction.value
+        elif edit == Edit.MERGE:
+            joining = [query for query in senses[0] if query not in senses[1]]
+            if joining:
+                self._merge(self._keep_together(joining), self._keep_together(senses[1]))
         elif edit == Edit.DROP_SENSE:
-            dropped = self._hold(members[0])  # first, as it may replace the list
-            self.drafts.remove(dropped)
+            dropped = self._keep_together(senses[0])  # first, as it may replace the list
+            self.clusters.remove(dropped)
         elif edit == Edit.PLACE:
-            self._homes[target] = self._hold(members[0]).queries[0]
+            self._placed_with[correction.target] = self._keep_together(senses[0]).queries[0]
         elif edit == Edit.DROP_PICTURE:
-            self._homes[target] = None
-        return [some[0] for some in members]
+            self._placed_with[correction.target] = None
+        return [queries[0] for queries in senses]
 
-    def _own(self, anchor: Anchor) -> list[int]:
-        """The queries that were the anchor's. A query is also known by most of its results, whatever its name."""
-        pictures = set(anchor.pictures)
-        return [
-            place
-            for place, query in enumerate(self._analysis.top)
-            if query.text in anchor.queries
-            or (
-                not query.gathered
-                and 2 * sum(p.id[:_ID_LENGTH] in pictures for p in query.results) > len(query.results)
-            )
-        ]
+    def _force(self, text: str) -> list[int] | None:
+        """Make a sense of a query, unless it heads one already."""
+        forced = [index for index, query in enumerate(self._analysis.top) if canonical(query.text) == canonical(text)]
+        if not forced:
+            return None
+        if all(cluster.queries[0] != forced[0] for cluster in self.clusters):
+            self._make_user_sense(forced, f"{text} (your query)")
+        return forced
 
-    def _members(self, anchor: Anchor) -> list[int]:
-        """The anchor's queries that are in a sense now, and newer ones that mean the same."""
+    def _create(self, correction: Correction) -> list[int] | None:
+        """Make a sense of a subcluster, or of pictures that the user chose."""
+        queries = self._anchored_queries(correction.anchors[0])
+        if not queries:
+            return None
+        name = correction.target
+        if correction.edit == Edit.SPLIT:
+            self._make_user_sense(queries, f"{name} (split off)")
+        else:
+            is_free = all(cluster.name != name for cluster in self.clusters)
+            cluster = self._define(queries[0])
+            if is_free:
+                cluster.name = name
+        return queries[:1]
+
+    def _anchored_queries(self, anchor: Anchor) -> list[int]:
+        """Return the queries that the anchor names, or most of whose results it holds."""
+        prefixes = set(anchor.pictures)
+        queries = []
+        for index, query in enumerate(self._analysis.top):
+            shared = sum(picture.id[:_ID_PREFIX_LENGTH] in prefixes for picture in query.results)
+            if query.text in anchor.queries or (not query.gathered and 2 * shared > len(query.results)):
+                queries.append(index)
+        return queries
+
+    def _present_queries(self, anchor: Anchor) -> list[int]:
+        """Return the anchor's queries that are in a sense now, and newer ones that show the same."""
         top, rho = self._analysis.top, self._analysis.evidence.rho
-        present = [query for draft in self.drafts for query in draft.queries]
-        if made := [query for query in present if (self._made.get(query),) == anchor.queries]:
-            return made
-        own = self._own(anchor)
-        others = [q for q, query in enumerate(top) if (query.text in anchor.others or query.gathered) and q not in own]
-        others += [d.queries[0] for d in self.drafts if rho[d.queries[0], own].min(initial=1) >= DIFFERENT]
-        members = [
-            query
-            for query in present
-            if query in own
-            or (query not in others and rho[query, own].min(initial=1) < rho[query, others].min(initial=DIFFERENT))
-        ]
-        # What was split off stays so. In a store of format 2, the anchor may be that very part. What the user
-        # has defined anew is not the sense that they corrected.
+        present = [query for cluster in self.clusters for query in cluster.queries]
+        of_user_sense = [query for query in present if (self._user_senses.get(query),) == anchor.queries]
+        if of_user_sense:
+            return of_user_sense
+
+        own = self._anchored_queries(anchor)
+        others = []
+        for index, query in enumerate(top):
+            if index not in own and (query.text in anchor.others or query.gathered):
+                others.append(index)
+        for cluster in self.clusters:
+            head = cluster.queries[0]
+            if rho[head, own].min(initial=1) >= DIFFERENT:
+                others.append(head)
+
+        def belongs(query: int) -> bool:
+            if query in own:
+                return True
+            return query not in others and rho[query, own].min(initial=1) < rho[query, others].min(initial=DIFFERENT)
+
+        # What the user has defined anew is not the sense that they corrected.
         defined = {query.text for query in top if query.gathered}
-        parts = [query for query in members if self._made.get(query) not in defined]
-        return [query for query in parts if query not in self._made] or parts
+        members = [query for query in present if belongs(query) and self._user_senses.get(query) not in defined]
+        # What was split off stays so, unless it is all there is: in a store of format 2, the anchor may be that part.
+        return [query for query in members if query not in self._user_senses] or members
 
-    def _hold(self, queries: list[int]) -> Draft:
-        """The sense that has these queries. One that the user has made or merged is not taken apart."""
-        holder = next(draft for draft in self.drafts if queries[0] in draft.queries)
-        if set(queries) == set(holder.queries) or (self.is_made(holder) and set(queries) <= set(holder.queries)):
-            return holder
-        held = self._gather(queries)
-        self._family |= dict.fromkeys(queries, held)
-        return held
+    def _keep_together(self, queries: list[int]) -> QueryCluster:
+        """Return the sense that has these queries. One that the user has made or merged is not taken apart."""
+        current = self._clusters_by_query()[queries[0]]
+        wanted, held = set(queries), set(current.queries)
+        if wanted == held or (self.is_made(current) and wanted <= held):
+            return current
+        cluster = self._extract(queries)
+        self._original_clusters |= dict.fromkeys(queries, cluster)
+        return cluster
 
-    def _define(self, place: int) -> Draft:
-        """The sense of a group of the user's. It takes in each query of which it has gathered most pictures."""
-        query = self._analysis.top[place]
-        bags = [self._analysis.index.rows(each.pictures) for each in self._analysis.top]
-        self._homes |= {picture.id: place for picture in query.examples}
-        present = (other for draft in self.drafts for other in draft.queries if other not in self._made)
-        return self._make(
-            [place, *(q for q in present if 2 * np.isin(bags[q], bags[place]).sum() > len(bags[q]))], query.text
-        )
+    def _define(self, index: int) -> QueryCluster:
+        """Make a sense of a group of the user's. It takes in each query of which it has most pictures."""
+        group = self._analysis.top[index]
+        rows = [self._analysis.index.rows(query.pictures) for query in self._analysis.top]
+        self._placed_with |= {picture.id: index for picture in group.examples}
+        queries = [index]
+        for query in self._clusters_by_query():
+            shared = np.isin(rows[query], rows[index]).sum()
+            if query not in self._user_senses and 2 * shared > len(rows[query]):
+                queries.append(query)
+        return self._make_user_sense(queries, group.text)
 
-    def _make(self, queries: list[int], called: str) -> Draft:
-        self._made |= dict.fromkeys(queries, called)
-        return self._gather(queries)
+    def _make_user_sense(self, queries: list[int], anchor_text: str) -> QueryCluster:
+        self._user_senses |= dict.fromkeys(queries, anchor_text)
+        return self._extract(queries)
 
-    def _gather(self, queries: list[int]) -> Draft:
-        """A sense of just these queries, which leave any other."""
-        holder = next((draft for draft in self.drafts if queries[0] in draft.queries), Draft([]))
-        for draft in self.drafts:
-            draft.queries, draft.named_after = (
-                [query for query in some if query not in queries] for some in (draft.queries, draft.named_after)
-            )
-            draft.parts = [rest for part in draft.parts if (rest := [query for query in part if query not in queries])]
-        gathered = Draft(list(queries), "" if holder.queries else holder.name)
-        self.drafts = [*(draft for draft in self.drafts if draft.queries), gathered]
-        return gathered
+    def _extract(self, queries: list[int]) -> QueryCluster:
+        """Make a sense of just these queries, which leave any other. It inherits the name of one that it empties."""
 
-    def _merge(self, joining: Draft, home: Draft) -> None:
-        if joining is not home:
-            home.named_after = home.named_after or list(home.queries)
-            home.parts = [part for draft in (home, joining) for part in draft.parts or [list(draft.queries)]]
-            home.queries += joining.queries
-            self.drafts.remove(joining)
+        def remaining(some: list[int]) -> list[int]:
+            return [query for query in some if query not in queries]
+
+        previous = self._clusters_by_query().get(queries[0], QueryCluster([]))
+        for cluster in self.clusters:
+            cluster.queries = remaining(cluster.queries)
+            cluster.named_after = remaining(cluster.named_after)
+            cluster.parts = [part for part in map(remaining, cluster.parts) if part]
+        extracted = QueryCluster(list(queries), "" if previous.queries else previous.name)
+        self.clusters = [cluster for cluster in self.clusters if cluster.queries]
+        self.clusters.append(extracted)
+        return extracted
+
+    def _merge(self, joining: QueryCluster, target: QueryCluster) -> None:
+        if joining is target:
+            return
+        target.named_after = target.named_after or list(target.queries)
+        target.parts = (target.parts or [list(target.queries)]) + (joining.parts or [list(joining.queries)])
+        target.queries += joining.queries
+        self.clusters.remove(joining)

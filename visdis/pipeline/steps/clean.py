@@ -6,6 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from visdis.corpus.copies import best_of_copies
+from visdis.corpus.features import FeatureStore
+from visdis.corpus.loader import PictureLoader
+from visdis.corpus.text import spread
 from visdis.model import dmil, localise, unwanted
 from visdis.model.arrays import Arrays, Floats
 from visdis.model.clean import describe
@@ -13,13 +17,9 @@ from visdis.model.localise import WHOLE
 from visdis.model.matches import MIN_RESULTS_PER_SENSE
 from visdis.model.nouns import plain_nouns
 from visdis.params import Params
-from visdis.pipeline.steps.examples import Examples
 from visdis.pipeline.steps.localise import read_stored
-from visdis.pipeline.steps.meaning import spread
-from visdis.pipeline.support.copies import best_of_copies
-from visdis.pipeline.support.features import FeatureStore
-from visdis.pipeline.support.loader import PictureLoader
-from visdis.pipeline.support.memo import remembered, step_key
+from visdis.pipeline.steps.training_set import TrainingSet
+from visdis.store.memo import remembered, step_key
 from visdis.types import Bag, Classifier, Index, Member, Picture, Prediction, QueryAnalysis, Result, Sense
 
 KEPT_BY_USER = "you kept it"
@@ -28,7 +28,7 @@ _CHUNK = 1000  # pictures whose feature maps are in memory at once
 _DECODED = 32  # pictures whose pixels are
 
 
-def train_dmil(features: FeatureStore, examples: Examples, sgn: Floats, params: Params) -> Arrays:
+def train_dmil(features: FeatureStore, examples: TrainingSet, sgn: Floats, params: Params) -> Arrays:
     """DMIL's weights and loss curve, learned from the instances that SGN finds."""
     settings, analysis = params.pick("pooling", "rate", "epochs", "seed"), examples.analysis
 
@@ -72,13 +72,15 @@ def predict(
         "predict", analysis.model, weights, classifier.params.instance, classifier.cut, [p.id for p in distinct]
     )
     measured = remembered(features.store, analysis.snapshot.id, key, measure)
-    ids, meanings = [picture.id for picture in distinct], analysis.meanings
+    ids, meanings = [picture.id for picture in distinct], analysis.siglip
     vectors = features.vectors(ids)
     whole = np.array([vectors[id][0] for id in ids])
     if not (meanings and classifier.uses_meaning):
         return dict(zip(ids, classifier.decide(distinct, whole, measured), strict=True))
     seen = (
-        replace(meanings, pictures=features.meanings(ids)) if new or analysis.unwanted or meanings.words else meanings
+        replace(meanings, pictures=features.siglip_embeddings(ids))
+        if new or analysis.unwanted or meanings.words
+        else meanings
     )
     predictions = dict(zip(ids, classifier.decide(distinct, whole, measured, seen.of(ids)), strict=True))
     refused = [id for id in ids if id in seen.pictures and not predictions[id].sense]
@@ -86,10 +88,15 @@ def predict(
     return predictions | {id: replace(predictions[id], shows=noun) for id, noun in nouns}
 
 
-def describe_classes(examples: Examples, ruled_out: Sequence[Sequence[Picture]], params: Params) -> Arrays:
+def in_order(predictions: Mapping[str, Prediction], pictures: Iterable[Picture]) -> list[Prediction]:
+    """Return each picture's prediction. Files with the same bytes share an id, and each keeps its own hit."""
+    return [replace(predictions[picture.id], picture=picture) for picture in pictures]
+
+
+def describe_classes(examples: TrainingSet, ruled_out: Sequence[Sequence[Picture]], params: Params) -> Arrays:
     """What the classifier needs to say whether a picture belongs."""
     analysis = examples.analysis
-    meanings = analysis.meanings if params.meaning == "on" else None
+    meanings = analysis.siglip if params.meaning == "on" else None
     vectors, phrases = (meanings.of(examples.ids), meanings.phrases) if meanings else (None, None)
     described = describe(examples.vectors, vectors, examples.classes, examples.exemplars, phrases)
     if ruled_out:

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
-from visdis.pipeline.corrections.edits import correct_pictures, unique
+from visdis.corpus.copies import index_of
+from visdis.corpus.features import FeatureStore
+from visdis.corpus.labels import without_labelled
+from visdis.corpus.loader import PictureLoader
+from visdis.corpus.search import Searcher
+from visdis.pipeline.corrections.edits import correct_pictures
 from visdis.pipeline.steps.clean import clean, predict
-from visdis.pipeline.steps.evaluate import without_labelled
 from visdis.pipeline.steps.filters import filtered
-from visdis.pipeline.support.copies import index_of
-from visdis.pipeline.support.features import FeatureStore
-from visdis.pipeline.support.loader import PictureLoader
-from visdis.pipeline.support.search import Searcher
-from visdis.types import Bag, Index, Labels, Picture, Prediction, Result, Sense
+from visdis.types import Bag, Index, Labels, Picture, Prediction, Result, Sense, unique
 
 _LEAST_STRIDE = 20
 _DEEPEST = 10  # times the goal: a query that yields less than a tenth is as good as dry

@@ -18,7 +18,7 @@ MIN_CROP_SIDE = 0.45  # of the picture's side, as a smaller crop is mostly blur
 _MAX_CROP_PIXELS = 448  # a side, as the store keeps pictures
 
 
-def with_second_look(
+def retry_on_crops(
     classifier: Classifier,
     predictions: Sequence[Prediction],
     image_of: Callable[[Picture], Image.Image | None],

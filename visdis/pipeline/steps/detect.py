@@ -9,7 +9,6 @@ import numpy as np
 from visdis.encoders import owlvit
 from visdis.images.decode import decode
 from visdis.model.arrays import Arrays, Floats
-from visdis.packs.measurements import Kind, Measurements
 from visdis.progress import Progress, while_waiting
 from visdis.store import Store
 from visdis.types import Detection, Prediction
@@ -24,11 +23,11 @@ _RIVAL = 0.5  # of the surest box's confidence, from which another box counts as
 
 @dataclass(frozen=True)
 class Detector:
-    """Its boxes come from a pack if that brings them, else from the store, else from the model."""
+    """Finds boxes in the store, or else with OWL-ViT."""
 
     store: Store
     progress: Progress
-    measured: Measurements | None = None
+    key: str  # under which the boxes are stored
 
     def find(self, wanted: Iterable[Wanted]) -> dict[Wanted, tuple[Detection, ...]]:
         return {each: instances(rows) for each, rows in self._measure(wanted).items()}
@@ -54,10 +53,9 @@ class Detector:
             ids_by_name[name].append(id)
         known: dict[Wanted, Floats] = {}
         for name, ids in ids_by_name.items():
-            stored = self.store.computed.vectors(f"{owlvit.KEY}|{name}", ids)
+            stored = self.store.computed.vectors(f"{self.key}|{name}", ids)
             known |= {(id, name): rows for id, (rows, _) in stored.items()}
-        packed = self.measured.table(Kind.BOXES) if self.measured else {}
-        return known | {each: packed[" ".join(each)] for each in wanted if " ".join(each) in packed}
+        return known
 
     def _measure(self, wanted: Iterable[Wanted]) -> dict[Wanted, Floats]:
         known = self._read(wanted := set(wanted))
@@ -82,7 +80,7 @@ class Detector:
     def _save(self, unsaved: dict[str, Arrays]) -> None:
         while unsaved:
             name, rows_by_id = unsaved.popitem()
-            self.store.computed.add_vectors(f"{owlvit.KEY}|{name}", rows_by_id)
+            self.store.computed.add_vectors(f"{self.key}|{name}", rows_by_id)
 
 
 def instances(rows: Floats) -> tuple[Detection, ...]:

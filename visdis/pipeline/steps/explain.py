@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from visdis.model.matches import MIN_PICTURES_PER_QUERY, MIN_RESULTS_PER_SENSE, QueryStatus
 from visdis.model.select import QueryDecision
 from visdis.params import Params
-from visdis.pipeline.corrections.replay import Draft
+from visdis.pipeline.corrections.replay import QueryCluster
 from visdis.types import Query, QueryAnalysis, QueryOutcome, Request
 
 _MIN_RESULTS_TO_RULE_OUT = 10  # with fewer, a sense can be missed for want of three alike
@@ -29,8 +29,8 @@ def outcomes(
     analysis: QueryAnalysis,
     params: Params,
     decisions: Sequence[QueryDecision],
-    corrected: Sequence[Draft],
-    kept: Sequence[Draft],
+    corrected: Sequence[QueryCluster],
+    kept: Sequence[QueryCluster],
 ) -> tuple[QueryOutcome, ...]:
     """Return what became of every candidate.
 
@@ -40,7 +40,7 @@ def outcomes(
     params : Params
     decisions : sequence of QueryDecision
         The programme's, about the top N.
-    corrected, kept : sequences of Draft
+    corrected, kept : sequences of QueryCluster
         The senses after the user's corrections, and those of them that are left with enough pictures.
     """
 
@@ -50,20 +50,22 @@ def outcomes(
 
     found = []
     for index, (query, decision) in enumerate(zip(analysis.top, decisions, strict=True)):
-        draft = next((draft for draft in corrected if index in draft.queries), None)
-        if draft is None:
+        cluster = next((cluster for cluster in corrected if index in cluster.queries), None)
+        if cluster is None:
             found.append(outcome(query, decision.status if decision.head is None else QueryStatus.DROPPED))
-        elif draft not in kept:
+        elif cluster not in kept:
             found.append(outcome(query, QueryStatus.EMPTY))
-        elif draft.queries[0] == index:
-            found.append(outcome(query, QueryStatus.SENSE, draft.name))
-        elif draft.queries[0] == decision.head and query.text == draft.name:
+        elif cluster.queries[0] == index:
+            found.append(outcome(query, QueryStatus.SENSE, cluster.name))
+        elif cluster.queries[0] == decision.head and query.text == cluster.name:
             reason = f"shows the same as {analysis.top[decision.head].text}, and gives their sense its name"
-            found.append(QueryOutcome(query, decision.status, draft.name, reason))
-        elif draft.queries[0] == decision.head:
-            found.append(outcome(query, decision.status, draft.name))
+            found.append(QueryOutcome(query, decision.status, cluster.name, reason))
+        elif cluster.queries[0] == decision.head:
+            found.append(outcome(query, decision.status, cluster.name))
         else:
-            found.append(QueryOutcome(query, QueryStatus.ALIAS, draft.name, f"your correction puts it in {draft.name}"))
+            found.append(
+                QueryOutcome(query, QueryStatus.ALIAS, cluster.name, f"your correction puts it in {cluster.name}")
+            )
     for query in analysis.queries[len(decisions) :]:
         assert query.fault
         found.append(outcome(query, query.fault))

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from visdis.errors import BadPicture, NotStored
+from visdis.corpus.features import FeatureStore
+from visdis.corpus.loader import PictureLoader
+from visdis.errors import BadPicture
 from visdis.images.decode import shorter_side
 from visdis.model.nouns import other_media
-from visdis.pipeline.support.features import FeatureStore
-from visdis.pipeline.support.loader import PictureLoader
 from visdis.types import Hit, Picture, Prediction, Request
 
 _SIDES = "shorter side"  # the key under which they are stored, among the features
@@ -23,7 +23,7 @@ def filtered(
     params, pictures = request.params, [each.picture for each in predictions.values() if each.sense]
     faults = dict(_too_small(loader, pictures, params.min_size)) if params.min_size else {}
     if params.photos_only == "on" and (ids := [picture.id for picture in pictures if picture.id not in faults]):
-        seen, phrases = features.meanings(ids), features.vocabulary(request.keyword)
+        seen, phrases = features.siglip_embeddings(ids), features.vocabulary(request.keyword)
         media = other_media(phrases, np.array([seen[id] for id in ids]))
         faults |= {id: f"photos only: it looks like {medium}" for id, medium in zip(ids, media, strict=True) if medium}
     return {id: replace(each, barred=faults[id]) if id in faults else each for id, each in predictions.items()}
@@ -34,8 +34,6 @@ def sides(loader: PictureLoader, pictures: Sequence[Picture]) -> dict[str, int]:
     computed, known = loader.store.computed, {p.id: int(p.hit.side) for p in pictures if p.hit.side.isdecimal()}
     known |= {id: int(side[0]) for id, (side, _) in computed.vectors(_SIDES, {p.id for p in pictures}).items()}
     locations = {(p.hit.remote and p.hit.original) or p.hit.location: p.id for p in pictures if p.id not in known}
-    if locations and loader.stored_only:
-        raise NotStored
     found: dict[str, int] = {}
     with closing(loader.reader.read([Hit(location, location) for location in locations])) as arrivals:
         for done, (hit, data) in enumerate(arrivals):

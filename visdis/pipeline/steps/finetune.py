@@ -7,17 +7,17 @@ from pathlib import Path
 from PIL import Image
 from safetensors import SafetensorError, safe_open
 
+from visdis.corpus.features import FeatureStore
 from visdis.images.decode import decode
 from visdis.model.arrays import Arrays
 from visdis.params import Params
-from visdis.pipeline.steps.examples import Examples
-from visdis.pipeline.support.features import FeatureStore
+from visdis.pipeline.steps.training_set import TrainingSet
 from visdis.types import Classifier, HeadOutput
 
 _PARAMETERS = ("instance", "pooling", "rate", "epochs", "seed")
 
 
-def train_networks(features: FeatureStore, examples: Examples, params: Params) -> tuple[Arrays, Path]:
+def train_networks(features: FeatureStore, examples: TrainingSet, params: Params) -> tuple[Arrays, Path]:
     """The loss curve, and the file with both networks. They are trained unless that is there and whole."""
     store, ids = features.store, examples.ids
     key = examples.key("finetune", params.pick(*_PARAMETERS))

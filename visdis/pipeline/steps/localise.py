@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 from PIL import Image
 
+from visdis.corpus.features import FeatureStore
 from visdis.encoders.base import PictureEncoder
 from visdis.images.decode import decode
 from visdis.model import localise
 from visdis.model.arrays import Arrays, Floats
 from visdis.params import Params
-from visdis.pipeline.steps.examples import Examples
 from visdis.pipeline.steps.finetune import read_pixels
-from visdis.pipeline.support.features import FeatureStore
-from visdis.pipeline.support.memo import remembered
+from visdis.pipeline.steps.training_set import TrainingSet
+from visdis.store.memo import remembered
 from visdis.types import Classifier, HeadOutput, Picture
 
 
-def train_sgn(features: FeatureStore, examples: Examples, params: Params) -> Floats:
+def train_sgn(features: FeatureStore, examples: TrainingSet, params: Params) -> Floats:
     literal, analysis = params.saliency == "literal", examples.analysis
 
     def fit() -> Arrays:

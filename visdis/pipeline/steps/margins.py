@@ -8,42 +8,43 @@ import numpy as np
 
 from visdis.model.naming import first_free
 from visdis.params import TUNABLES, Params
-from visdis.pipeline.corrections.edits import unique
-from visdis.pipeline.corrections.replay import Draft, Replay
+from visdis.pipeline.corrections.replay import QueryCluster, Replay
 from visdis.pipeline.steps.explain import listed
 from visdis.pipeline.steps.names import fitting_names
-from visdis.types import Bag, Look, QueryAnalysis
+from visdis.types import Bag, QueryAnalysis, Subcluster, unique
 
 _CLOSE_CALL = 0.15  # the distance from α within which a ρ is worth a hint
 _TRIED_STEPS = 3  # of the slider past a pair's ρ. The penalty must first outweigh the relevance
 
 
 def weighed(
-    analysis: QueryAnalysis, params: Params, replay: Replay, bags: Mapping[Draft, Bag]
-) -> tuple[dict[Draft, Bag], list[str]]:
+    analysis: QueryAnalysis, params: Params, replay: Replay, bags: Mapping[QueryCluster, Bag]
+) -> tuple[dict[QueryCluster, Bag], list[str]]:
     """Return the bags with their parts, confidence and nearest other sense, and a hint for each close call."""
     rho = analysis.evidence.rho
-    found = [draft for draft in bags if not replay.is_made(draft)]
+    found = [cluster for cluster in bags if not replay.is_made(cluster)]
     held = set(chain(*replay.applied.values()))  # by a correction, so that no slider parts or joins them
     weighed_bags, hints = {}, list[str]()
-    for draft, bag in bags.items():
-        parts = _parts(analysis, draft.queries)
-        bag = replace(bag, looks=_named_parts(analysis, parts, [other.name for other in bags]))
-        weighed_bags[draft] = bag
-        if draft not in found:
+    for cluster, bag in bags.items():
+        parts = _parts(analysis, cluster.queries)
+        bag = replace(bag, subclusters=_named_parts(analysis, parts, [other.name for other in bags]))
+        weighed_bags[cluster] = bag
+        if cluster not in found:
             continue
         within = max((rho[first[0], second[0]] for first, second in combinations(parts, 2)), default=0)
-        rivals = {other: rho[draft.queries[0], other.queries[0]] for other in found if other is not draft}
+        rivals = {other: rho[cluster.queries[0], other.queries[0]] for other in found if other is not cluster}
         sibling = min(rivals, key=rivals.__getitem__, default=None)
         apart = min(rivals.values(), default=1)
-        confidence = (1 - within) * apart * analysis.matches[draft.queries[0]].mean_relevance
-        weighed_bags[draft] = replace(bag, confidence=float(confidence), sibling=sibling.name if sibling else None)
-        if draft in held:
+        confidence = (1 - within) * apart * analysis.matches[cluster.queries[0]].mean_relevance
+        weighed_bags[cluster] = replace(bag, confidence=float(confidence), sibling=sibling.name if sibling else None)
+        if cluster in held:
             continue
         if parts and within > params.alpha - _CLOSE_CALL and (alpha := _parting_alpha(analysis, params, parts, within)):
-            hints.append(f"{bag.name}: {listed([look.name for look in bag.looks])} part at α {alpha:g}.")
+            hints.append(
+                f"{bag.name}: {listed([subcluster.name for subcluster in bag.subclusters])} part at α {alpha:g}."
+            )
         if sibling and sibling not in held and apart < params.alpha + _CLOSE_CALL:
-            pair = (draft.queries[0], sibling.queries[0])
+            pair = (cluster.queries[0], sibling.queries[0])
             if alpha := _joining_alpha(analysis, params, pair, apart):
                 hints.append(f"{listed(sorted([bag.name, sibling.name]))} join at α {alpha:g}.")
     return weighed_bags, list(dict.fromkeys(hints))
@@ -66,15 +67,15 @@ def _parts(analysis: QueryAnalysis, queries: Sequence[int]) -> list[list[int]]:
     return sorted(parts, key=lambda part: -sum(len(top[query].results) for query in part))
 
 
-def _named_parts(analysis: QueryAnalysis, parts: Sequence[list[int]], taken: Sequence[str]) -> tuple[Look, ...]:
-    looks: list[Look] = []
+def _named_parts(analysis: QueryAnalysis, parts: Sequence[list[int]], taken: Sequence[str]) -> tuple[Subcluster, ...]:
+    subclusters: list[Subcluster] = []
     for part in parts:
         names = fitting_names(analysis, part, [other for other in parts if other is not part])
-        name = first_free(names, [*taken, *(look.name for look in looks)])
+        name = first_free(names, [*taken, *(subcluster.name for subcluster in subclusters)])
         queries = [analysis.top[query] for query in part]
         pictures = unique(picture for query in queries for picture in query.results)
-        looks.append(Look(name, pictures, tuple(query.text for query in queries)))
-    return tuple(looks)
+        subclusters.append(Subcluster(name, pictures, tuple(query.text for query in queries)))
+    return tuple(subclusters)
 
 
 def _parting_alpha(analysis: QueryAnalysis, params: Params, parts: Sequence[list[int]], rho: float) -> float | None:

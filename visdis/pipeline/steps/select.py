@@ -8,17 +8,18 @@ from functools import cached_property
 from itertools import chain
 from weakref import WeakKeyDictionary
 
+from visdis.corpus.labels import without_labelled
 from visdis.model import unwanted
 from visdis.model.matches import QueryStatus
 from visdis.model.naming import first_free
 from visdis.model.select import QueryDecision
-from visdis.pipeline.corrections.edits import correct_pictures, unique
-from visdis.pipeline.corrections.replay import Draft, Replay
+from visdis.pipeline.corrections.edits import correct_pictures
+from visdis.pipeline.corrections.replay import QueryCluster, Replay
+from visdis.pipeline.corrections.upgrade import with_anchors
 from visdis.pipeline.steps import explain, margins
-from visdis.pipeline.steps.evaluate import without_labelled
 from visdis.pipeline.steps.names import OFFERED, fitting_names
 from visdis.sources.queries.mining import canonical
-from visdis.types import Bag, Picture, QueryAnalysis, Request, Selection
+from visdis.types import Bag, Picture, QueryAnalysis, Request, Selection, unique
 
 _MAX_REMEMBERED = 64  # for each analysis, and only while that lives: a page asks again at every redraw
 _selections: WeakKeyDictionary[QueryAnalysis, dict[tuple[Request, frozenset[str]], Selection]] = WeakKeyDictionary()
@@ -48,9 +49,9 @@ class _Selector:
         analysis, replay = self.analysis, self.replay
         other_names = self._name_senses()
         placed = dict[str, str | None].fromkeys(picture.id for picture in chain(*analysis.unwanted))
-        placed |= {id: draft.name if draft else None for id, draft in replay.homes.items()}
+        placed |= {id: cluster.name if cluster else None for id, cluster in replay.placed.items()}
 
-        bags = {draft: replace(self._bag(draft), other_names=other_names[draft]) for draft in self.drafts}
+        bags = {cluster: replace(self._bag(cluster), other_names=other_names[cluster]) for cluster in self.clusters}
         notes = list[str]()
         if not self.request.senses:
             bags, notes = margins.weighed(analysis, self.request.params, replay, bags)
@@ -59,14 +60,14 @@ class _Selector:
         filled = [bag for bag in correct_pictures(list(bags.values()), pool_by_id, placed) if bag.pictures]
 
         names = {bag.name for bag in filled}
-        kept = [draft for draft in self.drafts if draft.name in names]
-        outcomes = explain.outcomes(analysis, self.request.params, self.decisions, replay.drafts, kept)
+        kept = [cluster for cluster in self.clusters if cluster.name in names]
+        outcomes = explain.outcomes(analysis, self.request.params, self.decisions, replay.clusters, kept)
         ruled_out = [unique(self._pictures(queries)) for queries in self.found if self._is_ruled_out(queries)]
         return Selection(
             tuple(filled),
             outcomes=outcomes,
             placed=placed,
-            applied={place: tuple(draft.name for draft in some) for place, some in replay.applied.items()},
+            applied={position: tuple(cluster.name for cluster in some) for position, some in replay.applied.items()},
             explanation=explain.explanation(analysis, self.request, outcomes, len(filled)),
             notes=tuple(notes),
             unwanted=(*analysis.unwanted, *ruled_out),
@@ -89,17 +90,18 @@ class _Selector:
     @cached_property
     def replay(self) -> Replay:
         wanted = [queries for queries in self.found if not self._is_ruled_out(queries)]
-        return Replay(self.analysis, wanted, self.request.corrections)
+        log = [with_anchors(self.analysis, correction) for correction in self.request.corrections]
+        return Replay(self.analysis, wanted, log)
 
     @cached_property
-    def drafts(self) -> list[Draft]:
+    def clusters(self) -> list[QueryCluster]:
         """The senses after the user's corrections, the largest first."""
 
-        def order(draft: Draft) -> tuple[int, str]:
-            first_text = min(self.analysis.top[query].text for query in draft.queries)
-            return -len(self._pictures(draft.queries)), first_text
+        def order(cluster: QueryCluster) -> tuple[int, str]:
+            first_text = min(self.analysis.top[query].text for query in cluster.queries)
+            return -len(self._pictures(cluster.queries)), first_text
 
-        return sorted((draft for draft in self.replay.drafts if self._id(draft) not in self.emptied), key=order)
+        return sorted((cluster for cluster in self.replay.clusters if self._id(cluster) not in self.emptied), key=order)
 
     @cached_property
     def insisted(self) -> set[str]:
@@ -116,13 +118,13 @@ class _Selector:
 
     def _is_ruled_out(self, queries: Sequence[int]) -> bool:
         """Return whether the user's words rule out most of what a sense holds."""
-        meanings = self.analysis.meanings
-        if not meanings or not meanings.words:
+        siglip = self.analysis.siglip
+        if not siglip or not siglip.words:
             return False
-        embedded = [picture.id for picture in self._pictures(queries) if picture.id in meanings.pictures]
-        return bool(embedded) and unwanted.by_words(meanings.words, meanings.of(embedded)).mean() > 0.5
+        embedded = [picture.id for picture in self._pictures(queries) if picture.id in siglip.pictures]
+        return bool(embedded) and unwanted.by_words(siglip.words, siglip.of(embedded)).mean() > 0.5
 
-    def _name_senses(self) -> dict[Draft, tuple[str, ...]]:
+    def _name_senses(self) -> dict[QueryCluster, tuple[str, ...]]:
         """Give each sense that the user has not named the best name that is still free, and return the next best.
 
         A name sets its sense apart from those that the programme found, so correcting one sense renames no other.
@@ -132,49 +134,53 @@ class _Selector:
             for index, query in enumerate(self.analysis.top)
             if self.decisions[index].is_mixed and not query.in_entry
         ]
-        emptied = {query for draft in self.replay.drafts if draft not in self.drafts for query in draft.queries}
-        taken = {draft.name for draft in self.drafts}
+        emptied = {
+            query for cluster in self.replay.clusters if cluster not in self.clusters for query in cluster.queries
+        }
+        taken = {cluster.name for cluster in self.clusters}
         offered = {}
-        for draft in self.drafts:
-            own = draft.named_after or draft.queries
+        for cluster in self.clusters:
+            own = cluster.named_after or cluster.queries
             others = [[query for query in sense if query not in own and query not in emptied] for sense in self.found]
-            offered[draft] = fitting_names(self.analysis, own, list(filter(None, others)), self.insisted, misleading)
-            draft.name = draft.name or first_free(offered[draft], taken)
-            taken.add(draft.name)
-        return {draft: tuple(name for name in names if name not in taken)[:OFFERED] for draft, names in offered.items()}
+            offered[cluster] = fitting_names(self.analysis, own, list(filter(None, others)), self.insisted, misleading)
+            cluster.name = cluster.name or first_free(offered[cluster], taken)
+            taken.add(cluster.name)
+        return {
+            cluster: tuple(name for name in names if name not in taken)[:OFFERED] for cluster, names in offered.items()
+        }
 
-    def _id(self, draft: Draft) -> str:
+    def _id(self, cluster: QueryCluster) -> str:
         """Return an id that stays the same whichever query heads the sense, and whatever it is named."""
-        queries = [self.analysis.top[query] for query in draft.queries]
+        queries = [self.analysis.top[query] for query in cluster.queries]
         largest = min(queries, key=lambda query: (-len(query.results), query.text))
         identity = [picture.id for picture in largest.results] or [query.text for query in queries]
         return hashlib.sha256(json.dumps(sorted(identity)).encode()).hexdigest()[:12]
 
-    def _bag(self, draft: Draft) -> Bag:
+    def _bag(self, cluster: QueryCluster) -> Bag:
         top = self.analysis.top
 
         def order(query: int) -> tuple[bool, bool, int, str]:
             """The query that names the sense is first, and then the largest. Not by θ, lest I(tq) retrain."""
-            return top[query].is_group, top[query].text != draft.name, -len(self._pictures([query])), top[query].text
+            return top[query].is_group, top[query].text != cluster.name, -len(self._pictures([query])), top[query].text
 
-        queries = sorted(draft.queries, key=order)
+        queries = sorted(cluster.queries, key=order)
         searched = [top[query] for query in queries if self._adds_found(query) and top[query].found]
         synonyms = [top[query] for query in queries if self.decisions[query].status != QueryStatus.MIXED]
-        aliases = [query.text for query in (*searched, *synonyms) if not query.is_group and query.text != draft.name]
-        lost = self._gathered_rows(self.drafts) - self._gathered_rows([draft])
+        aliases = [query.text for query in (*searched, *synonyms) if not query.is_group and query.text != cluster.name]
+        lost = self._gathered_rows(self.clusters) - self._gathered_rows([cluster])
         return Bag(
-            self._id(draft),
-            draft.name,
+            self._id(cluster),
+            cluster.name,
             queries=tuple(top[query].text for query in queries),
             searched=tuple(query.searches[0] for query in searched),
             pictures=unique(each for each in self._pictures(queries) if self.analysis.index.row[each.id] not in lost),
-            anchor=self.replay.anchor(draft),
-            parts=tuple(frozenset(picture.id for picture in self._pictures(part)) for part in draft.parts),
+            anchor=self.replay.anchor(cluster),
+            parts=tuple(frozenset(picture.id for picture in self._pictures(part)) for part in cluster.parts),
             aliases=tuple(alias for alias in dict.fromkeys(aliases) if alias != self.request.keyword),
-            is_users=bool(self.request.senses) or self.replay.is_made(draft),
+            is_users=bool(self.request.senses) or self.replay.is_made(cluster),
         )
 
-    def _gathered_rows(self, drafts: Iterable[Draft]) -> set[int]:
+    def _gathered_rows(self, clusters: Iterable[QueryCluster]) -> set[int]:
         """Return the pictures that the user's own definitions among these senses have taken from the others."""
-        queries = [self.analysis.top[query] for draft in drafts for query in draft.queries]
+        queries = [self.analysis.top[query] for cluster in clusters for query in cluster.queries]
         return {self.analysis.index.row[picture.id] for query in queries if query.gathered for picture in query.results}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from visdis.errors import BadPicture, VisdisError
 from visdis.packs.archive import open_archive
-from visdis.packs.measurements import Kind, Measurements, measurements_of
+from visdis.packs.measurements import Measurements, measurements_of
 from visdis.packs.runs import LOCATION, PackedFile, PackedRun, keywords_of, read_run
 from visdis.sources.base import PictureReader, PictureSource, QuerySource
 from visdis.types import Candidate, Hit, Label, Page, picture_id
@@ -49,14 +49,14 @@ class Pack(PictureSource, PictureReader):
         return self._archive.digest
 
     def read(self, hits: Sequence[Hit]) -> Generator[tuple[Hit, bytes | BadPicture]]:
-        measured = self.measurements()
+        embedded = self.measurements().picture_ids
         for hit in hits:
             file = self._file(hit)
             if file.picture is None:
                 yield hit, BadPicture(str(file.reason))
                 continue
             data = self._archive.read(f"pictures/{file.picture}")
-            if picture_id(data) != file.picture or file.picture not in measured.table(Kind.WHOLE):
+            if picture_id(data) != file.picture or file.picture not in embedded:
                 name = self._archive.path.name
                 raise VisdisError(f"{name} is damaged: a picture is not the one that was packed. Get a new copy.")
             yield hit, data

@@ -6,13 +6,14 @@ from contextlib import closing, suppress
 
 import numpy as np
 
+from visdis.corpus.loader import PictureLoader
 from visdis.errors import BadPicture
 from visdis.images.copies import copies_among
 from visdis.images.decode import shorter_side
 from visdis.model.arrays import Arrays, Vectors
 from visdis.model.similarity import unit
-from visdis.pipeline.support.loader import PictureLoader
-from visdis.pipeline.support.memo import remembered, step_key
+from visdis.sources.locations import Locations
+from visdis.store.memo import remembered, step_key
 from visdis.types import Index, Picture
 
 
@@ -33,7 +34,7 @@ def index_of(loader: PictureLoader, pictures: Iterable[Picture], vectors: Vector
     first = remembered(loader.store, loader.snapshot, step_key("copies", ids, whole), compare)["first"]
     firsts, rows = np.unique(first, return_inverse=True)
     row_by_id = dict(zip(ids, rows.tolist(), strict=True))
-    return Index(tuple(by_id[ids[at]] for at in firsts), whole[firsts], row_by_id)
+    return Index(tuple(by_id[ids[position]] for position in firsts), whole[firsts], row_by_id)
 
 
 def best_of_copies(loader: PictureLoader, pictures: Sequence[Picture], index: Index) -> dict[int, Picture]:
@@ -61,7 +62,7 @@ def _sizes(loader: PictureLoader, pictures: Sequence[Picture]) -> dict[str, tupl
         return sizes
     # The store shrinks large pictures, so only their own files tell them apart.
     local = {picture.hit: picture.id for picture in pictures if not (picture.hit.remote or picture.hit.side)}
-    with closing(loader.files.read(list(local))) as files:
+    with closing(Locations().read(list(local))) as files:
         for hit, data in files:
             with suppress(BadPicture):
                 if isinstance(data, bytes):

@@ -1,32 +1,47 @@
-"""Finds the senses that corrections of store format 1 name, as those have no anchors."""
+"""Converts corrections of store format 1, which name a sense by its name of that time and have no anchors.
+
+Finding that sense takes an analysis. So the anchors are stored after the first run in which they find their senses.
+"""
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from visdis.model.distinguish import DIFFERENT
 from visdis.model.similarity import affinity
+from visdis.pipeline.corrections.replay import anchor_of
 from visdis.sources.queries.english import singular, words
-from visdis.types import Anchor, Correction, Edit, Query, QueryAnalysis
+from visdis.store.history import History
+from visdis.types import Anchor, Correction, Query, QueryAnalysis, Result
 
 _MIN_SHARE_OF_CAPTIONS = 0.4  # that had to hold the word which named a group
 
 
-def senses_named(correction: Correction) -> list[str]:
-    target, value = correction.target, correction.value
-    return {
-        Edit.RENAME: [target],
-        Edit.DROP_SENSE: [target],
-        Edit.SPLIT: [target],
-        Edit.MERGE: [target, value],
-        Edit.PLACE: [value],
-    }.get(correction.edit, [])
+def with_anchors(analysis: QueryAnalysis, correction: Correction) -> Correction:
+    """Return a correction in today's form. One that has anchors, or that needs none, stays as it is."""
+    if correction.anchors or not correction.senses:
+        return correction
+    return replace(correction, anchors=tuple(_anchor_for(analysis, name) for name in correction.senses))
 
 
-def recalled(analysis: QueryAnalysis, name: str) -> Anchor:
-    """The anchor of a correction of store format 1, which names a sense by a query or as a group was named then.
+def store_anchors(history: History, result: Result) -> None:
+    """Store the anchors of the old corrections that applied in this result, so that no later run converts them."""
+    if result.request.snapshot is not None:  # an earlier search may have other groups than the one that was corrected
+        return
+    converted = []
+    for position, correction in enumerate(result.request.corrections):
+        is_stored = correction.id != 0  # a pack's are not, and its file never changes
+        if is_stored and correction.senses and not correction.anchors and position in result.selection.applied:
+            converted.append(with_anchors(result.analysis, correction))
+    if converted:
+        history.set_anchors(converted)
+
+
+def _anchor_for(analysis: QueryAnalysis, name: str) -> Anchor:
+    """Return the anchor of a sense that format 1 named by a query, or as it named a group.
 
     A group was "bike (bicycle)" after a word of its captions, or else "jaguar", "jaguar 2" and so on, the group that
     stood out most from the other pictures first.
@@ -39,10 +54,13 @@ def recalled(analysis: QueryAnalysis, name: str) -> Anchor:
     strengths = {}
     for label in range(count):
         queries = [analysis.top[index] for index in np.flatnonzero(labels == label)]
-        if strength := _strength(analysis, queries, caption_word):
+        strength = _strength(analysis, queries, caption_word)
+        if strength:
             strengths[tuple(query.text for query in queries)] = strength
     ranked = sorted(strengths, key=strengths.__getitem__, reverse=True)
-    return Anchor(ranked[number - 1] if number <= len(ranked) else ())
+    if number > len(ranked):
+        return Anchor(())
+    return anchor_of(analysis, ranked[number - 1], ())
 
 
 def _strength(analysis: QueryAnalysis, queries: Sequence[Query], caption_word: str | None) -> float:

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from visdis.corpus.text import spread
 from visdis.model.arrays import Floats, Rows
 from visdis.model.similarity import centre
-from visdis.pipeline.steps.meaning import spread
-from visdis.pipeline.support.memo import step_key
+from visdis.store.memo import step_key
 from visdis.types import Bag, QueryAnalysis
 
 
 @dataclass(frozen=True, eq=False)
-class Examples:
+class TrainingSet:
     """Every bag's pictures, noise and all, less those that the user dropped."""
 
     analysis: QueryAnalysis
@@ -25,7 +25,7 @@ class Examples:
     given: Rows  # the pictures that the user put in a sense
 
     @classmethod
-    def of(cls, analysis: QueryAnalysis, bags: Sequence[Bag], placed: Mapping[str, str | None]) -> "Examples":
+    def of(cls, analysis: QueryAnalysis, bags: Sequence[Bag], placed: Mapping[str, str | None]) -> "TrainingSet":
         classes = []
         for owner, bag in enumerate(bags):
             pictures = [p for p in bag.pictures if placed.get(p.id, bag.name)] or bag.pictures

@@ -10,7 +10,7 @@ from visdis.model.phrases import Phrases
 
 
 @dataclass(frozen=True, eq=False)
-class Meanings:
+class SiglipEmbeddings:
     phrases: Phrases
     pictures: Arrays  # by id, the vectors of those that the model saw
     words: Arrays = field(default_factory=dict)  # if the user ruled any out, what `unwanted.by_words` reads

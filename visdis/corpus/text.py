@@ -1,26 +1,26 @@
 """Embeds the candidates' texts and a bounded number of a keyword's pictures with SigLIP."""
 
+import threading
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from weakref import WeakValueDictionary
 
 import numpy as np
+from cachetools import LRUCache, cached
 
+from visdis.corpus.features import FeatureStore
 from visdis.model.arrays import Floats, Mask, Rows
 from visdis.model.corpus import Corpus
 from visdis.model.phrases import Phrases
 from visdis.model.similarity import affinity, unit
-from visdis.pipeline.support.features import FeatureStore
 from visdis.sources.queries.mining import canonical
 from visdis.sources.queries.vocabulary import as_prompt, mentions
-from visdis.types import Candidate, Index, Meanings, Picture, QueryAnalysis
+from visdis.types import Candidate, Index, Picture, QueryAnalysis, SiglipEmbeddings
 
 # SigLIP costs three times the default backbone a picture, so these keep it under a fifth of a run at full scale.
 MAX_SAMPLED_RESULTS = 200
 _MAX_EMBEDDED_PICTURES = 260
-# The app holds an analysis for each N and I(tq). They have the same scores, which are most of their size.
-_shared_scores: WeakValueDictionary[Hashable, Floats] = WeakValueDictionary()
+_MAX_CACHED_KEYWORDS = 4  # whose text evidence stays in memory, at up to about 10 MB each
 
 
 def spread(rows: Rows, most: int = MAX_SAMPLED_RESULTS) -> Rows:
@@ -32,7 +32,7 @@ def spread(rows: Rows, most: int = MAX_SAMPLED_RESULTS) -> Rows:
 class TextEvidence:
     """What SigLIP and the captions say about a sample of the results. It does not depend on any query's pictures."""
 
-    meanings: Meanings
+    siglip: SiglipEmbeddings
     sample: Sequence[Picture]
     phrase_scores: Floats  # (sample, phrases)
     caption_terms: Floats  # (sample, terms)
@@ -44,19 +44,27 @@ class TextEvidence:
         return replace(
             corpus,
             sample=np.array([index.row[picture.id] for picture in self.sample], np.intp),
-            semantic=self.meanings.of([picture.id for picture in index.pictures]),
-            phrases=self.meanings.phrases,
+            semantic=self.siglip.of([picture.id for picture in index.pictures]),
+            phrases=self.siglip.phrases,
             phrase_scores=self.phrase_scores,
             caption_terms=self.caption_terms,
         )
 
 
+def _evidence_key(
+    features: FeatureStore, keyword: str, results: Sequence[Picture], candidates: Sequence[Candidate]
+) -> Hashable:
+    return features.store.folder, features.siglip_key, features.phrases_key, keyword, tuple(results), tuple(candidates)
+
+
+# Neither N nor I(tq) changes it, and it is the slowest part of a corpus whose pictures are all stored.
+@cached(LRUCache(_MAX_CACHED_KEYWORDS), key=_evidence_key, lock=threading.Lock())
 def read_text_evidence(
     features: FeatureStore, keyword: str, results: Sequence[Picture], candidates: Sequence[Candidate]
 ) -> TextEvidence:
     """Embed a sample of some distinct results, and every candidate, and score the sample against all phrases."""
     sample = [results[index] for index in spread(np.arange(len(results)))]
-    vectors_by_id = features.meanings([picture.id for picture in sample])
+    vectors_by_id = features.siglip_embeddings([picture.id for picture in sample])
     vectors = np.stack([vectors_by_id[picture.id] for picture in sample])
     names = [candidate.query for candidate in candidates]
     entry = {candidate.query: candidate.glosses for candidate in candidates if candidate.entry_rank}
@@ -64,17 +72,13 @@ def read_text_evidence(
 
     captions = [picture.hit.title for picture in sample]
     mentioned = _mentioned_phrases(captions, phrases)
-    key = (vectors.tobytes(), phrases.own.tobytes(), np.packbits(mentioned).tobytes())
-    scores = _shared_scores.get(key)
-    if scores is None:
-        scores = _shared_scores[key] = phrases.scores(vectors, mentioned)
     # Every caption holds the keyword, so that says nothing for a query that is only the keyword.
     is_telling = np.array([canonical(name) != canonical(keyword) for name in names], bool)
     mentioned_names = mentions(captions, names) & is_telling
     return TextEvidence(
-        meanings=Meanings(phrases, vectors_by_id),
+        siglip=SiglipEmbeddings(phrases, vectors_by_id),
         sample=sample,
-        phrase_scores=scores,
+        phrase_scores=phrases.scores(vectors, mentioned),
         caption_terms=unit(mentioned[:, mentioned.any(axis=0)].astype(np.float32)),
         embeddings=_embeddings(features, candidates, phrases),
         mentions=dict(zip(names, mentioned_names.T, strict=True)),
@@ -107,11 +111,10 @@ def _mentioned_phrases(captions: Sequence[str], phrases: Phrases) -> Mask:
 
 def embed_uncertain_pictures(features: FeatureStore, analysis: QueryAnalysis) -> QueryAnalysis:
     """Embed the pictures that cleaning is likeliest to drop, up to the budget, and all the labelled ones."""
-    meanings, index, corpus = analysis.meanings, analysis.index, analysis.corpus
-    if not meanings:
+    siglip, index, corpus = analysis.siglip, analysis.index, analysis.corpus
+    if not siglip:
         return analysis
-    shown = [query for query in analysis.top if query.theta and query.pictures]
-    bags = [index.rows(query.pictures) for query in shown]
+    bags = [index.rows(query.pictures) for query in analysis.top if query.theta and query.pictures]
     unembedded = np.setdiff1d(np.concatenate([corpus.results, *bags]), corpus.sample)
     closeness = np.zeros(len(unembedded))
     for bag in bags:
@@ -119,5 +122,5 @@ def embed_uncertain_pictures(features: FeatureStore, analysis: QueryAnalysis) ->
     budget = min(_MAX_EMBEDDED_PICTURES - len(corpus.sample), len(unembedded) // 2)
     uncertain = unembedded[np.argsort(closeness, kind="stable")[:budget]]
     labelled = [picture.id for picture, _ in analysis.labels]
-    embedded = features.meanings([*index.ids(uncertain), *labelled], optional=True)
-    return replace(analysis, meanings=replace(meanings, pictures=meanings.pictures | embedded))
+    embedded = features.siglip_embeddings([*index.ids(uncertain), *labelled], optional=True)
+    return replace(analysis, siglip=replace(siglip, pictures=siglip.pictures | embedded))

@@ -13,7 +13,7 @@ import numpy as np
 from visdis.model.arrays import Arrays
 from visdis.store import Store
 
-_PACKAGE = Path(__file__).parents[2]
+_PACKAGE = Path(__file__).parents[1]
 _SALIENCY = ("model/localise.py", "model/features.py", "model/similarity.py")
 # The files whose code can change each step's result. Features have a key of their own, which no code enters.
 _CODE = {

@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
+from visdis.corpus.search import Answer, Searcher
 from visdis.params import Params
-from visdis.pipeline.support.search import Answer, Searcher
 from visdis.sources.base import QuerySource
 from visdis.sources.queries.mining import canonical
 from visdis.sources.queries.vocabulary import as_prompt
@@ -19,11 +19,13 @@ _RANK_DAMPING = 10  # for rank fusion. The usual 60 suits lists of a thousand, a
 
 
 class Discovery(NamedTuple):
+    """The keyword's results and its candidate queries."""
+
     results: list[Hit]
     candidates: list[Candidate]  # those to try: the user's own, the lexicon's, and then the commonest others
     found: int  # candidates before the cap
     warnings: list[str]
-    missing: list[str]  # what a passing fault kept back
+    missing: list[str]  # sentences on what failed for a temporary reason
 
 
 def discover(request: Request, searcher: Searcher, sources: Sequence[QuerySource], entry: Answer) -> Discovery:
@@ -40,10 +42,11 @@ def discover(request: Request, searcher: Searcher, sources: Sequence[QuerySource
     missing = [failure.message for failure in failures if failure.passing]
     if not searcher.source.live and searcher.has_more(request.keyword, params.results):
         warnings.append(f"Only the first {params.results} results were looked at. Raise --results to see more.")
-    if not results and (results := _stand_in(searcher, candidates, params)):
-        warnings.append(f"The source has no results for “{request.keyword}” itself, so its queries' pictures stand in.")
-    if packed := searcher.source.packed(request.keyword):
-        warnings, missing = packed.warnings, packed.missing
+    if not results:
+        results = _stand_in(searcher, candidates, params)
+        if results:
+            keyword = request.keyword
+            warnings.append(f"The source has no results for “{keyword}” itself, so its queries' pictures stand in.")
     return Discovery(results, candidates, len(found), warnings, missing)
 
 

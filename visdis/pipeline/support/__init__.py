@@ -1,1 +1,0 @@
-"""What serves the steps: searching, loading, features and stored results."""
