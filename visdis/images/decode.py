@@ -17,7 +17,7 @@ MAX_BYTES = 100_000_000
 MAX_PIXELS = 250_000_000  # the largest phone cameras take 200 million
 
 # Left to itself, Pillow also opens formats that run other programs, such as EPS.
-_FORMATS = ["JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF"]
+FORMATS = ["JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF"]
 
 # The store keeps a picture unchanged if it is within these limits. It shrinks any other to a JPEG.
 _STORED_FORMATS = ("JPEG", "PNG", "WEBP")
@@ -42,7 +42,7 @@ with suppress(ImportError):
     from pillow_heif import register_heif_opener
 
     register_heif_opener()
-    _FORMATS.append("HEIF")
+    FORMATS.append("HEIF")
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # such a picture is refused with a reason
 
@@ -66,7 +66,7 @@ def is_picture(path: Path) -> bool:
     """Return whether a file is a picture, judging by its first bytes and not by its name."""
     try:
         if path.is_file():
-            Image.open(path, formats=_FORMATS).close()
+            Image.open(path, formats=FORMATS).close()
             return True
     except Image.DecompressionBombError:
         return True
@@ -134,7 +134,7 @@ def _open(data: bytes) -> Image.Image:
     if len(data) > MAX_BYTES:
         raise BadPicture(_TOO_MANY_BYTES)
     try:
-        image = Image.open(io.BytesIO(data), formats=_FORMATS)
+        image = Image.open(io.BytesIO(data), formats=FORMATS)
     except UnidentifiedImageError:
         raise BadPicture(_reason_for_unknown_format(data)) from None
     except Exception as error:
@@ -221,7 +221,7 @@ def _reason_for_unknown_format(data: bytes) -> str:
         return "damaged or truncated"
     if any(tag in head for tag in _HTML_TAGS):
         return "not a picture (HTML)"
-    if head[4:11] in (b"ftyphei", b"ftypmif") and "HEIF" not in _FORMATS:
+    if head[4:11] in (b"ftyphei", b"ftypmif") and "HEIF" not in FORMATS:
         return f"HEIC {needs_extra('heic')}"
     if b"<svg" in head:
         return "unsupported format (SVG)"

@@ -1,7 +1,6 @@
 """Keyword search in a collection of captioned pictures."""
 
 import re
-import unicodedata
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -12,6 +11,11 @@ from visdis.sources.files.paging import page_of
 from visdis.sources.queries import english
 from visdis.sources.queries.mining import canonical, mine
 from visdis.types import Candidate, Hit, Page
+
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words, and Korean none before a particle.
+_UNSPACED_SCRIPT = re.compile(
+    r"[\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uff66-\uff9f]+"
+)
 
 
 class Captioned(PictureSource):
@@ -87,6 +91,8 @@ class _Index:
         """
         if not any(map(str.isalnum, key)):
             return []
+        if _UNSPACED_SCRIPT.search(key):
+            return self._ranked(range(len(self._hits)), re.compile(" ?".join(map(re.escape, key))))
         compounds = [word for word in self._pictures_by_word if word.endswith(key) and english.ends_compound(word, key)]
         with_optional_spaces = " ?".join(map(re.escape, key))
         spellings = "|".join([with_optional_spaces, *map(re.escape, compounds)])
@@ -96,7 +102,9 @@ class _Index:
         with_start = self._pictures_with(key[: cut + 1] for cut in range(len(key)))
         with_end = self._pictures_with(key[cut:] for cut in range(len(key)))
         shortlist = (with_start & with_end) | self._pictures_with(compounds)
+        return self._ranked(shortlist, pattern)
 
+    def _ranked(self, shortlist: Iterable[int], pattern: re.Pattern[str]) -> list[Hit]:
         ranking = []
         for picture in shortlist:
             captions = self._captions[picture]
@@ -116,9 +124,6 @@ class _Index:
 
 def mentions(text: str, keyword: str) -> bool:
     """Return whether the text uses the keyword as a word. "Cat" is in "black cats" and "wildcat", not in "vacation"."""
-    is_written_without_spaces = "W" in map(unicodedata.east_asian_width, keyword)
-    if is_written_without_spaces:
-        return keyword in text
     index = _Index([Hit("", "", text)])
     return bool(index.rank(canonical(keyword)))
 
@@ -131,5 +136,6 @@ def _rotated(query: str) -> str:
 
 def _stems(caption: str) -> str:
     """Return the caption's words in the singular, with a comma between phrases so that no match spans two."""
-    phrases = [" ".join(map(english.singular, phrase)) for phrase in english.phrases(caption)]
+    spaced = _UNSPACED_SCRIPT.sub(r" \g<0> ", caption)  # so that a Latin word within such a script stands alone
+    phrases = [" ".join(map(english.singular, phrase)) for phrase in english.phrases(spaced)]
     return " , ".join(phrases)

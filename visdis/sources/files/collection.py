@@ -109,7 +109,7 @@ class Collected(PictureSource):
     def _guess_method(self, keyword: str) -> _Method:
         """Return the method for a collection that has no stated layout and no queries."""
         contents = self._contents
-        if not contents.has_captions:
+        if not contents.is_mostly_captioned:
             return _Method.REPLAY_LABELS if contents.labels else _Method.SEARCH_EMBEDDINGS
         if not keyword:
             return _Method.SEARCH_CAPTIONS
@@ -149,6 +149,12 @@ class _Contents:
     @cached_property
     def has_captions(self) -> bool:
         return any(result.hit.title for result in self.hits)
+
+    @cached_property
+    def is_mostly_captioned(self) -> bool:
+        """Return whether at least half of the pictures have a caption. A few tags turn up in any folder."""
+        counts = Counter(bool(result.hit.title) for result in self.hits)
+        return counts[True] >= counts[False]
 
 
 def _open_text_source(name: str, collection: Collection, method: _Method) -> PictureSource:
@@ -224,8 +230,8 @@ class _EmbeddingSearch(PictureSource):
         hits = [result.hit for result in self._hits]
         if query == keyword and len(hits) <= _MAX_PICTURES_OF_ONE_SEARCH:  # the folder is the keyword's results
             return page_of(hits, cursor)
-        if self._options.rank_by_embedding is None:
-            raise VisdisError(f"{self.name} has no captions or queries, and no model is set to search its pictures.")
+        if self._options.rank_by_embedding is None:  # as when a folder is only compared with one that has gone
+            return page_of(hits if query == keyword else [], cursor)
         return page_of(self._options.rank_by_embedding(query, hits), cursor)
 
     def can_find_more(self, keyword: str, query: str) -> bool:

@@ -12,6 +12,7 @@ from visdis.errors import VisdisError
 from visdis.images.decode import is_picture
 from visdis.sources.files.allowed_paths import AllowedPaths
 from visdis.sources.files.grids import read_text
+from visdis.sources.files.ranked import unquoted
 from visdis.types import Hit
 
 # A file with one of these is taken for a picture until it is read. Any other is judged by its first bytes.
@@ -68,18 +69,21 @@ def is_split(name: str) -> bool:
 def group_depths(paths: Sequence[Folders], top: int) -> dict[Folders, int]:
     """Return the index of the group folder in each path that has one.
 
-    The group folder names the pictures' class or query. It is the first that is not a split, after the `top` folders
-    that all paths share.
+    The group folder names the pictures' class or query. It is the first that is neither a split nor an initial, after
+    the `top` folders that all paths share.
     """
     distinct = set(paths)
     names: set[str] = set()
     for folders in distinct:
         names.update(folders[top:])
     splits = splits_among(names)
+    initials = _initial_folders(distinct)
 
     depths = {}
     for folders in distinct:
         for depth in range(top, len(folders)):
+            if folders[: depth + 1] in initials:
+                continue
             if folders[depth] not in splits and not is_split(folders[depth]):
                 depths[folders] = depth
                 break
@@ -92,6 +96,18 @@ def group_depths(paths: Sequence[Folders], top: int) -> dict[Folders, int]:
     return depths
 
 
+def _initial_folders(paths: Iterable[Folders]) -> set[Folders]:
+    """Return the one-letter folders that hold only folders which start with that letter, as Places365's "b" does."""
+    is_initial: dict[Folders, bool] = {}
+    for folders in paths:
+        for depth, name in enumerate(folders, start=1):
+            if len(name) == 1 and name.isalpha():
+                child = folders[depth] if depth < len(folders) else ""
+                fits = child.casefold().startswith(name.casefold())
+                is_initial[folders[:depth]] = is_initial.get(folders[:depth], True) and fits
+    return {folders for folders, fits in is_initial.items() if fits}
+
+
 def groups_of(paths: Sequence[Folders], top: int) -> list[str]:
     """Return the name of each path's group folder as words, or "" where it has none."""
     names = {}
@@ -101,9 +117,9 @@ def groups_of(paths: Sequence[Folders], top: int) -> list[str]:
 
 
 def as_words(name: str) -> str:
-    """Return a folder's name with single spaces in place of its underscores."""
+    """Return a folder's name with single spaces in place of its underscores, and without quotes around it."""
     words = unicodedata.normalize("NFC", name).replace("_", " ").split()
-    return " ".join(words)
+    return unquoted(" ".join(words))
 
 
 def best_labels(groups: Sequence[str], stated: Sequence[str], *, forced: bool) -> Sequence[str]:

@@ -18,6 +18,7 @@ from visdis.sources.files.ranked import RankedHit, listed
 from visdis.sources.files.rows import captioned_hits, ranked_results, with_metadata
 from visdis.sources.files.shards import Shards, is_shard, is_tar, sidecar_record
 from visdis.sources.files.tables import LIST_SUFFIXES, TABLE_SUFFIXES, NoHeader, standard_row
+from visdis.sources.files.tags import Tags
 from visdis.types import Skipped
 
 INVENTORY = ".visdis-export.json"  # marks an export, whose tables describe where its pictures came from
@@ -117,16 +118,16 @@ def _from_folder(root: Path, allowed: AllowedPaths, options: SourceOptions, name
         return _from_shards(names, _unused_files(folder, shards), options)
 
     queries_forced = options.layout == "queries"
-    text_sidecars = folder.sidecars(".txt")
+    has_text_sidecars = bool(folder.sidecars(".txt"))
     json_sidecars = folder.sidecars(".json")
     is_export = (root / INVENTORY).exists()
-    if not text_sidecars and not is_export and options.layout != "pictures":
+    if not has_text_sidecars and not is_export and options.layout != "pictures":
         collection = _from_tables_in(folder, list(json_sidecars.values()), queries_forced=queries_forced)
         if collection:
             return collection
     if not folder.pictures:
         raise VisdisError(f"{name or root} holds no pictures, and no table of pictures with queries or captions.")
-    return _from_subfolders(folder, [json_sidecars, text_sidecars], queries_forced=queries_forced)
+    return _from_subfolders(folder, json_sidecars, queries_forced=queries_forced)
 
 
 def _from_tables_in(folder: Folder, sidecars: list[Path], *, queries_forced: bool) -> Collection | None:
@@ -154,18 +155,18 @@ def _from_tables_in(folder: Folder, sidecars: list[Path], *, queries_forced: boo
     return replace(collection, hits=hits, skipped=skipped)
 
 
-def _from_subfolders(folder: Folder, sidecars: list[dict[Path, Path]], *, queries_forced: bool) -> Collection:
-    """Read a folder by the names of its subfolders, and by `sidecars`, which map pictures to files of one kind each."""
+def _from_subfolders(folder: Folder, json_sidecars: dict[Path, Path], *, queries_forced: bool) -> Collection:
+    """Read a folder by the names of its subfolders, by each picture's JSON file and by its tags."""
     unreadable: list[Skipped] = []
+    tags = Tags(folder)
 
     def read_picture(picture: Path) -> RankedHit:
-        files = [by_picture[picture] for by_picture in sidecars if picture in by_picture]
-        if not files:
-            return RankedHit("", "", folder.hit(picture))
-        record = {}
-        for file in files:
-            record.update(sidecar_record(folder.hit(file).file, read_text(file), unreadable))
-        row = standard_row(record)
+        captions = tags.of(picture)
+        file = json_sidecars.get(picture)
+        if file is None:
+            return RankedHit("", "", folder.hit(picture, "\n".join(captions)))
+        row = standard_row(sidecar_record(folder.hit(file).file, read_text(file), unreadable))
+        row["caption"] = "\n".join(dict.fromkeys(filter(None, [*captions, row["caption"]])))
         return RankedHit("", row["query"], with_metadata(folder.hit(picture), row), row["sense"])
 
     def read() -> Iterator[RankedHit]:
@@ -173,9 +174,9 @@ def _from_subfolders(folder: Folder, sidecars: list[dict[Path, Path]], *, querie
         yield from _with_best_labels(hits, folder.groups, forced=queries_forced)
 
     def skipped() -> list[Skipped]:
-        used = list(folder.pictures)
-        for by_picture in sidecars:
-            used += by_picture.values()
+        used = [*folder.pictures, *json_sidecars.values()]
+        for files in tags.files.values():
+            used += files
         return _unused_files(folder, used) + unreadable
 
     return Collection(_LazyHits(read()), "folders", skipped=skipped)

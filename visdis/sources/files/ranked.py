@@ -1,5 +1,6 @@
 """A source that replays searches made elsewhere: each query with its pictures, best first."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -11,6 +12,7 @@ from visdis.sources.files.paging import page_of
 from visdis.types import LONGEST_TEXT, Candidate, Hit, Page
 
 _MAX_LISTED_NAMES = 30
+_QUOTED = re.compile(r"""["'“„«‘]\s*([^"“”„«»]+?)\s*["'“”»’]""")
 
 
 class RankedHit(NamedTuple):
@@ -94,9 +96,15 @@ class _RecordedQueries(QuerySource):
 
 
 def plain(text: str) -> str:
-    """Return a key that ignores case, spacing and a final full stop. A search engine tells all other texts apart."""
+    """Return a key that ignores case, spacing, quotes around the whole text and a final full stop."""
     words = unicodedata.normalize("NFKC", text).lower().split()
-    return " ".join(words).removesuffix(".")
+    return unquoted(" ".join(words)).removesuffix(".")
+
+
+def unquoted(query: str) -> str:
+    """Return a query without the quotes that ask a search engine for its exact words."""
+    quoted = _QUOTED.fullmatch(query)
+    return quoted[1] if quoted else query
 
 
 def listed(names: Sequence[str]) -> str:
