@@ -12,7 +12,7 @@ from visdis.sources.files.paging import page_of
 from visdis.types import LONGEST_TEXT, Candidate, Hit, Page
 
 _MAX_LISTED_NAMES = 30
-_QUOTED = re.compile(r"""["'“„«‘]\s*([^"“”„«»]+?)\s*["'“”»’]""")
+_QUOTED = re.compile(r"""["'“„«‘]\s*([^"“”„«»]+?)\s*["'“”»’]""")  # noqa: RUF001
 
 
 class RankedHit(NamedTuple):
