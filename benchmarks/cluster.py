@@ -1,11 +1,10 @@
-"""Runs many small keywords on a local Dask cluster, from a local server.
+"""Compares one Dask worker with two, on small keywords from a local server.
 
-python -m benchmarks.cluster [--keywords 100 1000]
+python -m benchmarks.cluster
 
 A keyword has 8 pictures of its own in 2 senses. Only ResNet-18 embeds them, so that the cluster's own cost shows.
 """
 
-import argparse
 import os
 import tempfile
 from itertools import product
@@ -23,7 +22,7 @@ SLOW_KEYWORDS = 16
 
 
 def batch(count: int, workers: int, download: float) -> Cost:
-    """Run a batch and return its cost. The memory is that of the driver, which holds the scheduler."""
+    """Return the cost of `count` keywords whose pictures take `download` seconds each."""
     keywords = [f"shape{number}" for number in range(count)]
     catalogue: dict[str, list[Picture]] = {keyword: [] for keyword in keywords}
     for index, keyword in enumerate(keywords):
@@ -40,9 +39,6 @@ def batch(count: int, workers: int, download: float) -> Cost:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--keywords", type=int, nargs="*", default=[100, 1000])
-    counts = parser.parse_args().keywords
     print(processor_name())
     one, two = (batch(SLOW_KEYWORDS, workers, SLOW_DOWNLOAD).seconds for workers in (1, 2))
     print(
@@ -50,9 +46,6 @@ def main() -> None:
         f"one worker {one:.0f} s, two {two:.0f} s, {one / two:.2f}x",
         flush=True,
     )
-    for count in counts:
-        cost = batch(count, 2, 0)
-        print(f"{count} keywords: {cost.seconds / count:.2f} s each, driver {cost.memory / 1e6:.0f} MB", flush=True)
 
 
 if __name__ == "__main__":

@@ -27,7 +27,12 @@ def in_new_process(job: Callable[..., Any], *args: Any) -> Cost:
 def _with_memory(environment: dict[str, str], job: Callable[..., Any], *args: Any) -> tuple[Any, int]:
     os.environ.update(environment)
     outcome = job(*args)
-    return outcome, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return outcome, peak_memory()
+
+
+def peak_memory() -> int:
+    """Return the most bytes that this process has held in memory so far."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def visdis(*words: str) -> int:

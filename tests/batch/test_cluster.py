@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from collections import Counter
+from contextlib import closing
 from unittest.mock import patch
 
 import dask
@@ -15,7 +16,7 @@ from distributed import LocalCluster
 from tests.export.exports import contents
 from tests.servers import KEYS, Picture, Reply, Web
 from tests.shapes import png
-from visdis.batch import cluster, worker
+from visdis.batch import channel, cluster, worker
 from visdis.batch.cluster import connect, run_on_cluster
 from visdis.batch.outcome import Outcome, Row
 from visdis.cli import main
@@ -116,7 +117,9 @@ def test_a_failed_keyword_is_listed_first_and_a_second_run_repeats_no_other(batc
     web.fail("flickr", Reply(b"", 403))
     code, rows = batch("--out", tmp_path / "out", keywords=["alpha", "beta"])
     assert code == 1 and rows["beta"]["error"] and len(rows["alpha"]["senses"]) == 2
-    assert [request.params["text"] for request in web.log if request.service != "ngrams"] == ["beta"]
+    assert [request.params["text"] for request in web.requests("flickr")] == ["beta"]
+    # The export fetches small pictures at full size, and the run itself downloads nothing again.
+    assert all(request.params == {"size": "full"} for request in web.requests("pictures"))
     report = (tmp_path / "out/report.html").read_text()
     assert report.index("beta") < report.index("ring alpha")
 
@@ -150,6 +153,36 @@ def test_a_worker_gets_its_entry_from_the_driver(batch, web, monkeypatch, tmp_pa
     _, rows = batch("--lexicon", tmp_path / "own.txt", "--llm", web.url, keywords=["alpha", "qwzx"])
     assert "concentric circles" in rows["alpha"]["error"] and "crossing lines" in rows["qwzx"]["error"]
     assert [request.headers["Authorization"] for request in web.requests("v1")] == ["Bearer only-on-the-driver"]
+
+
+def test_a_task_waits_for_a_slow_driver_and_ends_when_the_driver_has_gone(client):
+    called, released = threading.Event(), threading.Event()
+
+    class SlowServices:
+        def search(self):
+            time.sleep(0.3)
+            return "a late page"
+
+        def download(self):
+            called.set()
+            released.wait(60)
+
+    def call_driver(queue_name, method):
+        with (
+            patch.object(channel, "_DRIVER_CHECK_SECONDS", 0.05),
+            channel.connect_to_driver(queue_name, "alpha") as driver,
+        ):
+            return driver.call(method)
+
+    with connect(None, client.scheduler.address) as own_client, closing(channel.CallServer(own_client)) as server:
+        server.add("alpha", SlowServices())
+        assert own_client.submit(call_driver, server.queue_name, "search").result() == "a late page"
+        unanswered = own_client.submit(call_driver, server.queue_name, "download")
+        assert called.wait(60) and not unanswered.done()
+    # Each worker has one thread, so these finish only once the abandoned task has ended.
+    probes = [client.submit(os.getpid, workers=[address], pure=False) for address in client.nthreads()]
+    assert all(probe.result(timeout=30) for probe in probes)
+    released.set()
 
 
 def one_keyword(client, cache, table, warn):

@@ -1,73 +1,108 @@
-"""What is kept of one keyword's run. A whole result is not, as hundreds of them would fill the memory."""
+"""Runs one keyword of a batch and summarises it. Whole results are not kept, as hundreds would fill the memory."""
 
-import json
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, field, replace
-from typing import IO, Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from visdis.errors import NotStored, VisdisError
 from visdis.evaluation.accuracy import aca
 from visdis.export.manifest import Entry, entries_of
 from visdis.pipeline import Pipeline
-from visdis.types import Hit, Picture, Request, Result
+from visdis.types import Request, Result, Sense
 
-_SHOWN = 4  # pictures of a sense in the report
-# Beyond these, a keyword is worth a person's look. They only order the report.
-_MOST_UNSORTED, _MOST_DROPPED, _FEWEST_KEPT, _LEAST_ACA, _MOST_SENSES = 0.4, 0.5, 10, 0.8, 6
+_PICTURES_PER_PREVIEW = 4
+
+# A keyword beyond one of these limits gets a doubt, which moves it up in the report and changes nothing else.
+_MAX_UNSORTED_SHARE = 0.4
+_MAX_SENSES = 6
+_MIN_ACA = 0.8
+_MIN_KEPT_PICTURES = 10
+_MIN_KEPT_SHARE = 0.5
+
+
+class Preview(NamedTuple):
+    """What the report shows of one sense."""
+
+    name: str
+    note: str
+    picture_ids: list[str]
 
 
 @dataclass(frozen=True)
 class Row:
+    """One keyword's line in the final table, and its section of the report."""
+
     keyword: str
     senses: list[str] = field(default_factory=list)
-    kept: int = 0
-    aca: float | None = None
+    kept: int = 0  # pictures, over all senses
+    aca: float | None = None  # average classification accuracy, if there are labels
     error: str | None = None
-    complete: bool = False
-    doubts: list[str] = field(default_factory=list)
-    shown: list[tuple[str, str, list[str]]] = field(default_factory=list)  # each sense's name, a note, and pictures
+    complete: bool = False  # whether the run had all of its data
+    doubts: list[str] = field(default_factory=list)  # reasons for a person to check the keyword
+    previews: list[Preview] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "shown"}
+        return {name: value for name, value in vars(self).items() if name != "previews"}
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """All that a batch needs of one keyword's run."""
+
     row: Row
     warnings: Sequence[str] = ()
     entries: Sequence[Entry] = ()  # only for an export
 
 
 def run_keyword(pipeline: Pipeline, request: Request, *, exporting: bool) -> Outcome:
+    """Run one keyword. Any error but NotStored becomes a failed outcome, so that not even a bug stops the batch."""
     try:
         result = pipeline.run(request)
-        result = pipeline.completed(result) if exporting else result
+        if exporting:
+            result = pipeline.completed(result)
     except NotStored:
         raise
     except Exception as error:
         return failure(request.keyword, error)
     accuracy = aca(result)
-    shown = [
-        (
-            sense.name,
-            f"{result.share(sense.name):.0%} of the results, {len(sense.kept)} kept",
-            [member.picture.id for member in sense.kept[:: max(len(sense.kept) // _SHOWN, 1)][:_SHOWN]],
-        )
-        for sense in result.senses
-    ]
-    kept, figure = sum(len(sense.kept) for sense in result.senses), round(accuracy.value, 4) if accuracy else None
-    row = Row(request.keyword, result.names, kept, figure, None, result.complete, [*_doubts(result, figure)], shown)
-    return Outcome(row, result.warnings, entries_of(result) if exporting else ())
+    rounded_aca = round(accuracy.value, 4) if accuracy else None
+    row = Row(
+        request.keyword,
+        senses=result.names,
+        kept=sum(len(sense.kept) for sense in result.senses),
+        aca=rounded_aca,
+        complete=result.complete,
+        doubts=list(_doubts(result, rounded_aca)),
+        previews=[_preview(result, sense) for sense in result.senses],
+    )
+    if exporting:
+        return Outcome(row, result.warnings, entries_of(result))
+    return Outcome(row, result.warnings)
 
 
 def failure(keyword: str, error: BaseException) -> Outcome:
-    """Not even a bug may cost the rest of a night's work."""
-    message = str(error) if isinstance(error, VisdisError) else f"A bug in visdis: {error!r}"
+    """Return the outcome of a keyword that failed with this error."""
+    message = error_message(error)
     return Outcome(Row(keyword, error=message, doubts=[message]), [message])
 
 
+def error_message(error: BaseException) -> str:
+    """Return the text that tells the user of an error."""
+    if isinstance(error, VisdisError):
+        return str(error)
+    return f"A bug in visdis: {error!r}"
+
+
 def doubtful_first(rows: Sequence[Row]) -> list[Row]:
+    """Sort the rows: failures first, then keywords with no sense, then by their number of doubts."""
     return sorted(rows, key=lambda row: (not row.error, bool(row.senses), -len(row.doubts)))
+
+
+def _preview(result: Result, sense: Sense) -> Preview:
+    stride = max(len(sense.kept) // _PICTURES_PER_PREVIEW, 1)  # to range from the best pictures to the worst
+    members = sense.kept[::stride][:_PICTURES_PER_PREVIEW]
+    note = f"{result.share(sense.name):.0%} of the results, {len(sense.kept)} kept"
+    return Preview(sense.name, note, [member.picture.id for member in members])
 
 
 def _doubts(result: Result, accuracy: float | None) -> Iterator[str]:
@@ -75,34 +110,12 @@ def _doubts(result: Result, accuracy: float | None) -> Iterator[str]:
     if not result.senses:
         yield result.selection.explanation
         return
-    if result.share(None) > _MOST_UNSORTED:
+    if result.share(None) > _MAX_UNSORTED_SHARE:
         yield f"{result.share(None):.0%} of the results fit no sense, so one may be missing."
-    if len(result.senses) > _MOST_SENSES:
+    if len(result.senses) > _MAX_SENSES:
         yield f"With {len(result.senses)} senses, one meaning may be split."
-    if accuracy is not None and accuracy < _LEAST_ACA:
-        yield f"Only {accuracy:.0%} of the labelled pictures are sorted rightly."
+    if accuracy is not None and accuracy < _MIN_ACA:
+        yield f"Only {accuracy:.0%} of the labelled pictures are sorted correctly."
     for sense in result.senses:
-        if len(sense.kept) < max(_FEWEST_KEPT, (1 - _MOST_DROPPED) * len(sense.members)):
+        if len(sense.kept) < max(_MIN_KEPT_PICTURES, _MIN_KEPT_SHARE * len(sense.members)):
             yield f"{sense.name} keeps only {len(sense.kept)} of {len(sense.members)} pictures."
-
-
-class Spool:
-    """Each keyword's entries, in a file. They come back in the order of the keywords, however they arrived."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self._offsets: dict[int, int] = {}
-
-    def add(self, place: int, entries: Sequence[Entry]) -> None:
-        self._offsets[place] = self._file.seek(0, 2)
-        self._file.write(json.dumps(list(map(astuple, entries))).encode() + b"\n")
-
-    def __iter__(self) -> Iterator[list[Entry]]:
-        for place in sorted(self._offsets):
-            self._file.seek(self._offsets[place])
-            yield [_entry(*fields) for fields in json.loads(self._file.readline())]
-
-
-def _entry(source: str, keyword: str, complete: bool, model: str, picture: list[Any], *rest: Any) -> Entry:
-    entry = Entry(source, keyword, complete, model, Picture(picture[0], Hit(*picture[1]), picture[2]), *rest)
-    return replace(entry, box=entry.box and (entry.box[0], entry.box[1], entry.box[2], entry.box[3]))

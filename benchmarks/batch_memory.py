@@ -1,0 +1,102 @@
+"""Measures the peak memory of a batch's driver as the keywords go by.
+
+python -m benchmarks.batch_memory [--keywords 1000] [--pictures 32]
+
+The driver, the scheduler, a worker and the store are real. The task is a stand-in that needs no model: it makes one
+search through the driver, and returns a pack of random pictures and embeddings.
+"""
+
+import argparse
+import os
+import tempfile
+from dataclasses import astuple
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.machine import processor_name
+from benchmarks.processes import in_new_process, peak_memory, visdis
+from visdis.batch import cluster
+from visdis.batch.channel import connect_to_driver
+from visdis.batch.outcome import Outcome, Preview, Row
+from visdis.batch.stored import store_result
+from visdis.batch.worker import Job
+from visdis.corpus.opening import OpenSource
+from visdis.model.features import Patches
+from visdis.packs.archive import new_archive
+from visdis.packs.measurements import Kind, Models, add_patches, add_vectors
+from visdis.store.searches import Fetch
+from visdis.types import picture_id
+
+EMBEDDING_SIZE = 128
+PATCHES_PER_PICTURE = 16
+
+
+def stand_in_task(job: Job) -> tuple[Outcome, bytes]:
+    """Return an outcome and a pack with one random picture for each search result."""
+    keyword = job.request.keyword
+    with connect_to_driver(job.queue_name, keyword) as driver:
+        hits = driver.call("search", keyword, None).hits
+    rng = np.random.default_rng(list(keyword.encode()))
+    embeddings = {}
+    thumbnails = {}
+    fetches = []
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "run.visdis")
+        with new_archive(file) as pack:
+            for hit in hits:
+                data = rng.bytes(1000)
+                id = picture_id(data)
+                pack.add(f"pictures/{id}", data)
+                feature_map = rng.standard_normal((1, PATCHES_PER_PICTURE, EMBEDDING_SIZE), np.float32)
+                add_patches(pack, id, Patches.compress(feature_map))
+                embeddings[id] = rng.standard_normal(EMBEDDING_SIZE)
+                thumbnails[id] = rng.integers(256, size=256)
+                fetches.append(astuple(Fetch(f"{hit.location}#{keyword}", "", id)))
+            pack.card["fetches"] = fetches
+            models = Models(job.request.params.backbone, "random", "random", "random")
+            add_vectors(pack, models, {Kind.WHOLE: embeddings, Kind.THUMBNAIL: thumbnails})
+        previews = [Preview(keyword, "", list(embeddings)[:4])]
+        row = Row(keyword, senses=[keyword], kept=len(hits), complete=True, previews=previews)
+        return Outcome(row), file.read_bytes()
+
+
+def run_batch(folder: str) -> list[int]:
+    """Run `visdis batch`, and return this process's peak memory after each keyword."""
+    peaks = []
+
+    def store_and_measure(opened: OpenSource, outcome: Outcome, pack: bytes) -> None:
+        store_result(opened, outcome, pack)
+        peaks.append(peak_memory())
+
+    with patch.object(cluster, "run_job", stand_in_task), patch.object(cluster, "store_result", store_and_measure):
+        flags = ["--source=flickr", "--allow-private", "--meaning=off", "--workers=1", f"--cache={folder}"]
+        exit_code = visdis("batch", f"{folder}/list.txt", *flags)
+    assert exit_code == 0
+    return peaks
+
+
+def main() -> None:
+    # Imported here, so that the driver's process does not load the test server.
+    from tests.servers import Picture, Web
+    from tests.shapes import png
+
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--keywords", type=int, default=1000)
+    parser.add_argument("--pictures", type=int, default=32, help="for each keyword")
+    args = parser.parse_args()
+    keywords = [f"shape{number}" for number in range(args.keywords)]
+    results = [Picture(png("ring", number)) for number in range(args.pictures)]
+    with tempfile.TemporaryDirectory() as folder, Web(dict.fromkeys(keywords, results)) as web:
+        os.environ.update(web.environment())
+        Path(folder, "list.txt").write_text("\n".join(keywords), encoding="utf-8")
+        peaks = in_new_process(run_batch, folder).outcome
+    print(processor_name())
+    for tenths in (1, 2, 5, 10):
+        count = args.keywords * tenths // 10
+        print(f"after {count} keywords: {peaks[count - 1] / 1e6:.0f} MB")
+
+
+if __name__ == "__main__":
+    main()
