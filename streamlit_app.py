@@ -3,8 +3,9 @@
 import streamlit as st
 
 from visdis.params import PRESETS
-from visdis.ui import backend, defining, frame, overview, picker, url
-from visdis.ui.text import count, plain, section
+from visdis.ui.home import picker
+from visdis.ui.shared import backend, defining, frame, overview, url
+from visdis.ui.shared.text import count, plain, section
 
 
 def show_run() -> None:

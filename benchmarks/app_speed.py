@@ -32,7 +32,7 @@ PAINTED = {
     "Accuracy": ".vd-confusion",
     "Use": ".vd-bar",
     "Audit": "[data-testid=stMain] [data-testid=stAlert]",
-    "Library": "[data-testid=stMain] [data-testid=stAlert]",
+    "History": "[data-testid=stMain] [data-testid=stAlert]",
 }
 # From the key's release until the script has run, and the browser has drawn two frames since.
 REDRAW = """() => { window.redrawn = new Promise((done, fail) => {

@@ -24,7 +24,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from benchmarks.machine import processor_name
 from tests.ui.browser import free_port, listening
 from visdis.sources.files.pack import Pack
-from visdis.ui.access import COOKIE
+from visdis.ui.shared.access import COOKIE
 
 VISITORS = 20
 PAGES = ("", "Story", "Senses", "Saliency", "Tune")

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from visdis.ui import frame, url
+from visdis.ui.shared import frame, url
 from visdis.ui.story import STEPS
 
 with frame.page("Story", "From one word to a clean training set, in seven steps."):

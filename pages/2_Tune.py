@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from visdis.ui import controls, frame, matching, pairs, tuning, url, work
-from visdis.ui.text import count, plain
+from visdis.ui.shared import controls, frame, url, work
+from visdis.ui.shared.text import count, plain
+from visdis.ui.tune import matching, pairs, tuning
 
 with frame.page("Tune", "Move a slider and watch the senses change. The band under each shows where they will."):
     view = frame.current_view()

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from visdis.ui import controls, defining, editing, frame, overview, sorting, work
-from visdis.ui.text import count, plain
+from visdis.ui import sorting
+from visdis.ui.shared import controls, defining, editing, frame, overview, work
+from visdis.ui.shared.text import count, plain
 
 with frame.page("Senses", "What each sense keeps and drops. Select pictures to move or drop them, or edit a sense."):
     view = frame.current_view()

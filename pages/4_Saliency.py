@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from visdis.ui import controls, frame, gallery, overlays, url
-from visdis.ui.text import section
+from visdis.ui.shared import controls, frame, gallery, overlays, url
+from visdis.ui.shared.text import section
 
 with frame.page("Saliency", "visdis shows where in each picture it sees the thing, and draws a box around it."):
     view = frame.current_view()

@@ -3,8 +3,9 @@
 import streamlit as st
 
 from visdis.evaluation.accuracy import AGREEMENT, assess
-from visdis.ui import controls, experiments, frame, labelling, scoring, uploads, url
-from visdis.ui.text import plain, section
+from visdis.ui.accuracy import experiments, labelling, scoring
+from visdis.ui.shared import controls, frame, uploads, url
+from visdis.ui.shared.text import plain, section
 
 with frame.page("Accuracy", "How often pictures that took no part in training are sorted rightly."):
     view = frame.current_view()

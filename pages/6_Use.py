@@ -1,7 +1,8 @@
 """Sort new pictures, or leave with the data set, the classifier and the report."""
 
-from visdis.ui import classifying, controls, exporting, frame
-from visdis.ui.text import section
+from visdis.ui import exporting
+from visdis.ui.shared import classifying, controls, frame
+from visdis.ui.shared.text import section
 
 with frame.page("Use", "Sort your own pictures into the senses, or take the cleaned set and its classifier with you."):
     view = frame.current_view()

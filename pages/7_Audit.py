@@ -11,9 +11,9 @@ from visdis.auditing.findings import KEYWORD, NO_CLASS, TITLES, Findings, Issue,
 from visdis.images.palette import colours
 from visdis.pipeline import Pipeline
 from visdis.types import Correction, Edit, Picture
-from visdis.ui import backend, controls, downloads, editing, frame, gallery, picking, uploads, url, work
-from visdis.ui.gallery import Tile, name_line
-from visdis.ui.text import count, plain, section
+from visdis.ui.shared import backend, controls, downloads, editing, frame, gallery, picking, uploads, url, work
+from visdis.ui.shared.gallery import Tile, name_line
+from visdis.ui.shared.text import count, plain, section
 
 HINTS = {
     "classes_from": "The column that holds the classes, or “folders” or “names”",

@@ -186,7 +186,7 @@ def test_the_app_command_hands_the_settings_to_the_pages(server, tmp_path, monke
         import streamlit as st
 
         from visdis.corpus.entry import read_entry
-        from visdis.ui import backend
+        from visdis.ui.shared import backend
 
         pipeline = backend.pipeline()
         for keyword in ("crane", "schlüssel"):

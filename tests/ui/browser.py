@@ -8,10 +8,12 @@ import sys
 import time
 from contextlib import contextmanager
 
+import pytest
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which(os.environ.get("CHROMIUM", "chromium")) or shutil.which("chromium-browser")
 PATIENCE = 150_000  # milliseconds, for a slow machine that is also busy
+needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH, or its path in CHROMIUM")
 
 expect.set_options(timeout=PATIENCE)
 

@@ -1,20 +1,19 @@
 import sys
-import time
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from visdis.ui import backend
+from visdis.ui.shared import backend, work
 
 ROOT = Path(__file__).parents[2]
 
 
 def settle(app):
-    """AppTest never ticks a fragment, so rerun by hand until no job is in progress."""
-    deadline = time.monotonic() + 240
-    while app.run().get("progress") and time.monotonic() < deadline:
-        pass
+    """Run the page, and let it wait for each job in place of showing progress, as AppTest never ticks a fragment."""
+    with patch.object(work, "_PATIENCE", 240):
+        app.run()
     assert not app.exception, app.exception[0].stack_trace
     assert not app.get("progress")
     return app
@@ -38,7 +37,7 @@ def visit(cache, table, monkeypatch):
     monkeypatch.setenv("VISDIS_CACHE", str(cache))
 
     def open_page(name="", **settings):
-        app = AppTest.from_file(ROOT / "streamlit_app.py", default_timeout=120)
+        app = AppTest.from_file(ROOT / "streamlit_app.py", default_timeout=300)
         if name:
             app.switch_page(f"pages/{next(ROOT.glob(f'pages/*{name}.py')).name}")
         app.query_params.update({"source": str(table), "keyword": "shape"} | {k: str(v) for k, v in settings.items()})

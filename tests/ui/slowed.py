@@ -10,7 +10,7 @@ enqueue = DeltaGenerator._enqueue
 
 
 def slowly(*arguments, **options):
-    from visdis.ui import work
+    from visdis.ui.shared import work
 
     work._PATIENCE = 0
     time.sleep(0.01)

@@ -13,9 +13,9 @@ from playwright.sync_api import expect
 
 from tests.auditing.classes import write_classes
 from tests.shapes import searches, write_results
-from tests.ui.browser import CHROMIUM, chromium, go, open_tab, serving, settled, show, slide, slider
+from tests.ui.browser import chromium, go, needs_chromium, open_tab, serving, settled, show, slide, slider
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH, or its path in CHROMIUM")
+pytestmark = [pytest.mark.slow, needs_chromium]
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +63,7 @@ def test_from_a_cold_start_through_every_page(browser, address):
         "Accuracy": {"": "Pictures scored", "Against other methods": "Run it"},
         "Use": {"": "For example", "Export": "Prepare the ZIP"},
         "Audit": {"": "Name or upload"},
-        "Library": {"": "searched once", "Cache": "Make room"},
+        "History": {"": "searched once", "Cache": "Make room"},
     }.items():
         go(page, name)
         for part, sign in signs.items():
@@ -77,7 +77,7 @@ def test_from_a_cold_start_through_every_page(browser, address):
 
 
 def test_a_correction_survives_a_reload_and_reaches_the_export(browser, address, table):
-    page = open_tab(browser, f"{address}/Cleaning?{urlencode({'source': table, 'keyword': 'shape'})}")
+    page = open_tab(browser, f"{address}/Senses?{urlencode({'source': table, 'keyword': 'shape'})}")
     expect(page.get_by_text("Dropped: 2")).to_be_visible()
     settled(page)
     best = page.locator("button.vd-tile").first
@@ -155,7 +155,7 @@ def test_forgetting_closes_its_dialog_and_leaves_the_other_keywords(browser, add
         source = write_results(tmp_path / f"{keyword}.csv", {keyword: searches()["shape"]})
         page = open_tab(browser, f"{address}/?{urlencode({'source': source, 'keyword': keyword, 'meaning': 'off'})}")
         expect(page.get_by_text("No query was found")).to_be_visible()
-    go(page, "Library")
+    go(page, "History")
     show(page, "Cache")
     settled(page)
     heading = page.get_by_text(re.compile(r"MB for \d+ keywords"))

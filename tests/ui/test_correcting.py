@@ -9,7 +9,7 @@ from tests.ui.moves import control, edit, html, press, words
 from visdis.pipeline import Stages
 from visdis.pipeline.workspace import make_request
 from visdis.types import Edit
-from visdis.ui.text import plain
+from visdis.ui.shared.text import plain
 
 
 def test_a_sense_is_renamed_and_that_undone(visit, pipeline, shape):
@@ -57,7 +57,7 @@ def test_senses_give_a_reason_for_each_dropped_picture_and_keep_what_is_exported
 
 def test_changes_follow_a_correction_of_the_earlier_search(visit, cache, table):
     visit()
-    assert "grid shape" in html(app := visit("Library", source=table.with_name("later.csv")))
+    assert "grid shape" in html(app := visit("History", source=table.with_name("later.csv")))
     visdis.run("shape", table, cache=cache).correct(rename={"grid shape": "checks"})
     assert "<b>checks</b>" in html(settle(app))
 

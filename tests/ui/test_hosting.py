@@ -13,8 +13,8 @@ from playwright.sync_api import expect
 from tests.packs.released import FOLDER
 from tests.ui.browser import CHROMIUM, chromium, go, open_tab, serving, settled
 from tests.ui.proxy import NGINX, proxying
-from visdis.ui import access
-from visdis.ui.jobs import Jobs
+from visdis.ui.shared import access
+from visdis.ui.shared.jobs import Jobs
 
 ROOT = Path(__file__).parents[2]
 PACK = FOLDER / "format-1.visdis"
@@ -37,6 +37,7 @@ def rename(page, name):
     expect(page.locator(".vd-name", has_text=name).first).to_be_visible()
 
 
+@pytest.mark.slow
 @needs_both
 def test_a_space_keeps_its_visitors_apart_and_takes_uploads_in_a_frame(browser, tmp_path, monkeypatch):
     monkeypatch.setenv("SPACE_HOST", "ann-visdis.hf.space")
@@ -64,6 +65,7 @@ def test_a_space_keeps_its_visitors_apart_and_takes_uploads_in_a_frame(browser, 
         expect(first.get_by_text("outside the folders that may be read")).to_be_visible()
 
 
+@pytest.mark.slow
 @needs_both
 def test_community_cloud_serves_the_sample_without_the_networks(browser, tmp_path, monkeypatch, table):
     (tmp_path / "sitecustomize.py").write_text(f"import sys\nsys.modules.update(dict.fromkeys({NETWORKS}))")
@@ -80,6 +82,7 @@ def test_community_cloud_serves_the_sample_without_the_networks(browser, tmp_pat
         expect(page.get_by_text("outside the folders that may be read")).to_be_visible()
 
 
+@pytest.mark.slow
 @needs_both
 def test_a_visitor_keeps_their_work_where_the_host_strips_cookies(browser, tmp_path):
     with (

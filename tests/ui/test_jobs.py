@@ -4,7 +4,7 @@ import time
 import pytest
 
 from visdis.errors import VisdisError
-from visdis.ui.jobs import Job, Jobs
+from visdis.ui.shared.jobs import Job, Jobs
 
 
 def endless(progress):

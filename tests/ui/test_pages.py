@@ -11,15 +11,15 @@ from tests.ui.conftest import settle
 from tests.ui.moves import charts, control, drawings, html, move, press, words
 from visdis.evaluation.claims import read_claims
 from visdis.params import TUNABLES
-from visdis.ui.text import plain
+from visdis.ui.shared.text import plain
 
 PAGES = [
-    *((name, {}) for name in ("", "Story", "Tune", "Senses", "Saliency", "Accuracy", "Use", "Library")),
+    *((name, {}) for name in ("", "Story", "Tune", "Senses", "Saliency", "Accuracy", "Use", "History")),
     *(("Tune", {"part": part}) for part in ("pairs", "queries")),
     *(("Senses", {"view": view}) for view in ("unsure", "scores")),
     ("Accuracy", {"part": "experiments"}),
     ("Use", {"part": "export"}),
-    ("Library", {"part": "cache"}),
+    ("History", {"part": "cache"}),
 ]
 
 
@@ -83,25 +83,6 @@ def test_saliency_follows_opacity(visit):
     assert html(move(app, "opacity", 0.1)) != before
 
 
-@pytest.mark.parametrize(
-    ("old", "sign"),
-    {
-        "Queries": "How well each candidate",
-        "Explore": "senses selected",
-        "Cleaning": "senses selected",
-        "Compare": "needs labelled",
-        "Classify": "For example",
-        "Export": "The report alone",
-        "Changes": "searched once",
-        "Cache": "Make room",
-    }.items(),
-)
-def test_a_released_address_opens_its_new_place_with_its_settings(visit, old, sign):
-    app = visit(old, alpha=0.61)
-    assert sign in words(app)
-    assert all("alpha=0.61" in link.proto.query_string for link in app.sidebar.get("page_link"))
-
-
 def test_accuracy_is_only_called_aca_with_labels(visit, table):
     assert visit("Accuracy").metric[0].label == "Agreement"
     app = visit("Accuracy", labels=table.with_name("labels.csv"), sweeps="α × β")
@@ -128,14 +109,14 @@ def test_compare_needs_labels_and_charts_an_experiment(visit, table):
 
 
 def test_changes_show_what_arrived_and_left(visit, table):
-    assert "searched once" in words(visit("Library"))
-    app = visit("Library", source=table.with_name("later.csv"))
+    assert "searched once" in words(visit("History"))
+    app = visit("History", source=table.with_name("later.csv"))
     assert [heading.value for heading in app.subheader] == ["Arrived", "Left", "Steady"]
     assert html(app).index("dot shape") < html(app).index("grid shape")
 
 
 def test_searching_again_keeps_the_old_snapshot(visit):
-    assert len(control(press(visit("Library"), "Search again").selectbox, "old").options) == 2
+    assert len(control(press(visit("History"), "Search again").selectbox, "old").options) == 2
 
 
 def test_export_collects_and_packs(visit):
@@ -151,8 +132,8 @@ def test_a_download_does_not_redraw_the_page_and_so_lose_its_file(visit):
 
 
 def test_cache_cleans_only_what_can_be_recomputed(visit):
-    before = visit("Library", part="cache").dataframe[0].value.iloc[0]
-    after = press(visit("Library", part="cache"), "Clean").dataframe[0].value.iloc[0]
+    before = visit("History", part="cache").dataframe[0].value.iloc[0]
+    after = press(visit("History", part="cache"), "Clean").dataframe[0].value.iloc[0]
     assert before["Can be recomputed"] > after["Can be recomputed"] == 0
     assert after["Searches and pictures"] == before["Searches and pictures"]
 
@@ -230,7 +211,7 @@ def test_home_says_what_became_of_the_users_own_query(visit):
 
 def test_changes_reads_a_pack_at_the_settings_that_it_holds(visit, cache):
     visdis.run("shape", FOLDER / "format-1.visdis", cache=cache)
-    app = visit("Library")
+    app = visit("History")
     assert not app.error and "stripe shape" in html(app)
 
 

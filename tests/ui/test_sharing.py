@@ -15,8 +15,8 @@ from tests.ui.conftest import settle
 from tests.ui.moves import html, press, words
 from visdis.params import PRESETS
 from visdis.store import Store
-from visdis.ui import access, downloads
-from visdis.ui.jobs import Jobs
+from visdis.ui.shared import access, downloads
+from visdis.ui.shared.jobs import Jobs
 
 
 def test_an_export_says_when_it_needs_the_detector_and_a_visitor_gets_none(visit, table, monkeypatch):
@@ -92,11 +92,11 @@ def test_an_incomplete_result_says_so_on_every_page_and_one_button_heals_it(visi
 def test_a_public_app_lets_nobody_clean_fine_tune_or_spend_keys(visit, web, table, monkeypatch):
     monkeypatch.setenv("VISDIS_PUBLIC", "1")
     monkeypatch.setenv("VISDIS_ROOTS", str(table.parent))
-    assert "Make room" not in words(visit("Library", part="cache"))
+    assert "Make room" not in words(visit("History", part="cache"))
     assert "finetune" not in visit("Senses", training="finetune").sidebar.code[0].value
     assert "key" in visit(source="google").error[0].value and not web.log
     monkeypatch.setenv("VISDIS_ALLOW", "keys,upkeep")
-    assert "Make room" in words(visit("Library", part="cache")) and "calls of your google quota" in words(
+    assert "Make room" in words(visit("History", part="cache")) and "calls of your google quota" in words(
         visit(source="google")
     )
 
@@ -129,7 +129,7 @@ def test_a_visitor_sees_the_operators_corrections_but_not_their_web_searches(vis
     monkeypatch.setenv("VISDIS_PUBLIC", "1")
     monkeypatch.setenv("VISDIS_ROOTS", str(table.parent))
     assert "<b>target</b>" in html(visit(queries="round shape"))
-    assert "nothing to compare" in words(visit("Library"))
+    assert "nothing to compare" in words(visit("History"))
 
 
 def test_a_visitor_cannot_open_a_pack_of_another_backbone(visit, tmp_path, monkeypatch):

@@ -6,9 +6,9 @@ import pytest
 from playwright.sync_api import expect
 from streamlit.proto.BackMsg_pb2 import BackMsg
 
-from tests.ui.browser import CHROMIUM, chromium, open_tab, serving, settled, slider
+from tests.ui.browser import chromium, needs_chromium, open_tab, serving, settled, slider
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH, or its path in CHROMIUM")
+pytestmark = [pytest.mark.slow, needs_chromium]
 
 
 class Link:

@@ -11,14 +11,14 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from tests.ui.browser import CHROMIUM, PATIENCE, chromium, go, open_tab, serving, settled, slider
+from tests.ui.browser import PATIENCE, chromium, go, needs_chromium, open_tab, serving, settled, slider
 from visdis.cli import build_parser, main
 from visdis.params import TUNABLES, Params
 from visdis.store import Store
 from visdis.types import NONE_OF_THESE
-from visdis.ui.editing import actions
+from visdis.ui.shared.editing import actions
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH, or its path in CHROMIUM")
+pytestmark = [pytest.mark.slow, needs_chromium]
 
 SLIDERS = {"Tune": ("alpha", "beta", "top_n", "probes"), "Senses": ("strictness",)}
 NAMES = {"": ".vd-legend b", "Tune": ":is(.vd-rows, .vd-beside .vd-present) .vd-name b", "Senses": ".vd-sense b"}

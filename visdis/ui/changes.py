@@ -10,9 +10,9 @@ from visdis.images.palette import GREY
 from visdis.pipeline import Pipeline
 from visdis.sources.web import is_web
 from visdis.types import Request, Snapshot
-from visdis.ui import backend, controls, gallery, sidebar, url, work
-from visdis.ui.text import plain, section
-from visdis.ui.view import View
+from visdis.ui.shared import backend, controls, gallery, sidebar, url, work
+from visdis.ui.shared.text import plain, section
+from visdis.ui.shared.view import View
 
 
 def readable(pipeline: Pipeline, snapshot: Snapshot) -> bool:

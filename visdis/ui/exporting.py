@@ -14,9 +14,9 @@ from visdis.params import FORMATS, TUNABLES
 from visdis.pipeline import Pipeline
 from visdis.pipeline.packing import cost_of_range, write_pack
 from visdis.sources.files.pack import Pack
-from visdis.ui import backend, controls, downloads, overlays, overview, url
-from visdis.ui.text import count, plain, section
-from visdis.ui.view import View
+from visdis.ui.shared import backend, controls, downloads, overlays, overview, url
+from visdis.ui.shared.text import count, plain, section
+from visdis.ui.shared.view import View
 
 FORMAT_NAMES = dict(
     zip(FORMATS, ("A folder for each sense", "COCO JSON", "YOLO", "Hugging Face Parquet", "WebDataset"), strict=True)
@@ -65,9 +65,9 @@ def _offer_set(view: View) -> None:
         formats = [name for name in FORMATS if not (no_detector and name in DETECTION_FORMATS)]
         about = "YOLO and COCO need the detector, which is off here." if no_detector else None
         kind = controls.choice("Format", "format", formats, format_func=FORMAT_NAMES.__getitem__, help=about)
-        # A link names a sense by its id, which outlasts a new name. Released links give the name.
+        # A link names a sense by its id, which outlasts a new name.
         names, asked = {sense.id: sense.name for sense in result.senses}, st.query_params.get_all("only")
-        only = [id for id, name in names.items() if id in asked or name in asked]
+        only = [id for id in names if id in asked]
         st.multiselect(
             "Senses", names, only, format_func=names.__getitem__, placeholder="All", **controls.bound("only", only)
         )
@@ -85,7 +85,7 @@ def _offer_set(view: View) -> None:
         st.caption(f"A YOLO trainer needs a test split, so this one is {options.split_share:.0%}.")
     if options.wants_detector:
         st.caption(overlays.DETECTOR_COST)
-    if gone := len({*asked} - {*names, *names.values()}):
+    if gone := len({*asked} - {*names}):
         st.warning(f"The link names {count(gone, 'sense')} that this run no longer has.", icon=":material/link_off:")
         st.button("Go on with " + ("the others" if only else "all senses"), on_click=url.update, kwargs={"only": only})
         return

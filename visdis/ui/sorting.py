@@ -7,10 +7,10 @@ import streamlit as st
 from visdis.pipeline.corrections.edits import placing
 from visdis.pipeline.corrections.questions import held_out, least_sure, likes_of
 from visdis.types import NONE_OF_THESE, Correction, Edit, Member, Picture, Result
-from visdis.ui import controls, editing, figures, gallery, picking
-from visdis.ui.gallery import Tile, name_line
-from visdis.ui.text import count, section
-from visdis.ui.view import View
+from visdis.ui.shared import controls, editing, figures, gallery, picking
+from visdis.ui.shared.gallery import Tile, name_line
+from visdis.ui.shared.text import count, section
+from visdis.ui.shared.view import View
 
 _ASKED = 12
 _HELD_OUT = "labelled, and so held out of every sense to score them"

@@ -9,11 +9,11 @@ import streamlit as st
 from visdis.evaluation.accuracy import ACA, Accuracy, assess
 from visdis.model.matches import QueryStatus
 from visdis.types import NONE_OF_THESE
-from visdis.ui import classifying, figures, gallery, overlays, overview
-from visdis.ui.gallery import Tile, name_line
-from visdis.ui.scoring import label_colours
-from visdis.ui.text import count, listed
-from visdis.ui.view import View
+from visdis.ui.accuracy.scoring import label_colours
+from visdis.ui.shared import classifying, figures, gallery, overlays, overview
+from visdis.ui.shared.gallery import Tile, name_line
+from visdis.ui.shared.text import count, listed
+from visdis.ui.shared.view import View
 
 _LEFT_OUT = {
     QueryStatus.EMPTY: "too few clean pictures",

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from visdis.ui import backend, frame, work
-from visdis.ui.text import count, plain, section
+from visdis.ui.shared import backend, frame, work
+from visdis.ui.shared.text import count, plain, section
 
 
 @st.dialog("Forget this keyword?")
