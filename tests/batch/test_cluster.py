@@ -215,7 +215,7 @@ def test_a_local_cluster_that_has_lost_every_worker_for_good_stops(tmp_path, tab
 def test_the_sample_needs_no_model_on_a_worker(batch, tmp_path):
     flags = {"keywords": ["bow", "wheel"]}
     alone = batch("--source=sample", "--cache", tmp_path / "other", cluster=False, **flags)
-    assert batch("--source=sample", **flags) == alone and alone[1]["bow"]["aca"]
+    assert batch("--source=sample", **flags) == alone and alone[1]["wheel"]["aca"]
 
 
 def test_a_local_cluster_listens_on_loopback_alone_and_has_no_dashboard(client):

@@ -69,6 +69,9 @@ def test_every_hint_is_true_when_tried(pipeline):
 def test_the_papers_method_lists_no_empty_sense_anywhere_on_its_grid(pipeline, alpha, beta):
     result = pipeline.run(make_request(pipeline, "tree", preset="literal", alpha=alpha, beta=beta))
     assert result.senses and min(len(sense.kept) for sense in result.senses) >= 3
+    assert any("both are selected" in doubt for doubt in result.doubts) == (alpha < 0.5)
+    heads = {outcome.query.text for outcome in result.selection.outcomes if outcome.status == "sense"}
+    assert set(result.names) == heads and not any(sense.aliases for sense in result.senses)
 
 
 def test_python_and_the_command_line_show_the_same_working(pipeline, capsys):

@@ -27,6 +27,7 @@ class Method:
     relevance: Callable[[Evidence], Floats]  # φ, which `select` maximises
     select: Callable[[Evidence, Params], list[QueryDecision]]
     reads_text: bool  # whether `match` can judge a query that the source was not asked for
+    rho_of_synonyms: float  # about what `distinguish` gives two queries that show the very same
 
 
 IMPROVED = Method(
@@ -35,6 +36,7 @@ IMPROVED = Method(
     relevance=select.relevance_above_least,
     select=select.select_exactly,
     reads_text=True,
+    rho_of_synonyms=0,
 )
 AS_IN_THE_PAPER = Method(
     match=match.match_by_probes,
@@ -42,6 +44,7 @@ AS_IN_THE_PAPER = Method(
     relevance=select.relevance_as_printed,
     select=select.select_as_printed,
     reads_text=False,
+    rho_of_synonyms=0.5,
 )
 GIVEN_SENSES = replace(AS_IN_THE_PAPER, select=select.select_all)  # as for the paper's table 1
 

@@ -27,15 +27,14 @@ def sense_names(
     ----------
     corpus : Corpus
     members : sequence of Match
-        The candidates that make up the sense.
+        The candidates that make up the sense, the selected one first.
     rivals : sequence of arrays of positions
         The results of each other sense, which the name is to tell it from.
     weights : Weights
     most : int
         How many nouns to offer.
     """
-    by_theta = sorted(members, key=lambda match: -match.theta)
-    thetas = {match.query: match.theta for match in by_theta if match.query is not None}
+    thetas = {match.query: match.theta for match in members if match.query is not None}
     texts = [corpus.queries[query].name for query in thetas]
     positions = matched_positions(members)
     if corpus.phrases is None or not len(positions):

@@ -87,6 +87,14 @@ def explanation(analysis: QueryAnalysis, request: Request, found: Sequence[Query
     return f"{keyword} has {number}" + (", as given." if request.senses else " in these results.")
 
 
+def why_no_synonyms(analysis: QueryAnalysis, request: Request) -> list[str]:
+    """Return a sentence if α is so low that the method can take no two queries for synonyms, or else none."""
+    alpha, rho = request.params.alpha, analysis.method.rho_of_synonyms
+    if request.senses or len(analysis.top) < 2 or alpha > rho:
+        return []
+    return [f"Even two queries that show the same have a ρ of about {rho:g} here, so at α {alpha:g} both are selected."]
+
+
 def _why_none(analysis: QueryAnalysis, request: Request, statuses: set[QueryStatus]) -> str:
     keyword, results = f"“{request.keyword}”", len(analysis.corpus.results)
     if not results:

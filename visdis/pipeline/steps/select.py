@@ -69,7 +69,7 @@ class _Selector:
             placed=placed,
             applied={position: tuple(cluster.name for cluster in some) for position, some in replay.applied.items()},
             explanation=explain.explanation(analysis, self.request, outcomes, len(filled)),
-            notes=tuple(notes),
+            notes=(*explain.why_no_synonyms(analysis, self.request), *notes),
             unwanted=(*analysis.unwanted, *ruled_out),
             emptied=self.emptied,
         )
@@ -165,7 +165,8 @@ class _Selector:
 
         queries = sorted(cluster.queries, key=order)
         searched = [top[query] for query in queries if self._adds_found(query) and top[query].found]
-        synonyms = [top[query] for query in queries if self.decisions[query].status != QueryStatus.MIXED]
+        unused = (QueryStatus.MIXED, QueryStatus.SYNONYM)
+        synonyms = [top[query] for query in queries if self.decisions[query].status not in unused]
         aliases = [query.text for query in (*searched, *synonyms) if not query.is_group and query.text != cluster.name]
         lost = self._gathered_rows(self.clusters) - self._gathered_rows([cluster])
         return Bag(
