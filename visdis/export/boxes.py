@@ -11,7 +11,7 @@ from visdis.export.names import Label
 from visdis.images.decode import compact, decode
 from visdis.model.arrays import Box
 from visdis.pipeline import Pipeline
-from visdis.pipeline.steps.detect import GUESS, instances, with_boxes
+from visdis.pipeline.steps.detect import MIN_TRUSTED_CONFIDENCE, instances, with_boxes
 from visdis.progress import Progress, silent, while_waiting
 from visdis.sources.locations import Locations
 from visdis.types import Detection, Prediction
@@ -89,7 +89,7 @@ def low_confidence_warnings(entries: Sequence[Entry]) -> list[str]:
             confidences[entry.label].append(entry.boxes[0].confidence)
     warnings = []
     for (_, sense), sense_confidences in sorted(confidences.items()):
-        if median(sense_confidences) < GUESS:
+        if median(sense_confidences) < MIN_TRUSTED_CONFIDENCE:
             warnings.append(
                 f'The detector rarely finds "{sense}", so many of its boxes are guesses. It searches by the name: '
                 "rename the sense to the object's plain name, or set a least confidence."

@@ -1,4 +1,4 @@
-"""A step's result, stored under its inputs, its own parameters and the code that computes it."""
+"""Stores a step's result under a key made of its inputs, its parameters and the code that computes it."""
 
 import ast
 import hashlib
@@ -34,25 +34,32 @@ _CODE = {
 
 
 def step_key(step: str, *inputs: Any) -> str:
-    """Inputs are arrays, and whatever JSON can hold."""
+    """Return the key of a step's result. The inputs are arrays, and whatever JSON can hold."""
     text = json.dumps([step, _code(step), *inputs], default=lambda array: hashlib.sha256(array.tobytes()).hexdigest())
     return hashlib.sha256(text.encode()).hexdigest()
 
 
 def remembered(store: Store, snapshot: int, key: str, compute: Callable[[], Arrays]) -> Arrays:
-    if (arrays := store.computed.step(key)) is None:
+    """Return the arrays stored under a key, after computing and storing them if there are none."""
+    arrays = store.computed.step(key)
+    if arrays is None:
         arrays = compute()
         store.computed.add_step(key, snapshot, arrays)
     return arrays
 
 
 def remembered_json(store: Store, snapshot: int, key: str, compute: Callable[[], Any]) -> Any:
-    arrays = remembered(store, snapshot, key, lambda: {"json": np.frombuffer(json.dumps(compute()).encode(), np.uint8)})
+    """Do as `remembered` does, for a value that JSON can hold."""
+
+    def compute_bytes() -> Arrays:
+        return {"json": np.frombuffer(json.dumps(compute()).encode(), np.uint8)}
+
+    arrays = remembered(store, snapshot, key, compute_bytes)
     return json.loads(arrays["json"].tobytes())
 
 
 def bare_code(source: str) -> str:
-    """Without comments, docstrings and layout."""
+    """Return Python code without its comments, docstrings and layout."""
     tree = ast.parse(source)
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):

@@ -1,4 +1,4 @@
-"""The nouns that every layer shares, a file a family."""
+"""The data types that every layer shares."""
 
 from visdis.types.analysis import Index, QueryAnalysis
 from visdis.types.classifier import Classifier, HeadOutput

@@ -28,16 +28,17 @@ class Index:
     row: Mapping[str, int]  # by picture id
 
     def rows(self, pictures: Iterable[Picture]) -> Rows:
-        """In order, each once."""
+        """Return the pictures' rows in their order, each once."""
         return np.array(list(dict.fromkeys(self.row[picture.id] for picture in pictures)), dtype=np.intp)
 
     def ids(self, rows: Rows) -> list[str]:
+        """Return the id of the first picture of each row."""
         return [self.pictures[row].id for row in rows]
 
 
 @dataclass(frozen=True, eq=False)
 class QueryAnalysis:
-    """The slow measurements. Selection is recomputed from them in an instant."""
+    """A keyword's corpus with every candidate's θ and the top N's ρ, from which selection takes an instant."""
 
     snapshot: Snapshot
     model: str  # the features' key
@@ -61,7 +62,7 @@ class QueryAnalysis:
     warnings: tuple[str, ...] = ()
     unread_labels: str = ""  # a sentence on the labelled pictures that could not be read
     cross_validated: frozenset[str] = frozenset()  # the ids of the results that the user labelled, which stay in bags
-    missing: tuple[str, ...] = ()  # sentences on what a passing fault kept back
+    missing: tuple[str, ...] = ()  # sentences on what failed for a temporary reason
 
     @property
     def top(self) -> tuple[Query, ...]:
@@ -80,16 +81,18 @@ class QueryAnalysis:
 
     @property
     def tests(self) -> list[Picture]:
+        """The labelled pictures."""
         return [picture for picture, _ in self.labels]
 
     @property
     def label_counts(self) -> Counter[str]:
-        """Near duplicates count once."""
-        return Counter({self.index.row[picture.id]: label for picture, label in self.labels}.values())
+        """The number of pictures with each label, in which copies count once."""
+        label_by_row = {self.index.row[picture.id]: label for picture, label in self.labels}
+        return Counter(label_by_row.values())
 
     @property
     def scored_labels(self) -> set[str]:
-        """Those with enough pictures, if there are two such. One alone would always be right."""
+        """The labels with enough pictures, if there are two such. One alone would always be right."""
         enough = {label for label, count in self.label_counts.items() if count >= FEWEST_LABELLED}
         return enough if len(enough) > 1 else set()
 
@@ -111,10 +114,12 @@ class QueryAnalysis:
         return tuple(warnings)
 
     def spread(self, bag: Bag, most: int) -> list[Picture]:
-        """From its most typical picture to its middling ones, so that two things in one bag both show."""
+        """Return up to `most` pictures from all over a bag's most typical three quarters, so that its variety shows."""
         ordered = self.typical_first(bag)
-        return ordered[:: max(3 * len(ordered) // (4 * most), 1)][:most]
+        stride = max(3 * len(ordered) // (4 * most), 1)
+        return ordered[::stride][:most]
 
     def typical_first(self, bag: Bag) -> list[Picture]:
+        """Return a bag's pictures, those most similar to the others first."""
         closeness = affinity(self.corpus.visual, self.index.rows(bag.pictures))
         return sorted(bag.pictures, key=lambda picture: -closeness[self.index.row[picture.id]])

@@ -26,7 +26,7 @@ _RULED_OUT = "more like what you ruled out"
 
 @dataclass(frozen=True)
 class HeadOutput:
-    """What SGN and DMIL see in n pictures."""
+    """SGN's saliency maps and DMIL's logits for n pictures."""
 
     maps: Floats  # (n, classes, side, side)
     logits: Floats  # (n, classes)
@@ -59,6 +59,7 @@ class Classifier:
 
     @property
     def uses_meaning(self) -> bool:
+        """Whether it reads SigLIP's embeddings, as it does unless `meaning` was off."""
         return "nouns" in self.weights
 
     @property
@@ -104,13 +105,14 @@ class Classifier:
         return {"logits": output.logits, "boxes": np.array(boxes)}
 
     def decide(
-        self, pictures: Iterable[Picture], whole: Floats, measured: Arrays, meanings: Floats | None = None
+        self, pictures: Iterable[Picture], whole: Floats, outputs: Arrays, siglip: Floats | None = None
     ) -> list[Prediction]:
         """Give each picture its likeliest sense, or none if that stays under the threshold.
 
-        `whole` holds the backbone's embeddings, and `meanings` SigLIP's, with NaN for a picture that has none.
+        `whole` holds the backbone's embeddings, `outputs` what `measure` returned, and `siglip` SigLIP's embeddings,
+        with NaN for a picture that has none.
         """
-        scores = self._score(self._centred(whole), measured, meanings)
+        scores = self._score(self._centred(whole), outputs, siglip)
         threshold = self.params.strictness if self.threshold is None else self.threshold
         nearest_senses = scores.shares.argmax(axis=1)
         best_classes = np.where(self.owners == nearest_senses[:, None], scores.logits, -np.inf).argmax(axis=1)
@@ -126,7 +128,7 @@ class Classifier:
                 sense=self.senses[nearest] if is_accepted else None,
                 nearest=self.senses[nearest],
                 score=final[row][nearest],
-                box=tuple(measured["boxes"][row, best_classes[row]].tolist()),
+                box=tuple(outputs["boxes"][row, best_classes[row]].tolist()),
                 probabilities=tuple(shares[row]),
                 scores=tuple(final[row]),
                 barred=_RULED_OUT if is_ruled_out else "",
@@ -138,28 +140,28 @@ class Classifier:
         """Reduce (n, classes, ...) to (n, senses, ...), where a sense has the best of its classes."""
         return np.stack([values[:, self.owners == sense].max(axis=1) for sense in range(len(self.senses))], axis=1)
 
-    def _score(self, embeddings: Floats, measured: Arrays, meanings: Floats | None) -> Scores:
-        logits = measured["logits"]
+    def _score(self, embeddings: Floats, outputs: Arrays, siglip: Floats | None) -> Scores:
+        logits = outputs["logits"]
         belongs_to_any = np.ones((len(logits), 1))
         if self.params.outliers == "mended":
             # DMIL has its say in which class it is, and none in whether it is any.
-            odds = clean.log_odds(self.weights, embeddings, meanings, self.fit)
+            odds = clean.log_odds(self.weights, embeddings, siglip, self.fit)
             logits = logits + odds
             belongs_to_any = clean.probabilities(odds).sum(axis=1, keepdims=True)
         shares = softmax(logits, axis=1)
         probabilities = belongs_to_any * shares
-        wanted = probabilities * self._not_ruled_out(embeddings, meanings)
+        wanted = probabilities * self._not_ruled_out(embeddings, siglip)
         owned = self.owners[:, None] == np.arange(len(self.senses))  # (classes, senses)
         return Scores(logits, shares @ owned, probabilities @ owned, wanted @ owned)
 
-    def _not_ruled_out(self, embeddings: Floats, meanings: Floats | None) -> Floats:
+    def _not_ruled_out(self, embeddings: Floats, siglip: Floats | None) -> Floats:
         """Return the probability, of shape (n, classes), that a picture is nothing that the user ruled out."""
         probability = np.ones((len(embeddings), len(self.owners)))
         if "separators" in self.weights:
-            vectors = embeddings if meanings is None else meanings
+            vectors = embeddings if siglip is None else siglip
             probability *= 1 - unwanted.by_pictures(self.weights["separators"], vectors)
-        if "unwanted" in self.weights and meanings is not None:
-            probability *= 1 - unwanted.by_words(self.weights, meanings)
+        if "unwanted" in self.weights and siglip is not None:
+            probability *= 1 - unwanted.by_words(self.weights, siglip)
         return probability
 
     def _centred(self, whole: Floats) -> Floats:

@@ -15,7 +15,7 @@ class Candidate:
     count: float  # how common it is; comparable only within one origin
     origins: tuple[str, ...]
     glosses: tuple[str, ...] = ()  # what its pictures show, such as "an electric guitar with four thick strings"
-    entry_rank: int = 0  # its place in the keyword's lexicon entry, from 1, or 0 if it is not in the entry
+    entry_rank: int = 0  # its rank in the keyword's lexicon entry, from 1, or 0 if it is not in the entry
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from visdis.types.sense import Detection, Member, Prediction, Selection, Sense
 
 @dataclass(frozen=True, eq=False)
 class Result:
+    """The senses of a keyword with their cleaned pictures, and the classifier that sorts others into them."""
+
     request: Request
     analysis: QueryAnalysis
     selection: Selection
@@ -23,7 +25,7 @@ class Result:
     tests: tuple[Prediction, ...]  # on `analysis.labels`, in their order, and never corrected
     skipped: tuple[Skipped, ...]
     notes: tuple[str, ...]  # what was left out or guessed
-    missing: tuple[str, ...]  # what a passing fault kept back
+    missing: tuple[str, ...]  # sentences on what failed for a temporary reason
 
     @property
     def complete(self) -> bool:
@@ -31,28 +33,33 @@ class Result:
 
     @property
     def warnings(self) -> tuple[str, ...]:
+        """The notes, after one that says if the result is incomplete."""
         notice = f"This result is incomplete. {' '.join(self.missing)} Run again to fetch what is missing."
         return (notice, *self.notes) if self.missing else self.notes
 
     @property
     def doubts(self) -> tuple[str, ...]:
         """Sentences on how far the senses can be trusted."""
+        if not self.senses or self.share(None) <= 0.5:
+            return self.selection.notes
         junk = f"Most of these results ({self.share(None):.0%}) show no sense of “{self.request.keyword}”."
-        return (*[junk] * (bool(self.senses) and self.share(None) > 0.5), *self.selection.notes)
+        return (junk, *self.selection.notes)
 
     @property
     def names(self) -> list[str]:
         return [sense.name for sense in self.senses]
 
     def share(self, sense: str | None) -> float:
-        """Of the keyword's results. None is "none of these"."""
+        """Return a sense's share of the keyword's results. None is "none of these"."""
         return sum(prediction.sense == sense for prediction in self.results) / max(len(self.results), 1)
 
     @property
     def percentages(self) -> dict[str | None, int]:
         """The shares, rounded so that they add up to 100."""
         exact = {name: 100 * self.share(name) for name in (*self.names, None)}
-        raised = sorted(exact, key=lambda name: -(exact[name] % 1))[: round(sum(share % 1 for share in exact.values()))]
+        remainders = {name: share % 1 for name, share in exact.items()}
+        largest_first = sorted(remainders, key=lambda name: -remainders[name])
+        raised = largest_first[: round(sum(remainders.values()))]
         return {name: int(share) + (name in raised) for name, share in exact.items()}
 
     def working(self) -> dict[str, Any]:
@@ -78,6 +85,7 @@ class Result:
         }
 
     def as_json(self) -> dict[str, Any]:
+        """Return what `visdis run --json` prints."""
         return {
             "keyword": self.request.keyword,
             "source": self.analysis.snapshot.source,
@@ -93,7 +101,7 @@ class Result:
                     "share": round(self.share(sense.name), 4),
                     "confidence": round(bag.confidence, 2),
                     "other_names": list(bag.other_names),
-                    "parts": [look.name for look in bag.subclusters],
+                    "parts": [subcluster.name for subcluster in bag.subclusters],
                     "images": [_member_json(member) for member in sense.members],
                 }
                 for sense, bag in zip(self.senses, self.selection.bags, strict=True)
@@ -110,6 +118,7 @@ class Result:
 
 
 def prediction_json(prediction: Prediction, senses: Sequence[str]) -> dict[str, Any]:
+    """Return the JSON of a classified picture."""
     box = list(prediction.box) if prediction.box else None
     return {
         "file": prediction.picture.hit.file,
@@ -122,7 +131,7 @@ def prediction_json(prediction: Prediction, senses: Sequence[str]) -> dict[str, 
 
 
 def boxes_json(boxes: Sequence[Detection]) -> dict[str, Any]:
-    """Empty where the detector has not run."""
+    """Return the JSON of the detector's boxes, which is empty where it has not run."""
     listed = [{"box": list(each.box), "confidence": each.confidence} for each in boxes]
     return {"box": listed[0]["box"], "boxes": listed} if listed else {}
 

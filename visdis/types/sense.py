@@ -40,7 +40,7 @@ class Bag:
 
 @dataclass(frozen=True)
 class Detection:
-    """One instance of a sense, as the detector sees it."""
+    """One instance of a sense, as the detector found it."""
 
     box: Box
     confidence: float
@@ -48,7 +48,7 @@ class Detection:
 
 @dataclass(frozen=True)
 class Prediction:
-    """What the classifier makes of a picture. `nearest` and `box` are None only when there is no sense."""
+    """The classifier's answer for a picture. `nearest` and `box` are None only when there is no sense."""
 
     picture: Picture
     sense: str | None  # None for "none of these"
@@ -57,7 +57,7 @@ class Prediction:
     box: Box | None
     probabilities: tuple[float, ...] = ()  # DMIL's, one a sense
     scores: tuple[float, ...] = ()
-    shows: str = ""  # the noun that fits it best, where the image-text model saw it
+    shows: str = ""  # the noun that fits it best, if SigLIP has embedded it
     barred: str = ""  # why it may be in no training set, if the user has ruled out its like or filtered it
     boxes: tuple[Detection, ...] = ()  # if the detector has run: the surest first, which is then `box`
 
@@ -99,9 +99,8 @@ class Selection:
     bags: tuple[Bag, ...]
     outcomes: tuple[QueryOutcome, ...]  # in the order of `QueryAnalysis.queries`
     placed: Mapping[str, str | None]  # by picture id, the sense that the user put it in, or None if they dropped it
-    applied: Mapping[
-        int, tuple[str, ...]
-    ]  # by a correction's place, the present names of its senses. Others are waiting
+    # By a correction's position in the log, the present names of its senses. One that is waiting is left out.
+    applied: Mapping[int, tuple[str, ...]]
     explanation: str  # one or two plain sentences
     notes: tuple[str, ...] = ()  # on close calls
     unwanted: tuple[tuple[Picture, ...], ...] = ()  # the user's examples of what is no sense, and senses ruled out

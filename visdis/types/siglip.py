@@ -1,4 +1,4 @@
-"""What the image-text model made of one analysis's pictures."""
+"""SigLIP's embeddings of one analysis's pictures and phrases."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,11 +11,14 @@ from visdis.model.phrases import Phrases
 
 @dataclass(frozen=True, eq=False)
 class SiglipEmbeddings:
+    """SigLIP is slow, so only some of a keyword's pictures have an embedding."""
+
     phrases: Phrases
-    pictures: Arrays  # by id, the vectors of those that the model saw
+    pictures: Arrays  # by id
     words: Arrays = field(default_factory=dict)  # if the user ruled any out, what `unwanted.by_words` reads
 
     def of(self, ids: Sequence[str]) -> Floats:
-        """Shape (ids, d), with NaN for a picture that the model did not see."""
-        unseen = np.full(self.phrases.nouns.shape[1], np.nan, np.float32)
-        return np.array([self.pictures.get(id, unseen) for id in ids]).reshape(len(ids), len(unseen))
+        """Return the pictures' embeddings, of shape (ids, d), with NaN for a picture that has none."""
+        width = self.phrases.nouns.shape[1]
+        lacking = np.full(width, np.nan, np.float32)
+        return np.array([self.pictures.get(id, lacking) for id in ids]).reshape(len(ids), width)

@@ -1,4 +1,4 @@
-"""What to ask the user next: the results that visdis is least sure of, and the likes of what they dropped."""
+"""Chooses what to ask the user next: the least certain results, and pictures that resemble those they dropped."""
 
 from collections.abc import Collection
 
@@ -9,29 +9,41 @@ from visdis.types import Member, Prediction, Result
 
 
 def held_out(result: Result) -> list[str]:
-    """The labelled pictures that are in no sense's bag, and their near duplicates."""
-    row = result.analysis.index.row
-    rows = {row[picture.id] for picture, _ in result.analysis.held_out}
-    return [id for id, at in row.items() if at in rows]
+    """Return the ids of the labelled pictures that are in no sense's bag, and of their copies."""
+    row_by_id = result.analysis.index.row
+    rows = {row_by_id[picture.id] for picture, _ in result.analysis.held_out}
+    return [id for id, row in row_by_id.items() if row in rows]
 
 
 def least_sure(result: Result) -> list[Prediction]:
-    """The results that the user has not decided, those nearest to the strictness first. Copies are asked about once."""
-    row = result.analysis.index.row
-    settled = {row.get(id) for id in (*result.selection.placed, *held_out(result))}
-    left = {row[each.picture.id]: each for each in reversed(result.results) if row[each.picture.id] not in settled}
-    return sorted(left.values(), key=lambda each: abs(each.score - result.request.params.strictness))
+    """Return the results that the user has not decided, the nearest to the strictness first, without copies."""
+    row_by_id = result.analysis.index.row
+    decided = {row_by_id.get(id) for id in (*result.selection.placed, *held_out(result))}
+    undecided = {}
+    for prediction in reversed(result.results):  # so that the first of a picture's copies stays
+        row = row_by_id[prediction.picture.id]
+        if row not in decided:
+            undecided[row] = prediction
+    strictness = result.request.params.strictness
+    return sorted(undecided.values(), key=lambda prediction: abs(prediction.score - strictness))
 
 
 def likes_of(result: Result, dropped: Collection[str]) -> list[Member]:
-    """The kept pictures that look more like a dropped one than like their own sense, the likest first."""
+    """Return the kept pictures that are more similar to a dropped one than to their own sense, by that margin."""
     index, corpus = result.analysis.index, result.analysis.corpus
-    if not (rows := [index.row[id] for id in dropped if id in index.row]):
+    dropped_rows = [index.row[id] for id in dropped if id in index.row]
+    if not dropped_rows:
         return []
-    closeness, leads = (corpus.visual @ corpus.visual[rows].T).max(axis=1), dict[Member, float]()
+    to_dropped = (corpus.visual @ corpus.visual[dropped_rows].T).max(axis=1)
+    margins: dict[Member, float] = {}
     for sense in result.senses:
-        if kept := [member for member in sense.kept if member.picture.id in index.row]:
-            own = affinity(corpus.visual, index.rows(member.picture for member in kept))
-            lead = closeness - np.maximum(own, corpus.threshold)
-            leads |= {m: lead[index.row[m.picture.id]] for m in kept if m.picture.id not in result.selection.placed}
-    return sorted((member for member in leads if leads[member] > 0), key=lambda member: -leads[member])
+        kept = [member for member in sense.kept if member.picture.id in index.row]
+        if not kept:
+            continue
+        to_own_sense = affinity(corpus.visual, index.rows(member.picture for member in kept))
+        margin_by_row = to_dropped - np.maximum(to_own_sense, corpus.threshold)
+        for member in kept:
+            margin = margin_by_row[index.row[member.picture.id]]
+            if margin > 0 and member.picture.id not in result.selection.placed:
+                margins[member] = margin
+    return sorted(margins, key=margins.__getitem__, reverse=True)

@@ -1,1 +1,1 @@
-"""The seven steps, each in a file of its name, and their parts. They join `visdis.model` to the pictures."""
+"""The steps after gathering, a file each. They join the arrays of `visdis.model` to pictures, names and the store."""

@@ -24,22 +24,23 @@ from visdis.types import Bag, Classifier, Index, Member, Picture, Prediction, Qu
 
 KEPT_BY_USER = "you kept it"
 DROPPED_BY_USER = "you dropped it"
-_CHUNK = 1000  # pictures whose feature maps are in memory at once
-_DECODED = 32  # pictures whose pixels are
+_PICTURES_PER_CHUNK = 1000  # bounds the feature maps that are in memory at once
+_DECODED_PICTURES_PER_CHUNK = 32  # bounds the pixels, which fine-tuned networks read
 
 
 def train_dmil(features: FeatureStore, examples: TrainingSet, sgn: Floats, params: Params) -> Arrays:
-    """DMIL's weights and loss curve, learned from the instances that SGN finds."""
-    settings, analysis = params.pick("pooling", "rate", "epochs", "seed"), examples.analysis
+    """Return DMIL's weights and loss curve, learned from the instances that SGN finds."""
+    settings = params.pick("pooling", "rate", "epochs", "seed")
 
     def fit() -> Arrays:
         features.progress("Cleaning: training DMIL", 0, 1)
-        patches = features.with_maps(examples.ids)[1]
+        _, patches = features.with_maps(examples.ids)
         instances = localise.instances(examples.vectors, patches, patches.maps(sgn), params.instance)
-        return dict(zip(("dmil", "curve"), dmil.fit(instances, examples.senses, **settings), strict=True))
+        weights, curve = dmil.fit(instances, examples.senses, **settings)
+        return {"dmil": weights, "curve": curve}
 
-    key = examples.key("clean", analysis.common, sgn, params.instance, settings)
-    return remembered(features.store, analysis.snapshot.id, key, fit)
+    key = examples.key("clean", examples.analysis.common, sgn, params.instance, settings)
+    return remembered(features.store, examples.analysis.snapshot.id, key, fit)
 
 
 def predict(
@@ -50,42 +51,51 @@ def predict(
     *,
     new: bool = False,
 ) -> dict[str, Prediction]:
-    """By picture id. The measurements are stored and the decisions are not, so strictness costs nothing to move.
+    """Return the classifier's prediction for each stored picture, by its id.
 
-    The image-text model sees every `new` picture, as an exported classifier would have it do, and all pictures
-    if anything is ruled out.
+    SigLIP embeds all the pictures if they are `new`, as it would for an exported classifier, or if anything is ruled
+    out. Otherwise only the embeddings that the analysis has are used.
     """
     distinct = list({picture.id: picture for picture in pictures}.values())
     if classifier is None or not distinct:
         return {picture.id: Prediction(picture, None, None, 0.0, None) for picture in distinct}
 
-    def measure() -> Arrays:
-        parts, chunk = [], _DECODED if classifier.networks else _CHUNK
-        for start in range(0, len(distinct), chunk):
-            features.progress("Cleaning: sorting the pictures", start, len(distinct))
-            parts.append(classifier.measure(read_stored(features, classifier, distinct[start : start + chunk])[1]))
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    ids = [picture.id for picture in distinct]
+    outputs = _head_outputs(features, analysis, classifier, distinct)
+    vectors = features.vectors(ids)
+    embeddings = np.array([vectors[id][0] for id in ids])
+    siglip = analysis.siglip
+    if not (siglip and classifier.uses_meaning):
+        return dict(zip(ids, classifier.decide(distinct, embeddings, outputs), strict=True))
+
+    if new or analysis.unwanted or siglip.words:
+        siglip = replace(siglip, pictures=features.siglip_embeddings(ids))
+    predictions = dict(zip(ids, classifier.decide(distinct, embeddings, outputs, siglip.of(ids)), strict=True))
+    refused = [id for id in ids if id in siglip.pictures and not predictions[id].sense]
+    for id, noun in zip(refused, plain_nouns(siglip.phrases, siglip.of(refused)), strict=True):
+        predictions[id] = replace(predictions[id], shows=noun)
+    return predictions
+
+
+def _head_outputs(
+    features: FeatureStore, analysis: QueryAnalysis, classifier: Classifier, pictures: Sequence[Picture]
+) -> Arrays:
+    """Return DMIL's logits and SGN's boxes. They are stored and the decisions are not, so strictness moves freely."""
+
+    def compute() -> Arrays:
+        size = _DECODED_PICTURES_PER_CHUNK if classifier.networks else _PICTURES_PER_CHUNK
+        chunks = []
+        for start in range(0, len(pictures), size):
+            features.progress("Cleaning: sorting the pictures", start, len(pictures))
+            _, output = read_stored(features, classifier, pictures[start : start + size])
+            chunks.append(classifier.measure(output))
+        return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
 
     heads = {name: array for name, array in classifier.weights.items() if name in ("common", "sgn", "dmil")}
     weights = [*sorted(heads.items()), classifier.networks and classifier.networks.name]
-    key = step_key(
-        "predict", analysis.model, weights, classifier.params.instance, classifier.cut, [p.id for p in distinct]
-    )
-    measured = remembered(features.store, analysis.snapshot.id, key, measure)
-    ids, meanings = [picture.id for picture in distinct], analysis.siglip
-    vectors = features.vectors(ids)
-    whole = np.array([vectors[id][0] for id in ids])
-    if not (meanings and classifier.uses_meaning):
-        return dict(zip(ids, classifier.decide(distinct, whole, measured), strict=True))
-    seen = (
-        replace(meanings, pictures=features.siglip_embeddings(ids))
-        if new or analysis.unwanted or meanings.words
-        else meanings
-    )
-    predictions = dict(zip(ids, classifier.decide(distinct, whole, measured, seen.of(ids)), strict=True))
-    refused = [id for id in ids if id in seen.pictures and not predictions[id].sense]
-    nouns = zip(refused, plain_nouns(seen.phrases, seen.of(refused)), strict=True)
-    return predictions | {id: replace(predictions[id], shows=noun) for id, noun in nouns}
+    ids = [picture.id for picture in pictures]
+    key = step_key("predict", analysis.model, weights, classifier.params.instance, classifier.cut, ids)
+    return remembered(features.store, analysis.snapshot.id, key, compute)
 
 
 def in_order(predictions: Mapping[str, Prediction], pictures: Iterable[Picture]) -> list[Prediction]:
@@ -94,17 +104,23 @@ def in_order(predictions: Mapping[str, Prediction], pictures: Iterable[Picture])
 
 
 def describe_classes(examples: TrainingSet, ruled_out: Sequence[Sequence[Picture]], params: Params) -> Arrays:
-    """What the classifier needs to say whether a picture belongs."""
-    analysis = examples.analysis
-    meanings = analysis.siglip if params.meaning == "on" else None
-    vectors, phrases = (meanings.of(examples.ids), meanings.phrases) if meanings else (None, None)
-    described = describe(examples.vectors, vectors, examples.classes, examples.exemplars, phrases)
+    """Return the arrays by which the classifier says whether a picture belongs to a class, or is ruled out."""
+    analysis, index = examples.analysis, examples.analysis.index
+    siglip = analysis.siglip if params.meaning == "on" else None
+    ruled_out_rows = [spread(index.rows(pictures)) for pictures in ruled_out]
+    if siglip:
+        embeddings = siglip.of(examples.ids)
+        arrays = describe(examples.vectors, embeddings, examples.classes, examples.exemplars, siglip.phrases)
+        arrays |= siglip.words
+        unwanted_embeddings = [siglip.of(index.ids(rows)) for rows in ruled_out_rows]
+    else:
+        embeddings = examples.vectors
+        arrays = describe(examples.vectors, None, examples.classes, examples.exemplars, None)
+        unwanted_embeddings = [analysis.corpus.visual[rows] for rows in ruled_out_rows]
     if ruled_out:
-        given = [spread(analysis.index.rows(some)) for some in ruled_out]
-        things = [meanings.of(analysis.index.ids(rows)) if meanings else analysis.corpus.visual[rows] for rows in given]
-        own = examples.vectors if vectors is None else vectors
-        described["separators"] = unwanted.learn(things, [own[places] for places in examples.exemplars])
-    return described | (meanings.words if meanings else {})
+        wanted_embeddings = [embeddings[positions] for positions in examples.exemplars]
+        arrays["separators"] = unwanted.learn(unwanted_embeddings, wanted_embeddings)
+    return arrays
 
 
 def clean(
@@ -114,37 +130,41 @@ def clean(
     index: Index,
     placed: Mapping[str, str | None],
 ) -> tuple[Sense, ...]:
-    """Keep or drop each picture of each bag. `predictions` and `placed` (the user's word) are by picture id."""
-    row = index.row
+    """Keep or drop each picture of each bag. Of a picture's copies, only the best is kept, and only in one sense.
+
+    `predictions` and `placed`, which is where the user put a picture, are by picture id.
+    """
     allowed = [picture for bag in bags for picture in bag.pictures if not predictions[picture.id].barred]
-    best = best_of_copies(loader, allowed, index)
-    # A picture that the user placed speaks for its near duplicates too.
-    chosen = {row[id]: id for id in placed if id in row}
-    kept: dict[int, Picture] = {}
+    best_copies = best_of_copies(loader, allowed, index)
+    # Where the user put a picture holds for its copies too.
+    placed_by_row = {index.row[id]: sense for id, sense in placed.items() if id in index.row}
+    kept_by_row: dict[int, Picture] = {}
     senses = []
-    for place, bag in enumerate(bags):
+    for number, bag in enumerate(bags):
         members = []
         for picture in bag.pictures:
-            prediction, at = predictions[picture.id], row[picture.id]
-            if at in kept and (not _fault(prediction, bag) or at in chosen):
-                fault = _duplicate_of(kept[at])
-            elif at in chosen:
-                fault = _users_fault(placed[chosen[at]], bag)
-            else:
-                fault = _fault(prediction, bag)
-            if not fault:
-                kept[at] = best.get(at, picture)
-            reason = fault or (KEPT_BY_USER if at in chosen else "")
-            is_set_aside = prediction.sense == bag.name and bool(prediction.barred or at in chosen)
-            member = Member(picture, not fault, reason, prediction.scores[place], prediction.box or WHOLE, is_set_aside)
-            if member.kept and kept[at].id != picture.id:  # a better copy takes its place
-                better = kept[at]
-                members.append(replace(member, picture=better, box=predictions[better.id].box or WHOLE))
-                member = replace(member, kept=False, reason=_duplicate_of(better))
+            prediction, row = predictions[picture.id], index.row[picture.id]
+            is_placed = row in placed_by_row
+            fault = _users_fault(placed_by_row[row], bag) if is_placed else _fault(prediction, bag)
+            if row in kept_by_row and (is_placed or not fault):
+                fault = _duplicate_of(kept_by_row[row])
+            member = Member(
+                picture,
+                kept=not fault,
+                reason=fault or (KEPT_BY_USER if is_placed else ""),
+                score=prediction.scores[number],
+                box=prediction.box or WHOLE,
+                is_set_aside=prediction.sense == bag.name and bool(prediction.barred or is_placed),
+            )
+            if member.kept:
+                best = kept_by_row[row] = best_copies.get(row, picture)
+                if best.id != picture.id:
+                    members.append(replace(member, picture=best, box=predictions[best.id].box or WHOLE))
+                    member = replace(member, kept=False, reason=_duplicate_of(best))
             members.append(member)
-        # Such a copy may have a place of its own in this bag, and is listed once.
-        staying = {member.picture.hit.location for member in members if member.kept}
-        members = [member for member in members if member.kept or member.picture.hit.location not in staying]
+        # A better copy may also be in this bag in its own right, and is listed once.
+        kept_locations = {member.picture.hit.location for member in members if member.kept}
+        members = [member for member in members if member.kept or member.picture.hit.location not in kept_locations]
         members.sort(key=lambda member: -member.score)
         senses.append(Sense(bag.id, bag.name, bag.aliases, tuple(members)))
     return tuple(senses)
@@ -169,16 +189,21 @@ def _duplicate_of(picture: Picture) -> str:
     return f"duplicate of {picture.hit.file}"
 
 
-def _users_fault(home: str | None, bag: Bag) -> str:
-    if home is None:
+def _users_fault(chosen_sense: str | None, bag: Bag) -> str:
+    """Return why the user's choice keeps a picture out of a bag, or an empty string."""
+    if chosen_sense is None:
         return DROPPED_BY_USER
-    return "" if home == bag.name else f"you moved it to {home}"
+    return "" if chosen_sense == bag.name else f"you moved it to {chosen_sense}"
 
 
 def _fault(prediction: Prediction, bag: Bag) -> str:
+    """Return why its prediction keeps a picture out of a bag, or an empty string."""
     if prediction.barred:
         return prediction.barred
-    if prediction.sense is None:
-        other = prediction.shows and prediction.shows not in re.findall(r"\w+", bag.name)
-        return f"seems to show something else: {prediction.shows}" if other else "unlike every sense"
-    return "" if prediction.sense == bag.name else f"looks like {prediction.sense}"
+    if prediction.sense == bag.name:
+        return ""
+    if prediction.sense is not None:
+        return f"looks like {prediction.sense}"
+    if prediction.shows and prediction.shows not in re.findall(r"\w+", bag.name):
+        return f"seems to show something else: {prediction.shows}"
+    return "unlike every sense"

@@ -1,6 +1,6 @@
 """Collect more: page further through each sense's queries, and keep what the classifier accepts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
@@ -14,12 +14,14 @@ from visdis.pipeline.steps.clean import clean, predict
 from visdis.pipeline.steps.filters import filtered
 from visdis.types import Bag, Index, Labels, Picture, Prediction, Result, Sense, unique
 
-_LEAST_STRIDE = 20
-_DEEPEST = 10  # times the goal: a query that yields less than a tenth is as good as dry
+_MIN_HITS_PER_ROUND = 20  # of each query
+_MAX_HITS_PER_KEPT_PICTURE = 10  # a query that yields less is given up
 
 
 @dataclass(frozen=True)
 class Collector:
+    """Adds pictures to the senses of a result, with the classifier that it already has."""
+
     searcher: Searcher
     loader: PictureLoader
     features: FeatureStore
@@ -27,58 +29,79 @@ class Collector:
     predictions: dict[str, Prediction] = field(default_factory=dict)  # by picture id, which grows with the senses
 
     def collect(self) -> Result:
-        """The result with each sense grown until it keeps enough, or with a note that its source ran dry first."""
+        """Return the result with each sense grown until it keeps enough, or with a note that its source ran dry."""
         request, bags = self.result.request, list(self.result.selection.bags)
-        searches, goal = [self._searches(bag) for bag in bags], request.params.collect
-        depths: dict[str, int] = {}
-        dry: set[str] = set()
+        goal = request.params.collect
+        depths: dict[str, int] = {}  # by query, how many of its hits have been read
+        exhausted: set[str] = set()
         while True:
-            senses = self._sift(bags)
-            short = {i: goal - len(sense.kept) for i, sense in enumerate(senses) if len(sense.kept) < goal}
-            queries = {i: {*searches[i], *self._keyword_if_in_results(bags[i])} - dry for i in short}
-            if self.loader.missing():  # the source may not be dry, and paging on would only pile up failures
-                return self._grown(senses)
+            senses = self._clean(bags)
+            if self.loader.missing():  # the source may have more, and paging on would only pile up failures
+                return self._with_senses(senses)
+            lacking = {number: goal - len(sense.kept) for number, sense in enumerate(senses) if len(sense.kept) < goal}
+            queries = {number: self._queries(bags[number]) - exhausted for number in lacking}
             if not any(queries.values()):
-                return self._grown(senses, [_note(bags[i], goal - lack, goal) for i, lack in short.items()])
-            found: dict[str, tuple[Picture, ...]] = {}
-            for i, query in [(at, text) for at in short for text in sorted(queries[at])]:
-                if query not in found:
-                    start = depths.get(query, self.searcher.depth(request) if query in searches[i] else 0)
-                    depths[query] = start + max(_LEAST_STRIDE, short[i] // len(queries[i]))
-                    hits = self.searcher.search([query], depths[query])[query]
-                    self.loader.load(hits[start:], "Collecting more")
-                    found[query] = self.loader.pictures(hits[start:], query)
-                    if len(hits) < depths[query] or depths[query] > request.params.pictures + _DEEPEST * goal:
-                        dry.add(query)
-                bags[i] = replace(bags[i], pictures=unique((*bags[i].pictures, *found[query])))
+                notes = [_ran_dry(bags[number], len(senses[number].kept), goal) for number in lacking]
+                return self._with_senses(senses, notes)
+
+            found: dict[str, tuple[Picture, ...]] = {}  # in this round, as senses can share a query
+            for number, count in lacking.items():
+                for query in sorted(queries[number]):
+                    if query not in found:
+                        first_depth = self.searcher.depth(request) if query in self._searches(bags[number]) else 0
+                        start = depths.get(query, first_depth)
+                        depths[query] = start + max(_MIN_HITS_PER_ROUND, count // len(queries[number]))
+                        found[query], has_more = self._read_hits(query, start, depths[query])
+                        if not has_more:
+                            exhausted.add(query)
+                    bags[number] = _with_pictures(bags[number], found[query])
 
     def fetch_deferred(self) -> Result:
-        """The result with all the pictures of its senses' queries, of which the analysis saw only the first."""
-        searches = {bag: self._searches(bag) for bag in self.result.selection.bags}
-        hits = self.searcher.search(list(chain(*searches.values())), self.result.request.params.pictures)
+        """Return the result with all the pictures of its senses' queries, of which the analysis had only the first."""
+        bags = self.result.selection.bags
+        queries = [query for bag in bags for query in self._searches(bag)]
+        hits = self.searcher.search(queries, self.result.request.params.pictures)
         self.loader.load(chain(*hits.values()), "Fetching the rest of the senses' pictures")
-        rest = {bag: [self.loader.pictures(hits[query], query) for query in some] for bag, some in searches.items()}
-        return self._grown(self._sift([replace(bag, pictures=unique(chain(bag.pictures, *rest[bag]))) for bag in rest]))
+        grown = []
+        for bag in bags:
+            found = [self.loader.pictures(hits[query], query) for query in self._searches(bag)]
+            grown.append(_with_pictures(bag, chain(*found)))
+        return self._with_senses(self._clean(grown))
+
+    def _read_hits(self, query: str, start: int, stop: int) -> tuple[tuple[Picture, ...], bool]:
+        """Return the pictures at these ranks of a query's hits, and whether it is worth reading on."""
+        params = self.result.request.params
+        hits = self.searcher.search([query], stop)[query]
+        self.loader.load(hits[start:], "Collecting more")
+        max_depth = params.pictures + _MAX_HITS_PER_KEPT_PICTURE * params.collect
+        return self.loader.pictures(hits[start:], query), len(hits) == stop and stop <= max_depth
 
     def _searches(self, bag: Bag) -> list[str]:
-        added = (query.searches for query in self.result.analysis.top if query.gathered and query.text in bag.queries)
-        return [*bag.searched, *chain(*added)]
+        """Return what the source was asked for a bag's pictures, with the searches for a sense that the user added."""
+        searches = list(bag.searched)
+        for query in self.result.analysis.top:
+            if query.gathered and query.text in bag.queries:
+                searches += query.searches
+        return searches
 
-    def _keyword_if_in_results(self, bag: Bag) -> list[str]:
-        """Return the keyword as one more query, if the bag takes pictures from its results."""
-        takes_results = any(query.results for query in self.result.analysis.top if query.text in bag.queries)
-        return [self.result.request.keyword] if takes_results else []
+    def _queries(self, bag: Bag) -> set[str]:
+        """Return a bag's searches, and the keyword too if the bag takes pictures from its results."""
+        queries = set(self._searches(bag))
+        if any(query.results for query in self.result.analysis.top if query.text in bag.queries):
+            queries.add(self.result.request.keyword)
+        return queries
 
-    def _sift(self, bags: Sequence[Bag]) -> tuple[Sense, ...]:
+    def _clean(self, bags: Sequence[Bag]) -> tuple[Sense, ...]:
+        """Classify the bags' new pictures, and keep or drop every picture."""
         result, placed = self.result, self.result.selection.placed
         pool = [picture for bag in bags for picture in bag.pictures]
-        new = (picture for picture in pool if picture.id not in self.predictions)
-        predicted = predict(self.features, result.analysis, result.classifier, new)
-        self.predictions.update(filtered(result.request, self.loader, self.features, predicted))
+        new = [picture for picture in pool if picture.id not in self.predictions]
+        predictions = predict(self.features, result.analysis, result.classifier, new)
+        self.predictions.update(filtered(result.request, self.loader, self.features, predictions))
         bags, index = admit_pictures(self.loader, self.features, result.analysis.held_out, bags, pool, placed)
         return clean(self.loader, bags, self.predictions, index, placed)
 
-    def _grown(self, senses: tuple[Sense, ...], notes: Sequence[str] = ()) -> Result:
+    def _with_senses(self, senses: tuple[Sense, ...], notes: Sequence[str] = ()) -> Result:
         result = self.result
         skipped = tuple(dict.fromkeys((*result.skipped, *self.loader.skipped())))
         missing = (*result.missing, *self.loader.missing())
@@ -93,12 +116,19 @@ def admit_pictures(
     pool: Sequence[Picture],
     placed: Mapping[str, str | None],
 ) -> tuple[list[Bag], Index]:
-    """Bags of pictures that the analysis did not see, with the user's moves made and the labelled pictures out."""
+    """Apply the user's moves to bags whose pictures the analysis lacks, and take the labelled pictures out.
+
+    Return those bags, and an index of the labelled pictures and the pool.
+    """
     pictures = [*(picture for picture, _ in labels), *pool]
     index = index_of(loader, pictures, features.vectors([picture.id for picture in pictures]))
     bags = correct_pictures(bags, {picture.id: picture for picture in pool}, placed)
     return [replace(bag, pictures=without_labelled(bag.pictures, labels, index)) for bag in bags], index
 
 
-def _note(bag: Bag, kept: int, goal: int) -> str:
+def _with_pictures(bag: Bag, pictures: Iterable[Picture]) -> Bag:
+    return replace(bag, pictures=unique(chain(bag.pictures, pictures)))
+
+
+def _ran_dry(bag: Bag, kept: int, goal: int) -> str:
     return f"The source ran dry for {bag.name} at {kept} of {goal} pictures."

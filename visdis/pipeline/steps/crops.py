@@ -1,6 +1,6 @@
-"""A second look at a new picture that was refused. Its object may be small, so SGN's box is sorted by itself.
+"""Classifies a refused new picture again, cropped to SGN's box, as its object may be small.
 
-As in DMIL, the better of the two instances speaks for the picture. visdis/export/predict.py does the same.
+As in DMIL, the better of the two instances decides. visdis/export/predict.py does the same.
 """
 
 import math
@@ -22,11 +22,11 @@ def retry_on_crops(
     classifier: Classifier,
     predictions: Sequence[Prediction],
     image_of: Callable[[Picture], Image.Image | None],
-    sort: Callable[[list[bytes]], list[Prediction]],
+    classify: Callable[[list[bytes]], list[Prediction]],
 ) -> list[Prediction]:
     """Return the predictions, in which a refused picture has its crop's sense if that has one.
 
-    `image_of` gives None for a picture to leave as it is. `sort` classifies files.
+    `image_of` gives None for a picture to leave as it is. `classify` classifies files.
     """
     revised = list(predictions)
     if not classifier.tries_crops:
@@ -40,7 +40,7 @@ def retry_on_crops(
             crops[index] = encode(_crop_around(image, first.box), _MAX_CROP_PIXELS)
     if not crops:
         return revised
-    for index, second in zip(crops, sort(list(crops.values())), strict=True):
+    for index, second in zip(crops, classify(list(crops.values())), strict=True):
         if second.sense:
             first = predictions[index]
             revised[index] = replace(second, picture=first.picture, box=first.box)

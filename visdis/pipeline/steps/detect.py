@@ -15,10 +15,11 @@ from visdis.types import Detection, Prediction
 
 Wanted = tuple[str, str]  # a stored picture's id, and the name of what to find in it
 
-GUESS = 0.05  # confidence, under which a box may lie on anything
-_NEGLIGIBLE = 0.01  # confidence, under which no box but the surest is stored
-_SAVED_AT_ONCE = 20  # pictures, as each name takes a transaction
-_RIVAL = 0.5  # of the surest box's confidence, from which another box counts as one more instance
+MIN_TRUSTED_CONFIDENCE = 0.05  # under which a box may lie on anything
+_MIN_STORED_CONFIDENCE = 0.01  # under which no box but the surest is stored
+_MIN_SHARE_OF_SUREST = 0.5  # of its confidence, from which another box counts as one more instance
+_PICTURES_PER_SAVE = 20  # as each name takes a transaction
+_NUMBERS_PER_BOX = 5  # its four sides and its confidence
 
 
 @dataclass(frozen=True)
@@ -30,22 +31,25 @@ class Detector:
     key: str  # under which the boxes are stored
 
     def find(self, wanted: Iterable[Wanted]) -> dict[Wanted, tuple[Detection, ...]]:
-        return {each: instances(rows) for each, rows in self._measure(wanted).items()}
+        """Return the instances of each name in its picture."""
+        return {key: instances(rows) for key, rows in self._read_or_detect(wanted).items()}
 
     def known(self, wanted: Iterable[Wanted]) -> dict[Wanted, tuple[Detection, ...]]:
-        """Those that need no model."""
-        return {each: instances(rows) for each, rows in self._read(set(wanted)).items()}
+        """Return the instances that are stored, which needs no model."""
+        return {key: instances(rows) for key, rows in self._read(set(wanted)).items()}
 
     def boxed(self, predictions: Sequence[Prediction]) -> list[Prediction]:
-        """With the boxes of each one's nearest sense."""
+        """Return the predictions, each with the boxes of its nearest sense."""
         found = self.find((each.picture.id, each.nearest) for each in predictions if each.nearest)
         return [with_boxes(each, found.get((each.picture.id, each.nearest or ""), ())) for each in predictions]
 
     def table(self, wanted: Iterable[Wanted], new_ids: Mapping[str, str]) -> Arrays:
-        """For a pack, whose pictures have ids of their own."""
-        width = 5 * owlvit.MAX_BOXES_PER_NAME
-        measured = self._measure(wanted).items()
-        return {f"{new_ids[id]} {name}": np.pad(rows, (0, width - len(rows))) for (id, name), rows in measured}
+        """Return the boxes as a pack holds them: in rows of one width, named by the pictures' ids in the pack."""
+        width = _NUMBERS_PER_BOX * owlvit.MAX_BOXES_PER_NAME
+        table = {}
+        for (id, name), rows in self._read_or_detect(wanted).items():
+            table[f"{new_ids[id]} {name}"] = np.pad(rows, (0, width - len(rows)))
+        return table
 
     def _read(self, wanted: set[Wanted]) -> dict[Wanted, Floats]:
         ids_by_name = defaultdict(list)
@@ -57,21 +61,22 @@ class Detector:
             known |= {(id, name): rows for id, (rows, _) in stored.items()}
         return known
 
-    def _measure(self, wanted: Iterable[Wanted]) -> dict[Wanted, Floats]:
-        known = self._read(wanted := set(wanted))
-        lacking = defaultdict(list)
-        for id, name in sorted(wanted - known.keys()):
-            lacking[id].append(name)
+    def _read_or_detect(self, wanted: Iterable[Wanted]) -> dict[Wanted, Floats]:
+        distinct = set(wanted)
+        known = self._read(distinct)
+        names_by_id = defaultdict(list)
+        for id, name in sorted(distinct - known.keys()):
+            names_by_id[id].append(name)
         unsaved: dict[str, Arrays] = defaultdict(dict)
         with while_waiting(self.progress) as report:
             try:
-                for done, (id, names) in enumerate(lacking.items()):
-                    report("Detecting the boxes", done, len(lacking))
+                for done, (id, names) in enumerate(names_by_id.items()):
+                    report("Detecting the boxes", done, len(names_by_id))
                     found = owlvit.find_boxes(decode(self.store.pictures.get(id)), names)
                     for name, rows in zip(names, found, strict=True):
-                        count = max(1, np.count_nonzero(rows[:, 4] >= _NEGLIGIBLE))
+                        count = max(1, np.count_nonzero(rows[:, 4] >= _MIN_STORED_CONFIDENCE))
                         known[id, name] = unsaved[name][id] = rows[:count].ravel()
-                    if (done + 1) % _SAVED_AT_ONCE == 0:
+                    if (done + 1) % _PICTURES_PER_SAVE == 0:
                         self._save(unsaved)
             finally:
                 self._save(unsaved)
@@ -84,12 +89,17 @@ class Detector:
 
 
 def instances(rows: Floats) -> tuple[Detection, ...]:
-    """The surest box and its rivals. How sure OWL-ViT gets depends on the name, so the bar moves with it."""
-    rows = rows.astype(float).reshape(-1, 5).clip(0, 1).round(4)
-    rows = rows[np.all(rows[:, :2] < rows[:, 2:4], axis=1)]
-    found = [Detection(tuple(row[:4]), row[4]) for row in rows.tolist()]
-    return (*found[:1], *(each for each in found[1:] if each.confidence >= max(_RIVAL * found[0].confidence, GUESS)))
+    """Return the surest box, and those that are nearly as sure. How sure OWL-ViT gets depends on the name."""
+    rows = rows.astype(float).reshape(-1, _NUMBERS_PER_BOX).clip(0, 1).round(4)
+    has_area = np.all(rows[:, :2] < rows[:, 2:4], axis=1)
+    detections = [Detection(tuple(row[:4]), row[4]) for row in rows[has_area].tolist()]
+    if not detections:
+        return ()
+    surest, *others = detections
+    least = max(_MIN_SHARE_OF_SUREST * surest.confidence, MIN_TRUSTED_CONFIDENCE)
+    return (surest, *(other for other in others if other.confidence >= least))
 
 
 def with_boxes(prediction: Prediction, boxes: tuple[Detection, ...]) -> Prediction:
+    """Return the prediction with the detector's boxes in place of SGN's, if there are any."""
     return replace(prediction, box=boxes[0].box, boxes=boxes) if boxes else prediction

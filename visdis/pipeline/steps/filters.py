@@ -13,43 +13,69 @@ from visdis.images.decode import shorter_side
 from visdis.model.nouns import other_media
 from visdis.types import Hit, Picture, Prediction, Request
 
-_SIDES = "shorter side"  # the key under which they are stored, among the features
+_SIDES_KEY = "shorter side"  # under which the sides are stored, among the features
+_MAX_STORED_SIDE = 2048  # the largest up to which float16 holds every whole number
 
 
 def filtered(
     request: Request, loader: PictureLoader, features: FeatureStore, predictions: Mapping[str, Prediction]
 ) -> dict[str, Prediction]:
-    """Each says which filter took it. Only a picture that some sense would keep is looked at."""
-    params, pictures = request.params, [each.picture for each in predictions.values() if each.sense]
-    faults = dict(_too_small(loader, pictures, params.min_size)) if params.min_size else {}
-    if params.photos_only == "on" and (ids := [picture.id for picture in pictures if picture.id not in faults]):
-        seen, phrases = features.siglip_embeddings(ids), features.vocabulary(request.keyword)
-        media = other_media(phrases, np.array([seen[id] for id in ids]))
-        faults |= {id: f"photos only: it looks like {medium}" for id, medium in zip(ids, media, strict=True) if medium}
-    return {id: replace(each, barred=faults[id]) if id in faults else each for id, each in predictions.items()}
+    """Return the predictions, of which each that a filter bars says why. Only pictures with a sense are checked."""
+    params = request.params
+    pictures = [prediction.picture for prediction in predictions.values() if prediction.sense]
+    faults: dict[str, str] = {}
+    if params.min_size:
+        faults.update(_too_small(loader, pictures, params.min_size))
+    if params.photos_only == "on":
+        ids = [picture.id for picture in pictures if picture.id not in faults]
+        faults.update(_not_photos(features, request.keyword, ids))
+    barred = {id: replace(predictions[id], barred=fault) for id, fault in faults.items()}
+    return {**predictions, **barred}
 
 
 def sides(loader: PictureLoader, pictures: Sequence[Picture]) -> dict[str, int]:
-    """By id, of the full-size picture. Where the source does not say, it is read once more, as the store shrinks it."""
-    computed, known = loader.store.computed, {p.id: int(p.hit.side) for p in pictures if p.hit.side.isdecimal()}
-    known |= {id: int(side[0]) for id, (side, _) in computed.vectors(_SIDES, {p.id for p in pictures}).items()}
-    locations = {(p.hit.remote and p.hit.original) or p.hit.location: p.id for p in pictures if p.id not in known}
-    found: dict[str, int] = {}
-    with closing(loader.reader.read([Hit(location, location) for location in locations])) as arrivals:
-        for done, (hit, data) in enumerate(arrivals):
-            loader.progress("Measuring the pictures", done, len(locations))
-            with suppress(BadPicture):
-                if not isinstance(data, BadPicture):
-                    found[locations[hit.location]] = min(shorter_side(data), 2048)  # which is exact in float16
-    if found:
-        computed.add_vectors(_SIDES, {id: np.array([side]) for id, side in found.items()})
-    return known | found
+    """Return the shorter side of each full-size picture, by id.
+
+    The store shrinks pictures, so one whose source does not state its size is read once more.
+    """
+    computed = loader.store.computed
+    known = {picture.id: int(picture.hit.side) for picture in pictures if picture.hit.side.isdecimal()}
+    stored = computed.vectors(_SIDES_KEY, {picture.id for picture in pictures})
+    known |= {id: int(side[0]) for id, (side, _) in stored.items()}
+    ids_by_location = {_full_size_location(picture.hit): picture.id for picture in pictures if picture.id not in known}
+    hits = [Hit(location, location) for location in ids_by_location]
+    read: dict[str, int] = {}
+    with closing(loader.reader.read(hits)) as files:
+        for done, (hit, data) in enumerate(files):
+            loader.progress("Measuring the pictures", done, len(hits))
+            if isinstance(data, bytes):
+                with suppress(BadPicture):
+                    read[ids_by_location[hit.location]] = min(shorter_side(data), _MAX_STORED_SIDE)
+    if read:
+        computed.add_vectors(_SIDES_KEY, {id: np.array([side]) for id, side in read.items()})
+    return known | read
 
 
-def _too_small(loader: PictureLoader, pictures: Sequence[Picture], least: int) -> Iterator[tuple[str, str]]:
+def _full_size_location(hit: Hit) -> str:
+    return hit.original if hit.remote and hit.original else hit.location
+
+
+def _too_small(loader: PictureLoader, pictures: Sequence[Picture], min_side: int) -> Iterator[tuple[str, str]]:
+    """Yield the id of each picture that is too small or cannot be measured, with the reason."""
     known = sides(loader, pictures)
     for picture in pictures:
         if picture.id not in known:
             yield picture.id, "least size: the full-size picture could not be read"
-        elif known[picture.id] < least:
+        elif known[picture.id] < min_side:
             yield picture.id, f"least size: its shorter side has {known[picture.id]} pixels"
+
+
+def _not_photos(features: FeatureStore, keyword: str, ids: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Yield the id of each picture that SigLIP takes for a drawing or the like, with the reason."""
+    if not ids:
+        return
+    embeddings = features.siglip_embeddings(ids)
+    media = other_media(features.vocabulary(keyword), np.array([embeddings[id] for id in ids]))
+    for id, medium in zip(ids, media, strict=True):
+        if medium:
+            yield id, f"photos only: it looks like {medium}"

@@ -1,4 +1,4 @@
-"""SGN and DMIL as whole networks, in place of the heads that localise and clean train on frozen features."""
+"""Trains SGN and DMIL as whole networks, in place of the heads that localise and clean train on frozen features."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,7 +18,7 @@ _PARAMETERS = ("instance", "pooling", "rate", "epochs", "seed")
 
 
 def train_networks(features: FeatureStore, examples: TrainingSet, params: Params) -> tuple[Arrays, Path]:
-    """The loss curve, and the file with both networks. They are trained unless that is there and whole."""
+    """Return the loss curve, and the file with both networks. They are trained unless that file is there and whole."""
     store, ids = features.store, examples.ids
     key = examples.key("finetune", params.pick(*_PARAMETERS))
     file = store.networks / f"{examples.analysis.snapshot.id}-{key[:32]}.safetensors"
@@ -33,7 +33,7 @@ def train_networks(features: FeatureStore, examples: TrainingSet, params: Params
 
 
 def read_pixels(classifier: Classifier, images: Sequence[Image.Image]) -> HeadOutput:
-    """What the fine-tuned networks see."""
+    """Return the fine-tuned networks' saliency maps and logits for some pictures."""
     from visdis.encoders.device import best_device, one_at_a_time
     from visdis.finetune.streams import load_streams
 

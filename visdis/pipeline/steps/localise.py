@@ -17,19 +17,22 @@ from visdis.types import Classifier, HeadOutput, Picture
 
 
 def train_sgn(features: FeatureStore, examples: TrainingSet, params: Params) -> Floats:
-    literal, analysis = params.saliency == "literal", examples.analysis
+    """Return SGN's weights, learned from the feature maps of the training set."""
+    literal = params.saliency == "literal"
 
     def fit() -> Arrays:
         features.progress("Localising: training SGN", 0, 1)
-        return {"sgn": localise.fit(features.with_maps(examples.ids)[1], examples.senses, literal=literal)}
+        _, patches = features.with_maps(examples.ids)
+        return {"sgn": localise.fit(patches, examples.senses, literal=literal)}
 
-    return remembered(features.store, analysis.snapshot.id, examples.key("localise", literal), fit)["sgn"]
+    key = examples.key("localise", literal)
+    return remembered(features.store, examples.analysis.snapshot.id, key, fit)["sgn"]
 
 
 def read_stored(
     features: FeatureStore, classifier: Classifier, pictures: Sequence[Picture]
 ) -> tuple[Floats, HeadOutput]:
-    """Stored pictures' whole vectors, and what SGN and DMIL see in them. A frozen backbone does not run again."""
+    """Return stored pictures' embeddings, and SGN's and DMIL's outputs. A frozen backbone does not run again."""
     ids = [picture.id for picture in pictures]
     whole, patches = features.with_maps(ids)
     if classifier.networks:
@@ -40,7 +43,7 @@ def read_stored(
 def read_images(
     encoder: PictureEncoder, classifier: Classifier, images: Sequence[Image.Image]
 ) -> tuple[Floats, HeadOutput]:
-    """The same for one batch of pictures, with no store."""
+    """Return the same as `read_stored` for one batch of pictures that are not in the store."""
     features = encoder.encode(images)
     if classifier.networks:
         return features.whole, read_pixels(classifier, images)

@@ -13,41 +13,48 @@ from visdis.pipeline.steps.explain import listed
 from visdis.pipeline.steps.names import fitting_names
 from visdis.types import Bag, QueryAnalysis, Subcluster, unique
 
-_CLOSE_CALL = 0.15  # the distance from α within which a ρ is worth a hint
-_TRIED_STEPS = 3  # of the slider past a pair's ρ. The penalty must first outweigh the relevance
+_MAX_CLOSE_CALL = 0.15  # the distance from α within which a ρ is worth a hint
+_MAX_STEPS_TRIED = 3  # of the slider past a pair's ρ. The penalty must first outweigh the relevance
 
 
-def weighed(
+def with_margins(
     analysis: QueryAnalysis, params: Params, replay: Replay, bags: Mapping[QueryCluster, Bag]
 ) -> tuple[dict[QueryCluster, Bag], list[str]]:
-    """Return the bags with their parts, confidence and nearest other sense, and a hint for each close call."""
+    """Return the bags with their subclusters, confidence and nearest other sense, and a hint for each close call."""
     rho = analysis.evidence.rho
-    found = [cluster for cluster in bags if not replay.is_made(cluster)]
-    held = set(chain(*replay.applied.values()))  # by a correction, so that no slider parts or joins them
-    weighed_bags, hints = {}, list[str]()
+    selected = [cluster for cluster in bags if not replay.is_made(cluster)]
+    corrected = set(chain(*replay.applied.values()))  # no slider parts or joins these
+    names = [cluster.name for cluster in bags]
+    new_bags = {}
+    hints = []
     for cluster, bag in bags.items():
         parts = _parts(analysis, cluster.queries)
-        bag = replace(bag, subclusters=_named_parts(analysis, parts, [other.name for other in bags]))
-        weighed_bags[cluster] = bag
-        if cluster not in found:
+        subclusters = _named_parts(analysis, parts, names)
+        if cluster not in selected:
+            new_bags[cluster] = replace(bag, subclusters=subclusters)
             continue
-        within = max((rho[first[0], second[0]] for first, second in combinations(parts, 2)), default=0)
-        rivals = {other: rho[cluster.queries[0], other.queries[0]] for other in found if other is not cluster}
-        sibling = min(rivals, key=rivals.__getitem__, default=None)
-        apart = min(rivals.values(), default=1)
-        confidence = (1 - within) * apart * analysis.matches[cluster.queries[0]].mean_relevance
-        weighed_bags[cluster] = replace(bag, confidence=float(confidence), sibling=sibling.name if sibling else None)
-        if cluster in held:
+
+        head = cluster.queries[0]
+        rho_within = max((rho[first[0], second[0]] for first, second in combinations(parts, 2)), default=0)
+        rho_by_rival = {other: rho[head, other.queries[0]] for other in selected if other is not cluster}
+        sibling = min(rho_by_rival, key=rho_by_rival.__getitem__, default=None)
+        rho_to_sibling = min(rho_by_rival.values(), default=1)
+        confidence = (1 - rho_within) * rho_to_sibling * analysis.matches[head].mean_relevance
+        new_bags[cluster] = replace(
+            bag, subclusters=subclusters, confidence=float(confidence), sibling=sibling.name if sibling else None
+        )
+
+        if cluster in corrected:
             continue
-        if parts and within > params.alpha - _CLOSE_CALL and (alpha := _parting_alpha(analysis, params, parts, within)):
-            hints.append(
-                f"{bag.name}: {listed([subcluster.name for subcluster in bag.subclusters])} part at α {alpha:g}."
-            )
-        if sibling and sibling not in held and apart < params.alpha + _CLOSE_CALL:
-            pair = (cluster.queries[0], sibling.queries[0])
-            if alpha := _joining_alpha(analysis, params, pair, apart):
+        if parts and rho_within > params.alpha - _MAX_CLOSE_CALL:
+            alpha = _parting_alpha(analysis, params, parts, rho_within)
+            if alpha:
+                hints.append(f"{bag.name}: {listed([part.name for part in subclusters])} part at α {alpha:g}.")
+        if sibling and sibling not in corrected and rho_to_sibling < params.alpha + _MAX_CLOSE_CALL:
+            alpha = _joining_alpha(analysis, params, (head, sibling.queries[0]), rho_to_sibling)
+            if alpha:
                 hints.append(f"{listed(sorted([bag.name, sibling.name]))} join at α {alpha:g}.")
-    return weighed_bags, list(dict.fromkeys(hints))
+    return new_bags, list(dict.fromkeys(hints))
 
 
 def _parts(analysis: QueryAnalysis, queries: Sequence[int]) -> list[list[int]]:
@@ -102,7 +109,7 @@ def _slider_values(rho: float, direction: int) -> Iterator[float]:
     slider = TUNABLES["alpha"]
     assert slider.low and slider.high and slider.step
     first = np.floor(rho / slider.step) + (direction > 0)
-    for step in range(_TRIED_STEPS):
+    for step in range(_MAX_STEPS_TRIED):
         alpha = round(float(first + direction * step) * slider.step, 6)
         if slider.low <= alpha <= slider.high:
             yield alpha

@@ -1,19 +1,17 @@
 """Names the selected senses, and the parts that they split into."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain
-from weakref import WeakKeyDictionary
 
 from visdis.model.naming import matched_positions, sense_names
 from visdis.model.relevance import MAX_BETTER_NOUNS, better_nouns
 from visdis.model.weights import fitted
 from visdis.pipeline.steps.analyse import as_group_name
+from visdis.pipeline.steps.caching import cached_per_analysis
 from visdis.sources.queries.mining import canonical
 from visdis.types import QueryAnalysis
 
-OFFERED = 5  # other names for a sense
-# Most values of α give the same senses, and naming is most of a selection's time.
-_known: WeakKeyDictionary[QueryAnalysis, dict[Hashable, list[str]]] = WeakKeyDictionary()
+MAX_OTHER_NAMES = 5  # that are offered for a sense
 
 
 def fitting_names(
@@ -37,22 +35,20 @@ def fitting_names(
     misleading : collection of int
         The queries for which the source mostly returns something else. They name no sense.
     """
-    known = _known.setdefault(analysis, {})
-    key = (tuple(own), tuple(map(tuple, others)))
-    if key not in known:
-        known[key] = _ranked_names(analysis, own, others)
+    ranked = _ranked_names(analysis, tuple(own), tuple(map(tuple, others)))
     texts = [analysis.top[index].text for index in own]
     barred = {analysis.top[index].text for index in chain(misleading, *others) if not analysis.top[index].is_group}
     names = [text for text in texts if canonical(text) in insisted]
-    names += [name for name in known[key] if name not in barred]
+    names += [name for name in ranked if name not in barred]
     return list(dict.fromkeys([*names, *sorted(texts, key=barred.__contains__)]))
 
 
+@cached_per_analysis(maxsize=256)  # most values of α give the same senses, and naming is most of a selection's time
 def _ranked_names(analysis: QueryAnalysis, own: Sequence[int], others: Sequence[Sequence[int]]) -> list[str]:
     corpus = analysis.corpus
     members = [analysis.matches[index] for index in own]
     rivals = [matched_positions([analysis.matches[index] for index in other]) for other in others]
-    names = sense_names(corpus, members, rivals, fitted(), len(others) + 2 * OFFERED)
+    names = sense_names(corpus, members, rivals, fitted(), len(others) + 2 * MAX_OTHER_NAMES)
     if not analysis.is_unknown_word or corpus.phrases is None:
         return names
     keyword = corpus.phrases.texts[0]

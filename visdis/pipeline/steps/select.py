@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from weakref import WeakKeyDictionary
 
 from visdis.corpus.labels import without_labelled
 from visdis.model import unwanted
@@ -17,12 +16,10 @@ from visdis.pipeline.corrections.edits import correct_pictures
 from visdis.pipeline.corrections.replay import QueryCluster, Replay
 from visdis.pipeline.corrections.upgrade import with_anchors
 from visdis.pipeline.steps import explain, margins
-from visdis.pipeline.steps.names import OFFERED, fitting_names
+from visdis.pipeline.steps.caching import cached_per_analysis
+from visdis.pipeline.steps.names import MAX_OTHER_NAMES, fitting_names
 from visdis.sources.queries.mining import canonical
 from visdis.types import Bag, Picture, QueryAnalysis, Request, Selection, unique
-
-_MAX_REMEMBERED = 64  # for each analysis, and only while that lives: a page asks again at every redraw
-_selections: WeakKeyDictionary[QueryAnalysis, dict[tuple[Request, frozenset[str]], Selection]] = WeakKeyDictionary()
 
 
 def select(analysis: QueryAnalysis, request: Request, emptied: frozenset[str] = frozenset()) -> Selection:
@@ -30,11 +27,12 @@ def select(analysis: QueryAnalysis, request: Request, emptied: frozenset[str] = 
 
     `emptied` holds the ids of bags to leave out, as cleaning kept too few of their pictures.
     """
-    known = _selections.setdefault(analysis, {})
-    if len(known) > _MAX_REMEMBERED:
-        known.clear()
-    key = (request, emptied)
-    return known.get(key) or known.setdefault(key, _Selector(analysis, request, emptied).selection())
+    return _select(analysis, request, emptied)
+
+
+@cached_per_analysis(maxsize=64)  # a page asks again at every redraw
+def _select(analysis: QueryAnalysis, request: Request, emptied: frozenset[str]) -> Selection:
+    return _Selector(analysis, request, emptied).selection()
 
 
 @dataclass
@@ -54,7 +52,7 @@ class _Selector:
         bags = {cluster: replace(self._bag(cluster), other_names=other_names[cluster]) for cluster in self.clusters}
         notes = list[str]()
         if not self.request.senses:
-            bags, notes = margins.weighed(analysis, self.request.params, replay, bags)
+            bags, notes = margins.with_margins(analysis, self.request.params, replay, bags)
         pool = chain(analysis.results, *(query.pictures for query in analysis.top))
         pool_by_id = {picture.id: picture for picture in without_labelled(pool, analysis.held_out, analysis.index)}
         filled = [bag for bag in correct_pictures(list(bags.values()), pool_by_id, placed) if bag.pictures]
@@ -146,7 +144,8 @@ class _Selector:
             cluster.name = cluster.name or first_free(offered[cluster], taken)
             taken.add(cluster.name)
         return {
-            cluster: tuple(name for name in names if name not in taken)[:OFFERED] for cluster, names in offered.items()
+            cluster: tuple(name for name in names if name not in taken)[:MAX_OTHER_NAMES]
+            for cluster, names in offered.items()
         }
 
     def _id(self, cluster: QueryCluster) -> str:

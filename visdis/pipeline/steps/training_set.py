@@ -10,7 +10,7 @@ from visdis.corpus.text import spread
 from visdis.model.arrays import Floats, Rows
 from visdis.model.similarity import centre
 from visdis.store.memo import step_key
-from visdis.types import Bag, QueryAnalysis
+from visdis.types import Bag, Picture, QueryAnalysis
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,22 +19,18 @@ class TrainingSet:
 
     analysis: QueryAnalysis
     names: tuple[str, ...]
-    rows: Rows
+    rows: Rows  # of the corpus. A "position" is an index into these
     senses: Rows  # each row's class: a bag, or one of the senses that the user merged into a bag
     owners: Rows  # each class's bag
-    given: Rows  # the pictures that the user put in a sense
+    given: Rows  # the rows of the pictures that the user put in a sense
 
     @classmethod
     def of(cls, analysis: QueryAnalysis, bags: Sequence[Bag], placed: Mapping[str, str | None]) -> "TrainingSet":
+        """Return the training set of some bags. `placed` says where the user put a picture, by its id."""
         classes = []
         for owner, bag in enumerate(bags):
-            pictures = [p for p in bag.pictures if placed.get(p.id, bag.name)] or bag.pictures
-            later = frozenset[str]().union(*bag.parts[1:]) - (bag.parts[0] if bag.parts else frozenset())
-            parts = [
-                [p for p in pictures if p.id not in later],
-                *([p for p in pictures if p.id in part] for part in bag.parts[1:]),
-            ]
-            classes += [(np.sort(analysis.index.rows(part)), owner) for part in parts if part]
+            for pictures in _pictures_by_class(bag, placed):
+                classes.append((np.sort(analysis.index.rows(pictures)), owner))
         # An order that no name and no merging changes, so that neither changes what is learned.
         classes.sort(key=lambda each: each[0].tolist())
         rows, owners = zip(*classes, strict=True)
@@ -45,26 +41,44 @@ class TrainingSet:
 
     @property
     def ids(self) -> list[str]:
+        """The pictures' ids."""
         return self.analysis.index.ids(self.rows)
 
     @property
     def classes(self) -> list[Rows]:
-        """Each one's places in `rows`."""
+        """The positions of each class."""
         return [np.flatnonzero(self.senses == number) for number in range(len(self.owners))]
 
     @property
     def vectors(self) -> Floats:
+        """The backbone's embeddings of the pictures."""
         return self.analysis.corpus.visual[self.rows]
 
     @property
     def exemplars(self) -> list[Rows]:
-        """For each class, its surest places in `rows`: those that a query won, those given, and its central half."""
-        is_sure, vectors, found = np.isin(self.rows, np.r_[self.analysis.exemplars, self.given]), self.vectors, []
-        for places in self.classes:
-            cosines = centre(vectors[places])[1]
-            found.append(np.union1d(places[is_sure[places]], spread(places[cosines >= np.median(cosines)])))
-        return found
+        """The surest positions of each class: those that a query won, those given, and its central half."""
+        is_sure = np.isin(self.rows, np.r_[self.analysis.exemplars, self.given])
+        vectors = self.vectors
+        exemplars = []
+        for positions in self.classes:
+            _, cosines = centre(vectors[positions])
+            central = positions[cosines >= np.median(cosines)]
+            exemplars.append(np.union1d(positions[is_sure[positions]], spread(central)))
+        return exemplars
 
     def key(self, step: str, *inputs: Any) -> str:
-        """For a step that learns from these examples."""
+        """Return the store's key for a step that learns from this set and from these other inputs."""
         return step_key(step, self.analysis.model, self.ids, self.senses, *inputs)
+
+
+def _pictures_by_class(bag: Bag, placed: Mapping[str, str | None]) -> list[list[Picture]]:
+    """Return a bag's pictures as one class, or as one for each sense that was merged into it."""
+    pictures = [picture for picture in bag.pictures if placed.get(picture.id, bag.name)] or list(bag.pictures)
+    if not bag.parts:
+        return [pictures] if pictures else []
+    first_ids, *later_parts = bag.parts
+    only_in_later = frozenset[str]().union(*later_parts) - first_ids
+    classes = [[picture for picture in pictures if picture.id not in only_in_later]]
+    for ids in later_parts:
+        classes.append([picture for picture in pictures if picture.id in ids])
+    return [some for some in classes if some]
