@@ -56,6 +56,7 @@ def test_diff_of_stored_searches(visdis, table, tmp_path):
     assert "no stored search 999" in visdis("diff", "shape", "--snapshots", old, 999)[2]
 
 
+@pytest.mark.slow
 def test_batch_goes_on_past_a_failure_and_redoes_nothing(visdis, tmp_path):
     rows = [
         (keyword, query.replace("shape", keyword), save(tmp_path, *picture))

@@ -64,6 +64,7 @@ def test_a_sense_that_only_one_side_selected_is_no_arrival(pipeline, shape, old)
 
 
 @pytest.mark.parametrize(("rings", "grew"), [(11, []), (36, [{"ring"}])])
+@pytest.mark.slow
 def test_growth_must_exceed_sampling_noise(old, run, rings, grew):
     found = searches()
     found["shape"] += [("ring", n) for n in range(100, 100 + rings - 8)]

@@ -111,6 +111,7 @@ def test_the_command_offers_every_experiment():
     assert (tuple(EXPERIMENTS), tuple(SWEEPS)) == (compare.EXPERIMENTS, compare.SWEEPS)
 
 
+@pytest.mark.slow
 def test_the_command_writes_tables_and_their_mean(cache, table, tmp_path, capsys):
     folder = table.parent
     rows = pd.read_csv(table).assign(file=lambda rows: f"{folder}/" + rows.file)

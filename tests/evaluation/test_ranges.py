@@ -3,6 +3,8 @@
 from dataclasses import replace
 from itertools import pairwise
 
+import pytest
+
 from tests.pipeline.results import run
 from visdis.evaluation.ranges import steps, stretches
 from visdis.evaluation.settings import relate
@@ -10,6 +12,7 @@ from visdis.pipeline import Stages
 from visdis.pipeline.workspace import make_request, open_pipeline
 
 
+@pytest.mark.slow
 def test_a_band_foretells_the_senses_along_each_stretch(tmp_path):
     pipeline, held = open_pipeline(tmp_path), {}
     request = make_request(pipeline, "wheel", alpha=0.5, top_n=12)
