@@ -38,6 +38,8 @@ class ExperimentSetup:
                 "two senses. Give them with --labels, or label some of its results in the app."
             )
         selection = stages.selection
+        if not request.senses:  # a run drops the senses that cleaning leaves too small
+            selection = pipeline.learn_senses(request, analysis).selection
         if not selection.bags:
             raise VisdisError(f"{selection.explanation} Or give the senses.")
         # The baselines do not cross-validate, so no method may learn from a labelled picture.

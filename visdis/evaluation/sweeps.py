@@ -7,6 +7,7 @@ from itertools import product
 
 from visdis.evaluation.accuracy import Accuracy, assess
 from visdis.pipeline import Pipeline, analysis_inputs, training_inputs
+from visdis.pipeline.steps.clean import weakest_bags
 from visdis.pipeline.steps.select import select
 from visdis.types import Request
 
@@ -46,14 +47,23 @@ def sweep(pipeline: Pipeline, request: Request, names: Sequence[str]) -> list[Po
     counting = replace(pipeline, progress=lambda *_: pipeline.progress("Trying settings", len(points), len(settings)))
     # The last parameter varies fastest, so only its values' analyses are needed again.
     analysed = lru_cache(maxsize=len(GRIDS[names[-1]]))(counting.analyse)
+    too_small: dict[Hashable, frozenset[str]] = {}
     scored: dict[Hashable, Accuracy | None] = {}
     for setting in settings:
         pipeline.progress("Trying settings", len(points), len(settings))
         variant = request.but(**setting)
         analysis = analysed(analysis_inputs(variant))
-        selection = select(analysis, variant)
-        # N and I(tq) reach the classifier only through the bags.
-        key = training_inputs(variant.but(**request.params.pick("top_n", "probes")), selection)
+        # This is the loop of `Pipeline.learn_senses`, with each training shared by the settings that lead to it.
+        dropped = frozenset[str]()
+        while True:
+            selection = select(analysis, variant, dropped)
+            # N and I(tq) reach the classifier only through the bags.
+            key = training_inputs(variant.but(**request.params.pick("top_n", "probes")), selection)
+            if key not in too_small:
+                too_small[key] = weakest_bags(counting.learn(variant, analysis, selection))
+            if not too_small[key]:
+                break
+            dropped |= too_small[key]
         if key not in scored:
             scored[key] = assess(counting, variant, analysis, selection.bags)
         points.append(Point(setting, len(selection.bags), scored[key]))
