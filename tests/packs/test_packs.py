@@ -17,6 +17,7 @@ from tests.model.clouds import examples
 from tests.packs.released import FOLDER
 from tests.pipeline.results import SHAPES, run
 from tests.shapes import png
+from tests.store.released import assert_anchored_corrections_apply
 from visdis.cli import main
 from visdis.errors import VisdisError
 from visdis.packs import archive
@@ -127,6 +128,21 @@ def test_a_pack_of_each_released_format_opens_whole(pack, tmp_path):
     assert len(result.request.corrections) == 7 and len(result.analysis.labels) == 1
     assert [each.reason for each in result.skipped] == ["HTTP 404"]
     assert {picture.hit.creator for picture in result.analysis.results} == {"Ann & Bo"}
+
+
+def test_a_released_packs_corrections_find_the_groups_that_they_were_anchored_to(tmp_path):
+    assert_anchored_corrections_apply(run(open_pipeline(tmp_path), FOLDER / "anchored-2.visdis"))
+
+
+def test_a_packs_embeddings_are_imported_apart_from_this_machines_and_again_after_a_clean_up(tmp_path):
+    pipeline = open_pipeline(tmp_path)
+    first = run(pipeline, SMALL)
+    computed, models = pipeline.store.computed, pipeline.source(str(SMALL)).measurements().models
+    assert computed.embedded(first.analysis.model) >= {picture.id for picture in first.analysis.results}
+    assert not computed.embedded(models.features) and not computed.embedded(models.phrases)
+    pipeline.store.upkeep.clean()
+    assert not computed.embedded(first.analysis.model)
+    assert run(pipeline, SMALL).as_json() == first.as_json()
 
 
 def test_candidates_keep_their_glosses(tmp_path):

@@ -26,6 +26,12 @@ def test_a_repeated_run_and_a_moved_threshold_compute_nothing(pipeline, shape, e
     assert (embedded, steps_stored(pipeline)) == ([], stored + 1)  # which of the fewer probes are copies
 
 
+def test_moving_n_or_the_probes_does_not_score_the_results_again(pipeline, shape):
+    first = pipeline.analyse(shape).corpus.phrase_scores
+    assert pipeline.analyse(shape.but(top_n=2, probes=9)).corpus.phrase_scores is first
+    assert len(pipeline.analyse(shape.but(results=20)).corpus.phrase_scores) == 20 < len(first)
+
+
 def test_new_senses_retrain_the_heads_without_the_backbone(pipeline, table, embedded):
     stored = steps_stored(pipeline)
     assert len(run(pipeline, table, senses=["dot shape", "grid shape"]).senses) == 2

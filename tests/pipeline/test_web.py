@@ -12,7 +12,7 @@ from tests.shapes import png
 from visdis.corpus.gather import MAX_WEB_SEARCHES
 from visdis.pipeline.workspace import most_calls
 from visdis.sources.web import NAMES
-from visdis.types import picture_id
+from visdis.types import Request, picture_id
 
 preview = import_module("visdis.pipeline.preview")  # the package has a function of that name
 
@@ -145,6 +145,16 @@ def test_only_queries_that_match_by_text_cost_a_call_and_no_slider_does(online, 
     for values in ({"alpha": 0.3}, {"beta": 10}, {"top_n": 60}, {"probes": 9}, {"probes": 1}):
         online.run(result.request.but(**values))
     assert len(web.requests("commons")) == calls
+
+
+def test_the_stated_cost_counts_only_the_queries_that_are_searched(online):
+    google, request = online.source("google"), Request("shape", "google").but(results=100, pictures=100, top_n=60)
+    assert most_calls(google, request) == 1 + MAX_WEB_SEARCHES
+    assert (
+        most_calls(google, replace(request, queries=("my shape",), add=("a=dots", "a=spots"))) == 4 + MAX_WEB_SEARCHES
+    )
+    assert most_calls(google, replace(request, senses=("ring", "grid"))) == 3
+    assert most_calls(google, request.but(selection="literal")) == 1 + request.params.candidates
 
 
 def test_a_sense_that_the_results_lack_is_reported_and_can_be_fetched(online):

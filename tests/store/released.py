@@ -26,6 +26,19 @@ CORRECTIONS = [
 ]
 
 
+def assert_anchored_corrections_apply(result):
+    """Check a run of format-2-groups.zip or of the pack anchored-2.visdis, which commit c058193 wrote.
+
+    Its results are a ring, a grid and a stripe, eight times, and then three of noise. That release took the grids and
+    the stripes for one sense. The user renamed it and the rings, dropped it, moved the first grid to the rings, and
+    dropped the first ring. These are the answers that the release then gave.
+    """
+    assert "my rings" in result.names and "my grids" not in result.names
+    assert len(result.selection.applied) == len(result.request.corrections) == 5
+    senses = [prediction.sense for prediction in result.results[:24]]
+    assert senses == [None, "my rings", None] + ["my rings", None, None] * 7
+
+
 def write(cache):
     """Two searches of "shape". They go through a web source, so that no local path is stored."""
     rings, grids = ([Picture(png(kind, n), f"A {kind} shape") for n in range(9)] for kind in ("ring", "grid"))

@@ -5,7 +5,7 @@ import pytest
 
 from tests.pipeline.results import run
 from tests.shapes import png
-from tests.store.released import CORRECTIONS, FOLDER
+from tests.store.released import CORRECTIONS, FOLDER, assert_anchored_corrections_apply
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.store.database import transaction
 from visdis.types import picture_id
@@ -55,3 +55,13 @@ def test_corrections_find_the_senses_that_the_first_release_named_otherwise(tmp_
     kept = {s.name: {m.picture.id for m in s.kept} for s in run(open_pipeline(tmp_path), "commons").senses}
     assert picture_id(png("ring", 10)) in kept["my rings"]
     assert picture_id(png("grid", 10)) in kept["my grids"]
+
+    # Their anchors are now stored, and the next run finds the same senses by them.
+    again = run(open_pipeline(tmp_path), "commons")
+    assert again.request.corrections and all(correction.anchors for correction in again.request.corrections)
+    assert {s.name: {m.picture.id for m in s.kept} for s in again.senses} == kept
+
+
+def test_corrections_find_the_groups_that_the_second_release_anchored_them_to(tmp_path, web):
+    shutil.unpack_archive(FOLDER / "format-2-groups.zip", tmp_path)
+    assert_anchored_corrections_apply(run(open_pipeline(tmp_path), "commons"))
