@@ -91,7 +91,7 @@ def test_again_starts_a_snapshot(visdis, pipeline, table):
 def test_a_web_run_tells_its_cost_first_and_check_tells_what_works(visdis, web, monkeypatch):
     code, out, err = visdis("run", "shape", "--source", "google", "--allow-private", "--json")
     assert (code, len(json.loads(out)["senses"])) == (0, 3)
-    assert "up to 27 calls of your google quota" in err
+    assert "up to 8 calls of your google quota" in err and 0 < len(web.requests("serpapi")) <= 8
     web.catalogue["bass"] = web.catalogue["shape"]
     monkeypatch.setenv("FLICKR_API_KEY", "wrong")
     code, out, _ = visdis("check", "commons", "flickr", "--allow-private")

@@ -192,13 +192,14 @@ def result_from(args: Namespace, pipeline: "Pipeline") -> "Result":
     from visdis.sources.files.collection import embedding_time_notice
 
     request = request_from(args, pipeline, args.keyword)
+    _check_backbone_and_labels(pipeline, request)
     if args.again:
         pipeline.search_again(request)
-    context = pipeline.open(request)
-    if context.reading.summary:
-        say(f"Read as {context.reading.summary}.")
-    if context.reading.unseen and context.searcher.is_new:
-        say(embedding_time_notice(context.reading.unseen))
+    opened = pipeline.open(request)
+    if opened.reading.summary:
+        say(f"Read as {opened.reading.summary}.")
+    if opened.reading.unseen and opened.searcher.is_new:
+        say(embedding_time_notice(opened.reading.unseen))
 
     already_shown: set[str] = set()
 
@@ -208,4 +209,17 @@ def result_from(args: Namespace, pipeline: "Pipeline") -> "Result":
             already_shown.add(names)
             say(f"Provisional senses, from {len(preview.pictures)} results: {names}")
 
-    return replace(pipeline, preview=show if context.source.live else None).run(request)
+    return replace(pipeline, preview=show if opened.source.live else None).run(request)
+
+
+def _check_backbone_and_labels(pipeline: "Pipeline", request: "Request") -> None:
+    """Refuse a wrong --backbone or --labels before the source is opened, which can take a while."""
+    from visdis.corpus.labels import given_labels
+    from visdis.encoders.backbones import find_backbone
+
+    source = pipeline.source(request.source)
+    if source.packed(request.keyword):  # whose paths may be those of another machine
+        return
+    find_backbone(request.params.backbone)
+    if request.labels:
+        given_labels(request, source, pipeline.options)
