@@ -50,8 +50,8 @@ class Tags:
             return {}
         pictures_by_name = defaultdict(list)
         for picture in self._folder.pictures:
-            for name in {picture, picture.with_suffix("")}:
-                pictures_by_name[str(name)].append(picture)
+            for path in {picture, picture.with_suffix("")}:
+                pictures_by_name[str(path)].append(picture)
 
         pairs_by_suffix = defaultdict(list)
         for file in others:
