@@ -1,16 +1,20 @@
 """Check a labelled set, and review what is found in bulk."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import streamlit as st
 
 from visdis.auditing.cleaned import write_cleaned
 from visdis.auditing.columns import TwoReadings
+from visdis.auditing.decisions import DROP, decide, stored_decisions, target_of, with_decisions
 from visdis.auditing.examine import examine, open_set
-from visdis.auditing.findings import KEYWORD, NO_CLASS, TITLES, Findings, Issue, Row
+from visdis.auditing.findings import KEYWORD, TITLES, Findings, Issue, Row
+from visdis.errors import VisdisError
 from visdis.images.palette import colours
 from visdis.pipeline import Pipeline
-from visdis.types import Correction, Edit, Picture
+from visdis.sources.files.allowed_paths import admit
+from visdis.types import Picture
 from visdis.ui.shared import backend, controls, downloads, editing, frame, gallery, picking, uploads, url, work
 from visdis.ui.shared.gallery import Tile, name_line
 from visdis.ui.shared.text import count, plain, section
@@ -19,26 +23,56 @@ HINTS = {
     "classes_from": "The column that holds the classes, or “folders” or “names”",
     "picture_folder": "The folder that holds a table's pictures",
 }
+CLOSED = "-"  # stands in the URL for no set. With nothing there, the page opens the set that it last showed
 
 
 def fate(row: Row) -> str:
     """What the cleaned copy does with it."""
-    if row.home is None:
+    if row.cleaned_label is None:
         return "Left out"
-    return f"{'Stays in' if row.home == row.label else 'Moves to'} {row.home or 'no class'}"
+    return f"{'Stays in' if row.cleaned_label == row.label else 'Moves to'} {row.cleaned_label or 'no class'}"
 
 
 def tile(row: Row, caption: str, pick: str = "") -> Tile:
     return Tile(Picture(row.picture, row.hit), caption, clickable=False, pick=pick)
 
 
+def remember_open_set() -> None:
+    """Keep the open set for the session, as a link from another page does not carry it."""
+    if url.get("folder"):
+        st.session_state["audit.open"] = {name: url.get(name) for name in ("folder", *HINTS)}
+    elif "audit.open" in st.session_state:
+        url.update(**st.session_state["audit.open"])
+
+
+def open_set_at(link: str) -> None:
+    url.update(folder=link, **dict.fromkeys(HINTS))
+
+
+def show_earlier_audits() -> None:
+    """Offer each set that was audited before and can still be read, the latest first."""
+    pipeline = backend.own_pipeline()
+    paths = []
+    for name in pipeline.store.searches.sources(KEYWORD):
+        with suppress(VisdisError):
+            admit(Path(name), pipeline.options)
+            paths.append(Path(name))
+    if paths:
+        section("Earlier audits", "The latest first.")
+    for path in gallery.page_of(paths, "audits", 10):
+        link = backend.linked(str(path))
+        st.button(plain(path.name), f"audit.{link}", help=plain(link), on_click=open_set_at, args=[link])
+
+
 with frame.page(
     "Audit",
     "Give a folder for each class. visdis finds the wrong and the repeated pictures, and never changes your files.",
 ):
-    uploads.ask_for_path("A folder for each class, an archive of one, or a table with labels", "folder", clears=HINTS)
-    if not url.get("folder"):
+    remember_open_set()
+    uploads.ask_for_path("A folder for each class, an archive of one, or a table with labels", "folder", CLOSED, HINTS)
+    if url.get("folder") in ("", CLOSED):
         st.info("Name or upload a labelled set to begin.")
+        show_earlier_audits()
         st.stop()
     source, history = backend.pipeline().source(url.path("folder")).name, backend.own_store().history
     with st.expander("Read it another way"), st.grid(2):
@@ -61,14 +95,16 @@ with frame.page(
             for choice in outcome.choices:
                 st.button(plain(choice), on_click=url.update, kwargs={"classes_from": choice})
         st.stop()
-    (reading, found), decisions = outcome, history.corrections(source, KEYWORD)
-    findings = found.reviewed(decisions)
+    reading, found = outcome
+    decisions = stored_decisions(history, found)
+    findings = with_decisions(found, decisions)
     st.subheader(plain(findings.summary), anchor=False)
     st.caption(plain(f"Read as {reading}."))
+    st.button("Open another set", icon=":material/folder_open:", on_click=open_set_at, args=[CLOSED])
     for warning in findings.warnings:
         st.warning(plain(warning), icon=":material/warning:")
 
-    for label, senses in ((label, senses) for label, senses in findings.senses.items() if len(senses) > 1):
+    for label, senses in findings.hidden_senses.items():
         section(f"“{label}” hides {len(senses)} senses")
         colour = colours(list(senses))
         strips = (
@@ -78,14 +114,8 @@ with frame.page(
         )
         gallery.show_rows(strips, "400px")
 
-    def decide(numbers: list[str], home: str | None) -> None:
-        """None keeps each in its own class, and an empty name drops it."""
-        rows = (findings.rows[int(number)] for number in numbers)
-        history.correct(
-            source,
-            KEYWORD,
-            [Correction(Edit.LABEL, row.hit.file, (row.label or NO_CLASS) if home is None else home) for row in rows],
-        )
+    def move(numbers: list[str], label: str | None) -> None:
+        decide(history, findings, [findings.rows[int(number)] for number in numbers], label)
 
     numbers = {row.hit: str(number) for number, row in enumerate(findings.rows)}
     section(
@@ -93,8 +123,8 @@ with frame.page(
         "The surest come first. The cleaned copy moves those in the wrong class "
         "and leaves out the others, unless you say otherwise.",
     )
-    actions = {"Keep as it is": lambda some: decide(some, None), "Drop": lambda some: decide(some, "")}
-    picking.action_bar(source, set(numbers.values()), list(findings.senses), decide, actions)
+    actions = {"Keep as it is": lambda some: move(some, None), "Drop": lambda some: move(some, DROP)}
+    picking.action_bar(source, set(numbers.values()), list(findings.senses), move, actions)
     by_file, heaps = {row.hit.file: row for row in findings.rows}, findings.groups
     grouped = {row.hit for rows in heaps.values() for row in rows}
     for issue in (Issue.MISLABELLED, Issue.OUTLIER, Issue.DUPLICATE):
@@ -112,8 +142,9 @@ with frame.page(
             st.dataframe([{"File": row.hit.file, "Reason": row.reason} for row in unreadable])
     if decisions:
         section("Your decisions", "The latest first. Select a picture to decide again.")
+    by_target = {target_of(row): row for row in findings.rows}
     for some in gallery.page_of(editing.actions(decisions), "decisions", 5):
-        rows = [by_file[each.target] for each in some if each.target in by_file]
+        rows = [by_target[each.target] for each in some]
         with st.container(border=True, gap="xsmall"):
             tiles = [tile(row, fate(row), numbers[row.hit]) for row in rows if row.picture]
             picking.show_paged(count(len(rows), "picture"), "", tiles, str(some[0].id), 84, 24)

@@ -6,6 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 
 import visdis
 from tests.auditing.classes import FAULTS, write_classes
@@ -113,3 +114,23 @@ def test_wrong_pictures_that_look_alike_are_one_finding(cache, label):
     ).pictures
     assert found["issue"].dropna().to_dict() == dict.fromkeys(range(22, 27), "outlier")
     assert found["group"].value_counts().tolist() == [5]
+
+
+def packet(word, number):
+    """Return a box with a word on its label."""
+    image = Image.new("RGB", (224, 224), "white")
+    pen = ImageDraw.Draw(image)
+    colour = ("firebrick", "seagreen", "royalblue", "darkorange")[number]
+    left, right = 45 - 6 * number, 179 + 6 * number
+    pen.rounded_rectangle((left, 15 + 5 * number, right, 210), 8, colour, "black", 2)
+    pen.text((112, 70), word.upper(), "white", anchor="mm", font_size=28)
+    pen.text((112, 120), "Original flavour", "yellow", anchor="mm", font_size=14)
+    pen.text((112, 185), f"Net wt {250 + 50 * number} g", "white", anchor="mm", font_size=14)
+    return image
+
+
+def test_packets_that_bear_the_name_are_one_finding_and_are_left_out(cache, tmp_path):
+    packets = [packet("stripe", number) for number in range(4)]
+    audit = visdis.audit({"stripe": drawn("stripe", 22) + packets, "grid": drawn("grid", 12)}, cache=cache)
+    assert audit.pictures["group"].dropna().to_dict() == dict.fromkeys(range(22, 26), "stripe packaging")
+    assert audit.export(tmp_path / "out") == 34

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,9 @@ from pyarrow import parquet
 from tests.export.exports import contents
 from tests.sources.files.writing import write
 from visdis.auditing.cleaned import write_cleaned
+from visdis.auditing.decisions import DROP, decide, stored_decisions, with_decisions
 from visdis.auditing.examine import open_set
-from visdis.auditing.findings import Findings, Issue
+from visdis.auditing.findings import KEYWORD, Findings, Issue
 from visdis.pipeline.workspace import open_pipeline
 from visdis.types import Correction, Edit
 
@@ -148,8 +150,37 @@ def test_parquet_shards_come_back_as_shards(tmp_path):
     assert after.to_pylist() == [rows[0], rows[2] | {"kind": 0}] and b"huggingface" in after.schema.metadata
 
 
-def test_a_decision_stored_with_spaces_finds_its_folder(tmp_path):
-    findings = cleaned(write(tmp_path / "set", ["sea_bass/1.jpg", "cod/1.jpg"]), tmp_path / "out", {})
-    findings = replace(findings, rows=tuple(replace(row, picture="id") for row in findings.rows))
+def test_a_row_for_a_missing_file_empties_no_class(tmp_path):
+    table = {"t.csv": "file,label\ntrain/1.jpg,cat\ntrain/2.jpg,dog\ngone.jpg,cat"}
+    root = write(tmp_path / "set", {"train/1.jpg": "", "train/2.jpg": ""} | table)
+    assert not cleaned(root, tmp_path / "out", {2: None}).warnings
+
+
+def unexamined(root):
+    """Return a set's findings with no issues, in which each file's text stands for its picture's id."""
+    labelled = open_set(open_pipeline(), str(root))
+    rows = tuple(replace(row, picture=Path(row.hit.location).read_text()) for row in labelled.rows)
+    return Findings(labelled.source, rows, np.zeros((len(rows), 1)), ())
+
+
+def labels_after_decisions(findings):
+    reviewed = with_decisions(findings, stored_decisions(open_pipeline().store.history, findings))
+    return [row.cleaned_label for row in reviewed.rows]
+
+
+def test_a_decision_that_an_earlier_release_stored_finds_its_file_and_folder(tmp_path):
+    findings = unexamined(write(tmp_path / "set", {"sea_bass/1.jpg": "a bass", "cod/1.jpg": "another"}))
     decisions = [Correction(Edit.LABEL, row.hit.file, "sea bass") for row in findings.rows]
-    assert [row.home for row in findings.reviewed(decisions).rows] == ["sea_bass", "sea_bass"]
+    open_pipeline().store.history.correct(findings.source, KEYWORD, decisions)
+    assert labels_after_decisions(findings) == ["sea_bass", "sea_bass"]
+
+
+def test_decisions_follow_their_pictures_into_another_upload(tmp_path):
+    files = {"cat/1.jpg": "first", "cat/2.jpg": "second", "cat/3.jpg": "first", "dog/4.jpg": "fourth"}
+    before = unexamined(write(tmp_path / "pets", files))
+    history = open_pipeline().store.history
+    decide(history, before, before.rows[:2], DROP)
+    decide(history, before, before.rows[3:], "cat")
+    files["cat/2.jpg"] = "a replacement"
+    after = unexamined(write(tmp_path / "pets (1)", {f"wrapper/{name}": text for name, text in files.items()}))
+    assert labels_after_decisions(after) == [None, "cat", "cat", "cat"]

@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import visdis
 from benchmarks.copies import AUGMENTED, COPIES
@@ -46,3 +46,12 @@ def test_two_subjects_before_one_backdrop_are_no_copies(tmp_path, cache):
     for seed, image in enumerate(images.values(), start=1):
         image.paste(scene(seed).resize((130, 100)), (55, 40))
     assert not copies(tmp_path / "set", images, cache)
+
+
+def test_a_fixed_cameras_different_frames_are_no_copies(tmp_path, cache):
+    images = {f"yard/{number}.png": scene(0) for number in range(3)}
+    for number, image in enumerate(images.values()):
+        left = 40 + 60 * number
+        ImageDraw.Draw(image).ellipse((left, 80, left + 24, 104), "black")
+    images |= {"yard/again.jpg": images["yard/1.png"], "road/0.png": scene(1)}
+    assert copies(tmp_path / "set", images, cache) == {"yard/again.jpg": "copy of yard/1.png"}

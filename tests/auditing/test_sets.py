@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from urllib.parse import quote
 
 import pandas as pd
 import pytest
@@ -132,6 +133,35 @@ def test_a_small_table_from_another_machine(tmp_path):
     rows = "".join(f"/upload/7/{n}.jpg,{label},64{n}\n" for n, label in enumerate(("1", "1.0", "2", "2", "3")))
     root = write(tmp_path / "set", empty(*(f"img/{n}.jpg" for n in range(5))) | {"t.csv": f"at,kind,width\n{rows}"})
     assert list(by_file(root, root).values()) == list("11223")
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "/home/ann/pets/{label}/{name}",
+        "D:\\pets\\{label}\\{name}",
+        "../input/pets/{label}/{name}",
+        "old/all/{name}",
+        "s3://bucket/pets/{label}/{quoted}",
+        "/data/upload/3/0a1b2c3d-{name}",
+        "/data/local-files/?d=pets/{label}/{quoted}",
+        "http://localhost:8080/data/upload/3/0a1b2c3d-{quoted}",
+    ],
+)
+def test_paths_from_elsewhere_find_their_pictures_by_name(tmp_path, written):
+    files = {f"img/{label}/my {number}.jpg": label for label in ("cat", "dog") for number in (1, 2)}
+    lines = ["image,label"]
+    for file, label in files.items():
+        name = Path(file).name
+        lines.append(f"{written.format(label=label, name=name, quoted=quote(name))},{label}")
+    root = write(tmp_path / "set", empty(*files) | {"t.csv": "\n".join(lines)})
+    assert by_file(root / "t.csv", root) == files
+
+
+def test_a_missing_picture_is_not_taken_for_its_namesake_in_another_class(tmp_path):
+    table = {"t.csv": "file,label\n/pets/cat/1.jpg,cat\n/pets/cat/2.jpg,cat\n/pets/dog/3.jpg,dog"}
+    root = write(tmp_path / "set", empty("img/cat/1.jpg", "img/dog/2.jpg", "img/dog/3.jpg") | table)
+    assert [Path(row.hit.location).exists() for row in opened(root / "t.csv").rows] == [True, False, True]
 
 
 def test_a_dataframe_is_read_as_a_table_is():

@@ -110,3 +110,14 @@ def test_corrections_and_old_searches_follow_a_moved_folder(pipeline, own_table)
     assert "target" in after.names
     sources = {snapshot.id: snapshot.source for snapshot in pipeline.store.searches.snapshots("shape")}
     assert sources[before.analysis.snapshot.id] == after.request.source
+
+
+def test_corrections_follow_an_archive_that_is_uploaded_under_another_name(pipeline, own_table):
+    own_table.with_name("later.csv").unlink()
+
+    def upload(name):
+        return shutil.make_archive(pipeline.store.uploads / name / name, "zip", own_table.parent)
+
+    before = run(pipeline, upload("shape"))
+    pipeline.store.history.correct(before.request.source, "shape", [Correction(Edit.RENAME, "ring shape", "target")])
+    assert "target" in run(pipeline, upload("shape (1)")).names

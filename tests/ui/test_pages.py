@@ -5,6 +5,7 @@ import re
 import pytest
 
 import visdis
+from tests.auditing.classes import write_classes
 from tests.packs.released import FOLDER
 from tests.shapes import png, searches, write_results
 from tests.ui.conftest import settle
@@ -176,6 +177,14 @@ def test_an_audit_asks_which_column_holds_the_classes(visit, tmp_path):
     app = visit("Audit", folder=tmp_path / "set.csv")
     assert [button.label for button in app.main.button] == ["pattern", "site"]
     assert "Of 24 files in 2 classes: no fault found" in words(press(app, "pattern"))
+
+
+def test_the_audit_page_keeps_its_set_open_and_lists_earlier_ones(visit, tmp_path):
+    app = visit("Audit", folder=write_classes(tmp_path / "patterns"))
+    del app.query_params["folder"]  # as when another page links here
+    assert "Of 41 files" in words(settle(app.run()))
+    assert "Earlier audits" in words(press(app, "Open another set"))
+    assert "Of 41 files" in words(press(app, "patterns"))
 
 
 def test_a_missing_source_is_a_plain_message(visit):

@@ -8,7 +8,8 @@ import pandas as pd
 
 from visdis.api.inputs import path_of, with_source
 from visdis.auditing.cleaned import sections, write_cleaned
-from visdis.auditing.examine import as_reviewed, check_size, examine, open_set
+from visdis.auditing.decisions import stored_decisions, with_decisions
+from visdis.auditing.examine import check_size, examine, examine_features, open_set
 from visdis.auditing.findings import Findings, Row
 from visdis.auditing.sets import LabelledSet
 from visdis.environment import typed_path
@@ -23,7 +24,8 @@ class Audit:
     """What is wrong with a labelled set."""
 
     def __init__(self, pipeline: Pipeline, findings: Findings) -> None:
-        self._pipeline, self._findings = pipeline, findings
+        self._pipeline = pipeline
+        self._findings = findings
         self.warnings = list(findings.warnings)
         self.features: np.ndarray = findings.features  # a row for each of `pictures`, with NaN for an unreadable one
 
@@ -33,26 +35,26 @@ class Audit:
     @property
     def pictures(self) -> pd.DataFrame:
         """A row a file: file, label, issue, suggested, score, reason, duplicate_of, split, group, sense, path."""
-        store = self._pipeline.store
-        return pd.DataFrame(
-            row.as_json() | {"sense": row.sense or None, "path": path_of(store, Picture(row.picture, row.hit))}
-            for row in self._findings.rows
-        )
+        records = []
+        for row in self._findings.rows:
+            path = path_of(self._pipeline.store, Picture(row.picture, row.hit))
+            records.append(row.as_json() | {"sense": row.sense or None, "path": path})
+        return pd.DataFrame(records)
 
     @property
     def classes(self) -> pd.DataFrame:
         """A row for each sense of each class: label, sense, pictures."""
-        rows = (
-            (label, name, len(some)) for label, senses in self._findings.senses.items() for name, some in senses.items()
-        )
-        return pd.DataFrame(rows, columns=["label", "sense", "pictures"])
+        records = []
+        for label, senses in self._findings.senses.items():
+            records += [(label, name, len(rows)) for name, rows in senses.items()]
+        return pd.DataFrame(records, columns=["label", "sense", "pictures"])
 
     def export(self, out: StrPath, *, overwrite: bool = False) -> int:
         """Write a cleaned copy and a report into a new folder, and return the number of pictures in it."""
         return write_cleaned(self._pipeline, self._findings, typed_path(out), overwrite=overwrite)
 
     def _repr_html_(self) -> str:
-        shown = sections(self._pipeline.store, self._findings, 10)
+        shown = sections(self._pipeline.store, self._findings, max_tiles=10)
         return render("notebook.html", summary=" ".join((self._findings.summary, *self.warnings)), sections=shown)
 
 
@@ -107,9 +109,11 @@ def audit(
     else:
         labelled = LabelledSet("features", tuple(Row(Hit(str(number), ""), name) for number, name in enumerate(names)))
         check_size(labelled.rows, "The set")
-    return Audit(pipeline, as_reviewed(pipeline, examine(pipeline, labelled, features)))
+    findings = examine(pipeline, labelled) if features is None else examine_features(pipeline, labelled, features)
+    return Audit(pipeline, with_decisions(findings, stored_decisions(pipeline.store.history, findings)))
 
 
 def _text(label: Any) -> str:
+    """Return a label of any type as text, which is empty for a missing one."""
     label = label.item() if hasattr(label, "item") else label  # from NumPy or torch
     return "" if pd.isna(label) else str(label).strip()

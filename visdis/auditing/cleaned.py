@@ -1,10 +1,10 @@
-"""The cleaned copy of a labelled set, and the audit's report. The user's files are only read."""
+"""Writes the cleaned copy of a labelled set, and the audit's report. The user's files are only read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
 
 from visdis.auditing.findings import TITLES, Findings, Issue, Row
-from visdis.auditing.forms import as_it_came, in_folders
+from visdis.auditing.forms import write_in_folders, write_in_own_form
 from visdis.errors import VisdisError
 from visdis.export.manifest import add_rows
 from visdis.export.pages import inline_stored, render
@@ -15,75 +15,68 @@ from visdis.sources.locations import Locations
 from visdis.store import Store
 
 _COLUMNS = ("file", "label", "split", "issue", "suggested", "sense", "score", "reason", "path", "group")
+_MAX_TILES_IN_REPORT = 96  # for each section
+_TILES_PER_SENSE = 8
+_TILE_SIDE = 160
 
-Section = tuple[str, str, list[tuple[str, str]]]  # a title, a note, and each picture's data and caption
+Tile = tuple[str, str]  # a picture as a data URL, and its caption
+Section = tuple[str, str, list[Tile]]  # a title, a note, and the pictures
 
 
 def check_copy(source: str, out: Path, *, overwrite: bool) -> None:
-    place = out.expanduser().resolve()
-    if place.is_relative_to(source) or Path(source).is_relative_to(place):
+    """Raise VisdisError unless a cleaned copy may be written to `out`."""
+    folder = out.expanduser().resolve()
+    if folder.is_relative_to(source) or Path(source).is_relative_to(folder):
         raise VisdisError(f"The cleaned copy must lie outside {source}, which is never changed. Name another folder.")
     check_destination(out, overwrite=overwrite)
 
 
 def write_cleaned(pipeline: Pipeline, findings: Findings, out: Path, *, overwrite: bool = False) -> int:
-    """A picture in the wrong class moves, and one with any other issue stays behind. Returns the number written."""
+    """Write the cleaned copy with its table and report, and return the number of pictures in it.
+
+    A picture in the wrong class moves, and one with any other issue is left out.
+    """
     check_copy(findings.source, out, overwrite=overwrite)
     with staged(out, overwrite=overwrite) as draft, while_waiting(pipeline.progress) as report:
         if findings.form:
-            paths = as_it_came(findings.rows, findings.form, draft / "images", report)
+            paths = write_in_own_form(findings.rows, findings.form, draft / "images", report)
         else:
-            paths = in_folders(findings.rows, Locations(pipeline.options.allow_private), draft / "images", report)
+            reader = Locations(pipeline.options.allow_private)
+            paths = write_in_folders(findings.rows, reader, draft / "images", report)
         written = {row: path.relative_to(draft).as_posix() for row, path in paths.items()}
-        table = (
-            (
-                r.hit.file,
-                r.label,
-                r.split,
-                r.issue,
-                r.suggested,
-                r.sense,
-                round(r.score, 4),
-                r.reason,
-                written.get(r),
-                r.group,
-            )
-            for r in findings.rows
-        )
-        add_rows(draft / "audit.csv", _COLUMNS, table)
-        page = render(
-            "audit.html",
-            name=PurePath(findings.source).name,
-            audit=findings,
-            sections=list(sections(pipeline.store, findings, 96)),
-        )
+        add_rows(draft / "audit.csv", _COLUMNS, (_table_row(row, written.get(row)) for row in findings.rows))
+        shown = list(sections(pipeline.store, findings, _MAX_TILES_IN_REPORT))
+        page = render("audit.html", name=PurePath(findings.source).name, audit=findings, sections=shown)
         (draft / "report.html").write_text(page, encoding="utf-8")
-    return sum(row.home is not None for row in findings.rows)
+    return sum(row.cleaned_label is not None for row in findings.rows)
 
 
-def sections(store: Store, findings: Findings, most: int) -> Iterator[Section]:
-    def tiles(rows: list[Row]) -> list[tuple[str, str]]:
-        return [
-            (
-                row.picture and inline_stored(store, row.picture, 160),
-                ": ".join(filter(None, (row.hit.file, row.reason))),
-            )
-            for row in rows
-        ]
+def _table_row(row: Row, path: str | None) -> list[str | float | None]:
+    cells = row.as_json() | {"sense": row.sense, "path": path}
+    return [cells[column] for column in _COLUMNS]
 
-    for label, senses in findings.senses.items():
-        for name, rows in senses.items() if len(senses) > 1 else ():
-            yield name, f"One of {len(senses)} senses in the class {label}: {len(rows):,} pictures.", tiles(rows[:8])
+
+def sections(store: Store, findings: Findings, max_tiles: int) -> Iterator[Section]:
+    """Yield the sections of a report: the hidden senses, the groups of wrong pictures, and the other findings."""
+    for label, senses in findings.hidden_senses.items():
+        for name, rows in senses.items():
+            note = f"One of {len(senses)} senses in the class {label}: {len(rows):,} pictures."
+            yield name, note, _tiles(store, rows[:_TILES_PER_SENSE])
     for title, rows in findings.groups.items():
-        yield (
-            title,
-            "They are left out." if rows[0].home is None else f"They move to {rows[0].home}.",
-            tiles(rows[:most]),
-        )
+        new_label = rows[0].cleaned_label
+        note = "They are left out." if new_label is None else f"They move to {new_label}."
+        yield title, note, _tiles(store, rows[:max_tiles])
     for issue in Issue:
-        if rows := [row for row in findings.surest(issue) if not row.group]:
-            yield (
-                f"{TITLES[issue]}: {len(rows):,}",
-                f"The surest {most}." if len(rows) > most else "The surest first.",
-                tiles(rows[:most]),
-            )
+        rows = [row for row in findings.surest(issue) if not row.group]
+        if rows:
+            note = f"The surest {max_tiles}." if len(rows) > max_tiles else "The surest first."
+            yield f"{TITLES[issue]}: {len(rows):,}", note, _tiles(store, rows[:max_tiles])
+
+
+def _tiles(store: Store, rows: Sequence[Row]) -> list[Tile]:
+    tiles = []
+    for row in rows:
+        picture = inline_stored(store, row.picture, _TILE_SIDE) if row.picture else ""
+        caption = f"{row.hit.file}: {row.reason}" if row.reason else row.hit.file
+        tiles.append((picture, caption))
+    return tiles

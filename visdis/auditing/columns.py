@@ -1,21 +1,31 @@
-"""Which of a set's columns and names hold its splits and its classes, told by what is in them."""
+"""Finds which of a set's columns, folders or file names hold its splits and its classes, by what is in them."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from visdis.errors import VisdisError
 from visdis.sources.files.folders import are_queries, as_words, split_in, splits_among
 from visdis.sources.files.ranked import listed, plain
 from visdis.sources.files.tables import column_indices
 
-FOLDERS, NAMES = "folders", "names"  # the readings that are no columns
-_MARKED = "marks"  # a column for each class
-_YES = re.compile(r"1([.,]0*)?(e\+0+)?|true|yes", re.IGNORECASE).fullmatch
-_NO = re.compile(r"0([.,]0*)?(e\+0+)?|false|no|", re.IGNORECASE).fullmatch
+# A reading is one way to give each picture a class. Most are a column, and these three are not.
+FOLDERS = "folders"
+NAMES = "names"
+_ONE_HOT = "marks"  # a column of 0 and 1 for each class
 
-Values = Sequence[str]  # one for each picture, or empty
+_YES = re.compile(r"1([.,]0*)?(e\+0+)?|true|yes", re.IGNORECASE)
+_NO = re.compile(r"0([.,]0*)?(e\+0+)?|false|no|", re.IGNORECASE)
+_FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
+_CLASS_AND_NUMBER = re.compile(r"([^\W\d_]\D*?)[\W_]*\d+\W*\.\w+")  # as in cat.12.jpg
+_MAX_SPLIT_NAMES = 9
+# The distinct values of a column of classes, as a share of its cells. The looser limit is a fallback.
+_MAX_DISTINCT_SHARE = 0.5
+_MAX_DISTINCT_SHARE_IF_NO_OTHER = 0.9
+_MAX_CLASSES_IN_SMALL_TABLE = 10  # whose only free column may hold each class just once
+
+Values = Sequence[str]  # one for each picture, which is empty where it has none
 Columns = Mapping[str, Values]
 
 
@@ -29,177 +39,265 @@ class TwoReadings(VisdisError):
 
 @dataclass(frozen=True)
 class Classes:
+    """Each picture's class, and where it was read."""
+
     labels: Values
     origin: str = ""  # in words
     holders: tuple[str, ...] = ()  # each column, or FOLDERS or NAMES, that says the same
     warnings: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class _Readings:
+    """The ways in which a set's classes can be read, by how surely they are meant."""
+
+    values: Columns
+    stated: list[str]  # the columns whose headings say that they hold classes
+    sure: list[str]  # those, the one-hot columns, and folders that look like classes
+    free: list[str]  # the columns whose headings say nothing else
+    likely: list[str]  # those of them that have few distinct values
+    paths: list[str]  # the folders and the file names
+    one_hot_columns: list[str]
+
+    def is_varied(self, name: str) -> bool:
+        return len(set(self.values[name]) - {""}) > 1
+
+    def count_labelled(self, name: str) -> int:
+        return sum(map(bool, self.values[name]))
+
+    def in_words(self, name: str) -> str:
+        if name == _ONE_HOT:
+            return f"the columns {listed(self.one_hot_columns)}"
+        return {FOLDERS: "the folders", NAMES: "the files' names"}.get(name, f'the column "{name}"')
+
+
 def class_key(label: str) -> str:
-    """Equal for spellings of one name."""
+    """Return a key that is equal for the spellings of one name."""
     label = re.sub(r"^(-?\d+)\.0+$", r"\1", label.replace("\N{MINUS SIGN}", "-"))
     return plain(as_words(label)) if len(label) > 1 else label  # "A" and "a" are two letters
 
 
 def split_column(columns: Columns) -> tuple[str, Values] | None:
-    """That whose values are splits' names, or which is headed "split", or "is_valid" with yes and no."""
-    for name, values in columns.items():
+    """Return the heading of the column that holds the splits, and each row's split.
+
+    It is headed "split", or its values are names of splits, or it has yes and no under a heading such as "is_valid".
+    """
+    for heading, values in columns.items():
         distinct = set(values) - {""}
-        kinds = splits_among(distinct) | {value: kind for value in list(distinct)[:9] if (kind := split_in(value))}
-        if name.lower() in ("split", "partition") or (
-            distinct
-            and all(map(kinds.get, distinct))
-            and _kind(name) != "sense"
-            and len(distinct) <= len(set(kinds.values())) + 1
-        ):
-            return name, [kinds.get(value, value) for value in values]
-        if (kind := split_in(name)) and name.lower() not in (kind, "train") and _is_yes_or_no(values):
-            other = "test" if kind == "train" else "train"
-            return name, [kind if _YES(value) else other for value in values]
+        splits = splits_among(distinct)
+        for value in list(distinct)[:_MAX_SPLIT_NAMES]:
+            if split_in(value):
+                splits[value] = split_in(value)
+        only_splits = bool(distinct) and all(splits.get(value) for value in distinct)
+        one_name_each = len(distinct) <= len(set(splits.values())) + 1
+        holds_splits = only_splits and one_name_each and _heading_kind(heading) != "sense"
+        if holds_splits or heading.lower() in ("split", "partition"):
+            return heading, [splits.get(value, value) for value in values]
+        if_yes = split_in(heading)
+        if if_yes and heading.lower() not in (if_yes, "train") and _is_yes_or_no(values):
+            if_no = "test" if if_yes == "train" else "train"
+            return heading, [if_yes if _YES.fullmatch(value) else if_no for value in values]
     return None
 
 
 def find_classes(columns: Columns, folders: Values, files: Values, *, chosen: str, folders_first: bool) -> Classes:
-    """The reading that the user chose, or else the surest. Where the others say the same, names go before numbers."""
-    marks = [name for name, values in columns.items() if _is_yes_or_no(values)]
-    readings = {FOLDERS: folders, NAMES: _in_names(files), _MARKED: _marked(columns, marks), **columns}
-    readings = {name: values for name, values in readings.items() if any(values)}
-    stated = [name for kind in ("sense", "query") for name in _headed(columns, kind)]
-    sure = [name for name in (*[FOLDERS] * folders_first, *stated, _MARKED) if name in readings]
-    free = [
-        name for name in columns if name in readings and name not in sure and _kind(name) in ("", "caption", "keyword")
-    ]
-    free = [name for name in free if not _counts_rows(name, columns[name])] or free
-    unmarked = [name for name in free if not (_MARKED in sure and name in marks)]
-    few = [name for name in unmarked if _has_few(readings[name], 0.5)]
-    few = few or [name for name in unmarked if _has_few(readings[name], 0.9, 10 * (len(free) == 1))]
-    rest = [name for name in (FOLDERS, NAMES) if name in readings]
-    if chosen and chosen not in readings:
-        raise TwoReadings(
-            f'There are no classes in "{chosen}". Choose from {listed([*sure, *free, *rest])}.', [*sure, *few, *rest]
-        )
-    varied = [name for name in (*sure, *few, *rest) if len(set(readings[name]) - {""}) > 1]
-    if not (best := chosen or next(iter((*varied, *sure, *rest)), "")):
+    """Return the classes by the reading that the user chose, or else by the surest. Raise TwoReadings if in doubt."""
+    readings = _readings(columns, folders, files, folders_first=folders_first)
+    plausible = [*readings.sure, *readings.likely, *readings.paths]
+    if chosen and chosen not in readings.values:
+        offered = listed([*readings.sure, *readings.free, *readings.paths])
+        raise TwoReadings(f'There are no classes in "{chosen}". Choose from {offered}.', plausible)
+    by_preference = [*filter(readings.is_varied, plausible), *readings.sure, *readings.paths]
+    if not chosen and not by_preference:
         return Classes([""] * len(files))
-    recurs = len(set(readings[best])) < len(files)  # or else any column of ids would agree
-    same = [
-        name
-        for name in dict.fromkeys((best, *sure, *(free if recurs else few), *rest))
-        if _agree(readings[best], readings[name])
-    ]
-    if not chosen and best in few and (others := [name for name in few if name not in same]):
-        raise TwoReadings(
-            f"The classes could be in any of the columns {listed([best, *others])}. {_choose(best)}", [best, *others]
-        )
-    doubts = [
-        f"The classes were taken from {_origin(best, marks)}, but {_origin(name, marks)} gives others. {_choose(name)}"
-        for name in (*sure, *few[: best == FOLDERS])
-        if name in varied and name not in same and not chosen
-    ]
+    best = chosen or by_preference[0]
+    agreeing = _agreeing_readings(readings, best)
+
+    warnings: tuple[str, ...] = ()
     if not chosen:
-        whole = [
-            name for name in same if name != NAMES and sum(map(bool, readings[name])) >= sum(map(bool, readings[best]))
-        ]
-        best = next((name for name in whole if any(map(str.isalpha, "".join(set(readings[name]))))), best)
-    holders = tuple(each for name in same for each in (marks if name == _MARKED else [name]))
-    found = Classes(readings[best], _origin(best, marks), holders, tuple(doubts[:1]))
-    return _completed(found, {name: columns[name] for name in (*stated, *free)}) if best == FOLDERS else found
+        warnings = _check_rivals(readings, best, agreeing)
+        best = _in_words_if_possible(readings, best, agreeing)
+    holders = []
+    for name in agreeing:
+        holders += readings.one_hot_columns if name == _ONE_HOT else [name]
+    classes = Classes(readings.values[best], readings.in_words(best), tuple(holders), warnings)
+    if best != FOLDERS:
+        return classes
+    return _completed_by_column(classes, {name: columns[name] for name in (*readings.stated, *readings.free)})
 
 
-def _completed(found: Classes, columns: Columns) -> Classes:
-    """Beside the classes' folders a flat val/ may have a table, one column of which holds the folders' names."""
-    classes = set(found.labels)
-    fitting = [
-        name
-        for name, values in columns.items()
-        if (pairs := {(label, value) for label, value in zip(found.labels, values, strict=True) if value})
-        and all(value in classes and label in ("", value) for label, value in pairs)
-        and not all(label for label, _ in pairs)
-    ]
+def _readings(columns: Columns, folders: Values, files: Values, *, folders_first: bool) -> _Readings:
+    one_hot_columns = [name for name, values in columns.items() if _is_yes_or_no(values)]
+    values = {
+        FOLDERS: folders,
+        NAMES: _classes_in_names(files),
+        _ONE_HOT: _one_hot(columns, one_hot_columns),
+        **columns,
+    }
+    values = {name: labels for name, labels in values.items() if any(labels)}
+
+    stated = [*_headed(columns, "sense"), *_headed(columns, "query")]
+    sure = [FOLDERS, *stated, _ONE_HOT] if folders_first else [*stated, _ONE_HOT]
+    sure = [name for name in sure if name in values]
+
+    free = [name for name in columns if name in values and name not in sure]
+    free = [name for name in free if _heading_kind(name) in ("", "caption", "keyword")]
+    free = [name for name in free if not _counts_rows(name, columns[name])] or free
+
+    unused = [name for name in free if not (_ONE_HOT in sure and name in one_hot_columns)]
+    likely = [name for name in unused if _has_few_values(values[name], _MAX_DISTINCT_SHARE)]
+    if not likely:
+        always_few = _MAX_CLASSES_IN_SMALL_TABLE if len(free) == 1 else 0
+        likely = [name for name in unused if _has_few_values(values[name], _MAX_DISTINCT_SHARE_IF_NO_OTHER, always_few)]
+
+    paths = [name for name in (FOLDERS, NAMES) if name in values]
+    return _Readings(values, stated, sure, free, likely, paths, one_hot_columns)
+
+
+def _agreeing_readings(readings: _Readings, best: str) -> list[str]:
+    """Return the best reading and those that part the pictures as it does."""
+    labels = readings.values[best]
+    classes_recur = len(set(labels)) < len(labels)  # if they do not, any column of ids agrees
+    columns = readings.free if classes_recur else readings.likely
+    names = dict.fromkeys((best, *readings.sure, *columns, *readings.paths))
+    return [name for name in names if _agree(labels, readings.values[name])]
+
+
+def _check_rivals(readings: _Readings, best: str, agreeing: Sequence[str]) -> tuple[str, ...]:
+    """Raise TwoReadings if another column is as likely as the best. Return a warning if a weaker reading differs."""
+    as_likely = [name for name in readings.likely if name not in agreeing]
+    if best in readings.likely and as_likely:
+        choices = [best, *as_likely]
+        raise TwoReadings(
+            f"The classes could be in any of the columns {listed(choices)}. {_how_to_choose(best)}", choices
+        )
+    rivals = readings.sure + readings.likely[:1] if best == FOLDERS else readings.sure
+    for name in rivals:
+        if readings.is_varied(name) and name not in agreeing:
+            taken, other = readings.in_words(best), readings.in_words(name)
+            return (f"The classes were taken from {taken}, but {other} gives others. {_how_to_choose(name)}",)
+    return ()
+
+
+def _in_words_if_possible(readings: _Readings, best: str, agreeing: Sequence[str]) -> str:
+    """Return the first agreeing reading that has names and not just numbers, and that labels as many pictures."""
+    for name in agreeing:
+        is_complete = readings.count_labelled(name) >= readings.count_labelled(best)
+        has_letters = any(map(str.isalpha, "".join(set(readings.values[name]))))
+        if name != NAMES and is_complete and has_letters:
+            return name
+    return best
+
+
+def _completed_by_column(by_folders: Classes, columns: Columns) -> Classes:
+    """Add the classes of a flat split such as val/, if just one column gives its pictures the folders' names."""
+    known = set(by_folders.labels)
+    fitting = []
+    for name, values in columns.items():
+        pairs = {(label, value) for label, value in zip(by_folders.labels, values, strict=True) if value}
+        agrees = all(value in known and label in ("", value) for label, value in pairs)
+        adds_labels = any(not label for label, _ in pairs)
+        if agrees and adds_labels:
+            fitting.append(name)
     if len(fitting) != 1:
-        return found
-    labels = [label or value for label, value in zip(found.labels, columns[fitting[0]], strict=True)]
-    return Classes(labels, f"{found.origin} and {_origin(fitting[0], ())}", (*found.holders, *fitting), found.warnings)
+        return by_folders
+    name = fitting[0]
+    return replace(
+        by_folders,
+        labels=[label or value for label, value in zip(by_folders.labels, columns[name], strict=True)],
+        origin=f'{by_folders.origin} and the column "{name}"',
+        holders=(*by_folders.holders, name),
+    )
 
 
 def are_classes(folders: Iterable[str]) -> bool:
-    """As "cat" and "dog" are, but not "part_1" and "part_2"."""
+    """Return whether folders are named as classes are: "cat" and "dog", but not "part_1" and "part_2"."""
     names = list(map(as_words, folders))
-    return are_queries(names) and len({re.sub(r"\d+$", "", name) for name in set(names) if name}) > 1
+    without_numbers = {re.sub(r"\d+$", "", name) for name in set(names) if name}
+    return are_queries(names) and len(without_numbers) > 1
 
 
 def one_spelling(labels: Values, parents: Sequence[object]) -> tuple[list[str], list[str]]:
-    """Each class in its commonest spelling, and a warning. Folders that have one parent are never one class."""
-    counts = Counter(labels)
-    beside = Counter((parent, class_key(label)) for parent, label in set(zip(parents, labels, strict=True)))
-    apart, first = {key for (_, key), count in beside.items() if count > 1}, dict[str, str]()
-    spelt = {
-        label: label if (key := class_key(label)) in apart else first.setdefault(key, label)
-        for label, _ in counts.most_common()
-    }
-    joined = [f'"{label}" as "{name}"' for label, name in spelt.items() if label != name]
-    return [spelt[label] for label in labels], [f"Read {listed(joined)}."] * bool(joined)
+    """Return each label in its class's commonest spelling, and a warning if any changed.
+
+    `parents` holds the folder above each picture's class. Two folders with one parent are never one class.
+    """
+    siblings = Counter((parent, class_key(label)) for parent, label in set(zip(parents, labels, strict=True)))
+    kept_apart = {key for (_, key), count in siblings.items() if count > 1}
+    commonest_by_key: dict[str, str] = {}
+    spellings = {}
+    for label, _ in Counter(labels).most_common():
+        key = class_key(label)
+        spellings[label] = label if key in kept_apart else commonest_by_key.setdefault(key, label)
+    changed = [f'"{label}" as "{spelling}"' for label, spelling in spellings.items() if label != spelling]
+    warnings = [f"Read {listed(changed)}."] if changed else []
+    return [spellings[label] for label in labels], warnings
 
 
-def _kind(name: str) -> str:
-    return next(iter(column_indices((name,))), "")
+def _heading_kind(heading: str) -> str:
+    """Return the standard column that a heading names, such as "sense" for "label", or else ""."""
+    return next(iter(column_indices((heading,))), "")
 
 
 def _headed(columns: Columns, kind: str) -> list[str]:
-    """The best heading first."""
+    """Return the headings of one kind, the best first."""
     header = tuple(columns)
-    best = [header[at] for at in column_indices(header).get(kind, ())]
-    return [*best, *(name for name in header if _kind(name) == kind and name not in best)]
+    best = [header[index] for index in column_indices(header).get(kind, ())]
+    others = [name for name in header if _heading_kind(name) == kind and name not in best]
+    return best + others
 
 
 def _is_yes_or_no(values: Values) -> bool:
-    return any(values) and all(_YES(value) or _NO(value) for value in set(values))
+    return any(values) and all(_YES.fullmatch(value) or _NO.fullmatch(value) for value in set(values))
 
 
-def _marked(columns: Columns, marks: Sequence[str]) -> Values:
-    """Where most pictures have a 1 in just one of the columns."""
-    rows = [row for row in zip(*map(columns.__getitem__, marks), strict=True) if any(row)]
-    if len(marks) < 2 or 2 * sum(sum(bool(_YES(cell)) for cell in row) == 1 for row in rows) <= len(rows):
+def _one_hot(columns: Columns, headings: Sequence[str]) -> Values:
+    """Return the heading under which each picture has its only 1, or nothing unless most pictures have just one."""
+    if len(headings) < 2:
         return ()
-    marked = (
-        [name for name, cell in zip(marks, row, strict=True) if _YES(cell)]
-        for row in zip(*map(columns.__getitem__, marks), strict=True)
-    )
-    return [names[0] if len(names) == 1 else "" for names in marked]
+    labels = []
+    filled_rows = 0
+    for row in zip(*(columns[heading] for heading in headings), strict=True):
+        marked = [heading for heading, cell in zip(headings, row, strict=True) if _YES.fullmatch(cell)]
+        labels.append(marked[0] if len(marked) == 1 else "")
+        filled_rows += any(row)
+    return labels if sum(map(bool, labels)) > filled_rows / 2 else ()
 
 
-def _counts_rows(name: str, values: Values) -> bool:
+def _counts_rows(heading: str, values: Values) -> bool:
+    """Return whether a column is the index that pandas writes."""
     filled = list(filter(None, values))
-    return bool(re.fullmatch(r"column 1|Unnamed: 0|index", name)) and len(set(filled)) == len(filled)
+    return heading in ("column 1", "Unnamed: 0", "index") and len(set(filled)) == len(filled)
 
 
-def _has_few(values: Values, share: float, handful: int = 0) -> bool:
-    """Whether they are no measurements, and the distinct ones are at most this share, or a handful."""
+def _has_few_values(values: Values, max_share: float, always_few: int = 0) -> bool:
+    """Return whether a column holds no measurements, and its distinct values are at most a share of its cells."""
     filled = list(filter(None, values))
     distinct = set(filled)
-    if any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", value) for value in distinct):
+    if any(map(_FRACTION.fullmatch, distinct)):
         return False
-    return 1 < len(distinct) <= max(share * len(filled), handful)
+    return 1 < len(distinct) <= max(max_share * len(filled), always_few)
 
 
-def _in_names(files: Values) -> Values:
-    """As in "cat.12.jpg" and "great_pyrenees_7.jpg", but not in a camera's "IMG_0012.jpg"."""
-    found = (re.fullmatch(r"([^\W\d_]\D*?)[\W_]*\d+\W*\.\w+", file.rpartition("/")[2]) for file in files)
-    names = [match[1] if match and not (match[1].isupper() or split_in(match[1])) else "" for match in found]
-    named = [name for name in names if name]
-    return names if are_queries(names) and 1 < len(set(named)) <= len(named) / 2 else ()
+def _classes_in_names(files: Values) -> Values:
+    """Return the class in each name such as "great_pyrenees_7.jpg". A camera's "IMG_0012.jpg" has none."""
+    labels = []
+    for file in files:
+        match = _CLASS_AND_NUMBER.fullmatch(file.rpartition("/")[2])
+        prefix = match[1] if match else ""
+        labels.append("" if prefix.isupper() or split_in(prefix) else prefix)
+    named = list(filter(None, labels))
+    classes_recur = 1 < len(set(named)) <= len(named) / 2
+    return labels if classes_recur and are_queries(labels) else ()
 
 
-def _agree(ours: Values, theirs: Values) -> bool:
-    """Whether they part the pictures alike."""
-    pairs = {(class_key(a), class_key(b)) for a, b in set(zip(ours, theirs, strict=True)) if a and b}
-    return bool(pairs) and len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs})
+def _agree(first: Values, second: Values) -> bool:
+    """Return whether two readings part the pictures alike."""
+    pairs = {(class_key(a), class_key(b)) for a, b in set(zip(first, second, strict=True)) if a and b}
+    first_classes = {a for a, _ in pairs}
+    second_classes = {b for _, b in pairs}
+    return bool(pairs) and len(pairs) == len(first_classes) == len(second_classes)
 
 
-def _origin(name: str, marks: Sequence[str]) -> str:
-    ways = {FOLDERS: "the folders", NAMES: "the files' names", _MARKED: f"the columns {listed(marks)}"}
-    return ways.get(name, f'the column "{name}"')
-
-
-def _choose(name: str) -> str:
+def _how_to_choose(name: str) -> str:
     return f'To choose, give --classes-from "{name}", or `classes_from` in Python.'

@@ -1,24 +1,24 @@
 """What an audit says about each file."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from visdis.auditing.columns import class_key
 from visdis.model.arrays import Floats
 from visdis.sources.files.ranked import listed
 from visdis.sources.files.tables import Table
-from visdis.types import Correction, Hit
+from visdis.types import Hit
 
 KEYWORD = "(audit)"  # under which the store keeps an audit's pictures and the user's decisions
-NO_CLASS = "(no class)"  # the decision to keep a picture that has none, as an empty name drops it
 
 
 class Issue(StrEnum):
+    """What can be wrong with a file. These strings are published in the JSON."""
+
     MISLABELLED = "mislabelled"
     OUTLIER = "outlier"
     DUPLICATE = "duplicate"
@@ -34,27 +34,29 @@ TITLES = {
 
 
 class Line(NamedTuple):
-    """A row of one of the set's tables, or the file beside a picture."""
+    """A row of one of the set's tables, or the sidecar file beside a picture."""
 
     table: Path
     number: int
-    cells: Mapping[str, str]  # by heading, less those that name its picture and its split
+    cells: Mapping[str, str]  # by heading, without those that name its picture and its split
     file: str = ""  # what it calls its picture
 
 
 @dataclass(frozen=True)
 class Form:
-    """How a set lies on disk, which its cleaned copy repeats."""
+    """How a set is laid out on disk, which its cleaned copy repeats."""
 
     root: Path
     files: tuple[Path, ...]
     tables: Mapping[Path, Table] = field(default_factory=dict)
-    whole: bool = False  # the set is all of the root, and no mere table in it
+    is_whole_folder: bool = False  # the set is all of the root, and not just a table in it
     holders: tuple[str, ...] = ()  # the columns, folders or names that hold the classes
 
 
 @dataclass(frozen=True)
 class Row:
+    """One file of a labelled set, and what was found about it."""
+
     hit: Hit
     label: str
     picture: str = ""  # its id in the store
@@ -72,19 +74,30 @@ class Row:
     decided: bool = False  # by the user
 
     @property
-    def home(self) -> str | None:
+    def cleaned_label(self) -> str | None:
         """Its class in the cleaned copy, or None if it is left out."""
-        return self.suggested if self.issue == Issue.MISLABELLED else None if self.issue else self.label
+        if self.issue == Issue.MISLABELLED:
+            return self.suggested
+        return None if self.issue else self.label
 
     def as_json(self) -> dict[str, Any]:
-        found = {"issue": self.issue and str(self.issue), "suggested": self.suggested, "score": round(self.score, 4)}
-        more = {"reason": self.reason or None, "duplicate_of": self.original, "split": self.split or None}
-        more["group"] = self.group or None
-        return {"file": self.hit.file, "label": self.label, **found, **more}
+        return {
+            "file": self.hit.file,
+            "label": self.label,
+            "issue": str(self.issue) if self.issue else None,
+            "suggested": self.suggested,
+            "score": round(self.score, 4),
+            "reason": self.reason or None,
+            "duplicate_of": self.original,
+            "split": self.split or None,
+            "group": self.group or None,
+        }
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
+    """The result of an audit."""
+
     source: str
     rows: tuple[Row, ...]
     features: Floats  # (rows, d), with NaN for a file that could not be read
@@ -93,86 +106,85 @@ class Findings:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        before = {(row.split, row.label): row.depth for row in self.rows if row.label and row.hit.location}
-        emptied = before.keys() - {(row.split, row.home) for row in self.rows}
+        """The notes, and one more if cleaning empties a class."""
+        emptied = self._emptied_rows()
         if not emptied:
             return self.notes
-        names = listed(sorted(f"{label} in {split}" if split else label for split, label in emptied))
-        folders = (
-            " An empty folder stays, so that the classes keep their numbers. torchvision's ImageFolder then needs"
-            " allow_empty=True."
-        ) * (not self.form or any(before[each] is not None for each in emptied))
-        return (*self.notes, f"The cleaned copy has no picture left of {names}.{folders}")
+        names = {f"{row.label} in {row.split}" if row.split else row.label for row in emptied}
+        warning = f"The cleaned copy has no picture left of {listed(sorted(names))}."
+        if not self.form or any(row.depth is not None for row in emptied):
+            warning += (
+                " An empty folder stays, so that the classes keep their numbers. torchvision's ImageFolder then needs"
+                " allow_empty=True."
+            )
+        return (*self.notes, warning)
+
+    def _emptied_rows(self) -> list[Row]:
+        """Return the rows of each class that keeps no picture in their split."""
+        kept = {(row.split, row.cleaned_label) for row in self.rows}
+        # A table's row for a missing file lies in no split's folder, so any split keeps its class from being empty.
+        kept |= {("", row.cleaned_label) for row in self.rows}
+        return [row for row in self.rows if row.label and row.hit.location and (row.split, row.label) not in kept]
 
     @cached_property
     def senses(self) -> dict[str, dict[str, list[Row]]]:
-        """For each class, the pictures of each of its senses. Most have one."""
+        """For each class, the pictures of each of its senses, the largest first. Most classes have one."""
         senses: dict[str, dict[str, list[Row]]] = {row.label: {} for row in self.rows if row.label}
         for row in self.rows:
             if row.sense:
                 senses[row.label].setdefault(row.sense, []).append(row)
-        return {label: dict(sorted(some.items(), key=lambda each: -len(each[1]))) for label, some in senses.items()}
+        return {label: _largest_first(by_name) for label, by_name in senses.items()}
+
+    @property
+    def hidden_senses(self) -> dict[str, dict[str, list[Row]]]:
+        """`senses`, for the classes that have more than one."""
+        return {label: by_name for label, by_name in self.senses.items() if len(by_name) > 1}
 
     @property
     def summary(self) -> str:
-        counts, split = Counter(row.issue for row in self.rows), sum(len(some) > 1 for some in self.senses.values())
-        titles = TITLES | ({Issue.DUPLICATE: "Near duplicate"} if counts[Issue.DUPLICATE] == 1 else {})
-        parts = [f"{counts[issue]:,} {title.lower()}" for issue, title in titles.items() if counts[issue]]
-        classes = f"{len(self.senses)} class{'es' * (len(self.senses) != 1)}"
-        hidden = f" {split} {'class hides' if split == 1 else 'classes hide'} more than one sense." if split else ""
-        return f"Of {len(self.rows):,} files in {classes}: {', '.join(parts) or 'no fault found'}.{hidden}"
+        """The findings in a sentence or two."""
+        counts = Counter(row.issue for row in self.rows)
+        faults = []
+        for issue, title in TITLES.items():
+            if counts[issue] == 1 and issue == Issue.DUPLICATE:
+                faults.append("1 near duplicate")
+            elif counts[issue]:
+                faults.append(f"{counts[issue]:,} {title.lower()}")
+        found = ", ".join(faults) or "no fault found"
+        summary = f"Of {len(self.rows):,} files in {count_classes(len(self.senses))}: {found}."
+        hiding = len(self.hidden_senses)
+        if hiding:
+            summary += f" {count_classes(hiding)} {'hides' if hiding == 1 else 'hide'} more than one sense."
+        return summary
 
     @property
     def groups(self) -> dict[str, list[Row]]:
         """The wrong pictures that show one thing, under a title such as "12 in orange seem to show juice"."""
-        groups = defaultdict(list)
+        by_name = defaultdict(list)
         for row in self.rows:
             if row.group and row.issue in (Issue.MISLABELLED, Issue.OUTLIER):
-                groups[row.label, row.group].append(row)
-        ranked = sorted(groups.items(), key=lambda each: -len(each[1]))
-        return {
-            f"{len(rows):,} in {label} seem{'s' * (len(rows) == 1)} to show {name}": rows
-            for (label, name), rows in ranked
-        }
+                by_name[row.label, row.group].append(row)
+        by_title = {}
+        for (label, name), rows in by_name.items():
+            verb = "seems" if len(rows) == 1 else "seem"
+            by_title[f"{len(rows):,} in {label} {verb} to show {name}"] = rows
+        return _largest_first(by_title)
 
     def surest(self, issue: Issue) -> list[Row]:
+        """Return the rows that have an issue, the surest first."""
         return sorted((row for row in self.rows if row.issue == issue), key=lambda row: -row.sureness)
 
-    def reviewed(self, decisions: Iterable[Correction]) -> "Findings":
-        """With the user's word on files: the class to keep each in, or none."""
-        # Earlier releases stored a folder's name with spaces for its underscores.
-        spelt = {class_key(label): label for label in self.senses} | {label: label for label in self.senses}
-        homes = {each.target: spelt.get(each.value, spelt.get(class_key(each.value), each.value)) for each in decisions}
-        rows = tuple(
-            _decided(row, homes[row.hit.file]) if row.picture and row.hit.file in homes else row for row in self.rows
-        )
-        return replace(self, rows=_with_their_copies(self.rows, rows)) if homes else self
-
     def as_json(self) -> dict[str, Any]:
-        classes = [
-            {
-                "label": label,
-                "senses": [{"name": name, "files": [row.hit.file for row in rows]} for name, rows in some.items()],
-            }
-            for label, some in self.senses.items()
-        ]
+        classes = []
+        for label, by_name in self.senses.items():
+            senses = [{"name": name, "files": [row.hit.file for row in rows]} for name, rows in by_name.items()]
+            classes.append({"label": label, "senses": senses})
         return {"pictures": [row.as_json() for row in self.rows], "classes": classes, "warnings": list(self.warnings)}
 
 
-def _with_their_copies(before: tuple[Row, ...], after: tuple[Row, ...]) -> tuple[Row, ...]:
-    """The copies of a picture that the user dropped go with it, and say so."""
-    dropped = {
-        new.hit.file for old, new in zip(before, after, strict=True) if old.home is not None and new.home is None
-    }
-    return tuple(
-        replace(row, reason=f"{row.reason}, which you dropped") if row.original in dropped else row for row in after
-    )
+def count_classes(count: int) -> str:
+    return "1 class" if count == 1 else f"{count} classes"
 
 
-def _decided(row: Row, home: str) -> Row:
-    row = replace(row, suggested=None, original=None, group="", sureness=-1, decided=True)
-    if home == (row.label or NO_CLASS):
-        return replace(row, issue=None, reason="you kept it")
-    if home:
-        return replace(row, issue=Issue.MISLABELLED, suggested=home, sense="", reason=f"you moved it to {home}")
-    return replace(row, issue=Issue.OUTLIER, sense="", reason="you dropped it")
+def _largest_first(rows_by_name: Mapping[str, list[Row]]) -> dict[str, list[Row]]:
+    return dict(sorted(rows_by_name.items(), key=lambda item: -len(item[1])))

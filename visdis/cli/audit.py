@@ -31,7 +31,8 @@ def declare(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> None:
     from visdis.auditing.cleaned import check_copy, write_cleaned
-    from visdis.auditing.examine import as_reviewed, examine, open_set
+    from visdis.auditing.decisions import stored_decisions, with_decisions
+    from visdis.auditing.examine import examine, open_set
     from visdis.cli.console import progress_bar, say, show, show_json
 
     with progress_bar() as progress:
@@ -40,7 +41,8 @@ def execute(args: Namespace) -> None:
         if args.out:
             check_copy(labelled.source, args.out, overwrite=args.overwrite)
         say(f"Read as {labelled.summary}.")
-        findings = as_reviewed(pipeline, examine(pipeline, labelled))
+        findings = examine(pipeline, labelled)
+        findings = with_decisions(findings, stored_decisions(pipeline.store.history, findings))
         kept = write_cleaned(pipeline, findings, args.out, overwrite=args.overwrite) if args.out else 0
     for warning in findings.warnings:
         say(warning)
@@ -49,26 +51,23 @@ def execute(args: Namespace) -> None:
     else:
         _show(findings)
     if args.out:
-        (say if args.json else show)(f"Wrote a cleaned copy of {kept:,} pictures and a report to {args.out}.")
+        write = say if args.json else show  # nothing but the JSON may go to standard output
+        write(f"Wrote a cleaned copy of {kept:,} pictures and a report to {args.out}.")
 
 
 def _show(findings: "Findings") -> None:
+    """Print the summary, a table of the classes, and the groups of wrong pictures."""
     from visdis.auditing.findings import Issue
     from visdis.cli.console import show, show_table
 
-    sizes, counts = (
-        Counter(row.label for row in findings.rows),
-        Counter((row.label, row.issue) for row in findings.rows),
-    )
-    rows = [
-        (
-            label,
-            sizes[label],
-            *(counts[label, issue] or "" for issue in Issue),
-            ", ".join(f"{name} ({len(some)})" for name, some in senses.items()) if len(senses) > 1 else "",
-        )
-        for label, senses in findings.senses.items()
-    ]
+    sizes = Counter(row.label for row in findings.rows)
+    counts = Counter((row.label, row.issue) for row in findings.rows)
+    hidden_senses = findings.hidden_senses
+    rows = []
+    for label in findings.senses:
+        issues = [counts[label, issue] or "" for issue in Issue]
+        senses = [f"{name} ({len(pictures)})" for name, pictures in hidden_senses.get(label, {}).items()]
+        rows.append((label, sizes[label], *issues, ", ".join(senses)))
     show(findings.summary)
     show_table(("Class", "Files", *(issue.capitalize() for issue in Issue), "Hidden senses"), rows)
     for title in findings.groups:

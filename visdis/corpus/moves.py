@@ -41,7 +41,7 @@ def follow_move(store: Store, source: PictureSource, keyword: str) -> None:
         return
     predecessors = []
     for name in known:
-        is_earlier_upload = Path(name).name == path.name and store.uploads in Path(name).parents
+        is_earlier_upload = store.uploads in Path(name).parents  # under any name, such as "jaguar (1).zip"
         if is_gone(name) or is_earlier_upload:
             predecessors.append(name)
     if not predecessors:

@@ -87,7 +87,7 @@ def is_copy(a: ScaledPicture, b: ScaledPicture, *, must_be_rotated: bool) -> boo
     if a.is_line_art and b.is_line_art:  # any two drawings of a circle could be aligned
         return _is_same_drawing(a, b)
     both_plain = a.has_plain_background and b.has_plain_background
-    for target, transform in _alignments(a, b):
+    for target, transform in alignments(a, b):
         angle = np.arctan2(transform[1, 0], transform[0, 0])
         if must_be_rotated and abs(angle) <= _MAX_UPRIGHT_ANGLE:
             continue
@@ -109,7 +109,7 @@ def _is_same_drawing(a: ScaledPicture, b: ScaledPicture) -> bool:
     return False
 
 
-def _alignments(a: ScaledPicture, b: ScaledPicture) -> Iterator[tuple[ScaledPicture, np.ndarray]]:
+def alignments(a: ScaledPicture, b: ScaledPicture) -> Iterator[tuple[ScaledPicture, np.ndarray]]:
     """Yield `b` or its mirror image, each time with a transform that may map `a` onto it."""
     # The identity comes first, because a watermark can attract all of a picture's keypoints.
     if np.allclose(a.grey.shape, b.grey.shape, atol=1):

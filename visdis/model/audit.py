@@ -1,206 +1,189 @@
-"""Which pictures of a labelled set belong to another class, or to none.
+"""Audit: which pictures of a labelled class show it, with the class's name as the keyword.
 
-A class is read as a keyword's results are, by the same tree and the same probability of belonging. The constants were
-chosen on the wild, scraped and recorded sets of docs/benchmarks.md.
+`fit` finds a class's senses, and `clean` gives the probability that a picture belongs to one. This module adds the
+alternatives: queries for things that are about the class and do not show it, such as a packet that bears its name.
+They compete for the pictures as any candidate does, and what they win is refused.
 """
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.special import expit
 
 from visdis.model.arrays import Floats, Mask, Rows
-from visdis.model.clusters import Cluster, dendrogram
-from visdis.model.corpus import Corpus
-from visdis.model.match import least_results, relevant_positions
-from visdis.model.matches import MIN_RESULTS_PER_SENSE
-from visdis.model.phrases import Kind, Phrases
-from visdis.model.relevance import shows_keyword
+from visdis.model.corpus import Corpus, TextQuery
+from visdis.model.fit import IMPROVED, Fit, fit
+from visdis.model.matches import MIN_RESULTS_PER_SENSE, no_rows
+from visdis.model.phrases import Kind
+from visdis.model.relevance import MAX_BETTER_NOUNS, better_nouns
 from visdis.model.weights import Weights
-from visdis.params import TUNABLES, Params
+from visdis.params import Params
 
-FEWEST = 5  # pictures of a class, to say what it looks like
-# Log odds by which another phrase may fit a thing better than the class's name does.
-_NAMED = 2.5  # "coupe" beats "jaguar" by 1 on its cars, and "cougar" beats "leopard" by 7 on cougars
-_SAME_THING = 4.0  # where the tree takes it for a mere look
-_WHOLE_CLASS = 16.0  # times the square of its share: what a class is full of is likelier to be meant
-_LOOK_ALIKE = 0.3  # mean cosine in a wrong group. Streets that a bicycle is lost in have 0.2
-_KNOWN = 0.2  # of a class that its name must fit, to count for more than the majority
-_TRUST = 1.5  # log odds for having been put in the class
-_CLEARLY, _LOOKS = 3.0, 2.0  # log odds by which another class must win, and for a whole unit of closeness
-_TYPICAL = 8.0  # log odds of a typical member, at most
-_ONE_THING = 0.5  # cosine in meaning
-# In closeness, where 1 is that of a typical member.
-_ALIKE, _CLOSER = 0.5, 0.2
+# These were chosen on the wild, scraped and recorded sets of docs/benchmarks.md.
+_LABEL_LOG_ODDS = 2.5  # for a picture's own class, as somebody put it there
+_MIN_NAMED_SHARE = 0.2  # of a class that its name must fit, for the name to count for more than the majority
+_MIN_COSINE_IN_GROUP = 0.5  # between SigLIP's embeddings of outliers that show one thing
+_RELATIVES = 30  # how many of the nouns nearest to a class's name are alternatives to it
+MIN_LEAD = 1.5  # log odds by which an alternative must fit better than the class
+_LEAD_PER_LOG_ODDS = 0.4  # what is added to that for a picture that is like the rest of its class
+_WHOLE_CLASS_LEAD = 30.0  # is taken from an alternative's lead, times the square of the share of the class that it fits
 
 
-@dataclass(frozen=True)
-class Nearest:
-    """For each of n pictures, the best of some groups, how likely it belongs there, and how close it looks."""
+@dataclass(frozen=True, eq=False)
+class ClassFit:
+    """What the model found in one class. All indices are positions in the corpus's sample."""
 
-    group: Rows
-    odds: Floats
-    closeness: Floats
-
-    @staticmethod
-    def none(count: int) -> "Nearest":
-        return Nearest(np.full(count, -1), np.full(count, -np.inf), np.zeros(count))
-
-    def offer(self, group: int, rows: Rows, odds: Floats, closeness: Floats) -> None:
-        better = odds > self.odds[rows]
-        rows = rows[better]
-        self.group[rows], self.odds[rows], self.closeness[rows] = group, odds[better], closeness[better].clip(min=0)
+    senses: list[Rows]  # the largest first. There are none if the pictures have no one thing in common
+    strays: list[Rows]  # the groups that show something else
+    alternatives: tuple[TextQuery, ...]  # there are none if SigLIP does not know the class's name
 
 
 @dataclass(frozen=True)
 class Verdicts:
-    """Each has shape (n,)."""
+    """What is decided about n pictures. Each array has shape (n,)."""
 
-    score: Floats
+    score: Floats  # the probability that the picture is in the right class
     mislabelled: Mask
     outlier: Mask
-    sureness: Floats
+    sureness: Floats  # orders the findings, the surest highest
 
 
-def shortfall(phrases: Phrases, scores: Floats) -> Floats:
-    """By how much the best phrase beats the name and its kinds: "blood orange" is one, "orange juice" none.
+def fit_class(corpus: Corpus, alternatives: Sequence[TextQuery], weights: Weights) -> ClassFit:
+    """Find a class's senses, and the groups of its pictures that show something else.
 
-    People and what they do are left out, as a surfer or surfing is no reason to doubt a surfboard.
+    The corpus's queries are the class's own. Its close relatives join the `alternatives` that are given.
+    """
+    if not _is_name_known(corpus):
+        return _fit_by_majority(corpus, weights)
+    names = {query.name for query in alternatives}
+    alternatives = (*alternatives, *(query for query in _relatives(corpus) if query.name not in names))
+    leads = alternative_leads(corpus, alternatives, corpus.sample_semantic)
+    # One that leads on no picture could only tie with the class, and split its pictures for nothing.
+    contenders = [query for query, lead in zip(alternatives, leads.max(axis=0), strict=True) if lead > MIN_LEAD]
+    found = fit(replace(corpus, queries=(*corpus.queries, *contenders)), Params(), IMPROVED, weights)
+
+    strays = []
+    for match in found.matches:
+        if len(match.won) >= MIN_RESULTS_PER_SENSE and leads[match.won].mean(axis=0).max() > MIN_LEAD:
+            strays.append(match.won)
+    senses = _senses(found, without=np.concatenate([no_rows(), *strays]))
+    if not senses:  # as where the class's thing is small in busy scenes
+        return ClassFit([corpus.sample], [], alternatives)
+    return ClassFit(senses, strays, alternatives)
+
+
+def _senses(found: Fit, without: Rows) -> list[Rows]:
+    """Return the pictures that each selected query and its aliases won, the largest sense first."""
+    by_head: dict[int, Rows] = defaultdict(no_rows)
+    for index, decision in zip(found.compared, found.decisions, strict=True):
+        if decision.head is not None:
+            by_head[decision.head] = np.union1d(by_head[decision.head], found.matches[index].won)
+    senses = [np.setdiff1d(rows, without) for rows in by_head.values()]
+    return sorted((rows for rows in senses if len(rows) >= MIN_RESULTS_PER_SENSE), key=len, reverse=True)
+
+
+def _is_name_known(corpus: Corpus) -> bool:
+    """Return whether the class's name fits a good part of its pictures, as "n02128925" and "other" do not."""
+    count = max(MIN_RESULTS_PER_SENSE, round(_MIN_NAMED_SHARE * len(corpus.sample)))
+    best_fitting = np.argsort(-_own_scores(corpus, corpus.sample_semantic))[:count]
+    return better_nouns(corpus, best_fitting) <= MAX_BETTER_NOUNS
+
+
+def _fit_by_majority(corpus: Corpus, weights: Weights) -> ClassFit:
+    """Fit a class whose name says nothing. Its large groups are taken for senses, and its small ones for strays."""
+    nameless = replace(corpus, queries=(replace(corpus.queries[0], entry_rank=0),))
+    groups = _senses(fit(nameless, Params(), IMPROVED, weights), without=no_rows())
+    senses = [rows for rows in groups if len(rows) >= _MIN_NAMED_SHARE * len(corpus.sample)]
+    return ClassFit(senses, groups[len(senses) :], ())
+
+
+def _relatives(corpus: Corpus) -> list[TextQuery]:
+    """Return the things whose names are nearest to the class's, and that are neither kinds nor categories of it."""
+    phrases = corpus.phrases
+    assert phrases is not None
+    own_count = len(phrases.own)
+    names_the_class = phrases.below | phrases.related | phrases.in_glosses | ~phrases.telling
+    is_other_thing = (phrases.kinds == Kind.THING) & ~names_the_class
+    _, cosines = phrases.bearings
+    nearest = np.argsort(-np.where(is_other_thing, cosines, -np.inf)[own_count:])[:_RELATIVES]
+    return [TextQuery(phrases.texts[own_count + noun], phrases.nouns[noun : noun + 1], no_rows()) for noun in nearest]
+
+
+def _own_scores(corpus: Corpus, pictures: Floats) -> Floats:
+    """Return each embedded picture's best score for the class: for its name, a kind of it, or a gloss of its entry."""
+    phrases = corpus.phrases
+    assert phrases is not None
+    own_count = len(phrases.own)
+    texts = [phrases.own[phrases.below[:own_count]], phrases.nouns[phrases.below[own_count:]]]
+    texts += [query.descriptions for query in corpus.queries]
+    return np.asarray(corpus.fit_between(pictures, np.vstack(texts)).max(axis=1))
+
+
+def alternative_leads(corpus: Corpus, alternatives: Sequence[TextQuery], pictures: Floats) -> Floats:
+    """Return the log odds by which each alternative fits each embedded picture better than the class does.
+
+    What a class is full of is likely to be meant: "bicycle" leads throughout the class "bike", and "food" through
+    much of "hot dog". So a lead is discounted by the share of the class on which that alternative clearly leads.
+
+    Returns
+    -------
+    array of shape (pictures, alternatives)
+    """
+
+    def raw_leads(embeddings: Floats) -> Floats:
+        return np.asarray(_scores(corpus, alternatives, embeddings) - _own_scores(corpus, embeddings)[:, None])
+
+    shares = (raw_leads(corpus.sample_semantic) > MIN_LEAD).mean(axis=0)
+    return np.asarray(raw_leads(pictures) - _WHOLE_CLASS_LEAD * shares**2)
+
+
+def fits_best(corpus: Corpus, alternatives: Sequence[TextQuery], pictures: Floats) -> Mask:
+    """Return whether each alternative fits each embedded picture better than any other everyday noun.
+
+    Where the class's thing is small in a scene, many texts lead, and none of them says what the picture shows.
+    """
+    phrases = corpus.phrases
+    assert phrases is not None
+    names = {query.name for query in alternatives}
+    is_other_noun = [noun not in names for noun in phrases.texts[len(phrases.own) :]]
+    best_noun = corpus.fit_between(pictures, phrases.nouns).max(axis=1, where=is_other_noun, initial=-np.inf)
+    return np.asarray(_scores(corpus, alternatives, pictures) > best_noun[:, None])
+
+
+def _scores(corpus: Corpus, queries: Sequence[TextQuery], pictures: Floats) -> Floats:
+    return np.column_stack([corpus.fit_between(pictures, query.descriptions).max(axis=1) for query in queries])
+
+
+def judge(own: Floats, other: Floats, stray: Floats, lead: Floats, other_leads: Mask) -> Verdicts:
+    """Decide between each picture's own class, another class, and none.
 
     Parameters
     ----------
-    phrases : Phrases
-    scores : array of shape (..., texts)
+    own, other, stray : arrays of shape (n,)
+        `clean.log_odds` for the best sense of its class, the best of another class, and the best of its class's strays.
+    lead : array of shape (n,)
+        The lead of the best alternative to its class, among those that fit it best.
+    other_leads : array of shape (n,)
+        Whether that alternative is the other class.
     """
-    names = phrases.below | (np.arange(len(phrases.texts)) == 0)
-    return np.asarray(
-        scores[..., names | ~np.isin(phrases.kinds, [Kind.PEOPLE, Kind.ACTIVITY])].max(axis=-1)
-        - scores[..., names].max(axis=-1)
-    )
+    none = np.maximum(stray, 0)
+    belongs = expit(own + _LABEL_LOG_ODDS - np.maximum(other, none))
+    shows_class = expit(MIN_LEAD + _LEAD_PER_LOG_ODDS * own.clip(min=0) - lead)
+    score = np.minimum(belongs, shows_class)
+    is_wrong = score < 0.5
+    # A picture that is moved to a wrong class does more harm than one that is left out, so a move needs its own case.
+    belongs_to_other = (other > 0) & (other_leads | (other > own + _LABEL_LOG_ODDS))
+    return Verdicts(score, is_wrong & belongs_to_other, is_wrong & ~belongs_to_other, 1 - score)
 
 
-def with_known_name(phrases: Phrases, scores: Floats) -> Phrases | None:
-    """A name that says little, as "n02128925" does, is joined by each noun that fits a good part of the class.
-
-    None if neither it nor any noun fits, as for a class of all other things.
-
-    Parameters
-    ----------
-    phrases : Phrases
-    scores : array of shape (pictures, texts)
-    """
-    own, least, nouns = len(phrases.own), max(_KNOWN * len(scores), MIN_RESULTS_PER_SENSE), list[int]()
-    if ((short := shortfall(phrases, scores)) <= _NAMED).sum() >= least:
-        return phrases
-    lead = scores[:, own:] - scores[:, phrases.kinds == Kind.THING].max(axis=1, keepdims=True) + _NAMED
-    while (lead > 0).sum(axis=0).max() >= least:
-        nouns.append(int(np.where((lead > 0).sum(axis=0) >= least, lead.clip(min=0).sum(axis=0), 0).argmax()))
-        lead = lead[lead[:, nouns[-1]] <= 0]
-    if not nouns:
-        return phrases if (short <= _SAME_THING).sum() >= MIN_RESULTS_PER_SENSE else None
-    order = np.r_[:own, own + np.array(nouns), own : len(phrases.texts)]
-    texts, below = tuple(phrases.texts[at] for at in order), phrases.below[order] | np.isin(order - own, nouns)
-    vectors = np.r_[phrases.own, phrases.nouns[nouns]]
-    masks = (below, phrases.related[order], phrases.in_glosses[order])
-    return Phrases(texts, vectors, phrases.nouns, phrases.zipf[order], phrases.kinds[order], *masks)
-
-
-def senses_and_strays(
-    corpus: Corpus, leads: Floats, closeness: Floats, weights: Weights
-) -> tuple[list[Rows], list[Rows]]:
-    """The senses of a class's name, the largest first, and the groups that show something else. Junk is in neither.
-
-    Parameters
-    ----------
-    corpus : Corpus
-        Of one class, whose pictures are all in the sample.
-    leads, closeness : arrays of shape (pictures, other classes)
-        By how much each class's name fits a picture better than its own does, and how like that class it looks.
-    weights : Weights
-    """
-    phrases, scores = corpus.phrases, corpus.phrase_scores
-    assert phrases is not None and scores is not None
-    relevant = relevant_positions(corpus, weights)
-    if len(relevant) < MIN_RESULTS_PER_SENSE:
-        return [corpus.sample], []
-    tree = dendrogram(corpus, relevant, weights)
-    lowest_alpha = TUNABLES["alpha"].low or 0
-
-    def claim(rows: Rows) -> float:
-        return float(leads[rows].mean(axis=0).max(where=np.median(closeness[rows], axis=0) >= _ALIKE, initial=-np.inf))
-
-    # Where another name wins on the whole class, as among breeds, the model does not know the names.
-    known = any(claim(leaf.positions) <= 0 for leaf in tree.cut(lowest_alpha))
-
-    def is_stray(rows: Rows, *, apart: bool) -> bool:
-        share = len(rows) / len(scores)
-        allowed = max(_NAMED if apart else _SAME_THING, _WHOLE_CLASS * share**2)
-        claimed = known and claim(rows) > (0 if apart and share < 0.5 else _NAMED)
-        return claimed or bool(shortfall(phrases, scores[rows].mean(axis=0)) > allowed)
-
-    def look_alike(rows: Rows) -> bool:
-        return bool((corpus.visual[rows] @ corpus.visual[rows].T)[np.triu_indices(len(rows), 1)].mean() >= _LOOK_ALIKE)
-
-    def strays_within(cluster: Cluster) -> list[Rows]:
-        found = []
-        for child in cluster.children if cluster.rho >= lowest_alpha else ():
-            if is_stray(child.positions, apart=False) and look_alike(child.positions):
-                found.append(child.positions)
-            else:
-                found += strays_within(child)
-        return found
-
-    senses, strays = list[Rows](), list[Rows]()
-    things = sorted(tree.cut(Params.alpha), key=lambda cluster: -len(cluster.positions))
-    least = least_results(len(relevant), Params())
-    for thing in things:
-        rows, within = thing.positions, strays_within(thing)
-        rest = np.setdiff1d(rows, np.concatenate([rows[:0], *within]))
-        if len(rest) < MIN_RESULTS_PER_SENSE or is_stray(rest, apart=True):
-            strays += [rows] if look_alike(rows) else within
-        elif thing is things[0] or (len(rows) >= least and shows_keyword(corpus, rows)):
-            senses.append(rest)
-            strays += within
-    return (sorted(senses, key=len, reverse=True), strays) if senses else ([corpus.sample], [])
-
-
-def against_members(odds: Floats, members: Rows) -> Floats:
-    """Among drawings or scans anything is likely to belong anywhere, so a class whose members are very sure asks more.
-
-    Parameters
-    ----------
-    odds : array of shape (n, the groups of one class)
-    members : array of rows
-        Of the first group.
-    """
-    return odds - max(float(np.median(odds[members, 0])) - _TYPICAL, 0)
-
-
-def alike_among(meanings: Floats, weights: Weights) -> list[Rows]:
-    """The groups among some outliers' vectors (n, d) that show one thing."""
-    if len(meanings) < MIN_RESULTS_PER_SENSE:
+def similar_outliers(pictures: Floats, weights: Weights) -> list[Rows]:
+    """Return the groups among some embedded outliers that show one thing. `fit` sets them aside as junk."""
+    if len(pictures) < MIN_RESULTS_PER_SENSE:
         return []
-    found = fcluster(linkage(meanings - weights.mean_picture, "average", "cosine"), 1 - _ONE_THING, "distance")
-    return [
-        rows for number in np.unique(found) if len(rows := np.flatnonzero(found == number)) >= MIN_RESULTS_PER_SENSE
-    ]
-
-
-def judge(own: Nearest, other: Nearest, stray: Nearest) -> Verdicts:
-    """Sets the senses of each picture's class against those of other classes, against its strays, and against none."""
-    ours, theirs, strays = (each.odds + _LOOKS * each.closeness + _TRUST for each in (own, other, stray))
-    theirs, none = theirs - _CLEARLY, strays.clip(min=0)
-    mislabelled = (
-        (theirs > ours) & (theirs + _CLEARLY > (strays - _CLEARLY).clip(min=_TRUST)) & (other.closeness >= _ALIKE / 4)
-    )
-    doubt = np.where(mislabelled, theirs, none) - ours
-    return Verdicts(expit(-doubt), mislabelled, ~mislabelled & (doubt > 0), doubt)
-
-
-def judge_by_looks(own: Floats, other: Floats) -> Verdicts:
-    """By closeness alone, for features of an unknown kind. It spares unusual members, which no words vouch for."""
-    # The less a picture looks like its own class, the less another has to win by.
-    mislabelled = (other >= _ALIKE / 2) & (other - own >= _CLOSER * (own / _ALIKE).clip(0.25, 1))
-    best = np.maximum(own, other)
-    return Verdicts(own, mislabelled, best < _ALIKE / 2, np.where(mislabelled, other - own, 1 - best))
+    tree = linkage(pictures - weights.mean_picture, "average", "cosine")
+    clusters = fcluster(tree, 1 - _MIN_COSINE_IN_GROUP, "distance")
+    groups = [np.flatnonzero(clusters == number) for number in np.unique(clusters)]
+    return [rows for rows in groups if len(rows) >= MIN_RESULTS_PER_SENSE]

@@ -103,7 +103,11 @@ class Corpus:
 
     def fit_to(self, texts: Floats) -> Floats:
         """Return the log odds that each sampled result shows each of some embedded texts. Shape (sample, texts)."""
-        return (self.sample_semantic - _MEAN_PICTURE_SHARE * self.mean_picture) @ texts.T
+        return self.fit_between(self.sample_semantic, texts)
+
+    def fit_between(self, pictures: Floats, texts: Floats) -> Floats:
+        """Return the same for any embedded pictures. Shape (pictures, texts)."""
+        return (pictures - _MEAN_PICTURE_SHARE * self.mean_picture) @ texts.T
 
     @cached_property
     def text_scores(self) -> Floats:

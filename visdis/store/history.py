@@ -36,6 +36,10 @@ class History(Tables):
             corrections.append(Correction(Edit(edit), target, value, id, _parse_anchors(anchors), str(time)))
         return tuple(corrections)
 
+    def corrected_sources(self, keyword: str) -> list[str]:
+        """Return the sources in which a keyword has corrections."""
+        return self._column("SELECT DISTINCT source FROM corrections WHERE keyword = ?", keyword)
+
     def correct(self, source: str, keyword: str, corrections: Iterable[Correction]) -> None:
         """Store corrections that were made together. They all get the same time."""
         time = now()

@@ -15,11 +15,13 @@ from visdis.store import Store
 
 _PACKAGE = Path(__file__).parents[1]
 _SALIENCY = ("model/localise.py", "model/features.py", "model/similarity.py")
+_COPY_FINDER = ("images/alignment.py", "images/copies.py", "model/duplicates.py")
 # The files whose code can change each step's result. Features have a key of their own, which no code enters.
 _CODE = {
     "read": ("sources/files/layouts.py", "sources/files/collection.py"),
     "batch": (),
-    "copies": ("images/alignment.py", "images/copies.py", "model/duplicates.py"),
+    "copies": _COPY_FINDER,
+    "audit copies": ("images/frames.py", *_COPY_FINDER),
     "localise": _SALIENCY,
     "clean": ("model/dmil.py", *_SALIENCY),
     "predict": ("types/classifier.py", *_SALIENCY),

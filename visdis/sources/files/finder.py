@@ -11,6 +11,7 @@ from itertools import chain, islice
 from operator import eq
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from visdis.errors import VisdisError
 from visdis.sources.files.allowed_paths import AllowedPaths
@@ -19,7 +20,11 @@ from visdis.sources.files.grids import PICTURE_NAME, PREVIEW_ROWS, Cells
 from visdis.sources.files.tables import Table, cell_text, read_table
 
 _MAX_INDEXED_FILES = 2_000_000  # that are searched for a table's pictures
-_ABSOLUTE_PATH = re.compile(r"/|\w:")
+_ABSOLUTE_PATH = re.compile(r"[/\\~]|\w+:")
+# Addresses that only the machine that wrote them can open: a storage bucket's, and the annotation tool Label Studio's.
+_FOREIGN_URL = re.compile(r"(s3|gs|az|azure-blob)://|https?://[^/]+/data/(upload|local-files)/")
+_LOCAL_FILES_PREFIX = re.compile(r".*/data/local-files/\?d=")
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # which Label Studio puts before the name of each file
 
 _PicturesByRow = dict[int, Path]
 
@@ -76,13 +81,15 @@ class Finder:
 
     def _exists(self, file: str, folder: Path) -> bool:
         """Return whether the text is a URL, or the path from `folder` to a file that may be read."""
+        if _FOREIGN_URL.match(file):
+            return False
         try:
             location = self.allowed.locate(file, folder)
         except VisdisError:
             return False
         return "://" in location or os.path.isfile(location)  # noqa: PTH113
 
-    def _search(self, table: Path, rows: Iterable[_Row]) -> _PicturesByRow:
+    def _search(self, table: Path, rows: Sequence[_Row]) -> _PicturesByRow:
         """Return the picture below the root that each row means.
 
         A row's cells may name its folder, such as its split or its class. Rows with the same such hints get their
@@ -90,10 +97,14 @@ class Finder:
         """
         folder_keys = self._folder_keys()
         matches: dict[frozenset[str], dict[Folders, _PicturesByRow]] = defaultdict(lambda: defaultdict(dict))
+        no_path_fits = not any(self._matches(row.file) for row in rows)
         for row in rows:
+            candidates = self._matches(row.file)
+            if not candidates and (no_path_fits or _ABSOLUTE_PATH.match(row.file)):
+                candidates = self._matches_from_elsewhere(row.file)
             cell_keys = {_folder_key(cell_text(cell)) for cell in row.cells}
             hints = frozenset(cell_keys & folder_keys)
-            for folder, picture in self._matches(row.file):
+            for folder, picture in candidates:
                 matches[hints][folder].setdefault(row.number, picture)
         found: _PicturesByRow = {}
         for hints, by_folder in matches.items():
@@ -128,17 +139,39 @@ class Finder:
         *folders, file_name = name.replace("\\", "/").removeprefix("./").split("/")
         same_name = self._index.get(file_name.casefold(), [])
         matching = [parts for parts in same_name if _end_alike(parts[:-1], folders)]
-        if not matching and len(same_name) == 1 and _ABSOLUTE_PATH.match(name):  # a path on another machine
-            matching = same_name
         written_parts = len(folders) + 1
         return [(parts[:-written_parts], self.root.joinpath(*parts)) for parts in matching]
 
+    def _matches_from_elsewhere(self, name: str) -> list[tuple[Folders, Path]]:
+        """Return `_matches` for the longest end of a path that fits, as it was written on another machine."""
+        if _is_web_address(name):
+            return []
+        path = _LOCAL_FILES_PREFIX.sub("", name).replace("\\", "/")
+        if path.rpartition("/")[2].casefold() not in self._index:
+            path = unquote(path)
+        *folders, file_name = path.split("/")
+        if file_name.casefold() not in self._index:
+            return self._matches(_UPLOAD_PREFIX.sub("", file_name))
+        for start in range(len(folders) + 1):
+            matches = self._matches("/".join([*folders[start:], file_name]))
+            if not matches:
+                continue
+            # Where cat/5.jpg is missing from a folder cat/ that is here, dog/5.jpg is another picture.
+            return [match for match in matches if not start or not self._has_sibling(match[0], folders[start - 1])]
+        return []
+
+    def _has_sibling(self, folder: Folders, name: str) -> bool:
+        return bool(folder) and (*folder[:-1], name) in self._folders
+
+    @cached_property
+    def _folders(self) -> set[Folders]:
+        """Return every folder that has pictures in or below it."""
+        parents = {parts[:-1] for parts in chain.from_iterable(self._index.values())}
+        return {parent[:depth] for parent in parents for depth in range(1, len(parent) + 1)}
+
     def _folder_keys(self) -> set[str]:
         """Return the key of every folder that has pictures in or below it."""
-        names: set[str] = set()
-        for parts in chain.from_iterable(self._index.values()):
-            names.update(parts[:-1])
-        return set(map(_folder_key, names))
+        return {_folder_key(folder[-1]) for folder in self._folders}
 
     @cached_property
     def _index(self) -> dict[str, list[tuple[str, ...]]]:
@@ -153,6 +186,10 @@ class Finder:
                     for name in _names_of(file):
                         index[name.casefold()].append(file.parts[len(self.root.parts) :])
         return index
+
+
+def _is_web_address(text: str) -> bool:
+    return text.startswith(("http://", "https://")) and not _FOREIGN_URL.match(text)
 
 
 def _rows_with_file(table: Table) -> Iterator[_Row]:
