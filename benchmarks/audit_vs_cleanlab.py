@@ -20,17 +20,19 @@ from sklearn.model_selection import cross_val_predict
 
 import visdis
 
-OWN, PLANTED = 40, 3
+OWN = 40
+PLANTED = 3
 
 
 def planted(labels: pd.DataFrame) -> pd.DataFrame:
-    """file, label, and the true sense, which a stray lacks."""
+    """Return a set with planted faults: each file, its label, and its true sense, which a stray lacks."""
     pool = labels.drop_duplicates("file").sample(frac=1, random_state=0)
     sizes = pool["sense"].value_counts()
     names = sorted(sizes.index[sizes >= OWN // 2])
-    kept = [name for place, name in enumerate(names) if place % 5]
+    kept = [name for index, name in enumerate(names) if index % 5]
     own = pool[pool["sense"].isin(kept)].groupby("sense").head(OWN + PLANTED).copy()
-    own["label"], wrong = own["sense"], own.groupby("sense").head(PLANTED).index
+    own["label"] = own["sense"]
+    wrong = own.groupby("sense").head(PLANTED).index
     steps = np.random.default_rng(0).integers(1, len(kept), len(wrong))
     own.loc[wrong, "label"] = [
         kept[(kept.index(name) + step) % len(kept)] for name, step in zip(own["sense"][wrong], steps, strict=True)
@@ -58,7 +60,8 @@ def main() -> None:
     parser.add_argument("--cache", metavar="DIR")
     args = parser.parse_args()
     truth = planted(pd.read_csv(args.labels).dropna(subset="sense"))
-    files, labels = [args.labels.parent / file for file in truth["file"]], truth["label"]
+    files = [args.labels.parent / file for file in truth["file"]]
+    labels = truth["label"]
     whole = visdis.audit(files, labels, cache=args.cache)
     audits = {"visdis": whole, "visdis, features alone": visdis.audit(labels=labels, features=whole.features)}
     answers = {
@@ -71,8 +74,9 @@ def main() -> None:
     moved = faulty & truth["sense"].notna()
     print(f"{len(truth):,} pictures in {labels.nunique()} classes, with {faulty.sum()} faults")
     for name, answer in answers.items():
-        sent, kept = (answer["suggested"] == truth["sense"])[moved].mean(), 1 - answer["flagged"][~faulty].mean()
-        print(f"{name:26} F1 {f1_score(faulty, answer['flagged']):.3f}, sent home {sent:.3f}, clean kept {kept:.3f}")
+        sent = (answer["suggested"] == truth["sense"])[moved].mean()
+        kept = 1 - answer["flagged"][~faulty].mean()
+        print(f"{name:26} F1 {f1_score(faulty, answer['flagged']):.3f}, moved rightly {sent:.3f}, clean kept {kept:.3f}")
 
 
 if __name__ == "__main__":
