@@ -1,4 +1,4 @@
-# A public visdis that offers the sample and any packs in deploy/. See docs/hosting.md.
+# A public visdis that offers the sample and any packs in deploy/. See docs/sharing.md.
 FROM python:3.11-slim
 
 WORKDIR /app

@@ -1,1 +1,1 @@
-"""The .visdis file, which holds runs with all that was measured about them. docs/packs.md describes the format."""
+"""The .visdis file, which holds runs with all that was measured about them. docs/sharing.md has the format."""

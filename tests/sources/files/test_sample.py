@@ -1,4 +1,4 @@
-"""The committed sample keeps the promises of docs/sample.md."""
+"""The committed sample keeps the promises of docs/sources.md."""
 
 import re
 from collections import Counter
