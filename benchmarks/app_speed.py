@@ -24,7 +24,7 @@ st.text(f"α {alpha:g}")
 """
 # What is drawn last above the fold, on each page.
 PAINTED = {
-    "": ".vd-clusters img",
+    "": ".vd-card img",
     "Story": ".vd-tile img",
     "Tune": ".vd-tile img",
     "Senses": ".vd-tile img",
@@ -58,7 +58,8 @@ def redraw(page: Any, symbol: str) -> float:
     times = []
     for _ in range(4):
         settled(page)
-        page.wait_for_timeout(2500)  # for the bands, and the figure
+        page.wait_for_function("!document.querySelector('.vd-pending, .vd-unknown:not([title])')")  # the bands
+        page.wait_for_timeout(1000)
         page.evaluate(REDRAW)
         slider(page, symbol).press("ArrowLeft")
         times.append(page.evaluate("window.redrawn"))
@@ -114,7 +115,7 @@ def main() -> None:
         with serving("visdis", "app", "--cache", Path(folder, "cache")) as address:
             page.goto(address)
             page.wait_for_selector(PAINTED[""])
-            print(f"switching keyword at once: {switch(page, 'mouse'):.2f} s")
+            print(f"switching keyword at once: {switch(page, 'glass'):.2f} s")
             page.wait_for_timeout(15_000)
             times = [switch(page, keyword) for keyword in ("ball", "tree", "card", "wheel", "plane")]
             print(f"switching after 15 s: {min(times):.2f} to {max(times):.2f} s (goal 1 s)")

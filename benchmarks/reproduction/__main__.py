@@ -22,7 +22,7 @@ from benchmarks.searches import read_searches
 from tests.ui.browser import chromium
 from visdis.evaluation.claims import FILE, Claim
 from visdis.pipeline.workspace import make_request, open_pipeline
-from visdis.ui.accuracy.accuracy_figures import claim_chart
+from visdis.ui.accuracy.claims import claim_chart
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from visdis.evaluation.claims import Bar, Claim, Verdict
+from visdis.evaluation.claims import MAX_STABLE_SPREAD, MIN_USEFUL_GAIN, Bar, Claim, Verdict
 
 DRAWS = 4000
-MIN_USEFUL_GAIN = 0.01  # in ACA
-MAX_STABLE_SPREAD = 0.05  # in ACA, between the best setting and the worst
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,11 @@ OBSCURED = re.compile(r"\b(off|slash|ban|disabled?|remove)\b")
 
 # keyword -> sense -> pattern, searched for in "caption (the set's category)". A bare "mouse" needs the category.
 SENSES = {
+    "mouse": {
+        "computer mouse": r"^mouse \((UI|Material)|computer|wireless|scroll|left|right",
+        "pointer": r"pointer|cursor",
+        "animal": r"^mouse \(Emoji|face|animal|zodiac",
+    },
     "glass": {
         "magnifying glass": r"^magnifying glass",
         "stemmed glass": r"wine|cocktail|martini|champagne",
@@ -41,11 +46,6 @@ SENSES = {
     "plane": {
         "paper plane": r"paper plane|send plane",
         "aeroplane": r"^plane \(|take ?off|land|departure|arrival",
-    },
-    "mouse": {
-        "computer mouse": r"^mouse \((UI|Material)|computer|wireless|scroll|left|right",
-        "pointer": r"pointer|cursor",
-        "animal": r"^mouse \(Emoji|face|animal|zodiac",
     },
 }
 

@@ -13,6 +13,8 @@ from visdis.errors import VisdisError
 from visdis.evaluation.experiments import COLUMNS, EXPERIMENTS, SWEEPS, mean_over, run_experiment
 from visdis.evaluation.setup import ExperimentSetup, with_noise
 from visdis.evaluation.sweeps import GRIDS
+from visdis.params import PRESETS
+from visdis.pipeline import Pipeline
 from visdis.types import Anchor, Bag, Hit, Picture
 
 QUERIES = tuple(f"{kind} shape" for kind in SENSES)
@@ -140,3 +142,15 @@ def test_one_command_scores_a_data_set_of_keywords_by_its_own_senses(cache, tabl
     assert main(["compare", "rate", "--json", *flags]) == 0
     rows = json.loads(capsys.readouterr().out)["rows"]
     assert [(row["variant"], row["senses"], row["aca"]) for row in rows] == [(f"rate {r}", 2, 1) for r in GRIDS["rate"]]
+
+
+def test_the_default_arm_reads_siglip_even_under_the_literal_preset(pipeline, labelled, monkeypatch):
+    trial, has_text = Pipeline.trial, {}
+
+    def recording_trial(self, request, analysis, *rest):
+        has_text[request.params.outliers, request.params.instance] = analysis.corpus.phrases is not None
+        return trial(self, request, analysis, *rest)
+
+    monkeypatch.setattr(Pipeline, "trial", recording_trial)
+    run_experiment(pipeline, labelled.but(**PRESETS["literal"]), "methods")
+    assert has_text == {("mended", "whole"): True, ("literal", "box"): False, ("mended", "salient"): True}

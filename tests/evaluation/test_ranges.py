@@ -23,7 +23,7 @@ def test_a_band_foretells_the_senses_along_each_stretch(tmp_path):
         assert all(new.regrouped or len(new.names) == len(old.names) for old, new in pairwise(found))
         for stretch in found:
             for value in {stretch.values[0], stretch.values[-1]}:
-                bags = Stages(pipeline, request.but(**{name: value})).selection.bags
+                bags = Stages(pipeline, request.but(**{name: value})).result.selection.bags
                 assert {bag.name for bag in bags} == set(stretch.names)
 
 

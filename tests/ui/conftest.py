@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 
 def settle(app):
     """Run the page, and let it wait for each job in place of showing progress, as AppTest never ticks a fragment."""
-    with patch.object(work, "_PATIENCE", 240):
+    with patch.object(work, "WAIT_SECONDS", 240):
         app.run()
     assert not app.exception, app.exception[0].stack_trace
     assert not app.get("progress")
@@ -40,12 +40,11 @@ def visit(cache, table, monkeypatch):
         app = AppTest.from_file(ROOT / "streamlit_app.py", default_timeout=300)
         if name:
             app.switch_page(f"pages/{next(ROOT.glob(f'pages/*{name}.py')).name}")
-        app.query_params.update({"source": str(table), "keyword": "shape"} | {k: str(v) for k, v in settings.items()})
+        for setting, value in ({"source": table, "keyword": "shape"} | settings).items():
+            app.query_params[setting] = value if isinstance(value, list) else str(value)
         return settle(app)
 
     yield open_page
     for public in (False, True):  # or the sliders' bands go on being worked out, and slow every later test
-        jobs = backend._jobs(cache.resolve(), public)
-        running = list(jobs._jobs.values())
-        jobs.forget(lambda _: True)
+        running = backend.jobs_of(cache.resolve(), public).cancel_all()
         assert all(job.wait(240) for job in running)

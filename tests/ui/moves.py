@@ -43,3 +43,15 @@ def edit(app, name):
     names = re.findall(r'class="vd-sense">.*?<b>([^<]+)', html(app))
     app.session_state[f"edit.{names}{name}"] = True
     return app.run()
+
+
+def bars(app):
+    """Return the θ of each candidate on the Tune page, above the line and below it."""
+    above, _, below = drawings(app).partition('class="vd-cut"')
+    pattern = r"<span>([^<]+)</span><i>.*?</i><b>(\d+)</b></button>"
+    return [{name: int(theta) for name, theta in re.findall(pattern, part)} for part in (above, below)]
+
+
+def colours(app):
+    """Return each pair of a colour and a sense's name on the page."""
+    return set(re.findall(r'--colour:(#\w+)"><b>([^<]+)', html(app)))

@@ -12,7 +12,7 @@ enqueue = DeltaGenerator._enqueue
 def slowly(*arguments, **options):
     from visdis.ui.shared import work
 
-    work._PATIENCE = 0
+    work.WAIT_SECONDS = 0
     time.sleep(0.01)
     return enqueue(*arguments, **options)
 

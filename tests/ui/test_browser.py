@@ -17,6 +17,8 @@ from tests.ui.browser import chromium, go, needs_chromium, open_tab, serving, se
 
 pytestmark = [pytest.mark.slow, needs_chromium]
 
+POSITION = "(e) => e.getBoundingClientRect().top + document.querySelector('[data-testid=stMain]').scrollTop"
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -24,12 +26,19 @@ def browser():
         yield launched
 
 
+@pytest.fixture(autouse=True)
+def _close_tabs(browser):
+    """An open tab goes on asking after its jobs, which slows every later test."""
+    yield
+    for context in browser.contexts:
+        context.close()
+
+
 @pytest.fixture(scope="module")
 def address(warm_cache, tmp_path_factory):
     """Its cache knows the shapes, and nothing of the sample."""
-    with serving(
-        "visdis", "app", "--cache", shutil.copytree(warm_cache, tmp_path_factory.mktemp("app") / "cache")
-    ) as started:
+    cache = shutil.copytree(warm_cache, tmp_path_factory.mktemp("app") / "cache")
+    with serving("tests.ui.remembering", "app", "--cache", cache) as started:
         yield started
 
 
@@ -37,20 +46,25 @@ def test_from_a_cold_start_through_every_page(browser, address):
     page, hosts = open_tab(browser, "about:blank"), set()
     page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
     page.goto(address)
-    expect(page.get_by_text(re.compile(r"“\w+” has \d visual senses"))).to_be_visible()
+    expect(page.get_by_text(re.compile(r"“mouse” has \d visual senses"))).to_be_visible()
     expect(page.get_by_test_id("stSidebar").get_by_role("link")).to_have_count(9)
 
     go(page, "Tune")
+    expect(page.get_by_text("At α = 0.6,")).to_be_visible()
+    settled(page)
+    position = slider(page, "β").evaluate(POSITION)
     slide(page, "α", "Home")
     expect(page.get_by_text("At α = 0.2,")).to_be_visible()
+    assert slider(page, "β").evaluate(POSITION) == position
+    expect(page.locator(".vd-panel .vd-tile").first).to_be_in_viewport()
     slide(page, "β", "Home")
     expect(page.get_by_text("β = 10 sets the penalty")).to_be_visible()
-    show(page, "D matrix")
-    page.locator(".vd-matrix [data-part]").nth(3).click()
-    expect(page).to_have_url(re.compile("pair=.*pair="))
-    show(page, "Queries")
+    page.locator(".vd-cell").nth(3).click()
+    expect(page.locator(".vd-pair")).to_be_visible()
+    page.locator(".vd-theta button").first.click()
+    expect(page).to_have_url(re.compile("pair=.*pair=.*query="))
     slide(page, "I(tq)", "Home")
-    expect(page.get_by_text("Each candidate's top 1 picture ")).to_be_visible()
+    expect(page.get_by_text("Its 1 probe picture", exact=True)).to_be_visible()
     settled(page)
     page.get_by_role("button", name="Advanced").click()
     expect(page.get_by_text("Backbone", exact=True)).to_be_visible()
@@ -96,6 +110,15 @@ def test_a_correction_survives_a_reload_and_reaches_the_export(browser, address,
     with zipfile.ZipFile(download.value.path()) as archive:
         rows = csv.DictReader(io.StringIO(archive.read("manifest.csv").decode("utf-8-sig")))
         assert [file in row.values() for row in rows if row["reason"] == "you dropped it"] == [True]
+
+    # On a slow link, another browser's redraws come between the click and the request for the file.
+    other = open_tab(browser, f"{address}/Audit")
+    for _ in range(3):
+        expect(other.get_by_text("Name or upload")).to_be_visible()
+        settled(other)
+        other.reload()
+    assert page.request.get(download.value.url).status == 200
+    other.close()
 
 
 def test_four_sessions_never_see_each_others(browser, address, tmp_path):
@@ -146,7 +169,7 @@ def test_on_a_phone_the_sidebar_gives_way_and_the_senses_stay_in_sight(browser, 
     go(page, "Tune")
     expect(page.get_by_test_id("stSidebar")).to_have_attribute("data-collapsed", "true")
     expect(page.locator(".vd-tile").first).to_be_visible()
-    page.get_by_role("button", name="Pin this setting").scroll_into_view_if_needed()
+    slider(page, "β").scroll_into_view_if_needed()
     expect(page.locator(".vd-tile").first).to_be_in_viewport()
 
 
@@ -154,19 +177,20 @@ def test_forgetting_closes_its_dialog_and_leaves_the_other_keywords(browser, add
     for keyword in ("first", "second"):
         source = write_results(tmp_path / f"{keyword}.csv", {keyword: searches()["shape"]})
         page = open_tab(browser, f"{address}/?{urlencode({'source': source, 'keyword': keyword, 'meaning': 'off'})}")
-        expect(page.get_by_text("No query was found")).to_be_visible()
+        expect(page.get_by_text("What the search returns")).to_be_visible()
     go(page, "History")
     show(page, "Cache")
     settled(page)
     heading = page.get_by_text(re.compile(r"MB for \d+ keywords"))
     before = int(heading.inner_text().split()[-2])
-    page.get_by_role("combobox", name="Keyword").fill("first")
-    page.get_by_role("option", name="first").click()
+    page.get_by_role("combobox", name="Keyword").fill("second")
+    page.get_by_role("option", name="second").click()
     settled(page)
     page.get_by_role("button", name="Forget").click()
     page.get_by_role("button", name="Forget it for good").click()
     expect(page.get_by_role("dialog")).to_have_count(0)
     expect(page.get_by_text(f"MB for {before - 1} keyword")).to_be_visible()
+    expect(page).not_to_have_url(re.compile("second"))  # it was the open keyword
 
 
 def test_many_pictures_are_selected_and_become_a_sense(browser, address, table):

@@ -39,6 +39,9 @@ def test_another_name_a_split_and_a_join_take_one_press_each(visit, pipeline):
     settle(app)
     assert len(names()) == len(before) + len(bag.subclusters) - 1
     assert [button.label for button in app.sidebar.button].count("Undo") == 1
+    halves = [name for name in names() if name not in before or name == bag.name]
+    for half in halves:
+        assert offers(f"{half}.Join")[0].label in [plain(f"Join {other}") for other in halves]
     press(app, "Undo")
     assert names() == before
     offers(f"{bag.name}.{bag.other_names[0]}")[0].click()

@@ -107,10 +107,10 @@ def test_community_cloud_installs_all_but_the_networks():
 def test_an_idle_visitors_things_expire(tmp_path):
     for name in ("idle", "busy"):
         (tmp_path / name / "uploads").mkdir(parents=True)
-    os.utime(tmp_path / "idle", (0, tmp_path.stat().st_mtime - access.LIFETIME - 1))
+    os.utime(tmp_path / "idle", (0, tmp_path.stat().st_mtime - access.MAX_IDLE_SECONDS - 1))
     jobs = Jobs()
     for name in ("idle", "busy"):
         jobs.get(("result", tmp_path / name), lambda _: 1).wait()
-    access.sweep(tmp_path, jobs)
+    access.delete_idle_visitors(tmp_path, jobs)
     assert [jobs.has(("result", tmp_path / name)) for name in ("idle", "busy")] == [False, True]
     assert [folder.name for folder in tmp_path.iterdir()] == ["busy"]

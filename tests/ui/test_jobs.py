@@ -4,12 +4,12 @@ import time
 import pytest
 
 from visdis.errors import VisdisError
-from visdis.ui.shared.jobs import Job, Jobs
+from visdis.ui.shared.jobs import Jobs
 
 
-def endless(progress):
+def endless(job):
     while True:
-        progress("Working", 1, 2)
+        job.report("Working", 1, 2)
         threading.Event().wait(0.005)
 
 
@@ -41,7 +41,8 @@ def test_only_a_plain_fault_shows_its_message():
         def work(_):
             raise error
 
-        (job := Job(work)).run()
+        job = Jobs().get("key", work)
+        job.wait(10)
         return job.fault
 
     assert fail(VisdisError("No network.")) == "No network."
@@ -49,39 +50,41 @@ def test_only_a_plain_fault_shows_its_message():
 
 
 def test_old_jobs_leave_memory():
-    jobs = Jobs(remembered=2)
+    jobs = Jobs(max_finished=2)
     for key in range(5):
         jobs.get(key, str).wait(10)
     assert not jobs.has(0) and jobs.has(4)
 
 
 def test_the_queue_is_bounded_and_tells_each_their_place():
-    jobs = Jobs(at_once=1, most_waiting=2)
+    jobs = Jobs(threads=1, max_queued=2)
     running, second, third = (jobs.get(key, endless) for key in "abc")
-    assert [job.place for job in (running, second, third)] == [0, 1, 2]
+    assert [jobs.queue_position(job) for job in (running, second, third)] == [0, 1, 2]
     with pytest.raises(VisdisError, match="busy"):
         jobs.get("d", endless)
-    assert jobs.get("e", str, lane="slow").wait(10)
+    assert jobs.get("e", str, pool="slow").wait(10)
     second.cancel()
-    assert third.place == 1
+    assert jobs.queue_position(third) == 1
     for job in (running, third):
         job.cancel()
         assert job.wait(10)
 
 
 def test_background_work_gives_way_to_a_job_that_a_page_waits_for():
-    jobs, order, reporting = Jobs(), [], threading.Event()
+    jobs, order, started, reporting = Jobs(), [], threading.Event(), threading.Event()
 
     def foreground(_):
+        started.set()
         reporting.wait()
         time.sleep(0.05)
         order.append("page")
 
     def background(job):
         reporting.set()
-        job("Preparing", 0, 1)
+        job.report("Preparing", 0, 1)
         order.append("background")
 
     jobs.get("page", foreground).awaited = True
-    jobs.get("background", background, lane="idle").wait()
+    started.wait()
+    jobs.get("background", background, pool="idle").wait()
     assert order == ["page", "background"]

@@ -1,22 +1,33 @@
 """Every page, through Streamlit's own test runner, with the real model."""
 
 import re
+import shlex
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import visdis
+from scripts.find_slider_examples import decides
 from tests.auditing.classes import write_classes
 from tests.packs.released import FOLDER
 from tests.shapes import png, searches, write_results
 from tests.ui.conftest import settle
-from tests.ui.moves import charts, control, drawings, html, move, press, words
+from tests.ui.moves import bars, charts, colours, control, drawings, html, move, press, words
+from visdis.cli import build_parser, flags
+from visdis.evaluation.accuracy import aca
 from visdis.evaluation.claims import read_claims
-from visdis.params import TUNABLES
+from visdis.params import PRESETS, TUNABLES
+from visdis.pipeline import Stages
+from visdis.pipeline.workspace import make_request, open_pipeline
+from visdis.ui.senses.picture_map import snap_to_grid
 from visdis.ui.shared.text import plain
+from visdis.ui.story import accuracy_sentence
+from visdis.ui.tune.bands import examples
+from visdis.ui.tune.chart import format_d
 
 PAGES = [
     *((name, {}) for name in ("", "Story", "Tune", "Senses", "Saliency", "Accuracy", "Use", "History")),
-    *(("Tune", {"part": part}) for part in ("pairs", "queries")),
     *(("Senses", {"view": view}) for view in ("unsure", "scores")),
     ("Accuracy", {"part": "experiments"}),
     ("Use", {"part": "export"}),
@@ -28,24 +39,66 @@ def test_home_shows_the_senses_and_the_run(visit):
     app = visit()
     assert "has 3 visual senses" in words(app)
     assert all(f"<b>{name} shape</b>" in html(app) for name in ("ring", "stripe", "grid"))
+    assert [button.label for button in app.button if str(button.key).startswith("absent.")] == ["dot shape"]
     assert "vd-map" in html(visit("Senses", view="map"))
     assert any("shape" in link.proto.label for link in app.get("page_link"))
 
 
-def test_queries_follow_n_and_the_probes(visit):
-    app = visit("Tune", part="queries", groups="off")
-    assert "N = 30 cuts none" in words(app)
-    thetas = app.dataframe[0].value["Matches (θ)"]
-    assert sum(move(app, "top_n", 3).dataframe[0].value["Goes on"]) == 3
-    assert sum(move(app, "probes", 2).dataframe[0].value["Matches (θ)"]) < sum(thetas)
+def test_tunes_bars_follow_n_and_the_probes_and_mark_what_changed(visit):
+    app = visit("Tune", groups="off", query="ring shape")
+    compared, others = bars(app)
+    assert "N = 30 cuts none" in drawings(app) and "Its 5 probe pictures" in html(app)
+    assert len(compared) > 2 and "dot shape" in others
+    assert sum(bars(move(app, "probes", 2))[0].values()) < sum(compared.values())
+    assert "Its 2 probe pictures" in html(app) and "I(tq) 5 → 2" in html(app) and "<em>-" in drawings(app)
+    assert len(bars(move(app, "top_n", 2))[0]) == 2
+    assert re.search("N 30 → 2: .*” is gone", html(app)) and "vd-left-out vd-changed" in drawings(app)
 
 
-def test_senses_give_reasons_and_follow_alpha(visit):
-    app = visit("Tune", part="pairs")
-    reasons = dict(re.findall(r"<b>([^<]+)</b><small>([^<]+)</small>", html(app)))
+def test_tune_gives_reasons_and_follows_alpha(visit):
+    app = visit("Tune", pair=["ring shape", "round shape"])
+    reasons = dict(re.findall(r"<li><span>([^<]+)</span>: ([^<]+)</li>", html(app)))
     assert reasons["round shape"].startswith("shows the same as ring shape")
-    assert reasons["dot shape"] == "too few of the results show it"
-    assert "At α = 0.2," in words(move(visit("Tune"), "alpha", 0.2))
+    assert reasons["dot shape"] == "not in these results."
+    assert "is under α = 0.6, so they count as synonyms" in html(app)
+    assert "At α = 0.2," in words(move(app, "alpha", 0.2)) and "vd-earlier" in drawings(app)
+
+
+def test_a_value_of_d_fits_its_cell():
+    values = (0.996, 0.0, -0.5, -3.21, -9.97, -152.0, -18_568.0, -5.1e7, -2e17)
+    assert list(map(format_d, values)) == ["1.00", "0.00", "−0.50", "−3.2", "−10", "−152", "−19k", "−51M", "−200P"]
+
+
+@pytest.mark.slow
+def test_each_slider_decides_where_tune_says_that_it_does(tmp_path):
+    """If this fails, run `python -m scripts.find_slider_examples`."""
+    pipeline = open_pipeline(tmp_path)
+    assert set(examples()) == {"alpha", "beta", "probes"}
+    for name, settings in examples().items():
+        assert settings is None or decides(pipeline, make_request(pipeline, **settings), name), name
+
+
+def test_one_switch_sets_the_papers_method_beside_the_improved_one(visit, pipeline, shape):
+    app = visit("Tune")
+    control(app.toggle, "paper").set_value(True)
+    page = html(settle(app))
+    as_printed = Stages(pipeline, shape.but(**PRESETS["literal"])).selection.bags
+    shown = re.findall(r"<b>([^<]+)", "".join(re.findall(r'class="vd-other">(.*?)class="vd-present"', page)))
+    assert sorted(shown) == sorted(bag.name for bag in as_printed) and "Improved: 3 senses" in page
+
+
+def test_an_outlier_does_not_squeeze_the_maps_groups_together():
+    rng = np.random.default_rng(0)
+    points = np.vstack([rng.normal(0, 1, (24, 2)), rng.normal((12, 0), 1, (23, 2)), [(900, 900)]])
+    cells = snap_to_grid(points)
+    assert len(np.unique(cells, axis=0)) == 48
+    assert cells[:24, 0].max() < cells[24:47, 0].min() and np.ptp(cells[:47, 0]) > 0.8 * cells[:, 0].max()
+
+
+def test_the_command_keeps_a_senses_name_whole(pipeline, shape):
+    request = replace(shape, senses=("bear (brown, polar)", '12" record', "cat"))
+    arguments = build_parser().parse_args(shlex.split(request.command(shape.params))[1:])
+    assert flags.request_from(arguments, pipeline, "shape").senses == request.senses
 
 
 def test_settings_go_into_the_url_and_the_command_and_reset(visit):
@@ -101,6 +154,9 @@ def test_classify_sorts_uploads_and_explains_the_unreadable(visit):
     assert [card[0][0] for card in cards] == ["grid shape", "none of these"]
     assert all(sum(int(share) for _, share in card) <= 101 for card in cards)
     assert "c.jpg was skipped: not a picture (HTML)" in words(app)
+    assert all("classify=" in link.proto.query_string for link in app.sidebar.get("page_link"))
+    reloaded = visit("Use", classify=app.query_params["classify"])
+    assert html(reloaded) == page and "For example" in words(press(reloaded, "Clear 3 pictures"))
 
 
 def test_compare_needs_labels_and_charts_an_experiment(visit, table):
@@ -124,12 +180,8 @@ def test_export_collects_and_packs(visit):
     app = visit("Use", part="export")
     app.number_input("goal").set_value(70)
     assert "ran dry for grid shape at 20 of 70" in words(press(app, "Get them"))
-    assert press(app, "Prepare").get("download_button")[0].proto.label.startswith("Download 64 pictures")
-
-
-def test_a_download_does_not_redraw_the_page_and_so_lose_its_file(visit):
-    buttons = press(visit("Use", part="export"), "Prepare").get("download_button")
-    assert len(buttons) >= 2 and all(button.proto.ignore_rerun for button in buttons)
+    [button] = press(app, "Prepare").get("download_button")
+    assert button.proto.label.startswith("Download 64 pictures") and button.proto.ignore_rerun
 
 
 def test_cache_cleans_only_what_can_be_recomputed(visit):
@@ -144,25 +196,28 @@ def test_every_page_stands_every_slider_at_its_end(visit, end):
     ends = {name: getattr(about, end) for name, about in TUNABLES.items() if not about.choices and about.high}
     for page, part in PAGES:
         app = visit(page, **part, **ends)
-        assert not app.error and "nan" not in words(app).lower().split(), page
+        figures = " ".join(metric.value for metric in app.metric)
+        shown = re.sub(r'src="[^"]+"', "", words(app) + html(app) + drawings(app) + figures)
+        assert not app.error and not re.findall(r"\b(?:nan|inf)\b", shown, re.IGNORECASE), page
 
 
 @pytest.mark.parametrize("found", [{"shape": [("ring", 0)]}, {"shape": [], "ring shape": [("ring", 0)] * 4}])
-def test_every_page_explains_degenerate_data(visit, tmp_path, found):
+def test_every_page_explains_a_run_with_no_sense(visit, tmp_path, found):
     source = write_results(tmp_path / "few.csv", found)
     for page, part in PAGES:
-        assert [error.value for error in visit(page, **part, source=source).error] == [], page
-    assert re.search("No query was found|too few pictures", words(visit(source=source)))
+        app = visit(page, **part, source=source)
+        assert not app.error, page
+        assert page == "History" or "There are too few pictures" in words(app) + html(app), (page, part)
 
 
 def test_queries_stay_text(visit, tmp_path):
     query = "<img src=x> ![a](http://127.0.0.1/a) :smile: shape"
     found = {query if name == "grid shape" else name: pictures for name, pictures in searches().items()}
     source = write_results(tmp_path / "odd.csv", found)
-    assert "&lt;img src=x&gt;" in html(app := visit("Tune", part="pairs", source=source))
+    assert "&lt;img src=x&gt;" in html(app := visit("Tune", source=source, query=query, pair=[query, "ring shape"]))
     assert "&lt;img src=x&gt;" in drawings(app)
-    pages = [("Tune", "queries"), ("Story", ""), ("Tune", ""), ("Senses", "")]
-    apps = (visit(page, part=part, source=source, step=3, pinned="0.2_30_30_5") for page, part in pages)
+    pages = ["", "Story", "Tune", "Senses"]
+    apps = (visit(page, source=source, step=3, pinned="0.2_30_30_5") for page in pages)
     others = (html(each) + drawings(each) for each in apps)
     assert "<img src=x" not in html(app) + drawings(app) + "".join(others)
     assert "![" not in plain(query) and ":smile" not in plain(query)
@@ -197,21 +252,27 @@ def test_the_story_is_computed_from_the_run(visit, table, pipeline, shape):
         said += re.findall(r'class="vd-say">([^<]+)', html(press(app, "Next") if step else app))
     assert len(said) == 7 and "gives 27 pictures" in said[0] and "finds 3 meanings" in said[1]
     assert said[5] == "Tested on 12 pictures that it never learned from, it sorts 12 rightly."
-    searches_made = sum(query.group is None for query in pipeline.analyse(shape).top)
-    assert f"compared {searches_made} narrower searches" in said[2]
-    bars = re.findall(r'<span title="([^"]+)', html(visit("Story", step=6, labels=table.with_name("labels.csv"))))
-    assert sorted(bars) == sorted(pipeline.run(shape).names)
+    searches_made = sum(not query.is_group for query in pipeline.analyse(shape).top)
+    assert f"compared {searches_made} narrower phrases" in said[2]
+    names = re.findall(r'<span title="([^"]+)', html(visit("Story", step=6, labels=table.with_name("labels.csv"))))
+    assert sorted(names) == sorted(pipeline.run(shape).names)
 
 
-def test_a_pinned_setting_stands_beside_the_present_one(visit):
+def test_the_story_does_not_count_none_of_these_as_right(pipeline, shape, table):
+    accuracy = aca(pipeline.run(replace(shape, labels=str(table.with_name("labels.csv")))))
+    first, *others = accuracy.answers
+    refused = replace(first, prediction=replace(first.prediction, sense=None))
+    sentence = accuracy_sentence(replace(accuracy, answers=(refused, *others)))
+    assert sentence.endswith("it sorts 11 rightly, and calls 1 “none of these”.")
+
+
+def test_a_pinned_setting_stands_beside_the_present_one_and_colours_stay(visit):
     app = press(visit("Tune", groups="off"), "Pin")
     assert all("pinned=0.6_30_30_5" in link.proto.query_string for link in app.sidebar.get("page_link"))
-    assert re.findall(r'class="vd-kind vd-(\w+)', html(app)) == ["same"] and "Held-out agreement" in words(app)
-    before = dict(map(reversed, re.findall(r'--colour:(#\w+)"><b>([^<]+)', html(app))))
-    page = html(move(app, "top_n", 3))
-    assert "” is gone" in page and set(re.findall(r'--colour:(#\w+)"><b>([^<]+)', page)) == {
-        (c, n) for n, c in before.items()
-    }
+    assert re.findall(r'class="vd-kind vd-(\w+)', html(app)) == ["same"]
+    before = colours(app)
+    assert "” is gone" in html(move(app, "top_n", 2)) and colours(app) == before
+    assert colours(visit("Tune", groups="off", top_n=2)) < before  # as in a link that someone else opens
 
 
 def test_home_says_what_became_of_the_users_own_query(visit):
@@ -226,4 +287,15 @@ def test_changes_reads_a_pack_at_the_settings_that_it_holds(visit, cache):
 
 def test_the_papers_claims_show_at_once(visit):
     app = visit("Accuracy", part="paper")
-    assert len(charts(app)) == len(read_claims()) and "Max pooling is best" in words(app)
+    assert len(charts(app)) == len(read_claims()) and "the interval decides the verdict" in words(app)
+    by_claim = dict(zip((claim.text for claim in read_claims()), charts(app), strict=True))
+    assert [series["name"] for series in by_claim["A deeper backbone is better"]["data"]] == [
+        "As in the paper",
+        "Improved",
+    ]
+    assert by_claim["ACA is stable in α and β"]["layout"]["xaxis"]["ticktext"][:5] == ["10", "20", "30", "40", "50"]
+
+
+def test_a_link_to_a_deleted_upload_shows_no_path(visit, cache):
+    message = words(visit(source="upload:0123/gone.zip"))
+    assert "upload is no longer here" in message and str(cache) not in message

@@ -1,10 +1,12 @@
 """What a shared app allows, and what a web source may cost."""
 
 import io
+import re
 import shutil
 from urllib.parse import parse_qsl
 from zipfile import ZipFile
 
+import streamlit
 from streamlit import config
 
 import visdis
@@ -15,7 +17,7 @@ from tests.ui.conftest import settle
 from tests.ui.moves import html, press, words
 from visdis.params import PRESETS
 from visdis.store import Store
-from visdis.ui.shared import access, downloads
+from visdis.ui.shared import access
 from visdis.ui.shared.jobs import Jobs
 
 
@@ -33,7 +35,7 @@ def test_nothing_that_a_visitor_downloads_holds_a_path_of_the_server(visit, tabl
     monkeypatch.setenv("VISDIS_PUBLIC", "1")
     monkeypatch.setattr(access, "token", lambda: "0" * 32)
     offered = {}
-    monkeypatch.setattr(downloads, "button", lambda label, read, name, *_, **__: offered.update({name: read}))
+    monkeypatch.setattr(streamlit, "download_button", lambda label, data, name, **_: offered.update({name: data}))
     uploads = access.visitor_folder(cache, Jobs()) / "uploads" / "0123"
     files = shutil.copytree(table.parent, tmp_path / "files", ignore=shutil.ignore_patterns("later.csv", "labels.csv"))
     (files / "images/ring-10.png").unlink()
@@ -48,14 +50,14 @@ def test_nothing_that_a_visitor_downloads_holds_a_path_of_the_server(visit, tabl
 
     app = visit("Use", part="export", source=source, labels=classes, meaning="off", **{"not": f"dots={dots}"})
     assert "Licences: not stated" in words(press(app, "Prepare"))
-    press(app, "Make a pack")
+    press(press(app, "Make a pack"), "Make the report")
     press(visit("Audit", folder=classes), "Prepare")
     assert set(offered) == {"visdis-export.zip", "shape.visdis", "visdis-report.html", "visdis-cleaned.zip"}
-    for name, read in offered.items():
+    for name, file in offered.items():
         if name.endswith(".html"):
-            contents = {name: read().encode()}
+            contents = {name: file}
         else:
-            archive = ZipFile(io.BytesIO(read()))
+            archive = ZipFile(io.BytesIO(file))
             contents = {member: archive.read(member) for member in archive.namelist()}
         assert [member for member, data in contents.items() if str(cache).encode() in data] == [], name
 
@@ -82,7 +84,7 @@ def test_a_metered_source_asks_before_it_spends(visit, monkeypatch):
 
 def test_an_incomplete_result_says_so_on_every_page_and_one_button_heals_it(visit, web, monkeypatch):
     monkeypatch.setenv("VISDIS_ALLOW_PRIVATE", "1")
-    web.fail("pictures", *[None] * 70, *[Reply(b"", 503)] * 400)
+    web.fail("pictures", *[None] * 50, *[Reply(b"", 503)] * 400)
     for page in ("Tune", "Senses", "Use", ""):
         assert "incomplete" in words(app := visit(page, source="commons")), page
     web._faults.clear()
@@ -120,7 +122,12 @@ def test_reset_never_deepens_a_quick_web_search(visit, web, monkeypatch):
     link = visit(source="commons", alpha=0.61).run().main.get("page_link")[0]
     assert "source=commons" in link.proto.query_string
     for settings in (dict(parse_qsl(link.proto.query_string)), {"preset": "default", **PRESETS["quick"], "beta": 20}):
-        assert "This is a quick pass" in words(press(visit(**settings | {"source": "commons"}), "Reset"))
+        app = press(visit(**settings | {"source": "commons"}), "Reset")
+        assert set(app.query_params) == {"source", "keyword"}
+    assert "quick pass" not in words(app)  # as the source has no more pictures
+    app = visit(source="commons", results=20)
+    assert re.search(r"This is a quick pass of \d\d pictures", words(app))
+    assert press(app, "Deepen").query_params["preset"] == "default"
 
 
 def test_a_visitor_sees_the_operators_corrections_but_not_their_web_searches(visit, cache, table, monkeypatch):

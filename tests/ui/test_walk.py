@@ -6,6 +6,8 @@ import random
 import re
 import shlex
 import time
+from functools import partial
+from itertools import permutations
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -16,12 +18,12 @@ from visdis.cli import build_parser, main
 from visdis.params import TUNABLES, Params
 from visdis.store import Store
 from visdis.types import NONE_OF_THESE
-from visdis.ui.shared.editing import actions
+from visdis.ui.shared.corrections import actions
 
 pytestmark = [pytest.mark.slow, needs_chromium]
 
 SLIDERS = {"Tune": ("alpha", "beta", "top_n", "probes"), "Senses": ("strictness",)}
-NAMES = {"": ".vd-legend b", "Tune": ":is(.vd-rows, .vd-beside .vd-present) .vd-name b", "Senses": ".vd-sense b"}
+NAMES = {"": ".vd-card b", "Tune": ".vd-present .vd-name b", "Senses": ".vd-sense b"}
 PAGED = 8  # senses
 
 
@@ -44,7 +46,7 @@ class Walker:
 
     def __init__(self, page, rng, corrections):
         self.page, self.rng, self.corrections = page, rng, corrections
-        self.history, self.made = [("Tune", {"keyword": "tree"})], 0
+        self.history, self.made = [("Tune", {"keyword": "wheel"})], 0
 
     @property
     def place(self):
@@ -91,7 +93,7 @@ class Walker:
         self.arrive(self.place, **{name: None if value == getattr(Params, name) else str(value)})
 
     def pin(self):
-        self.page.get_by_role("button", name="Pin this setting").click()
+        self.page.get_by_role("button", name=re.compile(r"\bPin$")).first.click()
         self.arrive("Tune", pinned="_".join(f"{self.value(name):g}" for name in SLIDERS["Tune"]))
 
     def rename(self):
@@ -145,12 +147,13 @@ class Walker:
 
 def test_the_url_the_sliders_the_command_and_the_senses_always_agree(app, capsys):
     browser, address, cache = app
-    page, rng = open_tab(browser, f"{address}/Tune?keyword=tree"), random.Random(os.environ.get("WALK_SEED", "0"))
-    walker, taken = Walker(page, rng, lambda: actions(Store(cache).history.corrections("sample", "tree"))), []
+    page, rng = open_tab(browser, f"{address}/Tune?keyword=wheel"), random.Random(os.environ.get("WALK_SEED", "0"))
+    walker, taken = Walker(page, rng, lambda: actions(Store(cache).history.corrections("sample", "wheel"))), []
     reports = {}
     expect(page.locator(".vd-tile").first).to_be_visible()
-    for _ in range(int(os.environ.get("WALK_STEPS", "12"))):
-        taken.append((move := rng.choice(walker.moves())).__name__)
+    for step in range(int(os.environ.get("WALK_STEPS", "12"))):
+        move = rng.choice(walker.moves()) if step else walker.slide  # so that every walk checks the Tune page
+        taken.append(move.__name__)
         try:
             move()
             eventually(walker.url, walker.history[-1])
@@ -158,17 +161,42 @@ def test_the_url_the_sliders_the_command_and_the_senses_always_agree(app, capsys
             if (asked := (*(command := walker.command()), str(walker.corrections()))) not in reports:
                 main([*command, "--json"])
                 reports[asked] = json.loads(capsys.readouterr().out)
-            check(page, walker, reports[asked]["senses"])
+            check(page, walker, reports[asked])
         except Exception as fault:
             fault.add_note(f"After {taken}, at {walker.history[-1]}")
             raise
     page.close()
 
 
-def check(page, walker, senses):
+def check_tune(page, report):
+    """Check the bars, the sentences and the matrix against the JSON of the same run."""
+
+    def texts(selector):
+        return page.locator(selector).all_text_contents()
+
+    def bars(selector):
+        return sorted(zip(texts(f"{selector} span"), texts(f"{selector} b"), strict=False))
+
+    queries = report["queries"]
+    for selector, is_compared in ((".vd-compared", True), (".vd-left-out", False)):
+        expected = [(row["query"], str(row["theta"])) for row in queries if row["compared"] == is_compared]
+        eventually(partial(bars, selector), sorted(expected))
+    sentences = sorted(f"{row['query']}: {row['reason']}." for row in queries)
+    eventually(lambda: sorted(texts(".vd-sentences li")), sentences)
+    cells = []
+    for m, n in permutations(range(len(report["rho"])), 2):
+        pair = f"{queries[m]['query']} · {queries[n]['query']}"
+        cells.append(f"{pair}\nρ = {report['rho'][m][n]:.3f}, D = {report['distinctness'][m][n]:,.2f}")
+    eventually(lambda: sorted(texts(".vd-cell title")), sorted(cells))
+
+
+def check(page, walker, report):
+    senses = report["senses"]
+    if walker.place == "Tune":
+        check_tune(page, report)
     names = [sense["query"] for sense in senses]
     if walker.place in NAMES:
-        paged = walker.place and not (walker.place == "Tune" and "pinned" in walker.settings)
+        paged = walker.place == "Senses"
         shown = page.locator(NAMES[walker.place]).all_inner_texts
         eventually(lambda: sorted(set(shown()) - {NONE_OF_THESE}), sorted(names[: PAGED if paged else None]))
     if walker.place == "Senses":
@@ -177,7 +205,7 @@ def check(page, walker, senses):
     for name in SLIDERS.get(walker.place, ()):
         expect(slider(page, TUNABLES[name].symbol or TUNABLES[name].label)).to_have_value(f"{walker.value(name):g}")
     for text in page.locator(".vd-band .vd-now").all_text_contents():
-        assert int(text.split()[0]) == len(senses)
+        assert not text or int(text.split()[0]) == len(senses)
     settled(page)
     assert walker.url() == walker.history[-1]
 

@@ -1,5 +1,6 @@
 """Declares the flags that several commands share, and turns them into a pipeline, a request and a result."""
 
+import csv
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -168,7 +169,7 @@ def request_from(
         source or args.source,
         preset=args.preset,
         deep=args.deep,
-        senses=args.senses.split(","),
+        senses=next(csv.reader([args.senses.replace("\n", " ").replace("\r", " ")], skipinitialspace=True)),
         queries=args.query,
         labels=args.labels,
         add=getattr(args, "add", ()),

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import pandas as pd
 
 FILE = Path(__file__).with_name("claims.json")
+MIN_USEFUL_GAIN = 0.01  # in ACA
+MAX_STABLE_SPREAD = 0.05  # in ACA, between the best setting and the worst
 
 
 class Bar(NamedTuple):

@@ -128,9 +128,19 @@ def _methods(setup: ExperimentSetup, _: Alternatives) -> Iterator[Arm]:
     yield Arm("k-means", "baseline", lambda: (setup.score(baselines.k_means(analysis, len(bags), seed)), ""))
     yield Arm("linear SVM", "baseline", partial(_linear_svm, setup, bags))
     yield Arm("zero-shot SigLIP", "baseline", lambda: (setup.score(baselines.zero_shot(features, analysis, names)), ""))
-    yield Arm("DMIL without SGN", "visdis", partial(_trained, setup, default.but(instance="whole")))
+    yield Arm("DMIL without SGN", "visdis", partial(_improved, setup, default.but(instance="whole")))
     yield Arm("literal", "visdis", partial(_trained, setup, request.but(**PRESETS["literal"])))
-    yield Arm("default", "visdis", partial(_trained, setup, default))
+    yield Arm("default", "visdis", partial(_improved, setup, default))
+
+
+def _improved(setup: ExperimentSetup, request: Request) -> tuple[Accuracy, str]:
+    """Train the improved method, with SigLIP's embeddings even if the senses were found without them."""
+    backbone = request.params.backbone
+    note = "" if backbone == Params.backbone else f"on {backbone}, like the other rows"
+    if setup.request.params.meaning == "on":
+        return setup.train(request), note
+    accuracy, _ = setup.refetch(request, setup.bags)
+    return accuracy, note
 
 
 def _pooling(setup: ExperimentSetup, _: Alternatives) -> Iterator[Arm]:
@@ -212,7 +222,10 @@ def _linear_svm(setup: ExperimentSetup, bags: Sequence[Bag]) -> tuple[Accuracy, 
 
 EXPERIMENTS: Mapping[str, Experiment] = {
     "methods": Experiment(
-        "Methods side by side", "Three baselines and three forms of visdis are given the same senses.", True, _methods
+        "Methods side by side",
+        "All are given the same senses. “Literal” is the method as in the paper, and “default” the improved one.",
+        True,
+        _methods,
     ),
     "pooling": Experiment("Pooling", "DMIL pools a bag's scores by their maximum, mean or log-sum.", False, _pooling),
     "backbone": Experiment("Backbone", "Different networks embed the same pictures.", True, _backbones),

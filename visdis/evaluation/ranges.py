@@ -1,6 +1,6 @@
 """Finds the values at which the senses change as one parameter moves and the others stay fixed."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from visdis.errors import NotStored
@@ -58,6 +58,7 @@ def _outcomes(
     """Yield each value with the bags that it selects, or with None if their pictures are not stored."""
     packed = pipeline.source(request.source).packed(request.keyword)
     own_inputs = analysis_inputs(request)
+    emptied_by_bags: dict[Hashable, frozenset[str]] = {}
     bags = None
     settled = False  # whether no higher value can give other senses
     for value in steps(name, packed.span(name) if packed else None):
@@ -67,15 +68,27 @@ def _outcomes(
             inputs = analysis_inputs(variant)
             try:
                 measured = analysis if inputs == own_inputs else held.get(inputs) or pipeline.analyse(inputs)
+                bags = _bags_after_cleaning(pipeline, measured, variant, emptied_by_bags)
             except NotStored:
                 bags = None
                 settled = value > getattr(request.params, name)
             else:
                 if not measured.missing and _picture_count(held.copy().values()) < _MAX_CACHED_PICTURES:
                     held.setdefault(inputs, measured)
-                bags = select(measured, variant).bags
                 settled = name == "top_n" and all(query.fault != QueryStatus.BEYOND_N for query in measured.queries)
         yield value, bags
+
+
+def _bags_after_cleaning(
+    pipeline: Pipeline, analysis: QueryAnalysis, request: Request, emptied_by_bags: dict[Hashable, frozenset[str]]
+) -> Sequence[Bag]:
+    """Return the senses that a run would end with. Each distinct selection is trained once, but never fine-tuned."""
+    bags = select(analysis, request).bags
+    key = tuple((bag.id, bag.pictures) for bag in bags)
+    if key not in emptied_by_bags:
+        result = pipeline.learn_senses(request.but(training="frozen", collect=0), analysis)
+        emptied_by_bags[key] = result.selection.emptied
+    return select(analysis, request, emptied_by_bags[key]).bags
 
 
 def _picture_count(analyses: Iterable[QueryAnalysis]) -> int:

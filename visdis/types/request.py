@@ -1,5 +1,7 @@
 """Everything that decides a run's outcome, as one hashable value."""
 
+import csv
+import io
 import shlex
 import unicodedata
 from dataclasses import dataclass, field, replace
@@ -72,7 +74,7 @@ class Request:
         flags = []
         if self.source != "sample":
             flags.append(("source", self.source))
-        flags.append(("senses", ",".join(self.senses)))
+        flags.append(("senses", _comma_separated(self.senses)))
         flags += [("query", query) for query in self.queries]
         flags += [("add", text) for text in self.add]
         flags += [("not", text) for text in self.not_]
@@ -86,6 +88,13 @@ class Request:
         if self.keyword.startswith("-"):
             return shlex.join(["visdis", "run", *words, "--", self.keyword])
         return shlex.join(["visdis", "run", self.keyword, *words])
+
+
+def _comma_separated(names: tuple[str, ...]) -> str:
+    """Return names as one line of CSV, in which a name that holds a comma is quoted."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(names)
+    return line.getvalue()
 
 
 def _flag(name: str, value: str) -> list[str]:

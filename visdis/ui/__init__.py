@@ -1,1 +1,1 @@
-"""The page frame, controls, figures and galleries. With the pages, the only importer of Streamlit."""
+"""The app. Each page has a module or a package of its name with a `show` function, and `shared` holds their parts."""

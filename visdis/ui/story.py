@@ -1,4 +1,4 @@
-"""The steps of a presenter's walk through a run. Each is one sentence and one picture."""
+"""The Story page: a presenter's walk through a run. Each step is one sentence and one picture."""
 
 from collections.abc import Callable
 from html import escape
@@ -6,170 +6,212 @@ from itertools import chain, zip_longest
 
 import streamlit as st
 
-from visdis.evaluation.accuracy import ACA, Accuracy, assess
+from visdis.evaluation.accuracy import ACA, Accuracy
 from visdis.model.matches import QueryStatus
-from visdis.types import NONE_OF_THESE
-from visdis.ui.accuracy.scoring import label_colours
-from visdis.ui.shared import classifying, figures, gallery, overlays, overview
+from visdis.types import NONE_OF_THESE, Member
+from visdis.ui.shared import classifying, figures, frame, gallery, overlays, overview, url
 from visdis.ui.shared.gallery import Tile, name_line
-from visdis.ui.shared.text import count, listed
+from visdis.ui.shared.text import count, listed, plain
 from visdis.ui.shared.view import View
 
-_LEFT_OUT = {
+_WHY_LEFT_OUT = {
     QueryStatus.EMPTY: "too few clean pictures",
     QueryStatus.UNSELECTED: "adds nothing new",
     QueryStatus.DROPPED: "dropped by hand",
+    QueryStatus.RARE: "rare in the results",
 }
+
+
+def show() -> None:
+    view = frame.current_view()
+    view.require_senses()
+    numbers = [str(number) for number in range(1, len(_STEPS) + 1)]
+    step = int(url.get("step")) if url.get("step") in numbers else 1
+    title, show_step = _STEPS[step - 1]
+    with st.container(horizontal=True, vertical_alignment="center", key="steps"):
+        st.markdown(f"**{step} of {len(_STEPS)}** · {title}", width="stretch")
+        st.button("Back", shortcut="Left", disabled=step == 1, on_click=url.update, kwargs={"step": step - 1})
+        is_last = step == len(_STEPS)
+        st.button(
+            "Next", type="primary", shortcut="Right", disabled=is_last, on_click=url.update, kwargs={"step": step + 1}
+        )
+    with st.container(key="story"):
+        show_step(view)
 
 
 def _say(sentence: str) -> None:
     st.html(f'<p class="vd-say">{escape(sentence)}</p>')
 
 
-def _briefly(reason: str) -> str:
-    return "a copy" if reason.startswith("duplicate") else "something else" if reason.startswith("seems") else reason
+def _show_search(view: View) -> None:
+    pictures = count(len(view.result.results), "picture")
+    _say(f"A search for “{view.request.keyword}” gives {pictures}, with nothing to say what each one shows.")
+    gallery.show(map(Tile, overview.mixed_results(view.result, 36)), 104, "vd-rows-3")
 
 
-def search(view: View) -> None:
+def _show_senses(view: View) -> None:
+    result, colours = view.result, view.colours
+    names = overview.commonest_first(result)
+    naming = f": {listed(names)}" if len(names) <= 6 else ""
+    _say(f"visdis finds {count(len(names), 'meaning')} in them{naming}.")
+    overview.show_shares(result, colours)
+    size, min_width = (124, "100%") if len(names) <= 2 else (88, "440px")
+    rows = []
+    for name in names[:8]:
+        pictures = gallery.showcase(result.analysis, overview.results_of(result, name), 8)
+        tiles = [Tile(picture, colour=colours[name]) for picture in pictures]
+        rows.append(name_line(name, colours[name]) + gallery.grid(tiles, size, "vd-line"))
+    gallery.show_rows(rows, min_width)
+
+
+def _show_reasons(view: View) -> None:
     result = view.result
-    _say(
-        f"A search for “{view.request.keyword}” gives {count(len(result.results), 'picture')}, "
-        "with nothing to say what each one shows."
-    )
-    gallery.show((Tile(each.picture) for each in overview.in_proportion(result)[:40]), 104, "vd-rows-3")
-
-
-def senses(view: View) -> None:
-    result, colour = view.result, view.colours
-    names = sorted(result.names, key=lambda name: -result.share(name))
-    _say(f"visdis finds {count(len(names), 'meaning')} in them" + (f": {listed(names)}." if len(names) <= 6 else "."))
-    overview.show_shares(result, colour)
-    size, least_width = (124, "100%") if len(names) <= 2 else (76, "440px")
-    gallery.show_rows(
-        (
-            name_line(name, colour[name])
-            + gallery.grid(
-                [Tile(v.picture, colour=colour[name]) for v in result.results if v.sense == name][:8], size, "vd-line"
-            )
-            for name in names[:8]
-        ),
-        least_width,
-    )
-
-
-def reasons(view: View) -> None:
-    analysis, selection, colour = view.result.analysis, view.result.selection, view.colours
-    left = [each for each in selection.outcomes[: len(analysis.top)] if each.sense is None]
+    analysis = result.analysis
+    left_out = [outcome for outcome in result.selection.outcomes[: len(analysis.top)] if outcome.sense is None]
     groups = sum(query.is_group for query in analysis.top)
-    searches = len(analysis.top) - groups
-    compared = [count(searches, "narrower search", "narrower searches")] * bool(searches)
-    compared += [count(groups, "group") + " of look-alike results"] * bool(groups)
-    _say(f"It compared {listed(compared)}, joined those that show the same thing, and left out {len(left) or 'none'}.")
-    taken, failed = st.columns([3, 2], gap="large") if left else (st.container(), st.container())
-    size = 104 if len(selection.bags) <= 2 else 56
-    kept = {member.picture.id for sense in view.result.senses for member in sense.kept}
-    with taken:
-        gallery.show_rows(
-            (
-                name_line(bag.name, colour[bag.name], "also as " * bool(bag.aliases) + ", ".join(bag.aliases[:3]))
-                + gallery.grid([Tile(p) for p in bag.pictures if p.id in kept][:8], size, "vd-line")
-                for bag in selection.bags[:5]
-            ),
-        )
-    kinds = {outcome.status: outcome.query for outcome in reversed(left)}
-    with failed:
-        gallery.show_rows(
-            name_line(query.text, colour[None], "left out: " + _LEFT_OUT.get(status, "rare in the results"))
-            + gallery.grid(map(Tile, (query.pictures or query.probes)[:5]), 56, "vd-line")
-            for status, query in [*kinds.items()][:3]
-        )
+    compared = []
+    if len(analysis.top) > groups:
+        compared.append(count(len(analysis.top) - groups, "narrower phrase"))
+    if groups:
+        compared.append(f"{count(groups, 'group')} of similar results")
+    rest = len(left_out) or "none"
+    _say(f"It compared {listed(compared)}, joined those that show the same thing, and left out {rest}.")
+
+    sense_rows = []
+    for sense in result.senses[:5]:
+        note = f"also as {', '.join(sense.aliases[:3])}" if sense.aliases else ""
+        pictures = gallery.showcase(analysis, [member.picture for member in sense.kept], 10)
+        size = 104 if len(result.senses) <= 2 else 64
+        sense_rows.append(name_line(sense.name, view.colours[sense.name], note) + gallery.strip(pictures, size))
+    if not left_out:
+        gallery.show_rows(sense_rows, "100%" if len(sense_rows) <= 2 else "440px")
+        return
+    left_out_rows = []
+    for outcome in left_out[:3]:
+        query = outcome.query
+        note = f"left out: {_WHY_LEFT_OUT.get(outcome.status, outcome.reason)}"
+        pictures = gallery.showcase(analysis, query.pictures or query.probes, 5)
+        left_out_rows.append(name_line(query.text, view.colours[None], note) + gallery.strip(pictures, 64))
+    for column, rows in zip(st.columns([3, 2], gap="large"), (sense_rows, left_out_rows), strict=True):
+        with column:
+            gallery.show_rows(rows)
 
 
-def dropped(view: View) -> None:
+def _show_dropped(view: View) -> None:
     result = view.result
     members = [member for sense in result.senses for member in sense.members]
-    out = sorted((m for m in members if not m.kept), key=lambda m: (m.reason.startswith("duplicate"), m.score))
-    strays = [each for each in result.results if each.sense is None]
-    _say(
-        f"It throws out {len(out)} of the {count(len(members), 'picture')} that it collected for these meanings"
-        + (f", and finds that {len(strays)} of the results show {NONE_OF_THESE}." if strays else ".")
-    )
-    tiles = {m.picture.id: Tile(m.picture, _briefly(m.reason)) for m in out[:12]}
-    tiles |= {each.picture.id: Tile(each.picture, NONE_OF_THESE) for each in strays if each.picture.id not in tiles}
-    gallery.show([*tiles.values()][:18], 124, "vd-whole vd-rows-2")
+    dropped = [member for member in members if not member.kept]
+    strays = overview.results_of(result, None)
+    gathered = count(len(members), "picture")
+    sentence = f"It throws out {len(dropped) or 'none'} of the {gathered} that it collected for these meanings"
+    if strays:
+        sentence += f", and finds that {len(strays)} of the results show {NONE_OF_THESE}"
+    _say(f"{sentence}.")
+
+    dropped.sort(key=lambda member: (_short_reason(member) == "a copy", member.score))
+    captions = {member.picture: _short_reason(member) for member in dropped[:12]}
+    for picture in strays:
+        captions.setdefault(picture, NONE_OF_THESE)
+    pictures = gallery.showcase(result.analysis, captions, 16)
+    gallery.show([Tile(picture, captions[picture]) for picture in pictures], 124, "vd-whole vd-rows-2")
 
 
-def boxes(view: View) -> None:
-    result, colour = view.result, view.colours
+def _short_reason(member: Member) -> str:
+    if member.reason.startswith("duplicate"):
+        return "a copy"
+    if member.reason.startswith("seems"):
+        return "something else"
+    return member.reason
+
+
+def _show_boxes(view: View) -> None:
+    result = view.result
     assert result.classifier
     _say("It finds where the thing is, though nobody drew a box for it.")
-    turns = zip_longest(*([each for each in result.results if each.sense == name] for name in result.names))
-    shown = list(filter(None, chain(*turns)))[:12]
-    pictures = tuple(each.picture for each in shown)
-    if (
-        not pictures
-        or (every := view.compute("story maps", lambda pipeline: pipeline.saliency(result, pictures), pictures)) is None
-    ):
+    by_sense = []
+    for name in result.names:
+        own = gallery.showcase(result.analysis, overview.results_of(result, name), 12)
+        by_sense.append([(picture, name) for picture in own])
+    in_turns = chain.from_iterable(zip_longest(*by_sense))
+    shown = [pair for pair in in_turns if pair][:12]
+    if not shown:
         return
-    maps = every[range(len(shown)), [result.names.index(str(each.sense)) for each in shown]]
-    peak, cut = overlays.peak_of(maps), result.classifier.cut
-    tiles = (
-        overlays.overlaid(v.picture, own, peak, 0.45, colour[v.sense], cut, str(v.sense))
-        for v, own in zip(shown, maps, strict=True)
-    )
+    pictures = tuple(picture for picture, _ in shown)
+    all_maps = view.compute("story maps", lambda pipeline: pipeline.saliency(result, pictures), pictures)
+    if all_maps is None:
+        return
+    maps = all_maps[range(len(shown)), [result.names.index(name) for _, name in shown]]
+    overlay = overlays.Overlay(overlays.typical_peak(maps), result.classifier.cut, opacity=0.45)
+    tiles = []
+    for (picture, name), saliency in zip(shown, maps, strict=True):
+        tiles.append(overlay.tile(picture, saliency, view.colours[name], name))
     gallery.show(tiles, 164, "vd-whole vd-rows-2")
 
 
-def accuracy(view: View) -> None:
-    result = view.result
-    if not (
-        scored := view.compute(
-            "assess", lambda pipeline: [assess(pipeline, result.request, result.analysis, result.selection.bags)]
-        )
-    ):
-        return
-    if (found := scored[0]) is None:
+def _show_accuracy(view: View) -> None:
+    accuracy = view.accuracy()
+    if accuracy is None:
         _say("With one meaning and no answers to check against, there is nothing to measure yet.")
         return
-    right, (low, high) = sum(right for right, _ in found.counts.values()), found.interval
-    if found.name == ACA:
-        _say(f"Tested on {len(found.answers)} pictures that it never learned from, it sorts {right} rightly.")
+    _say(accuracy_sentence(accuracy))
+    colours = overview.label_colours(accuracy, view.colours)
+    bars, tested_senses = [], set[str]()
+    for label, (_, total) in accuracy.counts.items():
+        matched = [answer for answer in accuracy.answers if answer.truth == answer.given == label]
+        right = sum(answer.prediction.sense is not None for answer in matched)
+        # The audience knows the senses' names, and has never seen the labels.
+        senses = list(dict.fromkeys(str(answer.prediction.nearest) for answer in matched))
+        tested_senses.update(senses)
+        bars.append(
+            figures.Bar(listed(senses) or f"{label} (missed)", right / total, f"{right} of {total}", colours[label])
+        )
+    figures.show_bars(bars, "vd-large")
+
+    low, high = accuracy.interval
+    notes = []
+    untested = [name for name in view.result.names if name not in tested_senses]
+    if untested:
+        notes.append(
+            f"These pictures test {len(tested_senses)} of the {accuracy.senses} meanings, and not {listed(untested)}."
+        )
+    notes.append(
+        f"Made to choose a meaning for every picture, it scores {accuracy.value:.0%} on average, and would likely "
+        f"score {low:.0%} to {high:.0%} on other pictures."
+    )
+    if accuracy.name != ACA:
+        notes.append("Nobody has checked these answers, so that is no true accuracy.")
+    st.caption(plain(" ".join(notes)))
+
+
+def accuracy_sentence(accuracy: Accuracy) -> str:
+    """Return how many test pictures are sorted rightly. One that is called "none of these" is not."""
+    answered = [answer for answer in accuracy.answers if answer.prediction.sense is not None]
+    right = sum(answer.given == answer.truth for answer in answered)
+    total = len(accuracy.answers)
+    if accuracy.name == ACA:
+        sentence = f"Tested on {total} pictures that it never learned from, it sorts {right} rightly"
     else:
-        _say(f"Of {len(found.answers)} pictures that were set aside, it sorts {right} back to where they came from.")
-    colour = label_colours(found, view.colours)
-    figures.show_bars(
-        (
-            (_as_shown(label, found), some / total, f"{some} of {total}", colour[label])
-            for label, (some, total) in found.counts.items()
-        ),
-        "vd-large",
-    )
-    st.caption(
-        f"That is {found.value:.0%} on average, and likely between {low:.0%} and {high:.0%} on other pictures."
-        + " Nobody has checked these answers, so it is no true accuracy." * (found.name != ACA)
-    )
+        sentence = f"Of {total} pictures that were set aside, it sorts {right} back to where they came from"
+    if len(answered) < total:
+        sentence += f", and calls {total - len(answered)} “{NONE_OF_THESE}”"
+    return f"{sentence}."
 
 
-def _as_shown(label: str, found: Accuracy) -> str:
-    """The audience knows the senses' names, and has never seen the labels."""
-    senses = (str(each.prediction.nearest) for each in found.answers if each.truth == each.given == label)
-    return listed(list(dict.fromkeys(senses))) or f"{label} (missed)"
-
-
-def your_own(view: View) -> None:
+def _show_own_pictures(view: View) -> None:
     _say("Now try a picture of your own.")
-    if hits := classifying.ask_for_pictures(view):
+    hits = classifying.ask_for_pictures(view)
+    if hits:
         classifying.show_classified(view, hits)
     else:
         classifying.show_examples(view, 3)
 
 
-STEPS: dict[str, Callable[[View], None]] = {
-    "The search": search,
-    "The meanings": senses,
-    "Why these": reasons,
-    "Thrown out": dropped,
-    "Where it is": boxes,
-    "How accurate": accuracy,
-    "Your turn": your_own,
-}
+_STEPS: list[tuple[str, Callable[[View], None]]] = [
+    ("The search", _show_search),
+    ("The meanings", _show_senses),
+    ("Why these", _show_reasons),
+    ("Thrown out", _show_dropped),
+    ("Where it is", _show_boxes),
+    ("How accurate", _show_accuracy),
+    ("Your turn", _show_own_pictures),
+]

@@ -8,7 +8,7 @@ import shutil
 import threading
 import time
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -17,33 +17,38 @@ import streamlit as st
 from visdis.ui.shared.jobs import Jobs
 
 COOKIE = "visdis_visitor"
-LIFETIME = 2 * 3600  # seconds after a visitor's last click, until all that is theirs is deleted
-MOST_UPLOADED = 50_000_000  # bytes of one file from a visitor
-MOST_KEPT = 500_000_000  # bytes of all that one visitor has
+MAX_IDLE_SECONDS = 2 * 3600  # after a visitor's last click, until all that is theirs is deleted
+MAX_UPLOAD_BYTES = 50_000_000  # of one file from a visitor
+MAX_VISITOR_BYTES = 500_000_000  # of all that one visitor has
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
-_FORWARDED = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-Ip", "Via")
+_PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-Ip", "Via")
 
 
 def is_public() -> bool:
-    """Whether strangers may come: the operator says so, or a proxy stands before an app that listens on loopback."""
+    """Return whether strangers may come: the operator says so, or a proxy forwards to an app on loopback."""
     if os.environ.get("VISDIS_PUBLIC") == "1":
         return True
+    return _is_proxied() and st.get_option("server.address") in _LOOPBACK
+
+
+def _is_proxied() -> bool:
     headers = st.context.headers
-    hosts = (f"//{headers.get('Host', 'localhost')}", headers.get("Origin", "//localhost"))
-    proxied = any(name in headers for name in _FORWARDED) or any(
-        urlsplit(each).hostname not in _LOOPBACK for each in hosts
-    )
-    return proxied and st.get_option("server.address") in _LOOPBACK
+    if any(name in headers for name in _PROXY_HEADERS):
+        return True
+    host = urlsplit(f"//{headers.get('Host', 'localhost')}").hostname
+    origin = urlsplit(headers.get("Origin", "//localhost")).hostname
+    return host not in _LOOPBACK or origin not in _LOOPBACK
 
 
 def is_shared() -> bool:
-    """Whether the app is served beyond this machine."""
+    """Return whether the app is served beyond this machine."""
     return st.get_option("server.address") not in _LOOPBACK or is_public()
 
 
 def may(allowance: str) -> bool:
-    """One of ALLOWANCES."""
-    return not is_public() or allowance in re.findall(r"\w+", os.environ.get("VISDIS_ALLOW", ""))
+    """Return whether this user has one of `params.ALLOWANCES`. Only a public app withholds any."""
+    allowed = re.findall(r"\w+", os.environ.get("VISDIS_ALLOW", ""))
+    return not is_public() or allowance in allowed
 
 
 def token() -> str:
@@ -60,33 +65,35 @@ def adopt_token(brought: object) -> None:
         st.session_state[COOKIE] = brought
 
 
-def visitor_folder(cache: Path, jobs: Jobs) -> Path:
-    """Its name shows in links to uploads, and so must not give the token away."""
-    _keep_sweeping(cache / "visitors", jobs)
-    folder = cache / "visitors" / hashlib.sha256(token().encode()).hexdigest()[:24]
+def visitor_folder(cache_folder: Path, jobs: Jobs) -> Path:
+    """Return the folder of this visitor's store, and mark it as in use."""
+    visitors = cache_folder / "visitors"
+    _start_expiry_thread(visitors, jobs)
+    # The folder's name may show in a message, so it must not give the token away.
+    folder = visitors / hashlib.sha256(token().encode()).hexdigest()[:24]
     with suppress(OSError):
         os.utime(folder)
     return folder
 
 
-def sweep(visitors: Path, jobs: Jobs) -> None:
-    """Deletes what idle visitors left, with the finished jobs that show its pictures."""
+def delete_idle_visitors(visitors: Path, jobs: Jobs) -> None:
+    """Delete the stores of idle visitors, and the finished jobs that show their pictures."""
     for folder in visitors.glob("*"):
         with suppress(OSError):
-            if folder.stat().st_mtime < time.time() - LIFETIME:
+            if folder.stat().st_mtime < time.time() - MAX_IDLE_SECONDS:
                 shutil.rmtree(folder)
-                jobs.forget(partial(_is_about, folder))
+                jobs.forget(partial(_uses_store, folder))
 
 
-def _is_about(store: Path, key: tuple[object, Path]) -> bool:
-    return key[1] == store
+def _uses_store(store: Path, job_key: tuple[object, Path]) -> bool:
+    return job_key[1] == store
 
 
-@st.cache_resource(show_spinner=False)
-def _keep_sweeping(visitors: Path, _jobs: Jobs) -> None:
-    def forever() -> None:
+@cache
+def _start_expiry_thread(visitors: Path, jobs: Jobs) -> None:
+    def delete_forever() -> None:
         while True:
-            sweep(visitors, _jobs)
-            time.sleep(LIFETIME / 20)
+            delete_idle_visitors(visitors, jobs)
+            time.sleep(MAX_IDLE_SECONDS / 20)
 
-    threading.Thread(target=forever, name="visdis-expiry", daemon=True).start()
+    threading.Thread(target=delete_forever, name="visdis-expiry", daemon=True).start()

@@ -1,18 +1,21 @@
-"""The pipeline and the stores, as the app's operator set them up.
+"""The pipeline, the stores and the job pool, as the app's operator set them up.
 
-A public app has the operator's store, which all visitors share for the operator's own sources, and one for each
-visitor, which takes their corrections and whatever else they bring.
+A public app has two kinds of store. All visitors share the operator's, for the operator's own sources. Each visitor
+also has one of their own, which takes their corrections and whatever else they bring.
 """
 
 import os
+import threading
 import uuid
 from collections.abc import Callable, MutableMapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, lru_cache, wraps
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 import streamlit as st
+from cachetools import LRUCache, TTLCache, cached
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from visdis.atomic import replacing
@@ -24,7 +27,7 @@ from visdis.model.arrays import Arrays
 from visdis.packs.archive import SUFFIX
 from visdis.params import LAYOUTS
 from visdis.pipeline import Pipeline
-from visdis.sources.base import SourceOptions
+from visdis.sources.base import PictureSource, SourceOptions
 from visdis.sources.files.pack import Pack
 from visdis.sources.files.sample import SAMPLE, Sample
 from visdis.sources.web import is_web
@@ -38,47 +41,76 @@ from visdis.ui.shared.jobs import Jobs
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_CONTACT = "contact.txt"
-_UPLOAD = "upload:"  # in a link, for the folder of this user's uploads
+UPLOAD_PREFIX = "upload:"  # stands in a link for the folder of this user's uploads
+_CONTACT_FILE = "contact.txt"
+_VISITORS_OWN_SETTINGS = ("queries", "senses", "labels", "layout", "folder", "add", "not")
 
 
-def _once_a_redraw(function: Callable[P, T]) -> Callable[P, T]:
-    """A page asks for these dozens of times, which took half of a redraw."""
+def _cached_for_one_redraw(function: Callable[P, T]) -> Callable[P, T]:
+    """Cache a function until the session's next redraw. Without this, its dozens of calls take half of a redraw."""
 
-    def remembered(*arguments: P.args, **options: P.kwargs) -> T:
-        known, key = st.session_state.setdefault("backend", {}), (function, arguments, *options.items())
-        return known[key] if key in known else known.setdefault(key, function(*arguments, **options))
+    @wraps(function)
+    def cached_function(*arguments: P.args, **options: P.kwargs) -> T:
+        values = st.session_state.setdefault("backend", {})
+        key = (function, arguments, *options.items())
+        if key not in values:
+            values[key] = function(*arguments, **options)
+        return values[key]
 
-    return remembered
+    return cached_function
 
 
 def begin_redraw() -> None:
     st.session_state["backend"] = {}
 
 
-@_once_a_redraw
+@_cached_for_one_redraw
 def pipeline() -> Pipeline:
-    """For what the URL names."""
-    return _open(own=False)
+    """Return the pipeline for the run that the URL names."""
+    options = _source_options()
+    uses_shared_store = access.is_public() and _names_only_operators_things(options)
+    store = Store(cache_folder() if uses_shared_store else _own_folder())
+    source = st.query_params.get("source", default_source())
+    if uses_shared_store or source in (SAMPLE, *options.own_sources):
+        store.computed.held = _steps_in_memory(cache_folder())
+    with suppress(OSError):
+        os.environ.setdefault("VISDIS_CONTACT", (cache_folder() / _CONTACT_FILE).read_text(encoding="utf-8"))
+    return Pipeline(store, options, keeps_history=not uses_shared_store)
+
+
+@_cached_for_one_redraw
+def source(spec: str) -> PictureSource:
+    return pipeline().source(spec)
 
 
 def own_pipeline() -> Pipeline:
-    """On the store that takes this user's own things."""
-    return _open(own=True)
+    """Return the pipeline on the store that takes this user's own things."""
+    options = _source_options()
+    return Pipeline(Store(_own_folder()), options)
 
 
-def _open(*, own: bool) -> Pipeline:
-    public, roots, layout = access.is_public(), paths_in("VISDIS_ROOTS"), st.query_params.get("layout", "")
-    cache = cache_folder()
-    if public and any(cache.is_relative_to(root.resolve()) for root in roots):
+def own_store() -> Store:
+    return own_pipeline().store
+
+
+def _own_folder() -> Path:
+    if access.is_public():
+        return access.visitor_folder(cache_folder(), jobs())
+    return cache_folder()
+
+
+def _source_options() -> SourceOptions:
+    is_public = access.is_public()
+    roots = paths_in("VISDIS_ROOTS")
+    if is_public and any(cache_folder().is_relative_to(root.resolve()) for root in roots):
         raise VisdisError("The cache lies within a folder that visitors may read. The operator must move it.")
-    visitors = access.visitor_folder(cache, jobs()) if public else cache
-    options = SourceOptions(
-        visitors / "uploads",
+    layout = st.query_params.get("layout", "")
+    return SourceOptions(
+        _own_folder() / "uploads",
         roots=roots if roots or access.is_shared() else None,
         layout=layout if layout in LAYOUTS else "auto",
         use_keys=access.may("keys"),
-        max_unpacked_bytes=access.MOST_KEPT // 2 if public else None,
+        max_unpacked_bytes=access.MAX_VISITOR_BYTES // 2 if is_public else None,
         allow_private=os.environ.get("VISDIS_ALLOW_PRIVATE") == "1",
         ngram_files=paths_in("VISDIS_NGRAMS"),
         lexicon_files=paths_in("VISDIS_LEXICONS"),
@@ -86,22 +118,33 @@ def _open(*, own: bool) -> Pipeline:
         llm_model=os.environ.get("VISDIS_LLM_MODEL", ""),
         own_sources=packs(),
     )
-    lent = public and not own and _is_operators(options)
-    store = Store(cache if lent else visitors)
-    if lent or (not own and st.query_params.get("source", default_source()) in (SAMPLE, *options.own_sources)):
-        store.computed.held = _held_steps(cache)
-    with suppress(OSError):
-        os.environ.setdefault("VISDIS_CONTACT", (cache / _CONTACT).read_text(encoding="utf-8"))
-    return Pipeline(store, options, keeps_history=not lent)
+
+
+def _names_only_operators_things(options: SourceOptions) -> bool:
+    """Return whether the URL names nothing that the visitor brought."""
+    if any(name in st.query_params for name in _VISITORS_OWN_SETTINGS):
+        return False
+    source = st.query_params.get("source", default_source())
+    if source == SAMPLE:
+        return st.query_params.get("keyword", "") in ("", *Sample(options).keywords())
+    return _is_operators_source(source, options)
+
+
+def _is_operators_source(source: str, options: SourceOptions) -> bool:
+    """Return whether a source is the sample, or one of the operator's packs or files."""
+    if is_web(source.lower()) or source.startswith(UPLOAD_PREFIX):
+        return False
+    if source in (SAMPLE, *options.own_sources):
+        return True
+    real_path = Path(os.path.realpath(source.replace("\0", "")))
+    return any(real_path.is_relative_to(root.resolve()) for root in options.roots or ())
 
 
 def packs() -> dict[str, Pack]:
-    """The operator's, by their sources' names. A shared app keeps their paths to itself."""
-    files = (
-        file
-        for path in paths_in("VISDIS_PACKS")
-        for file in (sorted(path.glob(f"*{SUFFIX}")) if path.is_dir() else [path])
-    )
+    """Return the operator's packs by their names as sources. A shared app keeps their paths to itself."""
+    files = []
+    for path in paths_in("VISDIS_PACKS"):
+        files += sorted(path.glob(f"*{SUFFIX}")) if path.is_dir() else [path]
     opened: dict[str, Pack] = {}
     for file in files:
         name = file.name if access.is_shared() else str(file.resolve())
@@ -115,139 +158,148 @@ def default_source() -> str:
 
 
 def save_contact(contact: str) -> None:
-    with explained(folder := cache_folder()):
-        (folder / _CONTACT).write_text(contact, encoding="utf-8")
+    """Keep the address that Wikimedia is sent, for this and later starts of the app."""
+    folder = cache_folder()
+    with explained(folder):
+        (folder / _CONTACT_FILE).write_text(contact, encoding="utf-8")
     os.environ["VISDIS_CONTACT"] = contact
 
 
 def operator_flags() -> list[str]:
-    """The flags with which a command works as this app does. A shared app keeps its paths to itself."""
-    store, options = (opened := pipeline()).store, opened.options
-    flags = ["--cache", str(store.folder)] if store.folder != default_folder().resolve() else []
-    flags += [word for file in options.ngram_files for word in ("--ngrams", str(file))]
-    flags += [word for file in options.lexicon_files for word in ("--lexicon", str(file))]
-    for flag, value in (("--llm", options.llm_url), ("--llm-model", options.llm_model)):
-        if value:
-            flags += [flag, value]
-    flags = [] if access.is_shared() else flags + ["--allow-private"] * options.allow_private
-    return flags + ["--layout", options.layout] * (options.layout != "auto")
+    """Return the flags with which a command works as this app does. A shared app keeps its paths to itself."""
+    store, options = pipeline().store, pipeline().options
+    layout = [] if options.layout == "auto" else ["--layout", options.layout]
+    if access.is_shared():
+        return layout
+    flags = []
+    if store.folder != default_folder().resolve():
+        flags += ["--cache", str(store.folder)]
+    for file in options.ngram_files:
+        flags += ["--ngrams", str(file)]
+    for file in options.lexicon_files:
+        flags += ["--lexicon", str(file)]
+    if options.llm_url:
+        flags += ["--llm", options.llm_url]
+    if options.llm_model:
+        flags += ["--llm-model", options.llm_model]
+    if options.allow_private:
+        flags.append("--allow-private")
+    return flags + layout
 
 
-@_once_a_redraw
+@_cached_for_one_redraw
 def jobs() -> Jobs:
-    return _jobs(cache_folder(), access.is_public())
+    """Return the job pool that all sessions share."""
+    return jobs_of(cache_folder(), access.is_public())
 
 
-@st.cache_resource(max_entries=3, show_spinner=False)
-def analyses(store: Path, subject: tuple[str, str], version: str) -> Analyses:
-    """Those that the sliders' bands were worked out from, which then make the sliders quick."""
+@cached(cache={}, lock=threading.Lock())
+def jobs_of(cache_folder: Path, is_public: bool) -> Jobs:
+    """Return the job pool of one cache. A public app's is smaller, to bound its memory."""
+    pool = Jobs(max_large=24, threads=2, max_queued=60) if is_public else Jobs()
+    # Python waits for an executor's threads before it runs `atexit`. This is the hook that runs earlier.
+    threading._register_atexit(pool.cancel_all)  # type: ignore[attr-defined]
+    return pool
+
+
+@lru_cache(maxsize=3)
+def analyses(store: Path, subject: tuple[str, str], source_version: str) -> Analyses:
+    """Return the analyses that the sliders' bands have computed for a search, which then make the sliders quick."""
     return {}
+
+
+@cache
+def _steps_in_memory(cache_folder: Path) -> MutableMapping[str, Arrays]:
+    return steps_in_memory()
 
 
 def session_id() -> str:
     return str(st.session_state.setdefault("session_id", uuid.uuid4().hex))
 
 
-def own_store() -> Store:
-    return own_pipeline().store
-
-
 def corrections(source: str, keyword: str) -> tuple[Correction, ...]:
-    """A visitor's come after the operator's, which have no id, as they are not the visitor's to undo."""
+    """Return the corrections that apply to a run. A visitor's own come after the operator's."""
     opened = pipeline()
-    if not (access.is_public() and _is_served(source, opened.options)):
-        return _corrections(source, keyword, stamp(opened.store), opened)
-    shared = Store(cache_folder())
-    stored = _corrections(source, keyword, stamp(shared), replace(opened, store=shared))
-    own = stamp(store := own_store())
-    return (*(replace(each, id=0) for each in stored), *(_visitors(source, keyword, own, store) if own[1] else ()))
+    if not (access.is_public() and _is_operators_source(source, opened.options)):
+        return _stored_corrections(opened, source, keyword)
+    operators = _stored_corrections(replace(opened, store=Store(cache_folder())), source, keyword)
+    fixed = tuple(replace(correction, id=0) for correction in operators)  # without an id, no visitor can undo one
+    store = own_store()
+    if not store.database.exists():
+        return fixed
+    return fixed + _visitors_corrections(store, source, keyword)
 
 
-def stamp(store: Store) -> tuple[Path, int]:
-    """Changes whenever any process writes to the store, and costs far less than opening it."""
-    return store.database, store.database.stat().st_mtime_ns if store.database.exists() else 0
+def store_version(store: Store) -> tuple[Path, int]:
+    """Return a value that changes whenever any process writes to a store. It costs far less than opening the store."""
+    if not store.database.exists():
+        return store.database, 0
+    return store.database, store.database.stat().st_mtime_ns
 
 
-@_once_a_redraw
+@cached(LRUCache(64), key=lambda opened, *subject: (store_version(opened.store), subject), lock=threading.Lock())
+def _stored_corrections(opened: Pipeline, source: str, keyword: str) -> tuple[Correction, ...]:
+    return opened.corrected(Request(keyword, source)).corrections
+
+
+@cached(LRUCache(64), key=lambda store, *subject: (store_version(store), subject), lock=threading.Lock())
+def _visitors_corrections(store: Store, source: str, keyword: str) -> tuple[Correction, ...]:
+    return store.history.corrections(source, keyword)
+
+
+@_cached_for_one_redraw
 def source_version(source: str) -> str:
-    opened = pipeline()
-    return _version(source, opened.options.layout, opened.options.unpack_to, opened)
+    """Return a value that changes within three seconds of a change to a source's files."""
+    return _source_version(pipeline(), source)
+
+
+@cached(
+    TTLCache(200, ttl=3),
+    key=lambda opened, source: (source, opened.options.layout, opened.options.unpack_to),
+    lock=threading.Lock(),
+)
+def _source_version(opened: Pipeline, source: str) -> str:
+    return opened.source(source).version()
 
 
 def save_upload(upload: UploadedFile) -> Path:
-    """In a folder of its own, which is all that a table in it may read."""
-    store, data, name = own_store(), upload.getvalue(), Path(upload.name)
-    suffix = "".join(each for each in name.suffixes[-2 if name.stem.endswith(".tar") else -1 :] if each[1:].isalnum())
-    path = store.uploads / picture_id(data)[:16] / (safe_name(name.stem.removesuffix(".tar")) + suffix.lower())
-    if not path.exists():
-        if access.is_public() and (len(data) > access.MOST_UPLOADED or store.upkeep.size() > access.MOST_KEPT):
-            raise VisdisError(
-                f"A visitor may upload files of up to {access.MOST_UPLOADED // 10**6} MB, "
-                f"and keep {access.MOST_KEPT // 10**6} MB in all."
-            )
-        with explained(store.folder), replacing(path) as draft:
-            draft.write_bytes(data)
+    """Save an upload in a folder of its own, which is all that a table in it may read, and return its path."""
+    store, data = own_store(), upload.getvalue()
+    path = store.uploads / picture_id(data)[:16] / _safe_file_name(Path(upload.name))
+    if path.exists():
+        return path
+    if access.is_public() and (len(data) > access.MAX_UPLOAD_BYTES or store.upkeep.size() > access.MAX_VISITOR_BYTES):
+        raise VisdisError(
+            f"A visitor may upload files of up to {access.MAX_UPLOAD_BYTES // 10**6} MB, "
+            f"and keep {access.MAX_VISITOR_BYTES // 10**6} MB in all."
+        )
+    with explained(store.folder), replacing(path) as temporary:
+        temporary.write_bytes(data)
     return path
 
 
-def linked(path: str) -> str:
-    """How a link names a path. An upload goes by its name, which tells nothing of the server."""
-    return path.replace(f"{pipeline().options.unpack_to}{os.sep}", _UPLOAD)
+def _safe_file_name(name: Path) -> str:
+    suffixes = name.suffixes[-2:] if name.stem.endswith(".tar") else name.suffixes[-1:]
+    suffix = "".join(each for each in suffixes if each[1:].isalnum())
+    return safe_name(name.stem.removesuffix(".tar")) + suffix.lower()
 
 
-def located(name: str) -> str:
-    """The inverse of `linked`."""
-    return str(pipeline().options.unpack_to / name.removeprefix(_UPLOAD)) if name.startswith(_UPLOAD) else name
+def path_to_link(path: str) -> str:
+    """Return a path as a link names it. An upload goes by its name, which tells nothing of the server."""
+    return path.replace(f"{pipeline().options.unpack_to}{os.sep}", UPLOAD_PREFIX)
 
 
-def discreet(text: str) -> str:
-    """Without the server's own folders, where others may read it."""
+def link_to_path(name: str) -> str:
+    """Return the path that a link names. This is the inverse of `path_to_link`."""
+    if name.startswith(UPLOAD_PREFIX):
+        return str(pipeline().options.unpack_to / name.removeprefix(UPLOAD_PREFIX))
+    return name
+
+
+def without_server_paths(text: str) -> str:
+    """Return a text without the server's own folders, if others may read it."""
     if not access.is_shared():
         return text
     with suppress(VisdisError):  # the fault that is being reported may be the pipeline's own
-        text = linked(text)
+        text = path_to_link(text)
     return text.replace(str(cache_folder()), "the cache")
-
-
-def _is_operators(options: SourceOptions) -> bool:
-    """Whether the URL names nothing that the visitor brought."""
-    url, source = st.query_params, st.query_params.get("source", default_source())
-    if any(name in url for name in ("queries", "senses", "labels", "layout", "folder", "add", "not")):
-        return False
-    return _is_served(source, options) and (
-        source != SAMPLE or url.get("keyword", "") in ("", *Sample(options).keywords())
-    )
-
-
-def _is_served(source: str, options: SourceOptions) -> bool:
-    """Whether it is the sample, or one of the operator's packs or files."""
-    if is_web(source.lower()) or source.startswith(_UPLOAD):
-        return False
-    real = Path(os.path.realpath(source.replace("\0", "")))
-    in_roots = any(real.is_relative_to(root.resolve()) for root in options.roots or ())
-    return source in (SAMPLE, *options.own_sources) or in_roots
-
-
-@st.cache_resource(show_spinner=False)
-def _jobs(cache: Path, public: bool) -> Jobs:
-    return Jobs(heavy=24, at_once=2, most_waiting=60) if public else Jobs()
-
-
-@st.cache_resource(show_spinner=False)
-def _held_steps(cache: Path) -> MutableMapping[str, Arrays]:
-    return steps_in_memory()
-
-
-@st.cache_data(ttl=3, max_entries=200, show_spinner=False)
-def _version(source: str, layout: str, uploads: Path, _pipeline: Pipeline) -> str:
-    return _pipeline.source(source).version()
-
-
-@st.cache_resource(max_entries=64, show_spinner=False)
-def _corrections(source: str, keyword: str, stamp: tuple[Path, int], _pipeline: Pipeline) -> tuple[Correction, ...]:
-    return _pipeline.corrected(Request(keyword, source)).corrections
-
-
-@st.cache_resource(max_entries=64, show_spinner=False)
-def _visitors(source: str, keyword: str, stamp: tuple[Path, int], _store: Store) -> tuple[Correction, ...]:
-    return _store.history.corrections(source, keyword)

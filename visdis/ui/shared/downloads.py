@@ -2,9 +2,9 @@
 
 import shutil
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal, NamedTuple
 
 import streamlit as st
 
@@ -12,33 +12,59 @@ from visdis.pipeline import Pipeline
 from visdis.ui.shared import work
 from visdis.ui.shared.text import plain
 
-Made = tuple[str, Sequence[str], str]  # what the file holds, any warnings, and a last remark
-# A click must not redraw the page, as Streamlit then discards the file that the browser is about to fetch.
-button = partial(st.download_button, on_click="ignore")
+
+class Contents(NamedTuple):
+    """What the page says about a file that has been made."""
+
+    summary: str  # such as "64 pictures"
+    warnings: Sequence[str] = ()
+    remark: str = ""
+
+
+class _Prepared(NamedTuple):
+    folder: TemporaryDirectory[str]  # which removes itself once the job is forgotten
+    file: Path
+    contents: Contents
 
 
 def offer(
-    task: work.Task, label: str, name: str, make: Callable[[Pipeline, Path], Made], *, primary: bool = True
+    task: work.Task, label: str, file_name: str, write: Callable[[Pipeline, Path], Contents], *, primary: bool = True
 ) -> None:
-    """`make` writes a file at the path that it is given, or a folder, which is then zipped."""
+    """Show a button that makes a file, and then one that downloads it.
 
-    def prepare(pipeline: Pipeline) -> tuple[TemporaryDirectory[str], Path, Made]:
-        scratch = TemporaryDirectory(prefix="visdis-")  # removes itself once the job is forgotten
-        made = make(pipeline, path := Path(scratch.name) / "made")
+    `write` makes a file at the path that it is given, or a folder, which is then zipped.
+    """
+
+    def prepare(pipeline: Pipeline) -> _Prepared:
+        folder = TemporaryDirectory(prefix="visdis-")
+        path = Path(folder.name) / "download"
+        contents = write(pipeline, path)
         if not path.is_dir():
-            return scratch, path, made
+            return _Prepared(folder, path, contents)
         archive = Path(shutil.make_archive(str(path), "zip", path))
         shutil.rmtree(path)
-        return scratch, archive, made
+        return _Prepared(folder, archive, contents)
 
-    asked = work.started(task) or st.button(
-        label, type="primary" if primary else "secondary", icon=":material/folder_zip:"
+    button_type: Literal["primary", "secondary"] = "primary" if primary else "secondary"
+    if not (work.is_started(task) or st.button(label, type=button_type, icon=":material/folder_zip:")):
+        return
+    prepared = work.outcome(task, prepare, slow=True)
+    if prepared is None:
+        return
+    contents = prepared.contents
+    # Bytes belong to this session for as long as it shows the button. The file that a callable makes belongs to no
+    # session, and any other tab's next two redraws delete it before a slow browser has fetched it.
+    data = prepared.file.read_bytes()
+    st.download_button(
+        f"Download {contents.summary} ({len(data) / 1e6:.1f} MB)",
+        data,
+        file_name,
+        key=f"get.{task.kind}",
+        on_click="ignore",
+        type="primary",
+        icon=":material/download:",
     )
-    if asked and (ready := work.outcome(task, prepare, slow=True)):
-        _, file, (what, warnings, remark) = ready
-        label = f"Download {what} ({file.stat().st_size / 1e6:.1f} MB)"
-        button(label, file.read_bytes, name, type="primary", icon=":material/download:", key=f"get.{task.kind}")
-        for warning in warnings:
-            st.warning(plain(warning), icon=":material/warning:")
-        if remark:
-            st.info(plain(remark), icon=":material/info:")
+    for warning in contents.warnings:
+        st.warning(plain(warning), icon=":material/warning:")
+    if contents.remark:
+        st.info(plain(contents.remark), icon=":material/info:")

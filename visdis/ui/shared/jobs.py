@@ -1,16 +1,24 @@
-"""Slow work on threads of its own, with a bounded queue, progress and cooperative cancelling."""
+"""Background jobs that sessions share, with progress, cancelling and a bounded queue."""
 
 import logging
 import threading
-from collections.abc import Callable, Hashable, Iterable
-from typing import Any, Generic, TypeVar
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import Any, Generic, Literal, TypeVar
 
 from visdis.errors import VisdisError
 from visdis.types import Preview, QueryAnalysis, Result
 
 T = TypeVar("T")
+
+# Each has its own threads, so that a quick job never waits behind one that downloads or embeds (slow), or behind one
+# that no page waits for (idle).
+Pool = Literal["quick", "slow", "idle"]
+
 _log = logging.getLogger(__name__)
-_GIVES_WAY = 1.0  # seconds at most, at each report of progress
+_MAX_PAUSE_SECONDS = 1.0  # of a background job, which may hold a lock that the page or its job needs
 
 
 class Cancelled(Exception):
@@ -18,159 +26,170 @@ class Cancelled(Exception):
 
 
 class Job(Generic[T]):
-    """When it has finished it has a `value`, a `fault`, or was `cancelled`. It is its own work's Progress."""
+    """One piece of work. Once it has finished, it has a `value` or a `fault`, or it was `cancelled`."""
 
     value: T
+    future: Future[None]
 
-    def __init__(self, work: Callable[["Job[T]"], T]) -> None:
+    def __init__(self, pool: Pool, pause: Callable[["Job[T]"], None]) -> None:
+        self.pool = pool
         self.progress = ("Starting", 0, 1)
         self.preview: Preview | None = None
         self.fault: str | None = None
         self.cancelled = False
+        self.awaited = False  # whether a page waits for it
         self.watchers: set[Hashable] = set()
-        self.queue: Queue | None = None
-        self.awaited = False  # a page waits for it
-        self.others: Callable[[], Iterable[Job[Any]]] = tuple
-        self._work: Callable[[Job[T]], T] | None = work
-        self._finished = threading.Event()
+        self._pause = pause
 
-    def __call__(self, step: str, done: int, total: int) -> None:
-        # Python runs one thread at a time. The wait is bounded, as this job may hold a lock that the other needs.
-        for other in () if self.awaited else self.others():
-            other.wait(_GIVES_WAY)
+    def report(self, step: str, done: int, total: int) -> None:
+        """Record the work's progress. This is also where the work pauses for others, or ends if it is cancelled."""
+        self._pause(self)
         if self.cancelled:
             raise Cancelled
         self.progress = (step, done, total)
 
-    def show(self, preview: Preview) -> None:
+    def set_preview(self, preview: Preview) -> None:
         self.preview = preview
 
     def wait(self, seconds: float | None = None) -> bool:
-        """Whether it has finished."""
-        return self._finished.wait(seconds)
+        """Wait for the job to finish, and return whether it has."""
+        with suppress(TimeoutError, CancelledError):
+            self.future.result(seconds)
+        return self.finished
+
+    @property
+    def finished(self) -> bool:
+        return self.future.done()
 
     @property
     def succeeded(self) -> bool:
         return hasattr(self, "value")
 
-    @property
-    def place(self) -> int:
-        """In its queue, from 1. It is 0 once the job has begun."""
-        return self.queue.place(self) if self.queue else 0
-
     def cancel(self) -> None:
         self.cancelled = True
-        if self.queue and self.queue.withdraw(self):
-            self._finished.set()
+        self.future.cancel()
 
-    def run(self) -> None:
-        work, self._work = self._work, None  # which may hold much that the outcome does not
+    def run(self, work: Callable[["Job[T]"], T]) -> None:
+        """Do the work, and keep its value or a message that is safe to show."""
         try:
-            assert work
             self.value = work(self)
         except Cancelled:
             pass
         except VisdisError as error:
             self.fault = str(error)
-        except Exception as error:  # a bug: nobody else would ever hear of it from this thread
+        except Exception as error:  # a bug, of which nobody would hear from this thread
             _log.exception("A job failed")
             self.fault = f"visdis met a fault of its own ({type(error).__name__}). The server's log has the details."
-        finally:
-            self._finished.set()
-
-
-class Queue:
-    """Runs so many jobs at once, in the order in which they came."""
-
-    def __init__(self, at_once: int, most_waiting: int) -> None:
-        self._free, self._most_waiting = at_once, most_waiting
-        self._waiting: list[Job[Any]] = []
-        self._lock = threading.Lock()
-
-    def add(self, job: Job[Any]) -> None:
-        with self._lock:
-            if self._free:
-                self._free -= 1
-                threading.Thread(target=self._serve, args=(job,), daemon=True).start()
-            elif len(self._waiting) < self._most_waiting:
-                self._waiting.append(job)
-            else:
-                raise VisdisError("The app is busy with other visitors. Try again in a minute.")
-            job.queue = self
-
-    def place(self, job: Job[Any]) -> int:
-        with self._lock:
-            return self._waiting.index(job) + 1 if job in self._waiting else 0
-
-    def withdraw(self, job: Job[Any]) -> bool:
-        with self._lock:
-            if waiting := job in self._waiting:
-                self._waiting.remove(job)
-            return waiting
-
-    def _serve(self, job: Job[Any] | None) -> None:
-        while job:
-            job.run()
-            with self._lock:
-                job = self._waiting.pop(0) if self._waiting else None
-                self._free += job is None
 
 
 class Jobs:
-    """Jobs by key, so that all who ask for the same thing share one. The latest finished ones stay in memory."""
+    """Jobs by key, so that all who ask for the same thing share one. The latest finished ones stay in memory.
 
-    def __init__(self, remembered: int = 120, heavy: int = 40, at_once: int = 6, most_waiting: int = 200) -> None:
-        """Of the jobs that are `remembered`, only so many may be `heavy`: an analysis, or a result."""
-        self._remembered, self._heavy = remembered, heavy
-        # A quick job never waits behind one that downloads or embeds, or behind one that nobody waits for.
-        self._queues = {
-            lane: Queue(n, most_waiting)
-            for lane, n in (("quick", at_once), ("slow", max(at_once // 2, 1)), ("idle", 2))
-        }
-        self._jobs: dict[Hashable, Job[Any]] = {}  # the one last asked for is the last
-        self._lock = threading.Lock()
+    Parameters
+    ----------
+    max_finished : int
+        How many finished jobs stay in memory.
+    max_large : int
+        How many of those may hold an analysis or a result.
+    threads : int
+        How many quick jobs run at once. Half as many slow ones do.
+    max_queued : int
+        How many jobs may wait for each pool.
+    """
 
-    def get(self, key: Hashable, work: Callable[[Job[T]], T], watcher: Hashable = None, lane: str = "quick") -> Job[T]:
-        """A watcher wants one job at a time. A job that every watcher has left for another is cancelled."""
+    def __init__(self, max_finished: int = 120, max_large: int = 40, threads: int = 6, max_queued: int = 200) -> None:
+        self._max_finished, self._max_large, self._max_queued = max_finished, max_large, max_queued
+        self._threads: dict[Pool, int] = {"quick": threads, "slow": max(threads // 2, 1), "idle": 2}
+        self._executors = {pool: ThreadPoolExecutor(count, f"visdis-{pool}") for pool, count in self._threads.items()}
+        self._jobs: OrderedDict[Hashable, Job[Any]] = OrderedDict()  # the one last asked for comes last
+        self._submitted: list[Job[Any]] = []  # in the order in which the executors take them
+        self._redraws = 0
+        self._lock = threading.Condition()
+
+    def get(self, key: Hashable, work: Callable[[Job[T]], T], watcher: Hashable = None, pool: Pool = "quick") -> Job[T]:
+        """Return the job with this key, and start it if there is none.
+
+        A watcher wants one job at a time. A job that every watcher has left for another is cancelled.
+        """
         with self._lock:
-            for other, job in list(self._jobs.items()):
-                if watcher in job.watchers and other != key:
-                    job.watchers.remove(watcher)
-                    if not job.watchers and not job.succeeded:
-                        self._jobs.pop(other).cancel()
-            if (found := self._jobs.get(key)) is None:
-                found = Job(work)
-                found.others = self._awaited
-                self._queues[lane].add(found)
-                self._jobs[key] = found
-                self._trim()
-            else:
-                self._jobs[key] = self._jobs.pop(key)
-            if watcher is not None and not found.succeeded:
-                found.watchers.add(watcher)
-            return found
-
-    def _awaited(self) -> list[Job[Any]]:
-        """The quick jobs that pages wait for, to which work in the background gives way."""
-        with self._lock:
-            return [
-                job
-                for job in self._jobs.values()
-                if job.awaited and job.queue is self._queues["quick"] and not job.place
-            ]
+            self._leave_other_jobs(watcher, key)
+            if key not in self._jobs:
+                self._jobs[key] = self._submit(work, pool)
+            self._jobs.move_to_end(key)
+            job = self._jobs[key]
+            if watcher is not None and not job.succeeded:
+                job.watchers.add(watcher)
+            self._drop_oldest()
+            return job
 
     def has(self, key: Hashable) -> bool:
         with self._lock:
             return key in self._jobs
 
-    def forget(self, doomed: Callable[[Any], bool]) -> None:
-        """Cancel and drop the jobs with such a key, so that they start afresh when next asked for."""
+    def queue_position(self, job: Job[Any]) -> int:
+        """Return a job's position among those that wait for a thread, from 1, or 0 if it has a thread."""
         with self._lock:
-            for key in [key for key in self._jobs if doomed(key)]:
+            queued = self._unfinished(job.pool)[self._threads[job.pool] :]
+        return queued.index(job) + 1 if job in queued else 0
+
+    def forget(self, matches: Callable[[Any], bool]) -> None:
+        """Cancel and drop the jobs whose key matches, so that they start afresh when they are next asked for."""
+        with self._lock:
+            for key in list(filter(matches, self._jobs)):
                 self._jobs.pop(key).cancel()
 
-    def _trim(self) -> None:
-        finished = [(key, job) for key, job in self._jobs.items() if job.wait(0)]
-        heavy = [each for each in finished if isinstance(getattr(each[1], "value", None), QueryAnalysis | Result)]
-        for key, _ in (*finished[: -self._remembered], *heavy[: -self._heavy]):
+    def cancel_all(self) -> list[Job[Any]]:
+        """Cancel and drop every job, and return those that may still be running."""
+        with self._lock:
+            self.forget(lambda key: True)
+            return list(self._submitted)
+
+    @contextmanager
+    def redrawing(self) -> Iterator[None]:
+        """Pause the idle jobs while a page is drawn, as Python runs one thread at a time."""
+        with self._lock:
+            self._redraws += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._redraws -= 1
+                self._lock.notify_all()
+
+    def _submit(self, work: Callable[[Job[T]], T], pool: Pool) -> Job[T]:
+        if len(self._unfinished(pool)) >= self._threads[pool] + self._max_queued:
+            raise VisdisError("The app is busy with other visitors. Try again in a minute.")
+        job = Job[T](pool, self._pause)
+        job.future = self._executors[pool].submit(job.run, work)
+        self._submitted = [other for other in self._submitted if not other.finished]
+        self._submitted.append(job)
+        return job
+
+    def _unfinished(self, pool: Pool) -> list[Job[Any]]:
+        return [job for job in self._submitted if job.pool == pool and not job.finished]
+
+    def _leave_other_jobs(self, watcher: Hashable, wanted_key: Hashable) -> None:
+        for key, job in list(self._jobs.items()):
+            if watcher in job.watchers and key != wanted_key:
+                job.watchers.remove(watcher)
+                if not job.watchers and not job.succeeded:
+                    self._jobs.pop(key).cancel()
+
+    def _pause(self, job: Job[Any]) -> None:
+        """Let a job that no page waits for give way to redraws, and to the quick jobs that pages do wait for."""
+        if job.awaited:
+            return
+        with self._lock:
+            if job.pool == "idle":
+                self._lock.wait_for(lambda: not self._redraws, _MAX_PAUSE_SECONDS)
+            urgent = [other for other in self._unfinished("quick") if other.awaited and other.future.running()]
+        for other in urgent:
+            other.wait(_MAX_PAUSE_SECONDS)
+
+    def _drop_oldest(self) -> None:
+        if len(self._jobs) <= min(self._max_finished, self._max_large):
+            return
+        finished = [(key, job) for key, job in self._jobs.items() if job.finished]
+        large = [(key, job) for key, job in finished if job.succeeded and isinstance(job.value, QueryAnalysis | Result)]
+        for key, _ in finished[: -self._max_finished] + large[: -self._max_large]:
             self._jobs.pop(key, None)

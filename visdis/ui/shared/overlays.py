@@ -1,7 +1,7 @@
-"""Tiles that show what SGN sees."""
+"""Tiles that show a saliency map and a box over a picture."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,44 +15,43 @@ from visdis.ui.shared.gallery import Tile, stored_image
 DETECTOR_COST = "The detector is a download of 613 MB, and takes about a second a picture."
 
 
-def peak_of(maps: Floats) -> float:
-    """One scale for many maps (n, side, side): the hot spot of a good picture."""
+@dataclass(frozen=True)
+class Overlay:
+    """How saliency maps are drawn."""
+
+    peak: float  # the value that is drawn brightest
+    cut: float  # the share of a map's own peak under which nothing is boxed
+    opacity: float = 0.55
+
+    def tile(
+        self, picture: Picture, saliency: Floats, colour: str, caption: str = "", store: Store | None = None
+    ) -> Tile:
+        """Return a tile of the picture under its map, with the box in `colour`."""
+        image = overlay.with_map(stored_image(picture, 288, store), saliency, self.peak, self.opacity)
+        return Tile(picture, caption, image=overlay.with_box(image, box_of(saliency, self.cut), colour))
+
+    def stages(self, picture: Picture, saliency: Floats, colour: str) -> list[Tile]:
+        """Return four tiles that lead from the picture to what is cut out of it."""
+        image, box = stored_image(picture), box_of(saliency, self.cut)
+        masked = overlay.with_mask(image, saliency, self.cut)
+        return [
+            Tile(picture, "1. The picture", image=image),
+            Tile(picture, "2. The sense's map", image=overlay.with_map(image, saliency, self.peak, self.opacity)),
+            Tile(picture, "3. The bright part, and its largest area", image=overlay.with_box(masked, box, colour)),
+            Tile(picture, "4. The instance", image=overlay.cropped(image, box)),
+        ]
+
+
+def typical_peak(maps: Floats) -> float:
+    """Return one scale for maps of shape (n, side, side), which is the peak of a good picture's map."""
     return float(np.quantile(maps.max(axis=(1, 2)), 0.75))
 
 
-def overlaid(
-    picture: Picture,
-    saliency: Floats,
-    peak: float,
-    opacity: float,
-    colour: str,
-    cut: float,
-    caption: str = "",
-    store: Store | None = None,
-) -> Tile:
-    image = overlay.with_map(stored_image(picture, 288, store), saliency, peak, opacity)
-    return Tile(picture, caption, image=overlay.with_box(image, box_of(saliency, cut), colour))
-
-
 def with_detections(tile: Tile, detections: Sequence[Detection]) -> Tile:
-    """The detector's boxes in black, with its confidence in the surest."""
+    """Return a tile with the detector's boxes in black, and its confidence in the surest in the caption."""
     assert tile.image
     image = tile.image
-    for each in detections:
-        image = overlay.with_box(image, each.box, "black")
-    said = f"detector {detections[0].confidence:.0%} sure" if detections else "nothing detected"
-    return replace(tile, image=image, caption=", ".join(filter(None, (tile.caption, said))))
-
-
-def stages(picture: Picture, saliency: Floats, peak: float, opacity: float, colour: str, cut: float) -> Sequence[Tile]:
-    image, box = stored_image(picture), box_of(saliency, cut)
-    return [
-        Tile(picture, "1. The picture", image=image),
-        Tile(picture, "2. The sense's map", image=overlay.with_map(image, saliency, peak, opacity)),
-        Tile(
-            picture,
-            "3. Otsu's mask, and its largest area",
-            image=overlay.with_box(overlay.with_mask(image, saliency, cut), box, colour),
-        ),
-        Tile(picture, "4. The instance", image=overlay.cropped(image, box)),
-    ]
+    for detection in detections:
+        image = overlay.with_box(image, detection.box, "black")
+    verdict = f"detector {detections[0].confidence:.0%} sure" if detections else "nothing detected"
+    return replace(tile, image=image, caption=f"{tile.caption}, {verdict}" if tile.caption else verdict)

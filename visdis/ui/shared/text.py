@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from html import escape
+from pathlib import Path
 
 import streamlit as st
 
@@ -11,25 +12,41 @@ _SHORTCODE = re.compile(r":(?=[\w+/-]+[:\[])")
 
 
 def plain(text: str) -> str:
-    """For anything that renders Markdown. The invisible joiner stops Streamlit's own :shortcodes:."""
-    return _PUNCTUATION.sub(r"\\\g<0>", _SHORTCODE.sub(":\u2060", text))
+    """Escape a text for anything that renders Markdown. An invisible joiner stops Streamlit's own :shortcodes:."""
+    without_shortcodes = _SHORTCODE.sub(":\u2060", text)
+    return _PUNCTUATION.sub(r"\\\g<0>", without_shortcodes)
 
 
 def for_chart(text: str) -> str:
-    """For Plotly, which renders HTML in labels."""
+    """Escape a text for Plotly, which renders HTML in labels."""
     return escape(text, quote=False)
 
 
+def shortened(text: str, max_length: int = 26) -> str:
+    return text if len(text) <= max_length else text[: max_length - 1] + "…"
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    """Return a number with its noun, such as "1 sense" or "1,200 pictures"."""
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {plural or noun + 's'}"
 
 
 def listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+    """Return names as "a, b and c"."""
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def source_label(source: str) -> str:
+    """Return a source's name without its folders."""
+    return Path(source).name
 
 
 def section(title: str, sentence: str = "", formula: str = "", note: str = "") -> None:
-    """A heading with one plain sentence, and the formula a click away."""
+    """Show a heading with one plain sentence. A formula, and a note on its symbols, are a click away."""
     with st.container(gap=None, key=f"section-{title}"):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.subheader(plain(title), anchor=False, width="content")

@@ -1,6 +1,6 @@
 """The settings live in the URL and nowhere else, so a link or a reload restores the view on any page."""
 
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,148 +18,212 @@ from visdis.types import Request
 from visdis.types.definition import definitions, with_values
 from visdis.ui.shared import access, backend
 
-SUBJECT = ("source", "keyword", "queries", "senses", "labels", "layout", "pinned", "add", "not")
-SETTINGS = ("preset", *TUNABLES)
-_MOST_FOR_VISITORS = {"results": 500, "candidates": 100, "pictures": 100, "collect": 500}  # the paper's scale
-_LIMITED = (*FIXED, "top_n", "probes", "meaning", "training", "boxes")
-_MOST_QUERIES = 20
+SUBJECT = ("source", "keyword", "queries", "senses", "labels", "layout", "pinned", "add", "not")  # what is searched
+SETTINGS = ("preset", *TUNABLES)  # how it is searched
+_VISITOR_LIMITS = {"results": 500, "candidates": 100, "pictures": 100, "collect": 500}  # the paper's scale
+_LIMITED_PARAMS = (*FIXED, "top_n", "probes", "meaning", "training", "boxes")
+_MAX_VISITOR_QUERIES = 20
 
 
 def get(name: str, default: str = "") -> str:
     return st.query_params.get(name, default)
 
 
+def get_all(name: str) -> list[str]:
+    return st.query_params.get_all(name)
+
+
 def path(name: str, default: str = "") -> str:
-    """A source, or a place on this machine."""
-    return backend.located(get(name, default))
+    """Return a setting that names a source or a file, with an upload's path in place of its name."""
+    return backend.link_to_path(get(name, default))
 
 
 def defined(name: str) -> tuple[str, ...]:
-    """What is added or ruled out, with each upload's path."""
-    return with_values(st.query_params.get_all(name), backend.located)
+    """Return the definitions under "add" or "not", with each upload's path in place of its name."""
+    return with_values(get_all(name), backend.link_to_path)
 
 
-def everything() -> dict[str, Any]:
-    return {name: st.query_params.get_all(name) for name in st.query_params}
+def carried() -> dict[str, list[str]]:
+    """Return the settings that follow the user to another page."""
+    return {name: get_all(name) for name in (*SUBJECT, *SETTINGS, "classify") if name in st.query_params}
 
 
 def update(**values: Any) -> None:
-    """Every write is an entry in the browser's history, so one action makes one call. None removes a setting."""
-    lists = {name: value if isinstance(value, list) else [value] for name, value in (_latest() | values).items()}
-    _write({name: texts for name, some in lists.items() if (texts := [str(v) for v in some if v not in (None, "")])})
+    """Change some settings, where None removes one. Each call is an entry in the browser's history."""
+    settings = {}
+    for name, value in (_latest() | values).items():
+        items = value if isinstance(value, list) else [value]
+        texts = [str(item) for item in items if item not in (None, "")]
+        if texts:
+            settings[name] = texts
+    _write(settings)
+
+
+def append(name: str, texts: Sequence[str]) -> None:
+    """Add values to a setting that can have several."""
+    update(**{name: list(dict.fromkeys([*get_all(name), *texts]))})
 
 
 def update_at_redraw(**values: Any) -> None:
-    """For a widget's change. A tick may bring it first, and the redraw that follows would undo an earlier write."""
+    """Change some settings when the next redraw begins.
+
+    A widget's change can arrive with a fragment's tick, and the full redraw that follows would undo an earlier write.
+    """
     st.session_state.setdefault("url.changes", {}).update(values)
 
 
 def begin_redraw() -> None:
-    if changes := st.session_state.pop("url.changes", None):
+    changes = st.session_state.pop("url.changes", None)
+    if changes:
         update(**changes)
-    _write(everything())
+    _write(_current())
 
 
 def redraw_from_tick() -> None:
-    """With the latest settings, unless a widget's own redraw is on its way."""
+    """Redraw the page with the latest settings, unless a widget's own redraw is on its way."""
     if "url.changes" not in st.session_state:
         _write(_latest())
         st.rerun()
 
 
+def _current() -> dict[str, list[str]]:
+    return {name: get_all(name) for name in st.query_params}
+
+
 def _latest() -> dict[str, list[str]]:
-    """As last drawn or written. A request that left the browser before it heard of that brings older settings."""
-    return dict(st.session_state.get("url.latest", everything()))
+    """Return the settings as last drawn or written. A request that left the browser earlier brings older ones."""
+    return dict(st.session_state.get("url.latest", _current()))
 
 
 def _write(settings: dict[str, list[str]]) -> None:
     st.session_state["url.latest"] = settings
-    if settings != everything():
+    if settings != _current():
         st.query_params.from_dict(settings)
 
 
 def set_params(opened: PictureSource, **values: Any) -> None:
-    """A default is left out, to keep links short."""
+    """Change some parameters. A default is left out, to keep links short."""
     base = base_params(opened)
     update(**{name: None if value == getattr(base, name) else value for name, value in values.items()})
 
 
-def depth(opened: PictureSource) -> dict[str, None]:
-    """The settings that say how deep a web search goes, which belong to one keyword."""
-    return (
-        dict.fromkeys((*PRESETS["quick"], *(["preset"] if get("preset") == "default" else []))) if opened.live else {}
-    )
+def depth_settings(opened: PictureSource) -> list[str]:
+    """Return the names of the settings that say how deep a web search goes. They belong to one keyword."""
+    if not opened.live:
+        return []
+    names = list(PRESETS["quick"])
+    if get("preset") == "default":
+        names.append("preset")
+    return names
 
 
 def is_quick(opened: PictureSource) -> bool:
-    now = params(opened)
-    return opened.live and all(getattr(now, name) <= value for name, value in PRESETS["quick"].items())
-
-
-def carried() -> dict[str, list[str]]:
-    """What follows the user to another page."""
-    return {name: st.query_params.get_all(name) for name in (*SUBJECT, *SETTINGS) if name in st.query_params}
+    """Return whether the URL asks for no more than a quick pass of a web source."""
+    if not opened.live:
+        return False
+    current = params(opened)
+    return all(getattr(current, name) <= limit for name, limit in PRESETS["quick"].items())
 
 
 def source() -> PictureSource:
-    return backend.pipeline().source(path("source", backend.default_source()))
-
-
-def base_params(opened: PictureSource) -> Params:
-    """What the settings in the URL are changes to."""
-    return starting_params(opened, keyword(opened) or "none", get("preset") if get("preset") in PRESETS else None)
+    """Open the source that the URL names."""
+    spec = path("source", backend.default_source())
+    if get("source").startswith(backend.UPLOAD_PREFIX):
+        try:
+            admit(typed_path(spec), backend.pipeline().options)
+        except VisdisError:
+            raise VisdisError(
+                "This link's upload is no longer here. Upload it again, or choose another source."
+            ) from None
+    return backend.source(spec)
 
 
 def keyword(opened: PictureSource) -> str:
-    """The sample and a pack open on their first."""
-    return get("keyword").strip() or (opened.keywords()[0] if opened.measurements() else "")
+    """Return the URL's keyword, or "" if there is none. The sample and a pack open on their first."""
+    typed = get("keyword").strip()
+    if not typed and opened.measurements():
+        return opened.keywords()[0]
+    return typed
 
 
-def span(opened: PictureSource, name: str) -> tuple[Any, Any] | None:
-    """How far a parameter can move, where a pack or a public app limits it."""
-    if run := opened.packed(Request(keyword(opened) or "none").keyword):
-        if limited := run.span(name):
-            return limited
-    elif name == "backbone" and not access.may("finetune"):
-        return Params.backbone, Params.backbone
-    if name in ("training", "boxes") and not access.may("finetune"):
+def base_params(opened: PictureSource) -> Params:
+    """Return the parameters that the URL's settings are changes to."""
+    preset = get("preset") if get("preset") in PRESETS else None
+    return starting_params(opened, keyword(opened) or "none", preset)
+
+
+def limits(opened: PictureSource, name: str) -> tuple[Any, Any] | None:
+    """Return a parameter's lowest and highest value, or None if no pack or public app limits it."""
+    run = opened.packed(Request(keyword(opened) or "none").keyword)
+    if run and run.span(name):
+        return run.span(name)
+    loads_a_model = name in ("training", "boxes") or (name == "backbone" and not run)
+    if loads_a_model and not access.may("finetune"):
         return getattr(Params, name), getattr(Params, name)
-    return (TUNABLES[name].low, _MOST_FOR_VISITORS[name]) if name in _MOST_FOR_VISITORS and access.is_public() else None
+    if name in _VISITOR_LIMITS and access.is_public():
+        return TUNABLES[name].low, _VISITOR_LIMITS[name]
+    return None
 
 
-def given() -> dict[str, Any]:
-    """The parameters in the URL, with None for a value that a hand-edited link gets wrong."""
-    values: dict[str, Any] = {name: None for name in TUNABLES if name in st.query_params}
-    for name in values:
-        with suppress(ValueError, VisdisError):
-            if name != "backbone" or get(name) in BACKBONES or not access.is_shared():  # which reads no model folders
-                values[name] = getattr(Params(**{name: type(getattr(Params, name))(get(name))}), name)
-    return values
+def given_params() -> dict[str, Any]:
+    """Return the parameters in the URL, with None for a value that a hand-edited link gets wrong."""
+    return {name: _parsed(name, get(name)) for name in TUNABLES if name in st.query_params}
+
+
+def _parsed(name: str, text: str) -> Any:
+    if name == "backbone" and text not in BACKBONES and access.is_shared():
+        return None  # a shared app reads no model from a path
+    kind = type(getattr(Params, name))
+    try:
+        return getattr(Params(**{name: kind(text)}), name)
+    except (ValueError, VisdisError):
+        return None
 
 
 def params(opened: PictureSource) -> Params:
-    found = base_params(opened).but(**{name: value for name, value in given().items() if value is not None})
-    spans = {name: limited for name in _LIMITED if (limited := span(opened, name))}
-    return found.but(**{name: min(max(getattr(found, name), low), high) for name, (low, high) in spans.items()})
+    """Return the run's parameters, each within its limits."""
+    valid = {name: value for name, value in given_params().items() if value is not None}
+    asked = base_params(opened).but(**valid)
+    clamped = {}
+    for name in _LIMITED_PARAMS:
+        allowed = limits(opened, name)
+        if allowed:
+            low, high = allowed
+            clamped[name] = min(max(getattr(asked, name), low), high)
+    return asked.but(**clamped)
 
 
 def request(opened: PictureSource) -> Request | None:
-    """None until there is a keyword."""
-    if not (word := keyword(opened)):
+    """Return the run that the URL names, with the user's corrections, or None until there is a keyword."""
+    word = keyword(opened)
+    if not word:
         return None
-    if get("labels"):  # here, as a job's outcome is shared with whoever asks for the same
-        admit(typed_path(path("labels")), backend.pipeline().options)
-    senses, queries = (tuple(st.query_params.get_all(name)) for name in ("senses", "queries"))
-    settings = params(opened)
-    if not (access.may("finetune") or settings.backbone == Params.backbone or opened.name in backend.packs()):
-        raise VisdisError(f"A visitor may open only packs that were made with {Params.backbone}.")
-    add, not_ = defined("add"), defined("not")
-    packed = run.searches if (run := opened.packed(Request(word).keyword)) else {}
-    for each in (each for definition in definitions(add + not_) for each in definition.paths if each not in packed):
-        admit(typed_path(each), backend.pipeline().options)
-    if access.is_public() and len(senses + queries + add + not_) > _MOST_QUERIES:
-        raise VisdisError(f"A visitor may give {_MOST_QUERIES} queries and examples at most.")
-    asked = as_packed(
-        opened, Request(word, opened.name, settings, senses, queries, path("labels") or None, add=add, not_=not_)
+    asked = Request(
+        word,
+        opened.name,
+        params(opened),
+        senses=tuple(get_all("senses")),
+        queries=tuple(get_all("queries")),
+        labels=path("labels") or None,
+        add=defined("add"),
+        not_=defined("not"),
     )
+    _check_allowed(opened, asked)
+    asked = as_packed(opened, asked)
     return replace(asked, corrections=backend.corrections(opened.name, asked.keyword))
+
+
+def _check_allowed(opened: PictureSource, asked: Request) -> None:
+    """Raise VisdisError if this user may not make a request. No job can check it, as all who ask share a job."""
+    options = backend.pipeline().options
+    if asked.labels:
+        admit(typed_path(asked.labels), options)
+    if not (access.may("finetune") or asked.params.backbone == Params.backbone or opened.name in backend.packs()):
+        raise VisdisError(f"A visitor may open only packs that were made with {Params.backbone}.")
+    run = opened.packed(asked.keyword)
+    for definition in definitions(asked.add + asked.not_):
+        for example in definition.paths:
+            if not (run and example in run.searches):
+                admit(typed_path(example), options)
+    if access.is_public() and len(asked.senses + asked.queries + asked.add + asked.not_) > _MAX_VISITOR_QUERIES:
+        raise VisdisError(f"A visitor may give {_MAX_VISITOR_QUERIES} queries and examples at most.")

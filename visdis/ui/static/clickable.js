@@ -1,4 +1,4 @@
-// Shows the SVG that Python drew, and tells Python which part of it was clicked.
+// Shows the HTML or SVG that Python drew, and tells Python which part of it was clicked.
 export default function ({ data, parentElement, setTriggerValue }) {
   const holder = parentElement.querySelector("div");
   holder.innerHTML = data;
