@@ -76,7 +76,8 @@ def main() -> None:
     for name, answer in answers.items():
         sent = (answer["suggested"] == truth["sense"])[moved].mean()
         kept = 1 - answer["flagged"][~faulty].mean()
-        print(f"{name:26} F1 {f1_score(faulty, answer['flagged']):.3f}, moved rightly {sent:.3f}, clean kept {kept:.3f}")
+        f1 = f1_score(faulty, answer["flagged"])
+        print(f"{name:26} F1 {f1:.3f}, moved rightly {sent:.3f}, clean kept {kept:.3f}")
 
 
 if __name__ == "__main__":
