@@ -77,7 +77,7 @@ def settled(page):
 
 def go(page, name):
     settled(page)
-    page.get_by_test_id("stSidebar").get_by_role("link", name=name).click()
+    page.get_by_test_id("stSidebar").get_by_role("link", name=name, exact=True).click()
     expect(page.get_by_role("heading", level=1)).to_have_text(name.replace("Home", "visdis"))
 
 
