@@ -16,7 +16,7 @@ _MIN_RESULTS_WITHOUT_A_NAME = 10  # a smaller group that no word describes is ta
 
 def confirmed(corpus: Corpus, matches: Sequence[Match], weights: Weights) -> list[Match]:
     """Return each match with the mean relevance of its results, or else with the reason why it is not compared."""
-    large = [match for match in matches if match.theta >= MIN_RESULTS_PER_SENSE]
+    large = [match for match in matches if _own_results(corpus, match) >= MIN_RESULTS_PER_SENSE]
     keyword_is_shown = any(_fits_keyword(corpus, match, MAX_BETTER_NOUNS) for match in large)
     probabilities = relevance(corpus, weights)
     judged = []
@@ -28,6 +28,16 @@ def confirmed(corpus: Corpus, matches: Sequence[Match], weights: Weights) -> lis
         else:
             judged.append(replace(match, fault=QueryStatus.UNRELATED))
     return judged
+
+
+def _own_results(corpus: Corpus, match: Match) -> int:
+    """Return θ, but in a search too small for two senses only the results that fit no other query's text better.
+
+    There the last query left takes all, so two pictures each of two things would pass for a sense.
+    """
+    if len(corpus.sample) >= 2 * MIN_RESULTS_PER_SENSE or corpus.phrases is None or not match.theta:
+        return match.theta
+    return int((corpus.text_scores[match.matched].argmax(axis=1) == match.query).sum())
 
 
 def _is_a_meaning(corpus: Corpus, match: Match, matches: Sequence[Match], weights: Weights) -> bool:
