@@ -97,7 +97,8 @@ def test_only_the_senses_named_are_written_and_every_picture_has_a_row(found, ou
     assert found.export(out, only="Grid Shape").senses == 1
     assert [folder.name for folder in (out / "images").iterdir()] == ["grid shape"]
     every = {f"images/{kind}-{n}.png" for some in searches().values() for kind, n in some}
-    assert {row["file"] for row in manifest(out)} == every
+    unfetched = {f"images/dot-{n}.png" for n in range(15, 20)}  # beyond the probes of a query that did not go on
+    assert {row["file"] for row in manifest(out)} == every - unfetched
     assert all(row["reason"] for row in manifest(out) if row["kept"] == "false")
     with pytest.raises(VisdisError, match=r'no sense "square".*ring shape'):
         found.export(out, only=["square"], overwrite=True)

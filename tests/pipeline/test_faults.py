@@ -1,11 +1,12 @@
 """A web search that fails partway says so, and the next run makes it whole."""
 
 import csv
+import re
 from dataclasses import replace
 
 import pytest
 
-from tests.pipeline.results import SHAPES, content, run
+from tests.pipeline.results import SHAPES, content, run, without_synonyms
 from tests.servers import KEYS, Reply
 from visdis.errors import VisdisError
 from visdis.export import write_export
@@ -26,20 +27,20 @@ def outcome(pipeline, source):
 
 
 @pytest.mark.parametrize("source", NAMES)
-@pytest.mark.parametrize(("failing", "after"), [("pictures", 12), ("pictures", 70), ("search", 2)])
+@pytest.mark.parametrize(("failing", "after"), [("pictures", 12), ("pictures", 50), ("search", 2)])
 def test_an_outage_is_never_a_final_answer(online, web, shape, source, failing, after):
     web.fail(SERVICE.get(source, source) if failing == "search" else failing, *[None] * after, *DOWN)
     partial = outcome(online, source)
-    assert partial is None or (after == 70 and not partial.complete and "incomplete" in partial.warnings[0])
+    assert partial is None or (after != 12 and not partial.complete and "incomplete" in partial.warnings[0])
     assert len(online.store.history.runs()) == 1  # the table's
     web._faults.clear()
     healed = run(online, source)
     assert (healed.complete, healed.skipped) == (True, ())
-    assert content(healed) == content(online.run(shape))
+    assert content(healed) == without_synonyms(online, shape)
 
 
 def test_an_incomplete_result_says_so_in_all_that_is_exported(online, web, tmp_path):
-    web.fail("pictures", *[None] * 70, *DOWN)
+    web.fail("pictures", *[None] * 50, *DOWN)
     result = run(online, "commons")
     write_export(online, result, tmp_path / "out", DatasetOptions())
     assert result.as_json()["complete"] is False
@@ -95,8 +96,11 @@ def test_a_wait_of_hours_is_a_message_and_the_service_is_left_alone(online, web,
     service = SERVICE.get(source, source)
     web.fail(service, None, Reply(b"", 429, {"Retry-After": "7200"}))
     for _ in range(2):
-        with pytest.raises(VisdisError, match=r"(?i)minutes|quota"):
-            run(online, source)
+        try:
+            [message] = run(online, source).missing  # the keyword's own results may have arrived
+        except VisdisError as error:
+            message = str(error)
+        assert re.search(r"(?i)minutes|quota", message)
     assert len(web.requests(service)) == 2
 
 

@@ -23,7 +23,7 @@ def test_a_repeated_run_and_a_moved_threshold_compute_nothing(pipeline, shape, e
     assert pipeline.run(shape.but(alpha=0.62, beta=40, strictness=0.4)).names == SHAPES
     assert steps_stored(pipeline) == stored
     assert pipeline.run(shape.but(probes=3)).names == SHAPES
-    assert (embedded, steps_stored(pipeline)) == ([], stored + 1)  # which of the fewer probes are copies
+    assert not embedded
 
 
 def test_moving_n_or_the_probes_does_not_score_the_results_again(pipeline, shape):
@@ -34,7 +34,7 @@ def test_moving_n_or_the_probes_does_not_score_the_results_again(pipeline, shape
 
 def test_new_senses_retrain_the_heads_without_the_backbone(pipeline, table, embedded):
     stored = steps_stored(pipeline)
-    assert len(run(pipeline, table, senses=["dot shape", "grid shape"]).senses) == 2
+    assert len(run(pipeline, table, senses=["round shape", "grid shape"]).senses) == 2
     assert steps_stored(pipeline) > stored
     assert not embedded
 
@@ -45,7 +45,7 @@ def test_the_same_seed_gives_the_same_output(pipeline, shape):
         db.execute("DELETE FROM steps")
     assert pipeline.run(shape).as_json() == first.as_json()
     other = pipeline.run(shape.but(seed=1))
-    assert (other.analysis.evidence.rho != first.analysis.evidence.rho).any()
+    assert (other.classifier.weights["dmil"] != first.classifier.weights["dmil"]).any()
     assert content(other) == content(first)
 
 

@@ -6,7 +6,7 @@ from importlib import import_module
 
 import pytest
 
-from tests.pipeline.results import SHAPES, content, run
+from tests.pipeline.results import SHAPES, content, run, without_synonyms
 from tests.servers import KEYS, Picture, Reply
 from tests.shapes import png
 from visdis.corpus.gather import MAX_WEB_SEARCHES
@@ -20,11 +20,6 @@ preview = import_module("visdis.pipeline.preview")  # the package has a function
 def repeated(web):
     asked = Counter((request.path, *sorted(request.params.items())) for request in web.log)
     return [request for request, times in asked.items() if times > 1]
-
-
-def without_synonyms(pipeline, request):
-    """Return the table's result less "round shape", which wins no result by its text and so costs no call."""
-    return content(pipeline.run(request.but(aliases="off")))
 
 
 @pytest.mark.parametrize("source", NAMES)

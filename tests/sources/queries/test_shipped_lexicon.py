@@ -66,7 +66,7 @@ def test_looking_up_gives_what_parsing_the_whole_file_does(entries):
         ("cranes", "crane"),
         ("geese", "goose"),
         ("Ice-Creams", "ice cream"),
-        ("selfies", "selfie"),
+        ("goalies", "goalie"),
         ("glasses", "glasses"),
     ],
 )
