@@ -74,8 +74,8 @@ def test_a_search_that_is_mostly_junk_says_so(scraped):
 def test_pictures_of_something_else_have_no_sense(scraped, keyword):
     result, _ = scraped(keyword, {"magnifying glass": 14, "wine glass": 10})
     report = result.as_json()
-    assert report["senses"] == [] and report["explanation"].startswith(f"These pictures do not show “{keyword}”")
-    assert {each["sense"] for each in report["results"]} == {None}
+    assert report["senses"] == report["results"] == []
+    assert report["explanation"].startswith(f"The source has no usable picture for “{keyword}”")
 
 
 def test_two_pictures_are_too_few_to_tell(scraped):

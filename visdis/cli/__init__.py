@@ -11,10 +11,10 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from visdis.cli import app, audit, batch, cache, check, classify, compare, diff, export, pack, run
+from visdis.cli import app, audit, batch, cache, check, classify, compare, diff, export, index, pack, run
 from visdis.errors import VisdisError
 
-COMMANDS = (app, run, export, audit, pack, classify, diff, batch, cache, compare, check)
+COMMANDS = (app, run, index, export, audit, pack, classify, diff, batch, cache, compare, check)
 
 
 def build_parser() -> argparse.ArgumentParser:

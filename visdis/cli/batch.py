@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from visdis.pipeline import Pipeline
     from visdis.types import Request
 
-_MAX_WORKERS = 256
+MAX_WORKERS = 256
 _PREVIEW_SIDE = 96  # pixels, of the report's pictures
 _AUDIT_HINT = "To clean a folder for each class, run `visdis audit FOLDER`."
 
@@ -81,8 +81,8 @@ def _read_keywords(args: Namespace) -> list[str]:
 
     if args.senses or args.query:
         raise VisdisError("--senses and --query belong to one keyword. Use them with `visdis run` or `visdis export`.")
-    if args.workers is not None and not 1 <= args.workers <= _MAX_WORKERS:
-        raise VisdisError(f"--workers must be from 1 to {_MAX_WORKERS}.")
+    if args.workers is not None and not 1 <= args.workers <= MAX_WORKERS:
+        raise VisdisError(f"--workers must be from 1 to {MAX_WORKERS}.")
     if args.file.is_dir():
         raise VisdisError(f"{args.file} is a folder, and not a list of keywords. {_AUDIT_HINT}")
     lines, left_out = read_keywords(args.file)

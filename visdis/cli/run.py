@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from visdis.cli import flags
+from visdis.cli.subjects import list_subjects
 
 if TYPE_CHECKING:
     from visdis.types import Prediction, Result, Skipped
@@ -14,7 +15,7 @@ _MAX_SKIPPED_LISTED = 10
 
 
 def declare(parser: ArgumentParser) -> None:
-    parser.add_argument("keyword", help="the word whose visual senses to find")
+    parser.add_argument("keyword", nargs="?", help="the word whose senses to find. Without it, a folder's subjects")
     parser.add_argument(
         "--classify",
         metavar="PATH",
@@ -39,6 +40,9 @@ def execute(args: Namespace) -> None:
     from visdis.pipeline.workspace import local_hits
     from visdis.types import prediction_json
 
+    if args.keyword is None:
+        list_subjects(args)
+        return
     hits = local_hits(args.classify)
     with progress_bar() as progress:
         pipeline = flags.pipeline_from(args, progress)

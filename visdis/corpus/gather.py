@@ -97,7 +97,7 @@ def gather(opened: OpenSource, before_search: Callable[[OpenSource], None] | Non
     searches = [search_text(candidate) for candidate in builder.asked]
     searches += chain(*(sense.searches for sense in definitions.added))
     skipped = opened.skipped()
-    warnings = (*discovery.warnings, loader.encoder.warning, _cut_senses_warning(opened))
+    warnings = (opened.search_warning(), *discovery.warnings, loader.encoder.warning, _cut_senses_warning(opened))
     return Gathered(
         snapshot=opened.snapshot,
         model=loader.encoder.key,

@@ -1,7 +1,7 @@
 """Searches and corrections are stored under a source's path. They follow it when it moves or is uploaded anew."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 from visdis.errors import BadPicture, VisdisError
 from visdis.images.decode import compact
 from visdis.sources.base import PictureSource
+from visdis.sources.files.local import Local
 from visdis.sources.locations import Locations
 from visdis.store import Store
 from visdis.types import Hit, Page, picture_id
@@ -46,15 +47,31 @@ def follow_move(store: Store, source: PictureSource, keyword: str) -> None:
             predecessors.append(name)
     if not predecessors:
         return
-    ids = _first_picture_ids(source, keyword)
-    shared = {name: len(ids & store.searches.pictures(name, keyword)) for name in predecessors}
-    best = max(shared, key=shared.__getitem__)
-    if ids and 2 * shared[best] >= len(ids):
+    first_ids = _picture_ids(source, islice(_hits(source, keyword), _MAX_COMPARED_PICTURES))
+    shares = {}
+    for name in predecessors:
+        # A library's results are a few of its files, so they are looked for under their old names.
+        ids = _picture_ids(source, _namesakes(store, name, source, keyword))
+        known_ids = store.searches.pictures(name, keyword)
+        shares[name] = max(len(some & known_ids) / max(len(some), 1) for some in (ids, first_ids))
+    best = max(shares, key=shares.__getitem__)
+    if shares[best] >= 1 / 2:
         store.searches.move(best, source.name, keyword)
 
 
-def _first_picture_ids(source: PictureSource, keyword: str) -> set[str]:
-    hits = list(islice(_hits(source, keyword), _MAX_COMPARED_PICTURES))
+def _namesakes(store: Store, predecessor: str, source: PictureSource, keyword: str) -> list[Hit]:
+    """Return the source's files that are named as a predecessor's first results are, if it has most of them."""
+    snapshots = [snapshot for snapshot in store.searches.snapshots(keyword) if snapshot.source == predecessor]
+    pages = store.searches.pages(snapshots[0].id).get(keyword) if snapshots else None
+    if not pages or not isinstance(source, Local):
+        return []
+    names = {hit.file for hit in pages[0].hits[:_MAX_COMPARED_PICTURES]}
+    hits = {result.hit.file: result.hit for result in source.collection.hits if result.hit.file in names}
+    return list(hits.values()) if 2 * len(hits) >= len(names) else []
+
+
+def _picture_ids(source: PictureSource, some_hits: Iterable[Hit]) -> set[str]:
+    hits = list(some_hits)
     reader = source.reader or Locations()
     ids = set()
     for _, data in reader.read(hits):

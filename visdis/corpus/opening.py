@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
 from visdis.corpus.features import FeatureStore
 from visdis.corpus.imported import import_measurements, imported_keys
+from visdis.corpus.library import LibrarySearch
 from visdis.corpus.loader import PictureLoader
 from visdis.corpus.search import Searcher
 from visdis.corpus.stored_only import RefusingReader, StoredSearcher, refusing_encoders
 from visdis.encoders import Encoders
 from visdis.errors import VisdisError
-from visdis.model.text_search import best_matches
+from visdis.library.index import FolderIndex
 from visdis.progress import Progress
 from visdis.sources.base import PictureReader, PictureSource, QuerySource, SourceOptions
 from visdis.sources.catalogue import open_source
@@ -21,7 +20,7 @@ from visdis.sources.locations import Locations
 from visdis.sources.queries.general import general_sources
 from visdis.store import Store
 from visdis.store.memo import remembered_json, step_key
-from visdis.types import Hit, Reading, Request, Skipped, Snapshot
+from visdis.types import Reading, Request, Skipped, Snapshot
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class OpenSource:
     searcher: Searcher
     loader: PictureLoader
     features: FeatureStore
-    ranker: "SiglipRanker"
+    library: LibrarySearch
 
     @property
     def query_sources(self) -> Sequence[QuerySource]:
@@ -56,37 +55,20 @@ class OpenSource:
         summary, skipped, unseen = remembered_json(
             self.store, self.snapshot.id, key, lambda: astuple(self.source.reading(self.request.keyword))
         )
+        if FolderIndex(self.store.indexes, self.source.name).exists():
+            unseen = 0
         return Reading(summary, tuple(Skipped(*each) for each in skipped), unseen)
 
     def skipped(self) -> tuple[Skipped, ...]:
         """Return every file of the source that has been of no use so far, each once."""
-        return tuple(dict.fromkeys((*self.ranker.skipped(), *self.loader.skipped(), *self.reading.skipped)))
+        record = self.library.record(self.snapshot.id)
+        unindexed = [Skipped(file, reason) for file, reason in record.skipped.items()] if record else []
+        return tuple(dict.fromkeys((*unindexed, *self.loader.skipped(), *self.reading.skipped)))
 
-
-class SiglipRanker:
-    """Searches pictures that have no captions, by how well their SigLIP embeddings fit a query."""
-
-    def __init__(self, keyword: str, features: FeatureStore, backbone_loader: PictureLoader) -> None:
-        self._keyword = keyword
-        self._features = features
-        self._backbone_loader = backbone_loader
-        self._loader: PictureLoader | None = None
-
-    def rank(self, query: str, hits: Sequence[Hit]) -> list[Hit]:
-        """Return the hits that fit the query, the best first."""
-        if self._loader is None:
-            siglip = self._features.encoder(self._features.encoders.text.pictures)
-            self._loader = replace(self._backbone_loader, encoder=siglip)
-        pictures = self._loader.load(hits, "Embedding the pictures with SigLIP")
-        if not pictures:
-            return []
-        embeddings = np.array([self._loader.vectors[picture.id][0] for picture in pictures])
-        scores = embeddings @ self._features.phrases([query])[0]
-        return [pictures[row].hit for row in best_matches(scores, vague=query == self._keyword)]
-
-    def skipped(self) -> tuple[Skipped, ...]:
-        """Return the files that could not be ranked."""
-        return self._loader.skipped() if self._loader else ()
+    def search_warning(self) -> str:
+        """Return what the user should know about how a folder was searched, or an empty string."""
+        record = self.library.record(self.snapshot.id)
+        return record.warning if record else ""
 
 
 def open_features(
@@ -116,13 +98,10 @@ def open_keyword(
 
     With `stored_only`, whatever would need a web search, a download or a picture's embedding raises NotStored.
     """
-
-    def rank(query: str, hits: Sequence[Hit]) -> list[Hit]:
-        return ranker.rank(query, hits)  # which needs the source's snapshot, and so is made last
-
-    source = open_source(request.source, replace(options, rank_by_embedding=rank))
+    library = LibrarySearch(request, options, store)
+    source = open_source(request.source, replace(options, picture_search=library))
     features = open_features(request, source, store, encoders, progress)
-    snapshot = _snapshot_of(request, source, store)
+    snapshot = _snapshot_of(request, source, store, library)
     files: PictureReader = Locations(options.allow_private)
     reader = source.reader or files
     searcher_type = Searcher
@@ -136,14 +115,19 @@ def open_keyword(
     closed = request.snapshot is not None
     searcher = searcher_type(store, source, snapshot, progress, closed=closed)
     loader = PictureLoader(store, snapshot.id, features.encoder(), reader, files, progress, closed)
-    ranker = SiglipRanker(request.keyword, features, loader)
-    return OpenSource(request, options, store, source, snapshot, searcher, loader, features, ranker)
+    library.attach(source.name, features, loader, has_own_reader=source.reader is not None)
+    return OpenSource(request, options, store, source, snapshot, searcher, loader, features, library)
 
 
-def _snapshot_of(request: Request, source: PictureSource, store: Store) -> Snapshot:
-    """Return the earlier snapshot that the request names, or else the latest."""
+def _snapshot_of(request: Request, source: PictureSource, store: Store, library: LibrarySearch) -> Snapshot:
+    """Return the earlier snapshot that the request names, or else the latest that is up to date."""
     if request.snapshot is None:
-        return store.searches.snapshot(source.name, request.keyword, source.version())
+        version = source.version()
+        latest = store.searches.snapshot(source.name, request.keyword, version)
+        record = None if source.live else library.record(latest.id)
+        if record and record.basis != library.basis(source.name):
+            return store.searches.snapshot(source.name, request.keyword, version, again=True)
+        return latest
     for snapshot in store.searches.snapshots(request.keyword):
         if snapshot.id == request.snapshot:
             return snapshot

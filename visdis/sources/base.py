@@ -31,6 +31,16 @@ class PictureReader(Protocol):
         """Yield every hit with its bytes or the reason for none, in any order."""
 
 
+class PictureSearch(Protocol):
+    """Searches pictures by what they show, for one keyword."""
+
+    def search(self, query: str, hits: Sequence[Hit]) -> Sequence[Hit] | None:
+        """Return the hits that show the query, the best first, or None to leave the choice to the source."""
+
+    def can_find_more(self, query: str, hits: Sequence[Hit]) -> bool:
+        """Return whether a search for the query might find a picture that the keyword's own results lack."""
+
+
 class PictureSource(Protocol):
     """Answers a text query with ranked pictures. Opening one is cheap: it does no I/O until it is used."""
 
@@ -108,9 +118,7 @@ class SourceOptions:
     llm_model: str = ""
     ask_for_entry: Callable[[str], list[Candidate]] | None = None  # on a cluster's worker, which asks its driver
     own_sources: Mapping[str, PictureSource] = field(default_factory=dict)  # by name, such as pictures in memory
-    rank_by_embedding: Callable[[str, Sequence[Hit]], Sequence[Hit]] | None = (
-        None  # searches pictures that have no text
-    )
+    picture_search: PictureSearch | None = None  # for pictures that come with no searches of their own
 
     def __post_init__(self) -> None:
         if self.layout not in LAYOUTS:

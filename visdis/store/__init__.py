@@ -23,11 +23,12 @@ class Store:
         self.database = self.folder / "visdis.duckdb"
         self.uploads = self.folder / "uploads"
         self.networks = self.folder / "networks"
+        self.indexes = self.folder / "indexes"
         self.pictures = PictureFiles(self.folder / "pictures")
         self.searches = Searches(self.database)
         self.computed = Computed(self.database)
         self.history = History(self.database)
-        self.upkeep = Upkeep(self.database, self.pictures, self.networks, self.uploads)
+        self.upkeep = Upkeep(self.database, self.pictures, self.networks, self.uploads, self.indexes)
 
 
 def cache_folder(named: str | Path | None = None) -> Path:

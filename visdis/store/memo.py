@@ -20,6 +20,7 @@ _COPY_FINDER = ("images/alignment.py", "images/copies.py", "model/duplicates.py"
 _CODE = {
     "read": ("sources/files/layouts.py", "sources/files/collection.py"),
     "batch": (),
+    "search": (),
     "copies": _COPY_FINDER,
     "audit copies": ("images/frames.py", *_COPY_FINDER),
     "localise": _SALIENCY,

@@ -64,11 +64,12 @@ class Usage:
 class Upkeep(Tables):
     """The operations of `visdis cache`."""
 
-    def __init__(self, database: Path, pictures: PictureFiles, networks: Path, uploads: Path) -> None:
+    def __init__(self, database: Path, pictures: PictureFiles, networks: Path, uploads: Path, indexes: Path) -> None:
         super().__init__(database)
         self._pictures = pictures
         self._networks = networks
         self._uploads = uploads
+        self._indexes = indexes
 
     def usage(self) -> list[Usage]:
         """Return each keyword's usage, the largest first."""
@@ -99,6 +100,7 @@ class Upkeep(Tables):
             if keyword is None:
                 db.execute("DELETE FROM features; DELETE FROM steps")
                 _remove(self._networks.glob("*-*"))
+                shutil.rmtree(self._indexes, ignore_errors=True)
                 self._drop_orphans(db)
             else:
                 self._drop_computed(db, keyword)

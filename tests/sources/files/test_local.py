@@ -20,10 +20,7 @@ bat,fruit bat,1,d.jpg,,
 
 @pytest.fixture
 def options(tmp_path):
-    def by_name(query, hits):
-        return [hit for hit in hits if query in hit.file]
-
-    return SourceOptions(tmp_path / "unpacked", rank_by_embedding=by_name)
+    return SourceOptions(tmp_path / "unpacked")
 
 
 def test_ranked_table(tmp_path, options):
@@ -106,11 +103,6 @@ def test_all_of_a_bare_folder_is_the_keywords_results(tmp_path, options, files, 
     source = open_local(write(tmp_path / "photos", files), options)
     assert len(found(source, "bass")) == pictures
     assert queries(source, "bass") == []
-
-
-def test_a_large_bare_folder_is_searched_by_looks(tmp_path, options):
-    source = open_local(write(tmp_path / "photos", ["bass.jpg", *(f"cat{n}.jpg" for n in range(1000))]), options)
-    assert found(source, "bass") == ["bass.jpg"]
 
 
 @pytest.mark.parametrize(

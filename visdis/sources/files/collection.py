@@ -17,7 +17,7 @@ from visdis.sources.files.ranked import Ranked, RankedHit, plain
 from visdis.sources.queries.general import local_sources
 from visdis.types import LONGEST_TEXT, Hit, Page, Reading
 
-_MAX_PICTURES_OF_ONE_SEARCH = 1000  # that a scraper saves. A larger folder is a library, which must be searched
+_MAX_PICTURES_WITHOUT_NOTICE = 1000  # of the time that indexing them takes
 _MIN_PICTURES_PER_QUERY_CAPTION = 4  # on average. Captions that repeat this often may be the queries that were used
 _MAX_WORDS_ADDED = 2  # to the keyword, by a caption that is a query
 _PICTURES_EMBEDDED_PER_SECOND = 2.5  # by SigLIP, on one core of a laptop
@@ -66,7 +66,7 @@ class Collected(PictureSource):
         method = self._method(keyword)
         pictures = len({result.hit.location for result in self.collection.hits})
         summary = f"{_counted(pictures, 'picture', 'pictures')}, {_describe(method, self.collection)}"
-        must_embed_all = method is _Method.SEARCH_EMBEDDINGS and pictures > _MAX_PICTURES_OF_ONE_SEARCH
+        must_embed_all = method is _Method.SEARCH_EMBEDDINGS and pictures > _MAX_PICTURES_WITHOUT_NOTICE
         return Reading(summary, tuple(self.collection.skipped()), pictures if must_embed_all else 0)
 
     def holds_classes(self, keywords: Sequence[str]) -> bool:
@@ -83,7 +83,8 @@ class Collected(PictureSource):
     def _source(self, keyword: str) -> PictureSource:
         method = self._method(keyword)
         if method is _Method.SEARCH_EMBEDDINGS:  # not cached, as each run brings its own model
-            return _EmbeddingSearch(self.name, self.collection.hits, self._options)
+            captions = self._text_source(_Method.SEARCH_CAPTIONS)
+            return _EmbeddingSearch(self.name, self._contents, captions, self._options)
         return self._text_source(method)
 
     def _method(self, keyword: str) -> _Method:
@@ -120,6 +121,9 @@ class Collected(PictureSource):
             return _Method.REPLAY_LABELS
         if _are_queries(contents.captions, keyword):
             return _Method.REPLAY_CAPTIONS
+        # Tags leave much unsaid. A table or shards may hold millions of pictures, which are indexed only on request.
+        if self.collection.origin == "folders":
+            return _Method.SEARCH_EMBEDDINGS
         return _Method.SEARCH_CAPTIONS
 
 
@@ -128,6 +132,10 @@ class _Contents:
     """What the pictures come with. Each property is computed when it is first needed."""
 
     hits: Iterable[RankedHit]
+
+    @cached_property
+    def pictures(self) -> list[Hit]:
+        return [result.hit for result in self.hits]
 
     @cached_property
     def labels(self) -> set[str]:
@@ -176,6 +184,8 @@ def _as_searches(collection: Collection, method: _Method) -> Iterable[RankedHit]
 def _describe(method: _Method, collection: Collection) -> str:
     """Return a phrase that tells the user how the collection is searched."""
     if method is _Method.SEARCH_EMBEDDINGS:
+        if any(result.hit.title for result in collection.hits):
+            return "with no queries, searched by what they show and by their captions"
         return "with no queries or captions"
     if method is _Method.SEARCH_CAPTIONS:
         return "searched by their captions"
@@ -219,24 +229,44 @@ def _are_queries(captions: Counter[str], keyword: str) -> bool:
 
 
 class _EmbeddingSearch(PictureSource):
-    """Searches pictures that have no text, by the similarity of their SigLIP embeddings to the query's."""
+    """Searches pictures by what they show. Captions and tags, where there are any, add the pictures that they name."""
 
-    def __init__(self, name: str, hits: Iterable[RankedHit], options: SourceOptions) -> None:
+    def __init__(self, name: str, contents: _Contents, captions: PictureSource, options: SourceOptions) -> None:
         self.name = name
-        self._hits = hits
+        self._contents = contents
+        self._captions = captions
         self._options = options
 
     def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
-        hits = [result.hit for result in self._hits]
-        if query == keyword and len(hits) <= _MAX_PICTURES_OF_ONE_SEARCH:  # the folder is the keyword's results
-            return page_of(hits, cursor)
-        if self._options.rank_by_embedding is None:  # as when a folder is only compared with one that has gone
-            return page_of(hits if query == keyword else [], cursor)
-        return page_of(self._options.rank_by_embedding(query, hits), cursor)
+        hits, search = self._contents.pictures, self._options.picture_search
+        named = self._named(keyword, query)
+        shown = search.search(query, hits) if search else None
+        if shown is None:
+            takes_all = query == keyword and not self._contents.is_mostly_captioned
+            return page_of(hits if takes_all else named, cursor)
+        is_named = set(named)
+        named_and_shown = [hit for hit in shown if hit in is_named]
+        return page_of(list(dict.fromkeys([*named_and_shown, *named, *shown])), cursor)
 
     def can_find_more(self, keyword: str, query: str) -> bool:
-        return sum(1 for _ in self._hits) > _MAX_PICTURES_OF_ONE_SEARCH
+        search = self._options.picture_search
+        if self._contents.is_mostly_captioned:
+            return True
+        return search is not None and search.can_find_more(query, self._contents.pictures)
 
     def query_sources(self, keyword: str = "") -> Sequence[QuerySource]:
         """Return only local query sources, so that nobody learns what is searched for in a private folder."""
+        if self._contents.is_mostly_captioned:
+            return self._captions.query_sources(keyword)
         return local_sources(self._options)
+
+    def _named(self, keyword: str, query: str) -> list[Hit]:
+        """Return every picture whose captions hold the query."""
+        if not self._contents.has_captions:
+            return []
+        page = self._captions.search(keyword, query)
+        hits = list(page.hits)
+        while page.cursor:
+            page = self._captions.search(keyword, query, page.cursor)
+            hits += page.hits
+        return hits
