@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 import visdis
 from benchmarks.predict_agreement import run_predict
 from tests.shapes import draw
+from visdis.pipeline.corrections.edits import placing
 
 
 def imported(out):
@@ -61,6 +62,18 @@ def test_the_import_refuses_what_was_ruled_out_or_left_out(table, cache, out):
     classifier = imported(out)()
     answers = [classifier.classify(picture) for picture in pictures]
     assert [answer["sense"] for answer in answers] == ["ring shape", None, None, None]
+    assert_same_answers(answers, visdis.load_classifier(out).classify(pictures))
+
+
+@pytest.mark.slow
+def test_the_import_has_learned_from_the_answers(pipeline, shape, table, cache, out):
+    result = pipeline.run(shape)
+    grids = [each.picture.id for each in result.results if each.sense == "grid shape"]
+    pipeline.store.history.correct(shape.source, shape.keyword, placing(result.selection, grids[:3], "stripe shape"))
+    visdis.run("shape", table, cache=cache).export(out)
+    pictures = [draw(kind, 70)[0] for kind in ("ring", "grid", "junk")]
+    answers = list(map(imported(out)().classify, pictures))
+    assert [answer["sense"] for answer in answers] == ["ring shape", "stripe shape", None]
     assert_same_answers(answers, visdis.load_classifier(out).classify(pictures))
 
 

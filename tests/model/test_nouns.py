@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from visdis.encoders.siglip import SiglipText
-from visdis.model.nouns import may_name, other, plain_nouns, ranked_names
+from visdis.model.nouns import may_name, other, other_media, plain_nouns, ranked_names
 from visdis.model.phrases import Kind
 from visdis.model.similarity import unit
 from visdis.model.weights import fitted
@@ -99,3 +99,8 @@ def test_one_kind_does_not_name_a_mixture_of_kinds():
     [name] = ranked_names(known, trees, charts, fitted(), 1)
     assert sorted(name.removeprefix("tree (").removesuffix(")").split(", ")) == ["apple", "oak", "pine"]
     assert ranked_names(known, trees[:5], charts, fitted(), 1) == ["apple tree"]
+
+
+def test_a_product_on_a_white_ground_is_a_photo_though_it_is_like_an_icon():
+    pictures = np.concatenate([vector("icon", "icon", "product", "product"), vector("icon"), vector("dog")])
+    assert other_media(phrases("mouse"), pictures) == ["", "an icon", ""]

@@ -1,19 +1,21 @@
 """Saying what one means: senses by words or examples, what is ruled out, and the filters."""
 
 import json
+import re
 import shlex
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 import visdis
-from tests.pipeline.results import SHAPES, kinds_kept, members, run
+from tests.pipeline.results import SHAPES, add_rows, kinds_kept, members, run, status
 from tests.shapes import draw, save, searches, write_results
 from visdis.cli import main
 from visdis.errors import VisdisError
 from visdis.params import Params
-from visdis.pipeline.corrections.edits import placing
+from visdis.pipeline.corrections.edits import anchored, placing
 from visdis.pipeline.corrections.questions import least_sure, likes_of
 from visdis.pipeline.packing import write_pack
 from visdis.pipeline.steps.filters import sides
@@ -46,7 +48,7 @@ def test_examples_gather_their_like_from_the_source_and_leave_the_other_senses(p
     result = run(pipeline, table, add=[f"dot={examples(tmp_path, 'dot', range(50, 54))}"])
     assert kinds_kept(result) == {"dot": {"dot"}, **{name: {name.split()[0]} for name in SHAPES}}
     assert {f"dot-{n}" for n in (*range(10, 20), *range(50, 54))} == members(result, "dot").keys()
-    assert result.analysis.top[-1].added == "dot" and result.analysis.evidence.rho[-1, 0] > 0.6
+    assert result.analysis.top[-1].given_name == "dot" and result.analysis.evidence.rho[-1, 0] > 0.6
 
 
 def test_examples_of_a_found_sense_take_it_over_whole(pipeline, table, tmp_path):
@@ -85,6 +87,79 @@ def test_what_is_ruled_out_by_pictures_is_refused_by_the_exported_classifier(cac
 def test_words_rule_out_a_whole_sense(pipeline, table):
     result = run(pipeline, table, not_=["checkerboard"])
     assert result.names == ["ring shape", "stripe shape"] and result.share(None) == (8 + 3) / 27
+
+
+def test_what_is_ruled_out_goes_with_its_reason_and_nothing_else_moves(pipeline, table):
+    before, after = run(pipeline, table), run(pipeline, table, not_=["checkerboard", "vertical lines", "watermark"])
+    for old, new, row in zip(before.results, after.results, after.as_json()["results"], strict=True):
+        is_ruled_out = old.sense in ("grid shape", "stripe shape")
+        expected = (None, "more like what you ruled out") if is_ruled_out else (old.sense, None)
+        assert (new.sense, row.get("reason")) == expected
+    assert kept(after, "ring shape") == kept(before, "ring shape")
+    assert not after.doubts  # the search is not to blame
+    grids, _, watermark = after.steering
+    assert re.fullmatch(r"Ruling out “checkerboard” removed 2\d pictures from grid shape\. grid shape is no .*", grids)
+    assert watermark == "Ruling out “watermark” removed nothing, as it matches no picture of any sense."
+
+
+def test_words_take_only_what_they_fit_better_than_the_found_sense_does(pipeline, tmp_path):
+    table = write_results(tmp_path / "results.csv", searches())
+    for number in range(8):
+        colour = "red" if number < 4 else "blue"
+        ink = draw("ring", number)[0].convert("L").point(lambda value: 255 * (value > 170))
+        ImageOps.colorize(ink, colour, "white").save(tmp_path / f"images/ring-{number}.png")
+
+    def senses_of_results(result):
+        return {Path(each.picture.hit.file).stem: each.sense for each in result.results}
+
+    before = senses_of_results(run(pipeline, table))
+    reds, blues = ({f"ring-{number}" for number in numbers} for numbers in (range(4), range(4, 8)))
+    one = run(pipeline, table, add=["red=red concentric circles"])
+    assert senses_of_results(one) == before | dict.fromkeys(reds, "red")
+    assert one.steering[0].startswith(f"“red” took {len(kept(one, 'red'))} pictures from ring shape.")
+    both = run(pipeline, table, add=["red=red concentric circles", "blue=blue concentric circles"])
+    assert senses_of_results(both) == before | dict.fromkeys(reds, "red") | dict.fromkeys(blues, "blue")
+
+
+def test_a_broad_word_takes_the_sense_whose_gloss_uses_it(pipeline, table):
+    result = run(pipeline, table, add=["lines"])
+    assert kinds_kept(result) == {"lines": {"stripe"}, "ring shape": {"ring"}, "grid shape": {"grid"}}
+    assert status(result, "stripe shape") == "replaced" and "stripe shape" not in result.selection.absent
+
+
+@pytest.mark.parametrize("edit", [Edit.RENAME, Edit.DROP_SENSE])
+def test_a_name_that_was_given_up_can_name_another_sense(pipeline, shape, edit):
+    def corrected(corrections):
+        pipeline.store.history.correct(shape.source, shape.keyword, corrections)
+        return pipeline.run(pipeline.corrected(shape))
+
+    def make_mine(result, sense):
+        chosen = [each.picture.id for each in result.results if each.sense == sense][:4]
+        return corrected(placing(result.selection, chosen, "mine"))
+
+    result = make_mine(pipeline.run(shape), "grid shape")
+    result = corrected([anchored(result.selection, Correction(edit, "mine", "checks" * (edit == Edit.RENAME)))])
+    renamed = {"checks": {"grid"}} if edit == Edit.RENAME else {}
+    assert kinds_kept(make_mine(result, "stripe shape")) == {"mine": {"stripe"}, "ring shape": {"ring"}, **renamed}
+
+
+def test_a_choice_for_a_picture_outranks_that_for_its_near_duplicate(pipeline, own_table):
+    draw("ring", 0)[0].resize((110, 110)).save(own_table.with_name("copy.jpg"), quality=90)
+    add_rows(own_table, ("shape", "copy.jpg"))
+    request = make_request(pipeline, "shape", own_table)
+    result = pipeline.run(request)
+    ids = {Path(each.picture.hit.file).stem: each.picture.id for each in result.results}
+    assert result.analysis.index.row[ids["copy"]] == result.analysis.index.row[ids["ring-0"]]
+    moves = placing(result.selection, [ids["ring-0"]], "grid shape") + placing(
+        result.selection, [ids["copy"]], "stripe shape"
+    )
+    result = pipeline.run(replace(request, corrections=tuple(moves)))
+    assert kept(result, "grid shape") & {"ring-0", "copy"} == {"ring-0"}
+    assert kept(result, "stripe shape") & {"ring-0", "copy"} == {"copy"}
+
+
+def kept(result, name):
+    return {file for file, member in members(result, name).items() if member.kept}
 
 
 def test_a_sense_that_was_dropped_can_be_defined_anew(cache, table, tmp_path):

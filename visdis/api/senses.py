@@ -52,6 +52,11 @@ class Disambiguation:
         return list(self._result.warnings)
 
     @property
+    def steering(self) -> list[str]:
+        """Return a sentence on what each added sense, ruled-out thing and filter did, and on your corrections."""
+        return list(self._result.steering)
+
+    @property
     def senses(self) -> pd.DataFrame:
         """Return one row for each sense: sense, aliases, share (of the keyword's results), kept, dropped."""
         rows = []
@@ -326,7 +331,7 @@ def run(
     not_ : str, path, pictures, or an iterable of those
         What belongs to no sense, in words or by examples.
     labels : path, optional
-        Labelled pictures, which are held out and give `aca`.
+        Labelled pictures, which give `aca`. Those among the results are cross-validated, and the others held out.
     preset : {"default", "quick", "literal", "paper"}, optional
         A web source starts with "quick", and any other with "default".
     cache : path, optional

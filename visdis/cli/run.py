@@ -75,7 +75,7 @@ def execute(args: Namespace) -> None:
 def _show_senses(result: "Result") -> None:
     from visdis.cli.console import show, show_table
 
-    show("\n".join([result.selection.explanation, *result.doubts]))
+    show("\n".join([result.selection.explanation, *result.steering, *result.doubts]))
     if result.senses:
         rows = []
         for sense in result.senses:

@@ -1,24 +1,33 @@
 """Loads the pictures of what the user adds or rules out: their examples, and what a search for their words finds."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
+
+from visdis.corpus.features import FeatureStore
 from visdis.corpus.loader import PictureLoader
 from visdis.corpus.search import Searcher
+from visdis.corpus.text import prompts_of, spread
 from visdis.errors import VisdisError
+from visdis.model.arrays import Arrays
+from visdis.model.corpus import Corpus, UserQuery
 from visdis.packs.runs import LOCATION
 from visdis.sources.base import SourceOptions
+from visdis.sources.files.captions import mentions
 from visdis.sources.files.labels import read_examples
 from visdis.sources.queries.vocabulary import as_prompt
-from visdis.types import Definition, Hit, Labels, Picture, Request, unique
+from visdis.types import Candidate, Definition, Edit, Hit, Index, Labels, Picture, Request, unique
 from visdis.types.definition import definitions
+
+_MAX_EMBEDDED = 60  # by SigLIP, of an added sense's examples and of its search's pictures
 
 
 @dataclass(frozen=True)
 class DefinedSense:
-    """A sense that the user defined, with its pictures."""
+    """A thing that the user adds or rules out, with its pictures."""
 
     text: str  # names its row of ρ and D
     name: str = ""  # empty if a correction names it
@@ -30,17 +39,14 @@ class DefinedSense:
 
 @dataclass(frozen=True)
 class Definitions:
-    """The senses that the user adds, and the examples of each thing that they rule out."""
+    """The senses that the user adds, and the things that they rule out."""
 
     added: tuple[DefinedSense, ...] = ()
-    unwanted: tuple[tuple[Picture, ...], ...] = ()
+    ruled_out: tuple[DefinedSense, ...] = ()
 
     @property
     def pictures(self) -> list[Picture]:
-        pictures = list(chain(*self.unwanted))
-        for sense in self.added:
-            pictures += sense.examples + sense.searched
-        return pictures
+        return [picture for each in self.ruled_out + self.added for picture in each.examples + each.searched]
 
 
 def searches_of(keyword: str, definition: Definition) -> tuple[str, ...]:
@@ -97,8 +103,52 @@ def read_definitions(
         searched = loader.load(chain(*found.values()), "Fetching pictures of your senses")
         name = definition.name
         senses.append(DefinedSense(f"{name} (added)", name, definition.words, examples[definition], searches, searched))
-    unwanted = tuple(examples[definition] for definition in ruled_out if definition.paths)
-    return Definitions(tuple(senses), unwanted)
+    things = tuple(DefinedSense(each.name, each.name, each.words, examples[each]) for each in ruled_out)
+    return Definitions(tuple(senses), things)
+
+
+def with_chosen_senses(defined: Definitions, request: Request, at_hand: Iterable[Picture]) -> Definitions:
+    """Return the definitions with the senses that the user's corrections make of some of the pictures at hand."""
+    ids_by_text: dict[str, set[str]] = {}
+    for correction in request.edits(Edit.GATHER):
+        ids_by_text.setdefault(correction.anchors[0].queries[0], set()).update(correction.pictures)
+    pictures = unique(at_hand)
+    chosen = []
+    for text, ids in ids_by_text.items():
+        chosen.append(DefinedSense(text, examples=tuple(picture for picture in pictures if picture.id in ids)))
+    return replace(defined, added=(*defined.added, *chosen))
+
+
+def embed_definitions(features: FeatureStore, defined: Definitions, index: Index) -> Arrays:
+    """Return SigLIP's embeddings, by id, of a bounded number of each definition's pictures."""
+    rows = [spread(index.rows(thing.examples)) for thing in defined.ruled_out]
+    for sense in defined.added:
+        rows += [spread(index.rows(sense.examples), _MAX_EMBEDDED), index.rows(sense.searched)[:_MAX_EMBEDDED]]
+    return features.siglip_embeddings([id for some in rows for id in index.ids(some)], optional=True)
+
+
+def as_user_query(
+    features: FeatureStore, defined: DefinedSense, corpus: Corpus, index: Index, candidates: Sequence[Candidate]
+) -> UserQuery:
+    """Return a definition as the model reads it.
+
+    A broad word such as "car" fits no picture as well as a gloss does. So a definition takes over each description
+    that uses its words, and all those of a candidate whose name does.
+    """
+    examples, found = index.rows(defined.examples), index.rows(defined.searched)
+    if not defined.words:
+        return UserQuery(defined.text, None, examples, found)
+
+    def uses_words(text: str) -> bool:
+        return any(mentions(text, words) for words in defined.words)
+
+    descriptions = [features.phrases(defined.words)]
+    for candidate, query in zip(candidates, corpus.queries, strict=True):
+        if query.embeddings is not None:
+            texts = prompts_of(candidate)[-len(query.descriptions) :]
+            descriptions.append(query.descriptions[[uses_words(text) for text in texts]])
+    in_captions = np.array([uses_words(index.pictures[row].hit.title) for row in corpus.sample], bool)
+    return UserQuery(defined.text, np.concatenate(descriptions), examples, found, in_captions)
 
 
 def _check_examples(examples: Mapping[Definition, Sequence[Picture]], labels: Labels) -> None:

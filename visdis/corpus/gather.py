@@ -1,14 +1,21 @@
 """Gather: search, download and embed all that the model reads about a keyword, and make a corpus of it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
 from visdis.corpus.copies import index_of
-from visdis.corpus.definitions import Definitions, example_hits, read_definitions
+from visdis.corpus.definitions import (
+    Definitions,
+    as_user_query,
+    embed_definitions,
+    example_hits,
+    read_definitions,
+    with_chosen_senses,
+)
 from visdis.corpus.discover import OWN, Discovery, discover, search_text, with_entry
 from visdis.corpus.entry import read_entry
 from visdis.corpus.labels import (
@@ -87,13 +94,21 @@ def gather(opened: OpenSource, before_search: Callable[[OpenSource], None] | Non
         before_search(opened)
 
     discovery = discover_candidates(opened)
-    loader.load(discovery.results, "Reading the keyword's results")
-    held_out = labelled_pictures(request, loader, given)
-    definitions = read_definitions(request, searcher, loader, examples, held_out)
+    results = loader.load(discovery.results, "Reading the keyword's results")
+    labelled = labelled_pictures(request, loader, given)
+    definitions = read_definitions(request, searcher, loader, examples, labelled)
+    # A labelled result is cross-validated, however its label arrived, so that labelling changes no sense.
+    result_ids = {picture.id for picture in results}
+    held_out = tuple((picture, label) for picture, label in labelled if picture.id not in result_ids)
     builder = CorpusBuilder(opened, discovery, held_out)
     indexed = builder.build(also=definitions.pictures)
 
-    labels, cross_validated = with_typed_labels(held_out, builder.results, request)
+    at_hand = chain(builder.results, *indexed.found.values(), *(sense.searched for sense in definitions.added))
+    definitions = with_chosen_senses(definitions, request, at_hand)
+    indexed, siglip = builder.with_definitions(indexed, definitions)
+
+    labels = with_typed_labels(labelled, builder.results, request)
+    cross_validated = frozenset(picture.id for picture, _ in labels) & result_ids
     searches = [search_text(candidate) for candidate in builder.asked]
     searches += chain(*(sense.searches for sense in definitions.added))
     skipped = opened.skipped()
@@ -104,7 +119,7 @@ def gather(opened: OpenSource, before_search: Callable[[OpenSource], None] | Non
         indexed=indexed,
         results=builder.results,
         candidates=tuple(builder.candidates),
-        siglip=builder.text.siglip if builder.text else None,
+        siglip=siglip,
         labels=labels,
         cross_validated=cross_validated,
         definitions=definitions,
@@ -225,6 +240,23 @@ class CorpusBuilder:
                 f'The source has no picture for the sense "{empty[0]}". Check its spelling, or leave it out.'
             )
         return self.corpus_with({**probed.found, **bags}, also)
+
+    def with_definitions(
+        self, indexed: IndexedCorpus, definitions: Definitions
+    ) -> tuple[IndexedCorpus, SiglipEmbeddings | None]:
+        """Return the corpus with what the user adds and rules out, and SigLIP's embeddings with their pictures'."""
+        corpus, index = indexed.corpus, indexed.index
+        siglip = self.text.siglip if self.text else None
+        if not definitions.added and not definitions.ruled_out:
+            return indexed, siglip
+        if siglip:
+            siglip = replace(siglip, pictures=siglip.pictures | embed_definitions(self.features, definitions, index))
+            corpus = replace(corpus, semantic=siglip.of([picture.id for picture in index.pictures]))
+        added = [as_user_query(self.features, each, corpus, index, self.candidates) for each in definitions.added]
+        unwanted = [
+            as_user_query(self.features, each, corpus, index, self.candidates) for each in definitions.ruled_out
+        ]
+        return replace(indexed, corpus=replace(corpus, added=tuple(added), ruled_out=tuple(unwanted))), siglip
 
     def probed(self, probes: int) -> IndexedCorpus:
         """Return a corpus that holds only the first few pictures of each query."""

@@ -1,6 +1,6 @@
 """Reads the labelled pictures, and keeps them out of training. `visdis.evaluation` scores them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from visdis.corpus.loader import PictureLoader
 from visdis.environment import typed_path
@@ -8,7 +8,7 @@ from visdis.errors import VisdisError
 from visdis.sources.base import PictureSource, SourceOptions
 from visdis.sources.files.labels import read_labels
 from visdis.sources.files.ranked import plain
-from visdis.types import Edit, Index, Label, Labels, Picture, Request, Skipped
+from visdis.types import Correction, Edit, Index, Label, Labels, Picture, Request, Skipped
 
 
 def given_labels(request: Request, source: PictureSource, options: SourceOptions) -> list[Label]:
@@ -32,22 +32,29 @@ def labelled_pictures(request: Request, loader: PictureLoader, labels: Sequence[
     return tuple(by_id.values())
 
 
-def with_typed_labels(held_out: Labels, results: Sequence[Picture], request: Request) -> tuple[Labels, frozenset[str]]:
-    """Return all the labels, and the ids of the results that only the user's corrections label.
-
-    Those results stay in their bags and are cross-validated, so that labelling changes no sense.
-    """
-    typed = {correction.target: correction.value for correction in request.edits(Edit.LABEL)}
-    by_id = {picture.id: (picture, label) for picture, label in held_out}
-    held_out_ids = set(by_id)
-    for picture in results:
-        if picture.id in typed:
-            by_id[picture.id] = (picture, typed[picture.id])
+def with_typed_labels(given: Labels, results: Sequence[Picture], request: Request) -> Labels:
+    """Return the given labels with those that the user's corrections put on the results."""
+    result_ids = {picture.id for picture in results}
+    corrections = [each for each in request.corrections if each.edit != Edit.LABEL or each.target in result_ids]
+    names = replayed_labels(corrections, {picture.id: label for picture, label in given})
+    by_id = {picture.id: (picture, names[picture.id]) for picture, _ in given}
+    by_id |= {picture.id: (picture, names[picture.id]) for picture in results if picture.id in names}
     first_spellings: dict[str, str] = {}
     labels = []
     for picture, label in by_id.values():
         labels.append((picture, first_spellings.setdefault(plain(label), label)))
-    return tuple(labels), frozenset(by_id.keys() - held_out_ids)
+    return tuple(labels)
+
+
+def replayed_labels(corrections: Iterable[Correction], given: Mapping[str, str] = {}) -> dict[str, str]:
+    """Return each label by its picture's id. One that is a sense's name follows that sense when it is renamed."""
+    labels = dict(given)
+    for correction in corrections:
+        if correction.edit == Edit.LABEL:
+            labels[correction.target] = correction.value
+        elif correction.edit == Edit.RENAME:
+            labels |= {id: correction.value for id, label in labels.items() if plain(label) == plain(correction.target)}
+    return labels
 
 
 def unread_labels_warning(given: Sequence[Label], skipped: Iterable[Skipped]) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from visdis.corpus.features import FeatureStore
-from visdis.types import Bag, QueryAnalysis
+from visdis.pipeline.steps.evaluate import folds
+from visdis.types import Bag, Picture, QueryAnalysis
 
 
 def k_means(analysis: QueryAnalysis, count: int, seed: int) -> list[str]:
@@ -14,22 +15,31 @@ def k_means(analysis: QueryAnalysis, count: int, seed: int) -> list[str]:
 
     results = analysis.corpus.visual[analysis.corpus.results]
     clusters = KMeans(min(count, len(results)), n_init=10, random_state=seed).fit(results)
-    return [f"cluster {number}" for number in clusters.predict(_test_embeddings(analysis))]
+    return [f"cluster {number}" for number in clusters.predict(_embeddings(analysis, analysis.tests))]
 
 
 def linear_svm(analysis: QueryAnalysis, bags: Sequence[Bag], seed: int) -> list[str | None]:
-    """Train a linear SVM on the bags' whole pictures, outliers included, and predict with it."""
+    """Train a linear SVM on the bags' whole pictures, outliers included, in the same folds as the method."""
+    answers: dict[str, str | None] = {}
+    for training_bags, tests in folds(analysis.index, bags, analysis.tests):
+        if tests:
+            names = _svm_answers(analysis, training_bags, tests, seed)
+            answers |= zip((picture.id for picture in tests), names, strict=True)
+    return [answers[picture.id] for picture in analysis.tests]
+
+
+def _svm_answers(analysis: QueryAnalysis, bags: Sequence[Bag], tests: Sequence[Picture], seed: int) -> list[str | None]:
     from sklearn.svm import LinearSVC
 
     rows = {bag.name: analysis.index.rows(bag.pictures) for bag in bags if bag.pictures}
     if len(rows) < 2:
-        return [next(iter(rows), None)] * len(analysis.labels)
+        return [next(iter(rows), None)] * len(tests)
     vectors = analysis.corpus.visual[np.concatenate(list(rows.values()))]
     names = []
     for name, bag_rows in rows.items():
         names += [name] * len(bag_rows)
     svm = LinearSVC(class_weight="balanced", random_state=seed).fit(vectors, names)
-    return svm.predict(_test_embeddings(analysis)).tolist()
+    return svm.predict(_embeddings(analysis, tests)).tolist()
 
 
 def zero_shot(features: FeatureStore, analysis: QueryAnalysis, names: Sequence[str]) -> list[str]:
@@ -39,5 +49,5 @@ def zero_shot(features: FeatureStore, analysis: QueryAnalysis, names: Sequence[s
     return [names[best] for best in scores.argmax(axis=1)]
 
 
-def _test_embeddings(analysis: QueryAnalysis) -> np.ndarray:
-    return analysis.corpus.visual[[analysis.index.row[picture.id] for picture in analysis.tests]]
+def _embeddings(analysis: QueryAnalysis, pictures: Sequence[Picture]) -> np.ndarray:
+    return analysis.corpus.visual[[analysis.index.row[picture.id] for picture in pictures]]

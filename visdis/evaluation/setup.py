@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from visdis.corpus.labels import given_labels, without_labelled
+from visdis.corpus.labels import given_labels
 from visdis.errors import VisdisError
 from visdis.evaluation.accuracy import Accuracy, labelled_accuracy
 from visdis.model.evaluate import FEWEST_LABELLED
@@ -42,16 +42,7 @@ class ExperimentSetup:
             selection = pipeline.learn_senses(request, analysis).selection
         if not selection.bags:
             raise VisdisError(f"{selection.explanation} Or give the senses.")
-        # The baselines do not cross-validate, so no method may learn from a labelled picture.
-        bags = []
-        for bag in selection.bags:
-            unlabelled = without_labelled(bag.pictures, analysis.labels, analysis.index)
-            if not unlabelled:
-                raise VisdisError(
-                    f"An experiment learns from unlabelled pictures, and {bag.name} has none. Remove some labels."
-                )
-            bags.append(replace(bag, pictures=unlabelled))
-        return cls(pipeline, request, analysis, replace(selection, bags=tuple(bags)))
+        return cls(pipeline, request, analysis, selection)
 
     @property
     def bags(self) -> tuple[Bag, ...]:
@@ -84,7 +75,10 @@ class ExperimentSetup:
                     pictures.append(picture)
             filled.append(replace(bag, pictures=unique(pictures)))
         # Another source knows nothing of these labels, and may well hold the same pictures.
-        labels, new = self.analysis.labels, list(pool.values())
+        # Those that are results of both searches are cross-validated, and the others are taken out.
+        cross_validated = self.analysis.cross_validated & analysis.cross_validated
+        labels = tuple(label for label in self.analysis.labels if label[0].id not in cross_validated)
+        new = list(pool.values())
         context = self.pipeline.open(request)
         filled, _ = admit_pictures(context.loader, context.features, labels, filled, new, self.selection.placed)
         return self._trial(request, analysis, [bag for bag in filled if bag.pictures]), analysis

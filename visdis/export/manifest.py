@@ -132,6 +132,8 @@ def _reasons_for_no_sense(result: Result) -> Iterator[tuple[Picture, str]]:
     for prediction in result.results:
         if prediction.sense:
             yield prediction.picture, f"a result that is sorted into {prediction.sense}, but is none of its pictures"
+        elif prediction.barred:
+            yield prediction.picture, prediction.barred
         elif prediction.shows:
             yield prediction.picture, f"{NONE_OF_THESE}: seems to show {prediction.shows}"
         else:

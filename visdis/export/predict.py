@@ -24,6 +24,8 @@ weights.safetensors holds, for c classes, m exemplars (pictures that surely show
     descriptions, nouns, text      SigLIP's embeddings of a phrase for each class, of common nouns, and of "text"
     member/*, member by look/*     the regression's weights with SigLIP, and without it
     separators, unwanted, wanted   what was ruled out by pictures or by words, if anything
+    better_nouns                   how many nouns may fit a picture better than the words that rule it out
+    taught (c, d)                  the linear head that learned from the user's answers, if there were any
 
 visdis wrote this file, which is under the MIT licence. It does not import visdis.
 """
@@ -64,6 +66,7 @@ NEIGHBOURS = 3  # the exemplars of a class with which a picture is compared
 SAME_PICTURE_COSINE = 0.999
 MIN_CLASS_SPREAD = 0.25
 MIN_EXEMPLARS_FOR_SIGLIP = 3
+TAUGHT_FLOOR = 0.02  # added to each probability before the answers correct it
 RULED_OUT_PRIOR = -0.3  # log odds
 MIN_SCORE_FOR_CROP = 0.01
 MIN_CROP_SIDE = 0.45  # of the picture's side
@@ -150,14 +153,19 @@ class Classifier:
         # A class whose sense was left out of the export has no owner, so its pictures are "none of these".
         owned = self.weights["owners"] == torch.arange(len(self.senses))[:, None]  # (senses, classes)
         shares = logits.softmax(dim=0)
+        if "taught" in self.weights:
+            taught = self._taught(belongs_to_any * shares, embedding, siglip)
+            belongs_to_any = taught.sum().item()
+            shares = taught / belongs_to_any
         sense_shares = (owned * shares).sum(dim=1)
         probabilities = belongs_to_any * (owned * shares * self._not_ruled_out(embedding, siglip)).sum(dim=1)
+        share_without_sense = 1 - sense_shares.sum().item()
         nearest = int(sense_shares.argmax())
         best_class = logits.masked_fill(~owned[nearest], -math.inf).argmax()
         return Scores(
             probabilities=[round(probability, 4) for probability in probabilities.tolist()],
             nearest=nearest,
-            score_before_ruling_out=belongs_to_any * sense_shares[nearest].item(),
+            score_before_ruling_out=belongs_to_any * max(sense_shares[nearest].item(), share_without_sense),
             saliency=maps[best_class],
         )
 
@@ -204,6 +212,13 @@ class Classifier:
             "text": self.weights["text"] @ siglip - noun_scores.logsumexp(dim=0),
         }
 
+    def _taught(self, probabilities: Tensor, embedding: Tensor, siglip: Tensor | None) -> Tensor:
+        """Return each class's probability after the correction that was learned from the user's answers."""
+        vector = embedding if siglip is None else unit(siglip - self.weights["mean_picture"])
+        none = (1 - probabilities.sum()).clamp(min=0)
+        offsets = (torch.cat([probabilities, none[None]]) + TAUGHT_FLOOR).log()
+        return (offsets + pad(self.weights["taught"] @ vector, (0, 1))).softmax(dim=0)[:-1]
+
     def _not_ruled_out(self, embedding: Tensor, siglip: Tensor | None) -> Tensor:
         """Return, for each class, the probability that a picture is nothing that was ruled out."""
         probability = torch.ones(len(self.weights["owners"]))
@@ -212,7 +227,11 @@ class Classifier:
             odds = (self.weights["separators"] @ with_bias).amax(dim=0)
             probability *= 1 - (odds + RULED_OUT_PRIOR).sigmoid()
         if "unwanted" in self.weights and siglip is not None:  # by words
-            odds = (self.weights["unwanted"] @ siglip).max() - (self.weights["wanted"] @ siglip).max()
+            wanted = (self.weights["wanted"] @ siglip).max()
+            if "better_nouns" in self.weights:
+                best_nouns = (self.weights["nouns"] @ siglip).topk(int(self.weights["better_nouns"])).values
+                wanted = torch.maximum(wanted, best_nouns[-1])
+            odds = (self.weights["unwanted"] @ siglip).max() - wanted
             probability *= 1 - (odds + RULED_OUT_PRIOR).sigmoid()
         return probability
 

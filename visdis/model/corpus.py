@@ -45,6 +45,18 @@ class TextQuery:
 
 
 @dataclass(frozen=True, eq=False)
+class UserQuery:
+    """A thing that the user adds as a sense or rules out, by words, by examples or by both."""
+
+    name: str
+    # (texts, e): SigLIP's embeddings of its words, and each description of a candidate that uses them. None if no words
+    descriptions: Floats | None
+    examples: Rows
+    found: Rows  # what the source returned for it
+    mentions: Mask | None = None  # (sample,): which captions hold its words
+
+
+@dataclass(frozen=True, eq=False)
 class Corpus:
     """All that the model reads. A picture is a row of `visual`.
 
@@ -62,6 +74,8 @@ class Corpus:
     phrase_scores: Floats | None = None  # (sample, phrases)
     caption_terms: Floats | None = None  # (sample, terms): which phrases each caption holds, of unit length
     mean_picture: Floats = field(default_factory=lambda: fitted().mean_picture)  # SigLIP's, of no picture in particular
+    added: tuple[UserQuery, ...] = ()
+    ruled_out: tuple[UserQuery, ...] = ()
 
     @property
     def has_entry(self) -> bool:

@@ -8,7 +8,7 @@ from scipy.special import expit
 from visdis.model import svm
 from visdis.model.arrays import Arrays, Floats, Rows
 from visdis.model.corpus import Corpus
-from visdis.model.matches import MIN_PICTURES_PER_QUERY, Match
+from visdis.model.matches import MIN_PICTURES_PER_QUERY, MIN_RESULTS_PER_SENSE, Match
 from visdis.model.weights import Weights
 from visdis.params import Params
 
@@ -36,8 +36,10 @@ def rho_by_regression(corpus: Corpus, matches: Sequence[Match], params: Params, 
     A handful of pictures says little, so the two most alike queries are pooled before the next comparison, as in
     agglomerative clustering. Two queries' ρ is the height at which they join in that dendrogram.
     """
-    # A required query may match too few results to compare. Nothing then says that it is a synonym of another.
-    compared = [index for index, match in enumerate(matches) if not match.fault]
+    # The user's queries may match too few results to compare. Nothing then says that one is a synonym of another.
+    compared = [
+        index for index, match in enumerate(matches) if not match.fault and len(match.matched) >= MIN_RESULTS_PER_SENSE
+    ]
     heights = np.zeros((len(compared), len(compared)))
     for first, second, features in merges(corpus, [matches[index] for index in compared], weights):
         height = expit(weights.log_odds("different", features))

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from visdis.model import distinguish, match, select
+from visdis.model import distinguish, match, select, steer
 from visdis.model.arrays import Floats, Rows
 from visdis.model.corpus import Corpus
-from visdis.model.matches import Match
+from visdis.model.matches import Match, QueryStatus
 from visdis.model.search_results import found_shares, nearest_candidates
 from visdis.model.select import Evidence, QueryDecision
 from visdis.model.weights import Weights
@@ -28,6 +28,12 @@ class Method:
     select: Callable[[Evidence, Params], list[QueryDecision]]
     reads_text: bool  # whether `match` can judge a query that the source was not asked for
     rho_of_synonyms: float  # about what `distinguish` gives two queries that show the very same
+
+    def decide(self, evidence: Evidence, params: Params) -> list[QueryDecision]:
+        """Select among the candidates. Each added sense is selected in any case, and takes no query as an alias."""
+        decisions = self.select(evidence.without_added(), params)
+        added = range(len(decisions), len(evidence.theta))
+        return [*decisions, *(QueryDecision(QueryStatus.SENSE, query) for query in added)]
 
 
 IMPROVED = Method(
@@ -67,30 +73,41 @@ class Fit:
     evidence: Evidence  # their θ and ρ
     decisions: list[QueryDecision]
     nearest: Rows  # for every picture, which of them it belongs with, or -1
+    former: Rows  # for every picture, which of all the `matches` it would belong with if nothing were added, or -1
 
 
 def fit(corpus: Corpus, params: Params, method: Method, weights: Weights) -> Fit:
     """Find the senses of a keyword. It reads no file and runs no network.
 
-    Another α, β, λ or γ needs only `method.select` again, on the same evidence.
+    Another α, β, λ or γ needs only `method.decide` again, on the same evidence.
     """
     # Match: θ, how many of the keyword's results show each candidate. The N highest go on.
     matches = method.match(corpus, params, weights)
     compared = match.top_matches(corpus, matches, params.top_n)
+    nearest = nearest_candidates(corpus, [matches[index] for index in compared], weights)
+    relevant_results = len(match.relevant_positions(corpus, weights))
+    least_results = match.least_results(relevant_results, params)
+
+    # Steer: the senses that the user adds take the pictures that fit them better.
+    former = np.array([*compared, -1])[nearest]
+    if corpus.added:
+        matches = steer.with_added(corpus, matches, compared, least_results, weights)
+        compared = [index for index in compared if matches[index].fault != QueryStatus.REPLACED]
+        compared += [index for index, each in enumerate(matches) if each.added is not None and not each.fault]
+        nearest = nearest_candidates(corpus, [matches[index] for index in compared], weights)
     top = [matches[index] for index in compared]
 
     # Distinguish: ρ, how surely two of them show different senses.
     rho = method.distinguish(corpus, top, params, weights)
 
     # Select: the programme trades θ against D = χ(ρ).
-    nearest = nearest_candidates(corpus, top, weights)
-    relevant_results = len(match.relevant_positions(corpus, weights))
     evidence = Evidence(
         theta=np.array([each.theta for each in top], float),
         rho=rho,
         relevant_results=relevant_results,
-        least_results=match.least_results(relevant_results, params),
+        least_results=least_results,
         found_shares=found_shares(corpus, top, nearest),
+        added=sum(each.added is not None for each in top),
     )
-    decisions = method.select(evidence, params)
-    return Fit(matches, compared, evidence, decisions, nearest)
+    decisions = method.decide(evidence, params)
+    return Fit(matches, compared, evidence, decisions, nearest, former)

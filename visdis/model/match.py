@@ -57,7 +57,7 @@ def match_by_best_fit(corpus: Corpus, params: Params, weights: Weights) -> list[
     if len(relevant) < MIN_RESULTS_PER_SENSE or not queries:
         return matches
 
-    text_scores = _smoothed(corpus, relevant, _scores_with_captions(corpus)[relevant][:, contenders])
+    text_scores = smoothed(corpus, relevant, _scores_with_captions(corpus)[relevant][:, contenders])
     probes = _probes(corpus, queries, relevant, text_scores, params.probes)
     likeness = np.column_stack([_likeness_to_probes(corpus, relevant, rows) for rows in probes])
     scores = text_scores + _PROBE_LOG_ODDS * likeness
@@ -112,7 +112,7 @@ def _scores_with_captions(corpus: Corpus) -> Floats:
     return scores
 
 
-def _smoothed(corpus: Corpus, positions: Rows, scores: Floats) -> Floats:
+def smoothed(corpus: Corpus, positions: Rows, scores: Floats) -> Floats:
     """Average each result's scores with those of its nearest neighbours, as one picture's are noisy."""
     similarity = corpus.similarities["visual"] / 2 + corpus.similarities.get("semantic", 0)
     similarity = similarity[np.ix_(positions, positions)]

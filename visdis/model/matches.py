@@ -22,6 +22,7 @@ class QueryStatus(StrEnum):
     UNSELECTED = "unselected"  # the objective is higher without it
     EMPTY = "empty"  # it was selected, but cleaning left it too few pictures
     DROPPED = "dropped"  # by the user
+    REPLACED = "replaced"  # the senses that the user added took its results
     BEYOND_N = "beyond N"  # N other candidates have a higher θ
     UNRELATED = "unrelated"  # the results that it matches do not show the keyword
     UNMATCHED = "unmatched"  # it matches too few results to be compared
@@ -36,7 +37,7 @@ def no_rows() -> Rows:
 class Match:
     """One candidate after matching. `matched` holds positions in the corpus's sample, and the other arrays rows."""
 
-    query: int | None  # its index in `Corpus.queries`, or None for a group of results that no query proposed
+    query: int | None  # its index in `Corpus.queries`, or None for a group of results or an added sense
     theta: int
     probes: Rows  # its top I(tq) pictures
     matched: Rows = field(default_factory=no_rows)  # the results that θ counts
@@ -44,3 +45,4 @@ class Match:
     found: Rows = field(default_factory=no_rows)  # what the source returned for it
     mean_relevance: float = 1.0  # the mean probability that a result which it won is not junk
     fault: QueryStatus | None = None  # why it cannot be compared with the others, whatever N is
+    added: int | None = None  # its index in `Corpus.added`. Such a match can also win pictures that are no results

@@ -140,8 +140,13 @@ def other_media(phrases: Phrases, pictures: Floats) -> list[str]:
     pictures : array of shape (n, d)
     """
     nouns = [medium.split()[-1] for medium in _MEDIA]
-    leads = pictures @ (np.array(list(map(phrases.noun, nouns))) - phrases.mean_noun).T
-    return [_MEDIA[lead.argmax()] if lead.max() > _MAX_PHOTO_LEAD else "" for lead in leads]
+    scores = pictures @ np.array(list(map(phrases.noun, nouns))).T
+    # An object on a white ground is much like an icon, but a photo of it is more like a "product".
+    most_for_a_photo = np.maximum(
+        pictures @ phrases.mean_noun + _MAX_PHOTO_LEAD, pictures @ phrases.noun("product") + _CLEAR_LEAD
+    )
+    is_other = scores.max(axis=1) > most_for_a_photo
+    return [_MEDIA[best] if is_so else "" for best, is_so in zip(scores.argmax(axis=1), is_other, strict=True)]
 
 
 def as_name(phrases: Phrases, index: int, mean_scores: Floats) -> str:

@@ -48,14 +48,17 @@ def found_shares(corpus: Corpus, matches: Sequence[Match], nearest: Rows) -> Flo
     """Return the share of each query's own pictures that belongs with each candidate's results. Shape (N, N).
 
     The row of a query that was searched among the results alone is NaN. That of a query whose pictures show only a
-    neighbouring thing, as calculators are beside computer keyboards, is 0.
+    neighbouring thing, as calculators are beside computer keyboards, is 0. The pictures that an added sense has taken
+    from a query are not counted.
     """
     shares = np.full((len(matches), len(matches)), np.nan)
     placed = np.flatnonzero(nearest[corpus.sample] >= 0)
+    is_taken = np.isin(nearest, [index for index, match in enumerate(matches) if match.added is not None])
     for index, match in enumerate(matches):
-        if len(match.found) < MIN_PICTURES_PER_QUERY:
+        found = match.found[~is_taken[match.found]]
+        if len(found) < MIN_PICTURES_PER_QUERY:
             continue
-        labels = nearest[match.found]
+        labels = nearest[found]
         shares[index] = np.bincount(labels[labels >= 0], minlength=len(matches)) / len(labels)
         if not agrees_with_results(corpus, match.found, placed):
             shares[index] = 0

@@ -1,6 +1,6 @@
 """Select: which queries become senses (the paper's equation 4), from θ and D."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,6 +33,14 @@ class Evidence:
     relevant_results: int  # how many of the sampled results are not junk
     least_results: int  # how many of them a sense must hold
     found_shares: Floats  # (N, N): see `search_results.found_shares`
+    added: int = 0  # how many of them the user added, which come last
+
+    def without_added(self) -> "Evidence":
+        """Return the evidence about only the candidates that the programme chooses among."""
+        own = slice(len(self.theta) - self.added)
+        return replace(
+            self, theta=self.theta[own], rho=self.rho[own, own], found_shares=self.found_shares[own, own], added=0
+        )
 
 
 def relevance_as_printed(evidence: Evidence) -> Floats:

@@ -5,8 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit
 
-from visdis.model.arrays import Arrays, Floats
+from visdis.model.arrays import Arrays, Floats, Rows
+from visdis.model.corpus import Corpus
+from visdis.model.matches import Match
+from visdis.model.relevance import MAX_BETTER_NOUNS_ONCE_SHOWN
 from visdis.model.similarity import unit
+from visdis.model.steer import unclaimed
 from visdis.model.svm import separator
 
 _PRIOR = -0.3  # log odds. A picture that fits a sense is more often that sense than its unwanted neighbour
@@ -38,7 +42,52 @@ def by_pictures(separators: Floats, vectors: Floats) -> Floats:
     return np.asarray(np.nan_to_num(expit(odds.max(axis=1) + _PRIOR)))
 
 
+def words_of(corpus: Corpus, matches: Sequence[Match]) -> Arrays:
+    """Return what `by_words` reads: the ruled-out texts, and those that they compete with. It is empty if none is.
+
+    They compete with the keyword, its entry, the candidates that won results, and the senses that the user added.
+    """
+    texts = [query.descriptions for query in corpus.ruled_out if query.descriptions is not None]
+    if not texts or corpus.phrases is None:
+        return {}
+    winners = {match.query for match in matches if len(match.won)}
+    wanted = [corpus.phrases.own[:1]]
+    for index, query in enumerate(corpus.queries):
+        if query.embeddings is not None and (query.entry_rank or index in winners):
+            wanted.append(unclaimed(query.descriptions, corpus.ruled_out))
+    for added in corpus.added:
+        if added.descriptions is not None:
+            wanted.append(unclaimed(added.descriptions, corpus.ruled_out))
+    return {
+        "unwanted": np.concatenate(texts),
+        "wanted": np.concatenate(wanted),
+        "nouns": corpus.phrases.nouns,
+        "better_nouns": np.array([MAX_BETTER_NOUNS_ONCE_SHOWN]),
+    }
+
+
 def by_words(words: Arrays, meanings: Floats) -> Floats:
-    """Shape (n, 1): whether the best of the "unwanted" phrases fits a picture, or the best of the "wanted"."""
+    """Return the probability, of shape (n, 1), that an "unwanted" text fits each picture better than any "wanted".
+
+    No more than "better_nouns" of the nouns may fit better either. A classifier of format 3 has no such limit.
+    """
     unwanted, wanted = ((meanings @ words[name].T).max(axis=1, keepdims=True) for name in ("unwanted", "wanted"))
+    if "better_nouns" in words:
+        noun_scores = np.sort(meanings @ words["nouns"].T, axis=1)
+        wanted = np.maximum(wanted, noun_scores[:, -words["better_nouns"]])
     return np.asarray(np.nan_to_num(expit(unwanted - wanted + _PRIOR)))
+
+
+def likeliest_causes(corpus: Corpus, words: Arrays, visual: Floats, semantic: Floats | None) -> Rows:
+    """Return, for each picture that was refused, the index in `corpus.ruled_out` of the thing that it shows."""
+    by_text = np.full((len(visual), len(corpus.ruled_out)), -np.inf)
+    by_examples = by_text.copy()
+    for number, query in enumerate(corpus.ruled_out):
+        if query.descriptions is not None and semantic is not None:
+            by_text[:, number] = (semantic @ query.descriptions.T).max(axis=1)
+        if len(query.examples):
+            by_examples[:, number] = (visual @ corpus.visual[query.examples].T).max(axis=1)
+    is_by_text = np.isinf(by_examples).all(axis=1)
+    if semantic is not None:
+        is_by_text |= by_words(words, semantic)[:, 0] > 0.5
+    return np.where(is_by_text, by_text.argmax(axis=1), by_examples.argmax(axis=1))

@@ -28,13 +28,14 @@ from visdis.params import TUNABLES, Params
 from visdis.pipeline.corrections.upgrade import store_anchors
 from visdis.pipeline.preview import preview
 from visdis.pipeline.steps import clean, evaluate, finetune, localise
+from visdis.pipeline.steps.account import account
 from visdis.pipeline.steps.analyse import analyse
 from visdis.pipeline.steps.collect import Collector
 from visdis.pipeline.steps.crops import retry_on_crops
-from visdis.pipeline.steps.definitions import with_definitions
 from visdis.pipeline.steps.detect import Detector
 from visdis.pipeline.steps.filters import filtered
 from visdis.pipeline.steps.select import select
+from visdis.pipeline.steps.teach import answers_of, taught
 from visdis.pipeline.steps.training_set import TrainingSet
 from visdis.progress import Progress, silent
 from visdis.sources.base import PictureSource, SourceOptions
@@ -79,7 +80,10 @@ SELECT = ("alpha", "beta", "lam", "gamma", "selection", "aliases")
 def analysis_inputs(request: Request) -> Request:
     """Return the request with only what its analysis depends on, so that equal inputs can share an analysis."""
     params = Params(**request.params.pick(*ANALYSIS))
-    return replace(request, params=params, corrections=request.edits(Edit.FORCE, Edit.LABEL, Edit.GATHER))
+    edits = [Edit.FORCE, Edit.LABEL, Edit.GATHER]
+    if request.edits(Edit.LABEL):
+        edits.append(Edit.RENAME)  # as a label that is a sense's name follows it
+    return replace(request, params=params, corrections=request.edits(*edits))
 
 
 def training_inputs(request: Request, selection: Selection) -> tuple[Request, tuple[Bag, ...]]:
@@ -111,9 +115,7 @@ class Pipeline:
         opened = self.open(request)
         gathered = gather(opened, before_search=self._prepare_first_search)
         self.progress("Distinguishing the queries", 0, 1)
-        analysis = analyse(request, gathered)
-        analysis = with_definitions(request, opened.features, analysis, gathered.definitions.added)
-        return embed_uncertain_pictures(opened.features, analysis)
+        return embed_uncertain_pictures(opened.features, analyse(request, gathered))
 
     def learn_senses(self, request: Request, analysis: QueryAnalysis) -> Result:
         """Learn from the selected senses, and again without those that cleaning leaves too small, until none is."""
@@ -124,6 +126,8 @@ class Pipeline:
             if not too_small:
                 break
             emptied |= too_small
+        answers = answers_of(request, result.selection.placed)
+        result = replace(result, steering=account(self.features(request), result, answers))
         if request.params.collect and result.senses:
             return self._collector(result).collect()
         return result
@@ -177,7 +181,7 @@ class Pipeline:
         features = self.features(request)
         predictions: dict[str, Prediction] = {}
         for training_bags, fold_tests in evaluate.folds(analysis.index, bags, tests):
-            classifier = self._train(features, request, analysis, training_bags)
+            classifier = self._train(features, request, analysis, training_bags, fold_tests)
             predictions |= clean.predict(features, analysis, classifier, fold_tests)
         return clean.in_order(predictions, tests)
 
@@ -272,13 +276,20 @@ class Pipeline:
             preview(opened, self.preview)
 
     def _train(
-        self, features: FeatureStore, request: Request, analysis: QueryAnalysis, bags: Sequence[Bag]
+        self,
+        features: FeatureStore,
+        request: Request,
+        analysis: QueryAnalysis,
+        bags: Sequence[Bag],
+        tests: Sequence[Picture] = (),
     ) -> Classifier | None:
+        """Train on some bags, and then on the user's answers for all pictures but the `tests`."""
         if not bags:
             return None
         params = request.params
         selection = select(analysis, request)
-        examples = TrainingSet.of(analysis, bags, selection.placed)
+        # A ruled-out sense stays as a class without a name, so that the others' pictures score as they did.
+        examples = TrainingSet.of(analysis, (*bags, *selection.ruled_out), selection.placed)
         if params.training == "finetune":
             weights, networks = finetune.train_networks(features, examples, params)
         else:
@@ -286,10 +297,13 @@ class Pipeline:
             weights = {"sgn": sgn, **clean.train_dmil(features, examples, sgn, params)}
             networks = None
         weights |= {"common": analysis.common, "owners": examples.owners}
-        weights |= clean.describe_classes(examples, selection.unwanted, params)
+        weights |= clean.describe_classes(examples, params)
         encoder = self.encoders.pictures(params.backbone)
         own_encoder = "" if isinstance(encoder, BackboneEncoder | ImportedEncoder) else encoder.key
-        return Classifier(request.keyword, examples.names, params, weights, networks, own_encoder)
+        classifier = Classifier(request.keyword, examples.names, params, weights, networks, own_encoder)
+        if selection.ruled_out:
+            classifier = classifier.only([bag.name for bag in bags])
+        return taught(features, analysis, classifier, selection, request, tests)
 
     def _collector(self, result: Result) -> Collector:
         opened = self.open(result.request)

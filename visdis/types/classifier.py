@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import softmax
 
 from visdis.errors import VisdisError
-from visdis.model import clean, localise, unwanted
+from visdis.model import clean, localise, teach, unwanted
 from visdis.model.arrays import Arrays, Floats, Rows
 from visdis.model.features import Patches
 from visdis.model.similarity import unit
@@ -21,7 +21,7 @@ from visdis.types.picture import Picture
 from visdis.types.sense import Prediction
 
 NO_SENSE = -1  # the owner of a class whose pictures are "none of these"
-_RULED_OUT = "more like what you ruled out"
+RULED_OUT = "more like what you ruled out"
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Scores:
     shares: Floats  # (n, senses): the probability of each sense, if the picture has one
     before_ruling_out: Floats  # (n, senses): the probability of each sense
     final: Floats  # (n, senses): the same, lowered where the picture is like what the user ruled out
+    without_sense: Floats | None = None  # (n,): the probability of the classes that have no sense
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,8 @@ class Classifier:
     keyword: str
     senses: tuple[str, ...]
     params: Params
-    # "common", "curve", "owners" and all that `describe_classes` makes; for frozen heads also "sgn" and "dmil".
+    # "common", "curve", "owners" and all that `describe_classes` makes; for frozen heads also "sgn" and "dmil";
+    # and "taught" if the user has answered for pictures.
     weights: Arrays
     networks: Path | None = None  # the fine-tuned SGN and DMIL
     own_encoder: str = ""  # the key of the user's encoder, if that took the backbone's place
@@ -118,11 +120,14 @@ class Classifier:
         best_classes = np.where(self.owners == nearest_senses[:, None], scores.logits, -np.inf).argmax(axis=1)
         shares = scores.shares.astype(float).round(4).tolist()
         final = scores.final.astype(float).round(4).tolist()
+        otherwise = scores.before_ruling_out[np.arange(len(final)), nearest_senses]
+        if scores.without_sense is not None:
+            otherwise = np.maximum(otherwise, scores.without_sense)
 
         predictions = []
         for row, (picture, nearest) in enumerate(zip(pictures, nearest_senses, strict=True)):
             is_accepted = final[row][nearest] >= threshold
-            is_ruled_out = not is_accepted and scores.before_ruling_out[row, nearest] >= threshold
+            is_ruled_out = not is_accepted and otherwise[row] >= threshold
             prediction = Prediction(
                 picture,
                 sense=self.senses[nearest] if is_accepted else None,
@@ -131,7 +136,7 @@ class Classifier:
                 box=tuple(outputs["boxes"][row, best_classes[row]].tolist()),
                 probabilities=tuple(shares[row]),
                 scores=tuple(final[row]),
-                barred=_RULED_OUT if is_ruled_out else "",
+                barred=RULED_OUT if is_ruled_out else "",
             )
             predictions.append(prediction)
         return predictions
@@ -139,6 +144,10 @@ class Classifier:
     def by_sense(self, values: Floats) -> Floats:
         """Reduce (n, classes, ...) to (n, senses, ...), where a sense has the best of its classes."""
         return np.stack([values[:, self.owners == sense].max(axis=1) for sense in range(len(self.senses))], axis=1)
+
+    def vectors_to_teach(self, embeddings: Floats, siglip: Floats | None) -> Floats:
+        """Return what the head that learns from the user's answers reads: SigLIP's embeddings, or the backbone's."""
+        return embeddings if siglip is None else unit(siglip - self.fit.mean_picture)
 
     def _score(self, embeddings: Floats, outputs: Arrays, siglip: Floats | None) -> Scores:
         logits = outputs["logits"]
@@ -150,9 +159,16 @@ class Classifier:
             belongs_to_any = clean.probabilities(odds).sum(axis=1, keepdims=True)
         shares = softmax(logits, axis=1)
         probabilities = belongs_to_any * shares
+        if "taught" in self.weights:
+            probabilities = teach.corrected(
+                self.weights["taught"], self.vectors_to_teach(embeddings, siglip), probabilities
+            )
+            total = probabilities.sum(axis=1, keepdims=True)
+            shares = np.divide(probabilities, total, out=shares, where=total > 0)
         wanted = probabilities * self._not_ruled_out(embeddings, siglip)
         owned = self.owners[:, None] == np.arange(len(self.senses))  # (classes, senses)
-        return Scores(logits, shares @ owned, probabilities @ owned, wanted @ owned)
+        without_sense = probabilities[:, self.owners == NO_SENSE].sum(axis=1)
+        return Scores(logits, shares @ owned, probabilities @ owned, wanted @ owned, without_sense)
 
     def _not_ruled_out(self, embeddings: Floats, siglip: Floats | None) -> Floats:
         """Return the probability, of shape (n, classes), that a picture is nothing that the user ruled out."""

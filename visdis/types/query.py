@@ -31,10 +31,12 @@ class Query:
     fault: QueryStatus | None = None  # why it is not among the top N
     in_entry: bool = False  # whether the keyword's lexicon entry lists it
     is_group: bool = False  # a set of pictures that no source was asked for
-    gathered: bool = False  # a group of pictures that the user chose
-    added: str = ""  # the name of its sense, where the request defines it and no correction does
+    is_added: bool = False  # a sense that the user defined, whose `results` hold all its pictures
+    given_name: str = ""  # the name of its sense, where the request defines it and no correction does
     searches: tuple[str, ...] = ()  # what the source was asked for it
     examples: tuple[Picture, ...] = ()  # those of its pictures that the user gave
+    # For an added sense, the id of each other picture of it, with the query that would have had it, or "".
+    taken_from: tuple[tuple[str, str], ...] = ()
 
     @cached_property
     def pictures(self) -> tuple[Picture, ...]:

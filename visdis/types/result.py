@@ -26,6 +26,7 @@ class Result:
     skipped: tuple[Skipped, ...]
     notes: tuple[str, ...]  # what was left out or guessed
     missing: tuple[str, ...]  # sentences on what failed for a temporary reason
+    steering: tuple[str, ...] = ()  # a sentence on what each of the user's definitions, filters and answers did
 
     @property
     def complete(self) -> bool:
@@ -40,9 +41,12 @@ class Result:
     @property
     def doubts(self) -> tuple[str, ...]:
         """Sentences on how far the senses can be trusted."""
-        if not self.senses or self.share(None) <= 0.5:
+        unexplained = sum(not (prediction.sense or prediction.barred) for prediction in self.results)
+        if not self.senses or 2 * unexplained <= len(self.results):
             return self.selection.notes
-        junk = f"Most of these results ({self.share(None):.0%}) show no sense of “{self.request.keyword}”."
+        junk = (
+            f"Most of these results ({unexplained / len(self.results):.0%}) show no sense of “{self.request.keyword}”."
+        )
         return (junk, *self.selection.notes)
 
     @property
@@ -91,6 +95,7 @@ class Result:
             "source": self.analysis.snapshot.source,
             "explanation": self.selection.explanation,
             "doubts": list(self.doubts),
+            "steering": list(self.steering),
             "complete": self.complete,
             "read_as": self.analysis.reading or None,
             "senses": [
@@ -108,9 +113,7 @@ class Result:
             ],
             "absent": self.selection.absent,
             **self.working(),
-            "results": [
-                {"file": prediction.picture.hit.file, "sense": prediction.sense} for prediction in self.results
-            ],
+            "results": [_result_json(prediction) for prediction in self.results],
             "classified": [],
             "skipped": [vars(each) for each in self.skipped],
             "warnings": list(self.warnings),
@@ -134,6 +137,11 @@ def boxes_json(boxes: Sequence[Detection]) -> dict[str, Any]:
     """Return the JSON of the detector's boxes, which is empty where it has not run."""
     listed = [{"box": list(each.box), "confidence": each.confidence} for each in boxes]
     return {"box": listed[0]["box"], "boxes": listed} if listed else {}
+
+
+def _result_json(prediction: Prediction) -> dict[str, Any]:
+    reason = {"reason": prediction.barred} if prediction.barred and not prediction.sense else {}
+    return {"file": prediction.picture.hit.file, "sense": prediction.sense, **reason}
 
 
 def _member_json(member: Member) -> dict[str, Any]:

@@ -103,7 +103,7 @@ class Selection:
     applied: Mapping[int, tuple[str, ...]]
     explanation: str  # one or two plain sentences
     notes: tuple[str, ...] = ()  # on close calls
-    unwanted: tuple[tuple[Picture, ...], ...] = ()  # the user's examples of what is no sense, and senses ruled out
+    ruled_out: tuple[Bag, ...] = ()  # the senses that the user's words rule out, which are trained on and then refused
     emptied: frozenset[str] = frozenset()  # the ids of the bags that were selected, but that cleaning left too small
 
     @property

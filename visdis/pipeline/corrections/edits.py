@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from visdis.errors import VisdisError
+from visdis.model.naming import first_free
 from visdis.pipeline.corrections.replay import anchor_of
 from visdis.types import NONE_OF_THESE, Anchor, Bag, Correction, Edit, Picture, QueryAnalysis, Selection, tidy
 
@@ -30,7 +31,9 @@ def placing(selection: Selection, ids: Sequence[str], name: str) -> list[Correct
         if bag.name.casefold() == tidy(name).casefold():
             return [Correction(Edit.PLACE, id, bag.name, anchors=(bag.anchor,)) for id in ids]
     name = _checked_name(name)
-    return [Correction(Edit.GATHER, name, " ".join(ids), anchors=(Anchor((f"{name} (your choice)",)),))]
+    # An earlier sense that was made under this name may have been renamed or dropped, and stays another sense.
+    text = first_free([f"{name} (your choice)"], [outcome.query.text for outcome in selection.outcomes])
+    return [Correction(Edit.GATHER, name, " ".join(ids), anchors=(Anchor((text,)),))]
 
 
 def renaming(selection: Selection, old: str, new: str) -> Correction:

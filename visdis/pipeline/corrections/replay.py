@@ -8,8 +8,6 @@ whatever the sliders say, and a correction whose sense is absent waits until it 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from visdis.model.distinguish import DIFFERENT
 from visdis.sources.queries.mining import canonical
 from visdis.types import NONE_OF_THESE, Anchor, Correction, Edit, QueryAnalysis
@@ -31,7 +29,7 @@ def anchor_of(analysis: QueryAnalysis, queries: Collection[str], all_queries: It
     """Return the anchor of the sense or subcluster that has these queries, among those of all senses."""
     prefixes = []
     for query in analysis.top:
-        if query.text in queries and not query.gathered:
+        if query.text in queries and not query.is_added:
             prefixes += [picture.id[:_ID_PREFIX_LENGTH] for picture in query.results]
     others = tuple(query for query in all_queries if query not in queries)
     return Anchor(tuple(queries), tuple(prefixes), others)
@@ -64,8 +62,10 @@ class Replay:
         self._user_senses: dict[int, str] = {}  # by query, the anchor's text of the user's sense that it went to
         self._placed_with: dict[str, int | None] = {}  # by picture id, a query of its sense, which may yet be merged
         for index, query in enumerate(analysis.top):
-            if query.added:
-                self._define(index).name = query.added
+            if query.is_added:
+                self._user_senses[index] = query.text
+            if query.given_name:
+                self._define(index).name = query.given_name
 
         concerned = {}
         for position, correction in enumerate(log):
@@ -154,7 +154,7 @@ class Replay:
         queries = []
         for index, query in enumerate(self._analysis.top):
             shared = sum(picture.id[:_ID_PREFIX_LENGTH] in prefixes for picture in query.results)
-            if query.text in anchor.queries or (not query.gathered and 2 * shared > len(query.results)):
+            if query.text in anchor.queries or (not query.is_added and 2 * shared > len(query.results)):
                 queries.append(index)
         return queries
 
@@ -169,7 +169,7 @@ class Replay:
         own = self._anchored_queries(anchor)
         others = []
         for index, query in enumerate(top):
-            if index not in own and (query.text in anchor.others or query.gathered):
+            if index not in own and (query.text in anchor.others or query.is_added):
                 others.append(index)
         for cluster in self.clusters:
             head = cluster.queries[0]
@@ -182,7 +182,7 @@ class Replay:
             return query not in others and rho[query, own].min(initial=1) < rho[query, others].min(initial=DIFFERENT)
 
         # What the user has defined anew is not the sense that they corrected.
-        defined = {query.text for query in top if query.gathered}
+        defined = {query.text for query in top if query.is_added}
         members = [query for query in present if belongs(query) and self._user_senses.get(query) not in defined]
         # What was split off stays so, unless it is all there is: in a store of format 2, the anchor may be that part.
         return [query for query in members if query not in self._user_senses] or members
@@ -198,16 +198,10 @@ class Replay:
         return cluster
 
     def _define(self, index: int) -> QueryCluster:
-        """Make a sense of a group of the user's. It takes in each query of which it has most pictures."""
-        group = self._analysis.top[index]
-        rows = [self._analysis.index.rows(query.pictures) for query in self._analysis.top]
-        self._placed_with |= {picture.id: index for picture in group.examples}
-        queries = [index]
-        for query in self._clusters_by_query():
-            shared = np.isin(rows[query], rows[index]).sum()
-            if query not in self._user_senses and 2 * shared > len(rows[query]):
-                queries.append(query)
-        return self._make_user_sense(queries, group.text)
+        """Return the sense of a query that the user added, and put its examples in it."""
+        query = self._analysis.top[index]
+        self._placed_with |= {picture.id: index for picture in query.examples}
+        return self._make_user_sense([index], query.text)
 
     def _make_user_sense(self, queries: list[int], anchor_text: str) -> QueryCluster:
         self._user_senses |= dict.fromkeys(queries, anchor_text)

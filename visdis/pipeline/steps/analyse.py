@@ -2,21 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from visdis.corpus.discover import OWN, search_text
 from visdis.corpus.gather import KEYWORD, Gathered, method_of
 from visdis.corpus.labels import without_labelled
+from visdis.model import unwanted
 from visdis.model.corpus import Corpus
 from visdis.model.fit import Fit, fit
 from visdis.model.matches import Match, QueryStatus
 from visdis.model.naming import first_free, noun_names
 from visdis.model.weights import fitted
 from visdis.sources.queries.vocabulary import is_in_dictionary
-from visdis.types import Query, QueryAnalysis, Request
+from visdis.types import Labels, Query, QueryAnalysis, Request, unique
 
 GROUP = "a group of results"  # the origin of a candidate that no text proposed
+USER = "you"  # the origin of an added sense
 
 
 def analyse(request: Request, gathered: Gathered) -> QueryAnalysis:
@@ -30,11 +33,19 @@ def analyse(request: Request, gathered: Gathered) -> QueryAnalysis:
 
     top = [queries[number] for number in found.compared]
     searches = [text for query in top for text in query.searches]
-    searches += [text for sense in gathered.definitions.added for text in sense.searches]
     warnings = list(gathered.warnings)
     partial = [query.text for query in top if query.found and query.searches[0] in gathered.partial_searches]
     if partial:
         warnings.append(f"The pack holds only the first few pictures of {', '.join(partial)}.")
+    for query in queries:
+        if query.given_name and query.fault:
+            warnings.append(
+                f"No picture shows “{query.given_name}” better than it shows another sense, so it was not added. "
+                "Try other words, or examples."
+            )
+    siglip = gathered.siglip
+    if siglip and indexed.corpus.ruled_out:
+        siglip = replace(siglip, words=unwanted.words_of(indexed.corpus, found.matches))
     return QueryAnalysis(
         snapshot=gathered.snapshot,
         model=gathered.model,
@@ -47,9 +58,9 @@ def analyse(request: Request, gathered: Gathered) -> QueryAnalysis:
         matches=tuple(found.matches[number] for number in order),
         evidence=found.evidence,
         labels=gathered.labels,
-        siglip=gathered.siglip,
+        siglip=siglip,
         is_unknown_word=is_unknown_word,
-        unwanted=gathered.definitions.unwanted,
+        unwanted=tuple(thing.examples for thing in gathered.definitions.ruled_out if thing.examples),
         discovered=len(found.matches) + gathered.untried_candidates,
         notice=gathered.notice,
         skipped=gathered.skipped,
@@ -80,8 +91,13 @@ def _queries(gathered: Gathered, found: Fit, is_unknown_word: bool) -> list[Quer
     """Return each match as a query with its pictures, in the order of the matches."""
     indexed, index = gathered.indexed, gathered.indexed.index
     held_out = tuple(label for label in gathered.labels if label[0].id not in gathered.cross_validated)
+    added_in_top = [top for top, number in enumerate(found.compared) if found.matches[number].added is not None]
+    is_taken = np.isin(found.nearest, added_in_top)
     queries: list[Query] = []
     for number, match in enumerate(found.matches):
+        if match.added is not None:
+            queries.append(_added_query(gathered, found, number, queries, held_out))
+            continue
         probes = tuple(index.pictures[row] for row in match.probes)
         if match.query is None:
             name = _group_name(indexed.corpus, match, found.matches, queries, is_unknown_word)
@@ -97,8 +113,40 @@ def _queries(gathered: Gathered, found: Fit, is_unknown_word: bool) -> list[Quer
         belongs = found.nearest == found.compared.index(number)
         results = [picture for picture in gathered.results if belongs[index.row[picture.id]]]
         results_in_bag = without_labelled(results, held_out, index)
-        queries.append(replace(query, found=tuple(indexed.found.get(query.text, ())), results=results_in_bag))
+        own_found = [picture for picture in indexed.found.get(query.text, ()) if not is_taken[index.row[picture.id]]]
+        queries.append(replace(query, found=tuple(own_found), results=results_in_bag))
     return queries
+
+
+def _added_query(gathered: Gathered, found: Fit, number: int, earlier: Sequence[Query], held_out: Labels) -> Query:
+    """Return an added sense with its examples, and with its like among the results and all that was searched for."""
+    match, index = found.matches[number], gathered.indexed.index
+    assert match.added is not None
+    sense = gathered.definitions.added[match.added]
+    query = Query(
+        sense.text,
+        (USER,),
+        match.theta,
+        (),
+        is_group=True,
+        is_added=True,
+        given_name=sense.name,
+        searches=sense.searches,
+    )
+    if match.fault:
+        return replace(query, fault=match.fault)
+    belongs = found.nearest == found.compared.index(number)
+    rivals = (each for each in earlier if each.fault in (None, QueryStatus.REPLACED))
+    at_hand = chain(sense.searched, gathered.results, *(gathered.indexed.found.get(each.text, ()) for each in rivals))
+    likes = without_labelled((picture for picture in at_hand if belongs[index.row[picture.id]]), held_out, index)
+    examples = without_labelled(sense.examples, held_out, index)
+    example_rows = set(index.rows(examples))
+    taken_from = {}
+    for picture in likes:
+        row = index.row[picture.id]
+        if row not in example_rows:
+            taken_from[picture.id] = earlier[found.former[row]].text if found.former[row] >= 0 else ""
+    return replace(query, results=unique((*examples, *likes)), examples=examples, taken_from=tuple(taken_from.items()))
 
 
 def _group_name(

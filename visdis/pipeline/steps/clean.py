@@ -103,11 +103,11 @@ def in_order(predictions: Mapping[str, Prediction], pictures: Iterable[Picture])
     return [replace(predictions[picture.id], picture=picture) for picture in pictures]
 
 
-def describe_classes(examples: TrainingSet, ruled_out: Sequence[Sequence[Picture]], params: Params) -> Arrays:
+def describe_classes(examples: TrainingSet, params: Params) -> Arrays:
     """Return the arrays by which the classifier says whether a picture belongs to a class, or is ruled out."""
     analysis, index = examples.analysis, examples.analysis.index
     siglip = analysis.siglip if params.meaning == "on" else None
-    ruled_out_rows = [spread(index.rows(pictures)) for pictures in ruled_out]
+    ruled_out_rows = [spread(index.rows(pictures)) for pictures in analysis.unwanted]
     if siglip:
         embeddings = siglip.of(examples.ids)
         arrays = describe(examples.vectors, embeddings, examples.classes, examples.exemplars, siglip.phrases)
@@ -117,7 +117,7 @@ def describe_classes(examples: TrainingSet, ruled_out: Sequence[Sequence[Picture
         embeddings = examples.vectors
         arrays = describe(examples.vectors, None, examples.classes, examples.exemplars, None)
         unwanted_embeddings = [analysis.corpus.visual[rows] for rows in ruled_out_rows]
-    if ruled_out:
+    if analysis.unwanted:
         wanted_embeddings = [embeddings[positions] for positions in examples.exemplars]
         arrays["separators"] = unwanted.learn(unwanted_embeddings, wanted_embeddings)
     return arrays
@@ -136,17 +136,21 @@ def clean(
     """
     allowed = [picture for bag in bags for picture in bag.pictures if not predictions[picture.id].barred]
     best_copies = best_of_copies(loader, allowed, index)
-    # Where the user put a picture holds for its copies too.
+    # Where the user put a picture holds for its copies too, unless they chose for those as well.
     placed_by_row = {index.row[id]: sense for id, sense in placed.items() if id in index.row}
     kept_by_row: dict[int, Picture] = {}
     senses = []
     for number, bag in enumerate(bags):
-        members = []
+        members, own_rows = [], set()
         for picture in bag.pictures:
             prediction, row = predictions[picture.id], index.row[picture.id]
             is_placed = row in placed_by_row
-            fault = _users_fault(placed_by_row[row], bag) if is_placed else _fault(prediction, bag)
-            if row in kept_by_row and (is_placed or not fault):
+            if is_placed:
+                fault = _users_fault(placed.get(picture.id, placed_by_row[row]), bag)
+            else:
+                fault = _fault(prediction, bag)
+            has_own_choice = picture.id in placed and (fault or row not in own_rows)
+            if row in kept_by_row and (is_placed or not fault) and not has_own_choice:
                 fault = _duplicate_of(kept_by_row[row])
             member = Member(
                 picture,
@@ -157,7 +161,11 @@ def clean(
                 is_set_aside=prediction.sense == bag.name and bool(prediction.barred or is_placed),
             )
             if member.kept:
-                best = kept_by_row[row] = best_copies.get(row, picture)
+                best = best_copies.get(row, picture)
+                if placed.get(best.id, bag.name) != bag.name:
+                    best = picture
+                kept_by_row[row] = best
+                own_rows.add(row)
                 if best.id != picture.id:
                     members.append(replace(member, picture=best, box=predictions[best.id].box or WHOLE))
                     member = replace(member, kept=False, reason=_duplicate_of(best))

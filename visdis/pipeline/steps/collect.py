@@ -80,7 +80,7 @@ class Collector:
         """Return what the source was asked for a bag's pictures, with the searches for a sense that the user added."""
         searches = list(bag.searched)
         for query in self.result.analysis.top:
-            if query.gathered and query.text in bag.queries:
+            if query.is_added and query.text in bag.queries:
                 searches += query.searches
         return searches
 

@@ -18,6 +18,7 @@ _REASONS = {
     QueryStatus.UNSELECTED: "the objective is higher without it",
     QueryStatus.EMPTY: f"selected, but fewer than {MIN_RESULTS_PER_SENSE} of its pictures are left after cleaning",
     QueryStatus.DROPPED: "you dropped it, or ruled it out",
+    QueryStatus.REPLACED: "a sense that you added took its results",
     QueryStatus.BEYOND_N: "not among the {top_n} that match the results best",
     QueryStatus.UNRELATED: "nothing that the keyword means describes its results",
     QueryStatus.UNMATCHED: "not in these results",

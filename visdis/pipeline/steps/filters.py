@@ -13,6 +13,8 @@ from visdis.images.decode import shorter_side
 from visdis.model.nouns import other_media
 from visdis.types import Hit, Picture, Prediction, Request
 
+LEAST_SIZE = "least size"
+PHOTOS_ONLY = "photos only"
 _SIDES_KEY = "shorter side"  # under which the sides are stored, among the features
 _MAX_STORED_SIDE = 2048  # the largest up to which float16 holds every whole number
 
@@ -65,9 +67,9 @@ def _too_small(loader: PictureLoader, pictures: Sequence[Picture], min_side: int
     known = sides(loader, pictures)
     for picture in pictures:
         if picture.id not in known:
-            yield picture.id, "least size: the full-size picture could not be read"
+            yield picture.id, f"{LEAST_SIZE}: the full-size picture could not be read"
         elif known[picture.id] < min_side:
-            yield picture.id, f"least size: its shorter side has {known[picture.id]} pixels"
+            yield picture.id, f"{LEAST_SIZE}: its shorter side has {known[picture.id]} pixels"
 
 
 def _not_photos(features: FeatureStore, keyword: str, ids: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -78,4 +80,4 @@ def _not_photos(features: FeatureStore, keyword: str, ids: Sequence[str]) -> Ite
     media = other_media(features.vocabulary(keyword), np.array([embeddings[id] for id in ids]))
     for id, medium in zip(ids, media, strict=True):
         if medium:
-            yield id, f"photos only: it looks like {medium}"
+            yield id, f"{PHOTOS_ONLY}: it looks like {medium}"

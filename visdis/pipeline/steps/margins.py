@@ -60,7 +60,7 @@ def with_margins(
 def _parts(analysis: QueryAnalysis, queries: Sequence[int]) -> list[list[int]]:
     """Return the clusters of queries that a sense first falls into as α is lowered, the largest first, if it does."""
     top, rho = analysis.top, analysis.evidence.rho
-    winners = [query for query in queries if top[query].results and not top[query].gathered]
+    winners = [query for query in queries if top[query].results and not top[query].is_added]
     if len(winners) < 2:
         return []
     height = rho[np.ix_(winners, winners)].max()
@@ -116,4 +116,4 @@ def _slider_values(rho: float, direction: int) -> Iterator[float]:
 
 
 def _heads(analysis: QueryAnalysis, params: Params, alpha: float) -> list[int | None]:
-    return [decision.head for decision in analysis.method.select(analysis.evidence, params.but(alpha=alpha))]
+    return [decision.head for decision in analysis.method.decide(analysis.evidence, params.but(alpha=alpha))]

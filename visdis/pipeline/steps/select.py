@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -19,7 +19,7 @@ from visdis.pipeline.steps import explain, margins
 from visdis.pipeline.steps.caching import cached_per_analysis
 from visdis.pipeline.steps.names import MAX_OTHER_NAMES, fitting_names
 from visdis.sources.queries.mining import canonical
-from visdis.types import Bag, Picture, QueryAnalysis, Request, Selection, unique
+from visdis.types import Anchor, Bag, Picture, QueryAnalysis, Request, Selection, unique
 
 
 def select(analysis: QueryAnalysis, request: Request, emptied: frozenset[str] = frozenset()) -> Selection:
@@ -60,7 +60,6 @@ class _Selector:
         names = {bag.name for bag in filled}
         kept = [cluster for cluster in self.clusters if cluster.name in names]
         outcomes = explain.outcomes(analysis, self.request.params, self.decisions, replay.clusters, kept)
-        ruled_out = [unique(self._pictures(queries)) for queries in self.found if self._is_ruled_out(queries)]
         return Selection(
             tuple(filled),
             outcomes=outcomes,
@@ -68,13 +67,13 @@ class _Selector:
             applied={position: tuple(cluster.name for cluster in some) for position, some in replay.applied.items()},
             explanation=explain.explanation(analysis, self.request, outcomes, len(filled)),
             notes=(*explain.why_no_synonyms(analysis, self.request), *notes),
-            unwanted=(*analysis.unwanted, *ruled_out),
+            ruled_out=self._ruled_out_bags({bag.name for bag in filled}),
             emptied=self.emptied,
         )
 
     @cached_property
     def decisions(self) -> list[QueryDecision]:
-        return self.analysis.method.select(self.analysis.evidence, self.request.params)
+        return self.analysis.method.decide(self.analysis.evidence, self.request.params)
 
     @cached_property
     def found(self) -> list[list[int]]:
@@ -117,10 +116,21 @@ class _Selector:
     def _is_ruled_out(self, queries: Sequence[int]) -> bool:
         """Return whether the user's words rule out most of what a sense holds."""
         siglip = self.analysis.siglip
-        if not siglip or not siglip.words:
+        if not siglip or not siglip.words or self.analysis.top[queries[0]].is_added:
             return False
         embedded = [picture.id for picture in self._pictures(queries) if picture.id in siglip.pictures]
         return bool(embedded) and unwanted.by_words(siglip.words, siglip.of(embedded)).mean() > 0.5
+
+    def _ruled_out_bags(self, taken: set[str]) -> tuple[Bag, ...]:
+        """Return the senses that are ruled out, under names that are not taken."""
+        bags: list[Bag] = []
+        for queries in filter(self._is_ruled_out, self.found):
+            others = [sense for sense in self.found if sense is not queries]
+            name = first_free(fitting_names(self.analysis, queries, others), [*taken, *(bag.name for bag in bags)])
+            texts = tuple(self.analysis.top[query].text for query in queries)
+            pictures = unique(self._pictures(queries))
+            bags.append(Bag(self._id(QueryCluster(queries)), name, texts, (), pictures, Anchor(texts)))
+        return tuple(bags)
 
     def _name_senses(self) -> dict[QueryCluster, tuple[str, ...]]:
         """Give each sense that the user has not named the best name that is still free, and return the next best.
@@ -167,20 +177,14 @@ class _Selector:
         unused = (QueryStatus.MIXED, QueryStatus.SYNONYM)
         synonyms = [top[query] for query in queries if self.decisions[query].status not in unused]
         aliases = [query.text for query in (*searched, *synonyms) if not query.is_group and query.text != cluster.name]
-        lost = self._gathered_rows(self.clusters) - self._gathered_rows([cluster])
         return Bag(
             self._id(cluster),
             cluster.name,
             queries=tuple(top[query].text for query in queries),
             searched=tuple(query.searches[0] for query in searched),
-            pictures=unique(each for each in self._pictures(queries) if self.analysis.index.row[each.id] not in lost),
+            pictures=unique(self._pictures(queries)),
             anchor=self.replay.anchor(cluster),
             parts=tuple(frozenset(picture.id for picture in self._pictures(part)) for part in cluster.parts),
             aliases=tuple(alias for alias in dict.fromkeys(aliases) if alias != self.request.keyword),
             is_users=bool(self.request.senses) or self.replay.is_made(cluster),
         )
-
-    def _gathered_rows(self, clusters: Iterable[QueryCluster]) -> set[int]:
-        """Return the pictures that the user's own definitions among these senses have taken from the others."""
-        queries = [self.analysis.top[query] for cluster in clusters for query in cluster.queries]
-        return {self.analysis.index.row[picture.id] for query in queries if query.gathered for picture in query.results}

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import streamlit as st
 
+from visdis.corpus.labels import replayed_labels
 from visdis.images.palette import GREY
 from visdis.types import Correction, Edit, tidy
 from visdis.ui.shared import backend, corrections, gallery, picking
@@ -16,7 +17,7 @@ _PAGE_SIZE = 30
 
 def show(view: View) -> None:
     stored = view.request.edits(Edit.LABEL)
-    labels = {correction.target: correction.value for correction in stored}
+    labels = replayed_labels(view.request.corrections)
     predictions = {prediction.picture.id: prediction for prediction in view.result.results}
 
     def save(new_labels: Mapping[str, str]) -> None:

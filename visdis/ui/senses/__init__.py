@@ -25,6 +25,8 @@ def show() -> None:
 
     if not result.senses:
         st.info(plain(view.explanation(result.selection)), icon=":material/search_off:")
+    for sentence in result.steering:
+        st.caption(plain(sentence))
     overview.show_doubts(result.doubts)
     if view.request.add:
         for warning in result.analysis.warnings:

@@ -1,0 +1,120 @@
+"""Says in one line each what the user's steering did: what they added, ruled out, filtered and answered."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from visdis.corpus.features import FeatureStore
+from visdis.model import unwanted
+from visdis.model.arrays import Rows
+from visdis.model.matches import no_rows
+from visdis.pipeline.steps.clean import predict
+from visdis.pipeline.steps.explain import listed
+from visdis.pipeline.steps.filters import LEAST_SIZE, PHOTOS_ONLY
+from visdis.types import Query, QueryAnalysis, Result
+from visdis.types.classifier import RULED_OUT
+
+
+def account(features: FeatureStore, result: Result, answered: Collection[str]) -> tuple[str, ...]:
+    """Return a sentence on each thing that the user steered by. `answered` holds the ids of their answers' pictures."""
+    return (*_added(result), *_ruled_out(features, result), *_filtered(result), *_taught(features, result, answered))
+
+
+def _added(result: Result) -> Iterator[str]:
+    """Yield where each added sense's pictures came from."""
+    sense_by_query = {outcome.query.text: outcome.sense for outcome in result.selection.outcomes}
+    for sense in result.senses:
+        queries = [
+            query for query in result.analysis.top if query.is_added and sense_by_query[query.text] == sense.name
+        ]
+        if queries:
+            kept = {member.picture.id for member in sense.kept}
+            yield _what_it_took(sense.name, queries, kept, sense_by_query)
+
+
+def _what_it_took(name: str, queries: list[Query], kept: set[str], sense_by_query: Mapping[str, str | None]) -> str:
+    former = {id: text for query in queries for id, text in query.taken_from}
+    counts = Counter(sense_by_query.get(text) or text or "no other sense" for id, text in former.items() if id in kept)
+    sentence = f"“{name}” took {_counted(counts)}." if counts else f"“{name}” took no further picture."
+    dropped = len(former.keys() - kept)
+    return f"{sentence} It matched {dropped} more, which cleaning dropped." if dropped else sentence
+
+
+def _ruled_out(features: FeatureStore, result: Result) -> Iterator[str]:
+    """Yield how many pictures each ruled-out thing removed from each sense."""
+    things = result.analysis.corpus.ruled_out
+    if not things:
+        return
+    counts: list[Counter[str]] = [Counter() for _ in things]
+    emptied: list[list[str]] = [[] for _ in things]
+    refused = {each.picture.id for each in result.results if each.barred == RULED_OUT and not each.sense}
+    not_refused = {each.picture.id for each in result.results} - refused
+    for bag in result.selection.ruled_out:
+        ids = {picture.id for picture in bag.pictures}
+        cause = np.bincount(_causes(features, result.analysis, ids)).argmax()
+        counts[cause][bag.name] = len(ids - not_refused)
+        emptied[cause].append(bag.name)
+        refused -= ids
+    for sense in result.senses:
+        ids = {member.picture.id for member in sense.members if member.reason == RULED_OUT}
+        for cause in _causes(features, result.analysis, ids):
+            counts[cause][sense.name] += 1
+        refused -= ids
+    for cause in _causes(features, result.analysis, refused):
+        counts[cause]["the other results"] += 1
+
+    for thing, own_counts, names in zip(things, counts, emptied, strict=True):
+        if not own_counts:
+            yield f"Ruling out “{thing.name}” removed nothing, as it matches no picture of any sense."
+            continue
+        sentences = [f"Ruling out “{thing.name}” removed {_counted(own_counts)}."]
+        yield " ".join(sentences + [f"{name} is no longer a sense." for name in names])
+
+
+def _causes(features: FeatureStore, analysis: QueryAnalysis, refused: Collection[str]) -> Rows:
+    """Return, for each of some pictures that were refused, which ruled-out thing it shows."""
+    ids = sorted(refused)
+    if not ids:
+        return no_rows()
+    visual = analysis.corpus.visual[[analysis.index.row[id] for id in ids]]
+    if not (analysis.siglip and analysis.siglip.words):
+        return unwanted.likeliest_causes(analysis.corpus, {}, visual, None)
+    embeddings = features.siglip_embeddings(ids)
+    semantic = np.array([embeddings[id] for id in ids])
+    return unwanted.likeliest_causes(analysis.corpus, analysis.siglip.words, visual, semantic)
+
+
+def _filtered(result: Result) -> Iterator[str]:
+    """Yield how many pictures each filter dropped from each sense."""
+    params = result.request.params
+    for name, is_on in ((PHOTOS_ONLY, params.photos_only == "on"), (LEAST_SIZE, params.min_size)):
+        if is_on:
+            counts = Counter(
+                sense.name for sense in result.senses for member in sense.members if member.reason.startswith(name)
+            )
+            yield f"The filter “{name}” dropped {_counted(counts) if counts else 'nothing'}."
+
+
+def _taught(features: FeatureStore, result: Result, answered: Collection[str]) -> Iterator[str]:
+    """Yield how many other results the user's answers moved."""
+    classifier = result.classifier
+    if not classifier or "taught" not in classifier.weights:
+        return
+    weights = {name: array for name, array in classifier.weights.items() if name != "taught"}
+    before = predict(features, result.analysis, replace(classifier, weights=weights), result.analysis.results)
+    others = (prediction for prediction in result.results if prediction.picture.id not in answered)
+    moved = sum(prediction.sense != before[prediction.picture.id].sense for prediction in others)
+    yield f"Your choice of {_pictures(len(answered))} moved {moved or 'none'} of the other results."
+
+
+def _counted(counts: Counter[str]) -> str:
+    """Return counts by sense as "31 pictures from computer mouse and 2 from mouse (animal)"."""
+    (first_name, first_count), *others = counts.most_common()
+    parts = [f"{_pictures(first_count)} from {first_name}", *(f"{count} from {name}" for name, count in others)]
+    return listed(parts) if others else parts[0]
+
+
+def _pictures(count: int) -> str:
+    return "1 picture" if count == 1 else f"{count} pictures"
