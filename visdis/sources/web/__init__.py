@@ -1,13 +1,10 @@
 """Picture search on the web, with one module for each service."""
 
-import os
-
 from visdis.errors import VisdisError
 from visdis.sources.base import PictureSource, SourceOptions
 from visdis.sources.web.commons import Commons
 from visdis.sources.web.engine import REUSABLE
 from visdis.sources.web.flickr import Flickr
-from visdis.sources.web.openverse import KEY_VARIABLE as OPENVERSE_KEY
 from visdis.sources.web.openverse import Openverse
 from visdis.sources.web.serpapi import Bing, Google
 
@@ -23,11 +20,8 @@ def is_web(name: str) -> bool:
 
 
 def needs_key(name: str) -> bool:
-    """Return whether a search would spend an API key. Openverse works without one, but uses one that is set."""
-    service = name.removesuffix(REUSABLE)
-    if service == Openverse.short_name:
-        return bool(os.environ.get(OPENVERSE_KEY))
-    return service != Commons.short_name
+    """Return whether a search of this web source would spend an API key."""
+    return _ENGINES[name.removesuffix(REUSABLE)].spends_key()
 
 
 def open_web(name: str, options: SourceOptions) -> PictureSource:

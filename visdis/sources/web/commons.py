@@ -26,6 +26,10 @@ class _CommonsApi(MediaWiki):
 class Commons(Engine):
     short_name = "commons"
 
+    @classmethod
+    def spends_key(cls) -> bool:
+        return False
+
     def __init__(self, *, reusable_only: bool) -> None:
         super().__init__(reusable_only=reusable_only)
         self._api = _CommonsApi()

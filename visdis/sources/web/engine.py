@@ -21,6 +21,11 @@ class Engine(PictureSource):
         if reusable_only:
             self.name += REUSABLE
 
+    @classmethod
+    def spends_key(cls) -> bool:
+        """Return whether a search would spend an API key, which a public app does not lend by default."""
+        return True
+
 
 def page_of(hits: Iterable[Hit], cursor: int | None) -> Page:
     """Return a page of the hits that have a picture. `cursor` leads to the next page, and is None on the last."""

@@ -1,6 +1,7 @@
 """Picture search on Openverse."""
 
 import math
+import os
 import re
 from typing import Any
 
@@ -61,6 +62,10 @@ class _OpenverseApi(Api):
 class Openverse(Engine):
     short_name = "openverse"
     notice = "Made with Openverse, which neither endorses nor certifies visdis. Each picture has its own licence."
+
+    @classmethod
+    def spends_key(cls) -> bool:
+        return bool(os.environ.get(KEY_VARIABLE))  # it works without one, but uses one that is set
 
     def __init__(self, *, reusable_only: bool) -> None:
         super().__init__(reusable_only=reusable_only)

@@ -10,6 +10,8 @@ import httpx2
 from visdis.environment import VERSION
 from visdis.errors import VisdisError
 
+_keys_in_use: set[str] = set()  # which no log may show
+
 
 def _setting(variable: str) -> str:
     return os.environ.get(variable, "").strip()
@@ -39,6 +41,8 @@ def key(variable: str) -> str:
     value = _setting(variable)
     if not re.fullmatch(r"[!-~]*", value):
         raise VisdisError(f"{variable} holds a space or another character that no key has. Copy the key again.")
+    if value:
+        _keys_in_use.add(value)
     return value
 
 
@@ -63,7 +67,9 @@ def user_agent(*, for_wikimedia: bool) -> str:
 
 def _hide_keys(record: logging.LogRecord) -> bool:
     """Replace any API key in a log record, and let the record through."""
-    record.msg = re.sub(r"(?<=api_key=)[^&\s'\"]+", "hidden", record.getMessage())
+    record.msg = record.getMessage()
+    for value in _keys_in_use.copy():
+        record.msg = record.msg.replace(value, "hidden").replace(quote(value, safe=""), "hidden")
     record.args = ()
     return True
 
