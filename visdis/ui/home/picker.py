@@ -18,6 +18,7 @@ from visdis.sources.files.sample import SAMPLE
 from visdis.sources.web import is_web, needs_key, settings
 from visdis.sources.web.engine import REUSABLE
 from visdis.types import tidy
+from visdis.ui.home import library
 from visdis.ui.shared import access, backend, controls, uploads, url
 from visdis.ui.shared.text import plain, source_label
 
@@ -68,6 +69,7 @@ def show() -> None:
             _pick_own_queries()
     if kind != _OWN_PICTURES:
         _offer_real_photos(url.keyword(source), is_live=source.live)
+    library.show(source, has_keyword=bool(url.keyword(source)))
     if not url.keyword(source):
         _ask_for_keyword(source.name, is_live=source.live)
 

@@ -23,6 +23,7 @@ from visdis.environment import paths_in
 from visdis.errors import VisdisError
 from visdis.evaluation.ranges import Analyses
 from visdis.export.names import safe_name
+from visdis.library.index import FolderIndex
 from visdis.model.arrays import Arrays
 from visdis.packs.archive import SUFFIX
 from visdis.params import LAYOUTS
@@ -249,8 +250,8 @@ def _visitors_corrections(store: Store, source: str, keyword: str) -> tuple[Corr
 
 @_cached_for_one_redraw
 def source_version(source: str) -> str:
-    """Return a value that changes within three seconds of a change to a source's files."""
-    return _source_version(pipeline(), source)
+    """Return a value that changes within three seconds of a change to a source's files or its indexing."""
+    return _source_version(pipeline(), source) + FolderIndex(pipeline().store.indexes, source).unfinished
 
 
 @cached(
