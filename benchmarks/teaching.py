@@ -3,7 +3,7 @@
 python -m benchmarks.teaching FOLDER... [--answers 10]
 
 The folders are those of benchmarks/searches.py. The user first answers each close call, to join or to split. Then they
-answer for the result that visdis is least sure of, one at a time. No picture that they answered for is scored.
+answer for the result that visdis asks about first, one at a time. No picture that they answered for is scored.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from benchmarks.offline import go_offline
 from benchmarks.searches import UNSURE, Figures, Search, judge, line, majority, means, read_searches
 from visdis.pipeline import Pipeline, Stages, analysis_inputs
 from visdis.pipeline.corrections.edits import anchored, placing, splitting
-from visdis.pipeline.corrections.questions import least_sure
+from visdis.pipeline.corrections.questions import next_questions
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.types import Correction, Edit, Picture, Result
 
@@ -63,7 +63,7 @@ def answer(result: Result, true: Truth, id: str) -> list[Correction]:
 
 def next_question(result: Result, asked: set[str]) -> str | None:
     """Return the id of the least certain result that has not been asked about."""
-    for prediction in least_sure(result):
+    for prediction in next_questions(result):
         if prediction.picture.id not in asked:
             return prediction.picture.id
     return None

@@ -16,7 +16,7 @@ from visdis.cli import main
 from visdis.errors import VisdisError
 from visdis.params import Params
 from visdis.pipeline.corrections.edits import anchored, placing
-from visdis.pipeline.corrections.questions import least_sure, likes_of
+from visdis.pipeline.corrections.questions import least_sure, likes_of, next_questions
 from visdis.pipeline.packing import write_pack
 from visdis.pipeline.steps.filters import sides
 from visdis.pipeline.workspace import make_request, open_pipeline
@@ -109,16 +109,16 @@ def test_words_take_only_what_they_fit_better_than_the_found_sense_does(pipeline
         ink = draw("ring", number)[0].convert("L").point(lambda value: 255 * (value > 170))
         ImageOps.colorize(ink, colour, "white").save(tmp_path / f"images/ring-{number}.png")
 
-    def senses_of_results(result):
-        return {Path(each.picture.hit.file).stem: each.sense for each in result.results}
-
-    before = senses_of_results(run(pipeline, table))
+    before = run(pipeline, table)
     reds, blues = ({f"ring-{number}" for number in numbers} for numbers in (range(4), range(4, 8)))
     one = run(pipeline, table, add=["red=red concentric circles"])
-    assert senses_of_results(one) == before | dict.fromkeys(reds, "red")
-    assert one.steering[0].startswith(f"“red” took {len(kept(one, 'red'))} pictures from ring shape.")
+    assert kept(one, "red") == reds and members(one, "ring shape").keys() >= blues
+    assert one.steering == ("“red” took 4 pictures from ring shape.",)
     both = run(pipeline, table, add=["red=red concentric circles", "blue=blue concentric circles"])
-    assert senses_of_results(both) == before | dict.fromkeys(reds, "red") | dict.fromkeys(blues, "blue")
+    results = reds | blues
+    assert (kept(both, "red") & results, kept(both, "blue") & results) == (reds, blues)
+    for name in ("grid shape", "stripe shape"):
+        assert kept(one, name) == kept(both, name) == kept(before, name)
 
 
 def test_a_broad_word_takes_the_sense_whose_gloss_uses_it(pipeline, table):
@@ -254,3 +254,10 @@ def test_a_threshold_replaces_the_strictness(cache, table):
     assert found.classify(junk)["sense"].isna().all() and sense == max(chances, key=chances.get)
     with pytest.raises(VisdisError, match="from 0 to 1"):
         found.classify(junk, threshold=50)
+
+
+def test_the_first_questions_are_the_least_sure_result_and_some_of_every_sense(pipeline, shape):
+    result = pipeline.run(shape)
+    questions = next_questions(result)
+    assert questions[0] == least_sure(result)[0] and len(questions) == len(set(questions)) == len(result.results)
+    assert {each.sense for each in questions[:8]} >= set(SHAPES)

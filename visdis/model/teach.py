@@ -10,6 +10,8 @@ UNANSWERED = -1
 _FLOOR = 0.02  # added to each probability, so that a few answers can overturn one that is close to certain
 _PRIOR_VARIANCE = 100.0  # of the log odds that the head adds to a picture
 _WEIGHT_PER_MOVE = 0.03  # the factor by which a sense's other pictures count less for each move after the first
+_ANSWER_VARIANCE = 4.0  # of the log odds that one answer gives its own picture
+_MIN_DOUBT = 0.05  # about a picture that the classifier is sure of
 
 
 def fit_head(vectors: Floats, probabilities: Floats, answers: Rows, moves: Rows) -> Floats:
@@ -57,6 +59,29 @@ def corrected(head: Floats, vectors: Floats, probabilities: Floats) -> Floats:
     gains = np.pad(np.nan_to_num(vectors) @ head.T, ((0, 0), (0, 1)))
     taught = softmax(_log_probabilities(probabilities) + gains, axis=1)[:, :-1]
     return np.where(np.isnan(vectors[:, :1]), probabilities, taught)
+
+
+def most_telling(vectors: Floats, probabilities: Floats, answered: Rows, count: int) -> list[int]:
+    """Return up to `count` pictures, each the one whose answer would say most about the others, given the earlier ones.
+
+    The head is taken as a Gaussian process. A picture is telling if many are like it, and none of them has an answer.
+    """
+    covariance = _PRIOR_VARIANCE * (vectors @ vectors.T).astype(float)
+    surest = np.maximum(probabilities.max(axis=1), 1 - probabilities.sum(axis=1))
+    doubt = 1 - surest + _MIN_DOUBT
+
+    def after_answer(covariance: Floats, row: int) -> Floats:
+        return covariance - np.outer(covariance[row], covariance[row]) / (covariance[row, row] + _ANSWER_VARIANCE)
+
+    for row in answered:
+        covariance = after_answer(covariance, row)
+    chosen: list[int] = []
+    for _ in range(min(count, len(vectors) - len(answered))):
+        gains = covariance.clip(min=0) ** 2 @ doubt / (covariance.diagonal() + _ANSWER_VARIANCE)
+        gains[[*answered, *chosen]] = -np.inf
+        chosen.append(int(gains.argmax()))
+        covariance = after_answer(covariance, chosen[-1])
+    return chosen
 
 
 def _log_probabilities(probabilities: Floats) -> Floats:

@@ -1,11 +1,15 @@
-"""Chooses what to ask the user next: the least certain results, and pictures that resemble those they dropped."""
+"""Chooses what to ask the user next: the least sure results, the most telling, and the likes of those they dropped."""
 
 from collections.abc import Collection
+from itertools import chain, zip_longest
 
 import numpy as np
 
 from visdis.model.similarity import affinity
+from visdis.model.teach import most_telling
 from visdis.types import Member, Prediction, Result
+
+_MAX_TELLING = 12  # more than are asked about at once
 
 
 def held_out(result: Result) -> list[str]:
@@ -26,6 +30,33 @@ def least_sure(result: Result) -> list[Prediction]:
             undecided[row] = prediction
     strictness = result.request.params.strictness
     return sorted(undecided.values(), key=lambda prediction: abs(prediction.score - strictness))
+
+
+def next_questions(result: Result) -> list[Prediction]:
+    """Return the results to ask about: by turns the least sure, and one that stands for many with no answer.
+
+    The least sure are the likeliest mistakes. The others find a whole group that is confidently in the wrong sense.
+    """
+    unsure = least_sure(result)
+    turns = [unsure, _telling(result, unsure)]
+    if len(result.selection.placed) % 2:  # so that it is also by turns if only the first is answered each time
+        turns.reverse()
+    return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*turns)))))
+
+
+def _telling(result: Result, undecided: Collection[Prediction]) -> list[Prediction]:
+    """Return the few undecided results whose answers would teach most."""
+    analysis, classifier = result.analysis, result.classifier
+    if not classifier or not undecided:
+        return []
+    sample, row_by_id = analysis.corpus.sample, analysis.index.row
+    siglip = analysis.corpus.sample_semantic if classifier.uses_meaning else None
+    vectors = classifier.vectors_to_teach(analysis.corpus.visual[sample], siglip)
+    scores_by_row = {row_by_id[prediction.picture.id]: prediction.scores for prediction in result.results}
+    undecided_by_row = {row_by_id[prediction.picture.id]: prediction for prediction in undecided}
+    answered = np.flatnonzero([row not in undecided_by_row for row in sample])
+    positions = most_telling(vectors, np.array([scores_by_row[row] for row in sample]), answered, _MAX_TELLING)
+    return [undecided_by_row[sample[position]] for position in positions]
 
 
 def likes_of(result: Result, dropped: Collection[str]) -> list[Member]:

@@ -9,7 +9,7 @@ import numpy as np
 from visdis.corpus.features import FeatureStore
 from visdis.model import unwanted
 from visdis.model.arrays import Rows
-from visdis.model.matches import no_rows
+from visdis.model.matches import QueryStatus, no_rows
 from visdis.pipeline.steps.clean import predict
 from visdis.pipeline.steps.explain import listed
 from visdis.pipeline.steps.filters import LEAST_SIZE, PHOTOS_ONLY
@@ -24,7 +24,10 @@ def account(features: FeatureStore, result: Result, answered: Collection[str]) -
 
 def _added(result: Result) -> Iterator[str]:
     """Yield where each added sense's pictures came from."""
-    sense_by_query = {outcome.query.text: outcome.sense for outcome in result.selection.outcomes}
+    sense_by_query = {}
+    for outcome in result.selection.outcomes:
+        is_replaced = outcome.status == QueryStatus.REPLACED
+        sense_by_query[outcome.query.text] = outcome.query.text if is_replaced else outcome.sense
     for sense in result.senses:
         queries = [
             query for query in result.analysis.top if query.is_added and sense_by_query[query.text] == sense.name
@@ -36,7 +39,7 @@ def _added(result: Result) -> Iterator[str]:
 
 def _what_it_took(name: str, queries: list[Query], kept: set[str], sense_by_query: Mapping[str, str | None]) -> str:
     former = {id: text for query in queries for id, text in query.taken_from}
-    counts = Counter(sense_by_query.get(text) or text or "no other sense" for id, text in former.items() if id in kept)
+    counts = Counter(sense_by_query.get(text) or "no other sense" for id, text in former.items() if id in kept)
     sentence = f"“{name}” took {_counted(counts)}." if counts else f"“{name}” took no further picture."
     dropped = len(former.keys() - kept)
     return f"{sentence} It matched {dropped} more, which cleaning dropped." if dropped else sentence

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import streamlit as st
 
 from visdis.pipeline.corrections.edits import placing
-from visdis.pipeline.corrections.questions import held_out, least_sure, likes_of
+from visdis.pipeline.corrections.questions import held_out, likes_of, next_questions
 from visdis.types import NONE_OF_THESE, Bag, Correction, Edit, Member, Picture, Sense
 from visdis.ui.senses import editing
 from visdis.ui.shared import corrections, gallery, overview, picking
@@ -107,7 +107,7 @@ def _is_copy(member: Member) -> bool:
 
 def show_least_sure(view: View) -> None:
     tiles = []
-    for prediction in least_sure(view.result)[:_MAX_QUESTIONS]:
+    for prediction in next_questions(view.result)[:_MAX_QUESTIONS]:
         caption = f"{prediction.nearest}? {prediction.score:.0%}"
         tiles.append(_tile(prediction.picture, caption, view.colours[prediction.nearest]))
     note = "Confirm, move or drop them. Each answer teaches, and brings the next."
