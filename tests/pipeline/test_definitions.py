@@ -116,7 +116,7 @@ def test_words_take_only_what_they_fit_better_than_the_found_sense_does(pipeline
     assert one.steering == ("“red” took 4 pictures from ring shape.",)
     both = run(pipeline, table, add=["red=red concentric circles", "blue=blue concentric circles"])
     results = reds | blues
-    assert (kept(both, "red") & results, kept(both, "blue") & results) == (reds, blues)
+    assert (members(both, "red").keys() & results, members(both, "blue").keys() & results) == (reds, blues)
     for name in ("grid shape", "stripe shape"):
         assert kept(one, name) == kept(both, name) == kept(before, name)
 

@@ -10,6 +10,7 @@ import numpy as np
 from visdis.corpus.features import FeatureStore
 from visdis.corpus.text import spread
 from visdis.model import teach
+from visdis.model.matches import QueryStatus
 from visdis.pipeline.steps.clean import predict
 from visdis.types import Classifier, Edit, Picture, QueryAnalysis, Request, Selection
 
@@ -38,12 +39,18 @@ def taught(
             answer_by_row[index.row[id]] = choices.index(sense)
     if not answer_by_row:
         return classifier
+    answered_ids = index.ids(np.array(list(answer_by_row)))
+    # Dropping a sense answers for all its results, so moving one of them does not bring the others back.
+    for outcome in selection.outcomes:
+        if outcome.status == QueryStatus.DROPPED:
+            for row in set(spread(index.rows(outcome.query.results))) - test_rows:
+                answer_by_row.setdefault(row, choices.index(None))
 
     at_hand = chain(analysis.results, *(query.pictures for query in analysis.top))
     rows = np.union1d(list(answer_by_row), spread(index.rows(at_hand)))
     ids, siglip = index.ids(rows), None
     if analysis.siglip and classifier.uses_meaning:
-        answered = features.siglip_embeddings(index.ids(np.array(list(answer_by_row))), optional=True)
+        answered = features.siglip_embeddings(answered_ids, optional=True)
         analysis = replace(analysis, siglip=replace(analysis.siglip, pictures=analysis.siglip.pictures | answered))
         assert analysis.siglip
         siglip = analysis.siglip.of(ids)
