@@ -13,7 +13,7 @@ from visdis.model.similarity import unit
 
 MAX_SUBJECTS = 24
 _MAX_CLUSTERED_PICTURES = 2000
-_MIN_COSINE = 0.5  # between the descriptions of two pictures of one subject, on average
+_MIN_COSINE = 0.7  # between the descriptions of two pictures of one subject, on average
 _MEAN_PICTURE_SHARE = 0.5  # of a noun's score for the mean picture, which is subtracted: some nouns fit any picture
 _FREQUENCY_PRIOR = 0.5  # log odds for a noun that is ten times as common
 _PICTURES_PER_BLOCK = 4096
