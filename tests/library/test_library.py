@@ -132,6 +132,22 @@ def test_a_librarys_searches_follow_it_when_it_moves(pipeline, photos):
     assert pipeline.store.searches.sources("glass") == [str(moved)]
 
 
+def test_a_keyword_that_was_run_on_a_deleted_folder_is_searched_in_another(pipeline, photos, tmp_path):
+    gone = tmp_path / "gone"
+    gone.mkdir()
+    for file in files_showing("wine glass", 3):
+        shutil.copy(file, gone)
+    run(pipeline, gone, "glass")
+    shutil.rmtree(gone)
+    assert run(pipeline, photos, "glass").names == ["magnifying glass"]
+    assert pipeline.store.searches.sources("glass") == [str(photos), str(gone)]
+
+
+def test_a_sense_can_be_added_where_the_keyword_finds_nothing(pipeline, photos):
+    [sense] = run(pipeline, photos, "giraffe", add=["soccer ball"]).senses
+    assert {member.picture.hit.file.partition("-")[0] for member in sense.kept} == {"ball"}
+
+
 def test_with_no_keyword_the_subjects_are_listed(photos, capsys):
     assert main(["run", "--source", str(photos), "--json"]) == 0
     senses = json.loads(capsys.readouterr().out)["senses"]
