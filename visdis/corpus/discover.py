@@ -13,6 +13,7 @@ from visdis.sources.queries.mining import canonical
 from visdis.sources.queries.vocabulary import as_prompt
 from visdis.store.searches import Failure
 from visdis.types import Candidate, Hit, Request
+from visdis.types.definition import definitions
 
 OWN = "your own"
 _RANK_DAMPING = 10  # for rank fusion. The usual 60 suits lists of a thousand, and these hold dozens
@@ -43,7 +44,8 @@ def discover(request: Request, searcher: Searcher, sources: Sequence[QuerySource
     if not searcher.source.live and searcher.has_more(request.keyword, params.results):
         warnings.append(f"Only the first {params.results} results were looked at. Raise --results to see more.")
     if not results:
-        results = _stand_in(searcher, candidates, params)
+        added = [as_prompt(words) for definition in definitions(request.add) for words in definition.words]
+        results = _stand_in(searcher, [*map(search_text, candidates), *added], params)
         if results:
             keyword = request.keyword
             warnings.append(f"The source has no results for “{keyword}” itself, so its queries' pictures stand in.")
@@ -115,8 +117,8 @@ def _with_users_own(request: Request, offered: Sequence[Candidate]) -> list[Cand
     return [*own.values(), *others]
 
 
-def _stand_in(searcher: Searcher, candidates: Sequence[Candidate], params: Params) -> list[Hit]:
+def _stand_in(searcher: Searcher, queries: Sequence[str], params: Params) -> list[Hit]:
     """Return the queries' hits, taking turns, for a source that has no results for the keyword itself."""
-    found = searcher.search(list(map(search_text, candidates)), params.pictures)
+    found = searcher.search(queries, params.pictures)
     in_turns = chain.from_iterable(zip_longest(*found.values()))
     return list(dict.fromkeys(filter(None, in_turns)))[: params.results]
