@@ -8,7 +8,7 @@ import pytest
 from tests.pipeline.results import run
 from visdis.evaluation.ranges import steps, stretches
 from visdis.evaluation.settings import relate
-from visdis.pipeline import Stages
+from visdis.pipeline import Stages, analysis_inputs
 from visdis.pipeline.workspace import make_request, open_pipeline
 
 
@@ -43,3 +43,12 @@ def test_senses_come_go_merge_and_split(pipeline, shape):
     assert [each.kind for each in relate([both], [rings, grids, stripes])] == ["split", "came"]
     assert [each.kind for each in relate([rings], [replace(rings, name="target")])] == ["renamed"]
     assert [each.kind for each in relate([grids, both], [grids, both])] == ["same", "same"]
+
+
+def test_the_analysis_that_is_kept_for_a_high_n_is_the_one_that_a_run_computes(pipeline, shape):
+    held = {}
+    stretches(pipeline, pipeline.analyse(shape), shape, "top_n", held)
+    inputs = analysis_inputs(shape.but(top_n=59))
+    computed = pipeline.analyse(inputs)
+    assert held[inputs].queries == computed.queries
+    assert (held[inputs].evidence.rho == computed.evidence.rho).all()

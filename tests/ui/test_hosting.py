@@ -19,6 +19,12 @@ from visdis.ui.shared.jobs import Jobs
 ROOT = Path(__file__).parents[2]
 PACK = FOLDER / "format-1.visdis"
 NETWORKS = {"torch", "torchvision", "transformers", "huggingface_hub", "tqdm", "sentencepiece"}
+# As if they were not installed. SciPy would take a None in sys.modules for the module itself.
+HIDE_NETWORKS = f"""
+from importlib.machinery import PathFinder
+find_spec = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest, **more: None if name in {NETWORKS} else find_spec(name, *rest, **more)
+"""
 needs_both = pytest.mark.skipif(not (CHROMIUM and NGINX), reason="needs chromium and nginx")
 
 
@@ -68,7 +74,7 @@ def test_a_space_keeps_its_visitors_apart_and_takes_uploads_in_a_frame(browser, 
 @pytest.mark.slow
 @needs_both
 def test_community_cloud_serves_the_sample_without_the_networks(browser, tmp_path, monkeypatch, table):
-    (tmp_path / "sitecustomize.py").write_text(f"import sys\nsys.modules.update(dict.fromkeys({NETWORKS}))")
+    (tmp_path / "sitecustomize.py").write_text(HIDE_NETWORKS)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.chdir(ROOT)
     command = "streamlit", "run", "deploy/community_cloud.py"

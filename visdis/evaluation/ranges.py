@@ -76,6 +76,9 @@ def _outcomes(
                 if not measured.missing and _picture_count(held.copy().values()) < _MAX_CACHED_PICTURES:
                     held.setdefault(inputs, measured)
                 settled = name == "top_n" and all(query.fault != QueryStatus.BEYOND_N for query in measured.queries)
+        elif bags is not None and held.get(inputs) is measured:
+            # N cuts no candidate here, so every higher N has the same analysis.
+            held.setdefault(analysis_inputs(request.but(top_n=value)), measured)
         yield value, bags
 
 
@@ -92,7 +95,7 @@ def _bags_after_cleaning(
 
 
 def _picture_count(analyses: Iterable[QueryAnalysis]) -> int:
-    return sum(len(analysis.index.pictures) for analysis in analyses)
+    return sum(len(analysis.index.pictures) for analysis in set(analyses))
 
 
 def _names(bags: Sequence[Bag] | None) -> tuple[str, ...] | None:
