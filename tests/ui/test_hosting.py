@@ -79,10 +79,10 @@ def test_community_cloud_serves_the_sample_without_the_networks(browser, tmp_pat
     monkeypatch.chdir(ROOT)
     command = "streamlit", "run", "deploy/community_cloud.py"
     with serving(*command, port_flag="--server.port") as address, proxying(address, tmp_path) as port:
-        page = open_tab(browser, f"https://ann.streamlit.app:{port}/Tune?keyword=bow")
+        page = open_tab(browser, f"https://ann.streamlit.app:{port}/Tune?keyword=wheel")
         expect(page.get_by_text("Accuracy (ACA)")).to_be_visible()
         go(page, "Home")
-        expect(page.get_by_text("“bow” has")).to_be_visible()
+        expect(page.get_by_text("“wheel” has")).to_be_visible()
         expect(page.get_by_role("button", name="jaguar")).to_have_count(0)
         page.goto(f"https://ann.streamlit.app:{port}/?{urlencode({'source': table, 'keyword': 'shape'})}")
         expect(page.get_by_text("outside the folders that may be read")).to_be_visible()
