@@ -38,7 +38,9 @@ def with_typed_labels(given: Labels, results: Sequence[Picture], request: Reques
     corrections = [each for each in request.corrections if each.edit != Edit.LABEL or each.target in result_ids]
     names = replayed_labels(corrections, {picture.id: label for picture, label in given})
     by_id = {picture.id: (picture, names[picture.id]) for picture, _ in given}
-    by_id |= {picture.id: (picture, names[picture.id]) for picture in results if picture.id in names}
+    for picture in results:
+        if picture.id in names:
+            by_id.setdefault(picture.id, (picture, names[picture.id]))
     first_spellings: dict[str, str] = {}
     labels = []
     for picture, label in by_id.values():
