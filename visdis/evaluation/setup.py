@@ -9,7 +9,7 @@ import numpy as np
 from visdis.corpus.labels import given_labels
 from visdis.errors import VisdisError
 from visdis.evaluation.accuracy import Accuracy, labelled_accuracy
-from visdis.model.evaluate import FEWEST_LABELLED
+from visdis.model.evaluate import MIN_PICTURES_PER_LABEL
 from visdis.pipeline import Pipeline, Stages
 from visdis.pipeline.steps.collect import admit_pictures
 from visdis.types import Bag, Picture, Prediction, QueryAnalysis, Request, Selection, unique
@@ -34,7 +34,7 @@ class ExperimentSetup:
             raise VisdisError(f"An experiment needs the whole search. {' '.join(analysis.missing)}")
         if not analysis.scored_labels:
             raise VisdisError(
-                f"An experiment needs labelled pictures of “{request.keyword}”, {FEWEST_LABELLED} or more of each of "
+                f"An experiment needs labelled pictures of “{request.keyword}”, {MIN_PICTURES_PER_LABEL} or more of each of "
                 "two senses. Give them with --labels, or label some of its results in the app."
             )
         selection = stages.selection

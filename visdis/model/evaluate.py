@@ -8,7 +8,7 @@ import numpy as np
 
 from visdis.model.arrays import Rows
 
-FEWEST_LABELLED = 3  # pictures of a label: with fewer, one mistake leaves the rest without a majority
+MIN_PICTURES_PER_LABEL = 3  # pictures of a label: with fewer, one mistake leaves the rest without a majority
 
 
 def tie(truths: Sequence[str], senses: Sequence[str | None], originals: Sequence[Hashable]) -> list[str | None]:

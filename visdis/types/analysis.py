@@ -8,7 +8,7 @@ import numpy as np
 
 from visdis.model.arrays import Floats, Rows
 from visdis.model.corpus import Corpus
-from visdis.model.evaluate import FEWEST_LABELLED
+from visdis.model.evaluate import MIN_PICTURES_PER_LABEL
 from visdis.model.fit import Method
 from visdis.model.matches import Match, no_rows
 from visdis.model.select import Evidence
@@ -93,7 +93,7 @@ class QueryAnalysis:
     @property
     def scored_labels(self) -> set[str]:
         """The labels with enough pictures, if there are two such. One alone would always be right."""
-        enough = {label for label, count in self.label_counts.items() if count >= FEWEST_LABELLED}
+        enough = {label for label, count in self.label_counts.items() if count >= MIN_PICTURES_PER_LABEL}
         return enough if len(enough) > 1 else set()
 
     @property
@@ -103,10 +103,10 @@ class QueryAnalysis:
         counts = self.label_counts
         wanted = []
         for label, count in sorted(counts.items()):
-            if count < FEWEST_LABELLED:
-                wanted.append(f"{FEWEST_LABELLED - count} more as {label}")
+            if count < MIN_PICTURES_PER_LABEL:
+                wanted.append(f"{MIN_PICTURES_PER_LABEL - count} more as {label}")
         if len(counts) == 1:
-            wanted.append(f"{FEWEST_LABELLED} of another sense")
+            wanted.append(f"{MIN_PICTURES_PER_LABEL} of another sense")
         if wanted and self.scored_labels:
             warnings.append(f"ACA leaves out labels with too few pictures: label {' and '.join(wanted)}.")
         elif wanted:

@@ -51,7 +51,7 @@ def test_no_picture_is_repeated():
 
 def test_sample_is_small():
     assert sum(path.stat().st_size for path in SAMPLE.rglob("*") if path.is_file()) < 32_000_000
-    assert KEYWORDS[0] == "glass"
+    assert KEYWORDS[0] == "mouse"
     assert len(results("glass")) <= 200
     assert max(len(results(keyword)) for keyword in KEYWORDS) <= 280
 
