@@ -2,6 +2,7 @@
 
 import shutil
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -100,3 +101,13 @@ def test_the_users_lexicon_names_the_senses_and_says_which_are_absent(scraped, p
     lexicon.write_text("zorblax: giraffe | a tall animal\n wine glass | a stemmed glass\n magnifying glass | a lens\n")
     result = open_pipeline(pipeline.store.folder, lexicon_files=(lexicon,)).run(found.request)
     assert result.names == ["magnifying glass", "wine glass"] and result.as_json()["absent"] == ["giraffe"]
+
+
+def test_senses_added_by_words_keep_most_of_their_pictures_in_a_folder_of_many_things(scraped, pipeline):
+    things = {"wine glass": 6, "martini glass": 6, "magnifying glass": 8, "palm tree": 8, "credit card": 8}
+    found, _ = scraped("glass", things | {"soccer ball": 6, "ferris wheel": 6})
+    result = pipeline.run(replace(found.request, add=("wine glass", "martini glass")))
+    kept = {sense.name: {member.picture.hit.file for member in sense.kept} for sense in result.senses}
+    for name, numbers in (("wine glass", range(1, 7)), ("martini glass", range(7, 13))):
+        own = {f"Image_{number}.webp" for number in numbers}
+        assert len(kept[name] & own) >= 4 and len(kept[name] - own) <= 1

@@ -34,8 +34,8 @@ class ExperimentSetup:
             raise VisdisError(f"An experiment needs the whole search. {' '.join(analysis.missing)}")
         if not analysis.scored_labels:
             raise VisdisError(
-                f"An experiment needs labelled pictures of “{request.keyword}”, {MIN_PICTURES_PER_LABEL} or more of each of "
-                "two senses. Give them with --labels, or label some of its results in the app."
+                f"An experiment needs labelled pictures of “{request.keyword}”, {MIN_PICTURES_PER_LABEL} or more of "
+                "each of two senses. Give them with --labels, or label some of its results in the app."
             )
         selection = stages.selection
         if not request.senses:  # a run drops the senses that cleaning leaves too small

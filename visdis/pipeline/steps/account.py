@@ -24,10 +24,13 @@ def account(features: FeatureStore, result: Result, answered: Collection[str]) -
 
 def _added(result: Result) -> Iterator[str]:
     """Yield where each added sense's pictures came from."""
-    sense_by_query = {}
+    sense_by_query: dict[str, str | None] = {}
     for outcome in result.selection.outcomes:
-        is_replaced = outcome.status == QueryStatus.REPLACED
-        sense_by_query[outcome.query.text] = outcome.query.text if is_replaced else outcome.sense
+        query = outcome.query
+        if outcome.status != QueryStatus.REPLACED:
+            sense_by_query[query.text] = outcome.sense
+        else:  # the name of a group is a guess, which the user may never have seen
+            sense_by_query[query.text] = "a group of results" if query.is_group else query.text
     for sense in result.senses:
         queries = [
             query for query in result.analysis.top if query.is_added and sense_by_query[query.text] == sense.name
