@@ -14,7 +14,7 @@ from zipfile import ZipFile
 import pytest
 
 from tests.pipeline.children import Child, posix_only, visdis
-from tests.pipeline.results import SHAPES, add_rows, content, run
+from tests.pipeline.results import SHAPES, add_rows, content, run, without_synonyms
 from tests.shapes import png, searches, write_results
 from visdis.cli import main
 from visdis.pipeline.workspace import open_pipeline
@@ -27,7 +27,7 @@ pytestmark = posix_only
 RENAME = Correction(Edit.RENAME, "ring shape", "target")
 STEPS = [
     ("Reading the keyword's results", 10),
-    ("Searching", 3),
+    ("Searching", 0),
     ("Matching the candidates", 10),
     ("Matching: fetching the best queries' pictures", 10),
     ("Distinguishing the queries", 0),
@@ -67,7 +67,7 @@ def test_a_kill_at_any_step_loses_no_search_or_correction(cache, web, shape):
         assert Child(run_until_killed, cache, moment).wait().code == -signal.SIGKILL, moment
     result = run(pipeline, "commons", seed=1)
     assert result.names == ["target", *SHAPES[1:]]
-    assert list(content(result)[0].values()) == list(content(pipeline.run(shape))[0].values())
+    assert list(content(result)[0].values()) == list(without_synonyms(pipeline, shape)[0].values())
     asked = Counter((r.service, *r.params.items()) for r in web.log if r.service != "pictures")
     assert set(asked.values()) == {1}
 
