@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -78,3 +79,9 @@ def _no_default_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("VISDIS_CACHE", str(tmp_path / "default-cache"))
     for switch in ("VISDIS_OFFLINE", "VISDIS_DEVICE"):  # so that what a flag sets ends with the test
         monkeypatch.setenv(switch, "")
+
+
+@pytest.fixture(autouse=True)
+def _own_main(monkeypatch):
+    """AppTest leaves its script as `__main__`, which the child processes of later tests would run."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])

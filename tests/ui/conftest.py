@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 from unittest.mock import patch
 
@@ -17,12 +16,6 @@ def settle(app):
     assert not app.exception, app.exception[0].stack_trace
     assert not app.get("progress")
     return app
-
-
-@pytest.fixture(autouse=True)
-def _own_main(monkeypatch):
-    """AppTest leaves its script as `__main__`, which the child processes of later tests would run."""
-    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
 
 @pytest.fixture(autouse=True)
