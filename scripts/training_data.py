@@ -17,7 +17,7 @@ from visdis.model.fit import IMPROVED, Fit, fit
 from visdis.model.matches import MIN_RESULTS_PER_SENSE, Match
 from visdis.model.naming import matched_positions
 from visdis.model.relevance import relevance_features
-from visdis.model.weights import BY_LOOK, Weights
+from visdis.model.weights import VISUAL_ONLY, Weights
 from visdis.params import Params
 
 MAX_PAIRS = 600  # of a search's results
@@ -58,9 +58,9 @@ def same(example: Example, used: Features, _: Weights) -> Iterator[Choices]:
     yield choices(features, used, (example.true[first] == example.true[second])[:, None])
 
 
-def different_clusters(example: Example, used: Features, weights: Weights, *, by_look: bool) -> Iterator[Choices]:
+def different_clusters(example: Example, used: Features, weights: Weights, *, visual_only: bool) -> Iterator[Choices]:
     """Ask whether the two children of each node in the results' dendrogram show different senses."""
-    if by_look:
+    if visual_only:
         example = replace(example, corpus=replace(example.corpus, phrases=None, phrase_scores=None))
     positions = match.relevant_positions(example.corpus, weights)
     if len(positions) < MIN_RESULTS_PER_SENSE:
@@ -85,7 +85,7 @@ def different_queries(example: Example, used: Features, weights: Weights) -> Ite
 def different_either(example: Example, used: Features, weights: Weights) -> Iterator[Choices]:
     """Ask about clusters and about candidates, with equal weight, as the one regression judges both."""
     for questions in (
-        different_clusters(example, used, weights, by_look=False),
+        different_clusters(example, used, weights, visual_only=False),
         different_queries(example, used, weights),
     ):
         if found := list(questions):
@@ -148,7 +148,7 @@ def selected_senses(found: Fit, params: Params) -> list[list[Match]]:
 
 _SAME = ("visual", "contrast", "nouns", "kind", "caption", "bias")
 _DIFFERENT = ("word overlap", "query overlap", "semantic gap", "nouns", "caption gap", "size", "bias")
-_DIFFERENT_BY_LOOK = ("visual", "visual gap", "size", "bias")
+_DIFFERENT_VISUAL_ONLY = ("visual", "visual gap", "size", "bias")
 _NAME = ("score", "spread", "lead", "any picture", "frequency", "specific", "keyword", "related", "in glosses", "bias")
 _TO_ALPHA = float(logit(distinguish.DIFFERENT))  # so that two queries at even odds have the paper's α as their ρ
 
@@ -156,13 +156,18 @@ _TO_ALPHA = float(logit(distinguish.DIFFERENT))  # so that two queries at even o
 # candidates include groups of results, which a first version of it must split off.
 REGRESSIONS = (
     Regression("relevant", ("semantic", "rank", "text", "bias"), relevant),
-    Regression("relevant" + BY_LOOK, ("visual", "bias"), relevant),
+    Regression("relevant" + VISUAL_ONLY, ("visual", "bias"), relevant),
     Regression("same", _SAME, same, uses_thinned_copies=False),
-    Regression("same" + BY_LOOK, ("visual", "bias"), same, uses_thinned_copies=False),
-    Regression("different" + BY_LOOK, _DIFFERENT_BY_LOOK, partial(different_clusters, by_look=True), shift=_TO_ALPHA),
-    Regression("different", _DIFFERENT, partial(different_clusters, by_look=False), shift=_TO_ALPHA),
+    Regression("same" + VISUAL_ONLY, ("visual", "bias"), same, uses_thinned_copies=False),
+    Regression(
+        "different" + VISUAL_ONLY,
+        _DIFFERENT_VISUAL_ONLY,
+        partial(different_clusters, visual_only=True),
+        shift=_TO_ALPHA,
+    ),
+    Regression("different", _DIFFERENT, partial(different_clusters, visual_only=False), shift=_TO_ALPHA),
     Regression("different", (*_DIFFERENT, "both searched"), different_either, shift=_TO_ALPHA),
     Regression("member", ("meaning", "look", "rank", "text", "bias"), member, ridge=0.02),
-    Regression("member" + BY_LOOK, ("centre", "look", "bias"), member, ridge=0.02),
+    Regression("member" + VISUAL_ONLY, ("centre", "look", "bias"), member, ridge=0.02),
     Regression("name", _NAME, name, ridge=0.02, uses_thinned_copies=False),
 )

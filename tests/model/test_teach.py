@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.model.clouds import Clouds
-from visdis.model.teach import UNANSWERED, corrected, fit_head, most_telling
+from visdis.model.teach import UNANSWERED, corrected, fit_head, most_informative
 
 NONE = 2  # the answer that a picture has neither of two senses
 
@@ -42,8 +42,8 @@ def test_a_picture_with_no_embedding_keeps_its_probabilities():
     assert np.array_equal(corrected(np.ones((2, 4)), np.full((1, 4), np.nan), probabilities), probabilities)
 
 
-def test_the_most_telling_pictures_are_one_of_each_group_that_has_no_answer():
+def test_the_most_informative_pictures_are_one_of_each_group_that_has_no_answer():
     clouds = Clouds(noise=0.6)
     clouds.draw({0: 20, 1: 20, 2: 10})
-    chosen = most_telling(clouds.vectors, np.full((50, 1), 0.99), answered=np.array([0]), count=2)
+    chosen = most_informative(clouds.vectors, np.full((50, 1), 0.99), answered=np.array([0]), count=2)
     assert [row // 20 for row in chosen] == [1, 2]

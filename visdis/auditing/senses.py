@@ -122,7 +122,7 @@ def _without_kinds(corpus: Corpus, other_classes: set[str]) -> Corpus:
     phrases = corpus.phrases
     assert phrases is not None
     spellings = {name.replace(" ", "") for name in other_classes}
-    is_kind = phrases.below.copy()
+    is_kind = phrases.is_hyponym.copy()
     for index in np.flatnonzero(is_kind)[1:]:  # the first is the keyword itself
         is_kind[index] = phrases.texts[index].replace(" ", "") not in spellings
     return replace(corpus, phrases=replace(phrases, below=is_kind))
@@ -139,7 +139,7 @@ def _templates_for(keyword: str) -> Iterator[Candidate]:
 
 def _best_fitting_classes(corpus: Corpus, class_names: Floats) -> list[int]:
     """Return the classes whose names are the best for some picture of this one."""
-    winners = corpus.fit_to(class_names).argmax(axis=1)
+    winners = corpus.score_sample(class_names).argmax(axis=1)
     return sorted(set(winners.tolist()))
 
 
@@ -166,7 +166,7 @@ def best_noun(phrases: Phrases, pictures: Floats) -> str:
     """Return the phrase other than the keyword's that fits some pictures best. A rare noun is seldom meant."""
     scores = phrases.scores(pictures)
     mean_scores = scores.mean(axis=0)
-    allowed = may_name(phrases, scores) & ~phrases.below & (mean_scores >= MIN_SCORE)
+    allowed = may_name(phrases, scores) & ~phrases.is_hyponym & (mean_scores >= MIN_SCORE)
     if not allowed.any():
         return "something else"
     return phrases.texts[np.where(allowed, mean_scores + phrases.zipf, -np.inf).argmax()]

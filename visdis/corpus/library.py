@@ -103,7 +103,12 @@ class LibrarySearch(PictureSearch):
         if may_take_all and self._library.is_one_search(queries):
             return None
         # The dictionary adds such phrases as "hot dog". SigLIP reads a rare one by its parts: "cat bear" finds cats.
-        is_phrase = phrases.below & phrases.telling & (phrases.kinds != Kind.SENSE) & (phrases.zipf >= _MIN_PHRASE_ZIPF)
+        is_phrase = (
+            phrases.is_hyponym
+            & phrases.differs_from_keyword
+            & (phrases.kinds != Kind.SENSE)
+            & (phrases.zipf >= _MIN_PHRASE_ZIPF)
+        )
         phrase_queries = list(phrases.own[is_phrase[: len(phrases.own)], None])
         rankings = self._library.search(queries) + self._library.search(phrase_queries, strict=True)
         matches = [self._indexed.hits[row] for row in in_turns(rankings)]
@@ -142,7 +147,7 @@ class LibrarySearch(PictureSearch):
     @cached_property
     def _library(self) -> Library:
         phrases = self._phrases
-        is_kind_of_keyword = phrases.below[len(phrases.own) :]
+        is_kind_of_keyword = phrases.is_hyponym[len(phrases.own) :]
         return Library(self._indexed.embeddings, phrases.nouns[~is_kind_of_keyword], fitted().mean_picture)
 
     @cached_property

@@ -73,8 +73,8 @@ def read_text_evidence(
     captions = [picture.hit.title for picture in sample]
     mentioned = _mentioned_phrases(captions, phrases)
     # Every caption holds the keyword, so that says nothing for a query that is only the keyword.
-    is_telling = np.array([canonical(name) != canonical(keyword) for name in names], bool)
-    mentioned_names = mentions(captions, names) & is_telling
+    differs_from_keyword = np.array([canonical(name) != canonical(keyword) for name in names], bool)
+    mentioned_names = mentions(captions, names) & differs_from_keyword
     return TextEvidence(
         siglip=SiglipEmbeddings(phrases, vectors_by_id),
         sample=sample,
@@ -103,7 +103,7 @@ def _embeddings(features: FeatureStore, candidates: Sequence[Candidate], phrases
 
 def _mentioned_phrases(captions: Sequence[str], phrases: Phrases) -> Mask:
     """Return which of the keyword's own phrases and kinds each caption holds. Shape (captions, texts)."""
-    columns = np.union1d(np.arange(len(phrases.own)), np.flatnonzero(phrases.below))[1:]
+    columns = np.union1d(np.arange(len(phrases.own)), np.flatnonzero(phrases.is_hyponym))[1:]
     mentioned = np.zeros((len(captions), len(phrases.texts)), bool)
     mentioned[:, columns] = mentions(captions, [phrases.texts[column] for column in columns])
     return mentioned

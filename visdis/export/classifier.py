@@ -17,7 +17,7 @@ from visdis.encoders.siglip import SiglipText
 from visdis.environment import VERSION
 from visdis.errors import VisdisError
 from visdis.model.arrays import Arrays
-from visdis.model.weights import BY_LOOK, Weights, fitted
+from visdis.model.weights import VISUAL_ONLY, Weights, fitted
 from visdis.params import TUNABLES, Params
 from visdis.types import Classifier
 from visdis.types.classifier import NO_SENSE
@@ -25,7 +25,7 @@ from visdis.types.released import CentreClassifier
 
 FORMAT = 4
 CONFIG, WEIGHTS, NETWORKS = "classifier.json", "weights.safetensors", "networks.safetensors"
-_REGRESSIONS = ("member", "member" + BY_LOOK)
+_REGRESSIONS = ("member", "member" + VISUAL_ONLY)
 _FIRST_FORMAT_WITH_EXEMPLARS = 3
 
 

@@ -105,10 +105,11 @@ def _relatives(corpus: Corpus) -> list[TextQuery]:
     phrases = corpus.phrases
     assert phrases is not None
     own_count = len(phrases.own)
-    names_the_class = phrases.below | phrases.related | phrases.in_glosses | ~phrases.telling
+    names_the_class = (
+        phrases.is_hyponym | phrases.is_compound_or_hypernym | phrases.is_in_glosses | ~phrases.differs_from_keyword
+    )
     is_other_thing = (phrases.kinds == Kind.THING) & ~names_the_class
-    _, cosines = phrases.bearings
-    nearest = np.argsort(-np.where(is_other_thing, cosines, -np.inf)[own_count:])[:_RELATIVES]
+    nearest = np.argsort(-np.where(is_other_thing, phrases.cosines_with_keyword, -np.inf)[own_count:])[:_RELATIVES]
     return [TextQuery(phrases.texts[own_count + noun], phrases.nouns[noun : noun + 1], no_rows()) for noun in nearest]
 
 
@@ -117,9 +118,9 @@ def _own_scores(corpus: Corpus, pictures: Floats) -> Floats:
     phrases = corpus.phrases
     assert phrases is not None
     own_count = len(phrases.own)
-    texts = [phrases.own[phrases.below[:own_count]], phrases.nouns[phrases.below[own_count:]]]
+    texts = [phrases.own[phrases.is_hyponym[:own_count]], phrases.nouns[phrases.is_hyponym[own_count:]]]
     texts += [query.descriptions for query in corpus.queries]
-    return np.asarray(corpus.fit_between(pictures, np.vstack(texts)).max(axis=1))
+    return np.asarray(corpus.score_pictures(pictures, np.vstack(texts)).max(axis=1))
 
 
 def alternative_leads(corpus: Corpus, alternatives: Sequence[TextQuery], pictures: Floats) -> Floats:
@@ -149,12 +150,12 @@ def fits_best(corpus: Corpus, alternatives: Sequence[TextQuery], pictures: Float
     assert phrases is not None
     names = {query.name for query in alternatives}
     is_other_noun = [noun not in names for noun in phrases.texts[len(phrases.own) :]]
-    best_noun = corpus.fit_between(pictures, phrases.nouns).max(axis=1, where=is_other_noun, initial=-np.inf)
+    best_noun = corpus.score_pictures(pictures, phrases.nouns).max(axis=1, where=is_other_noun, initial=-np.inf)
     return np.asarray(_scores(corpus, alternatives, pictures) > best_noun[:, None])
 
 
 def _scores(corpus: Corpus, queries: Sequence[TextQuery], pictures: Floats) -> Floats:
-    return np.column_stack([corpus.fit_between(pictures, query.descriptions).max(axis=1) for query in queries])
+    return np.column_stack([corpus.score_pictures(pictures, query.descriptions).max(axis=1) for query in queries])
 
 
 def judge(own: Floats, other: Floats, stray: Floats, lead: Floats, other_leads: Mask) -> Verdicts:

@@ -8,7 +8,7 @@ from scipy.special import softmax
 from visdis.model.arrays import Arrays, Floats, Rows
 from visdis.model.corpus import Corpus
 from visdis.model.matches import MIN_RESULTS_PER_SENSE
-from visdis.model.phrases import Phrases, fit_of
+from visdis.model.phrases import Phrases, noun_rank_features
 from visdis.model.similarity import TYPICAL, centre, nearest, unit
 from visdis.model.weights import Features, Weights
 
@@ -58,7 +58,7 @@ def describe(
         return described
     # In double precision, each product would first copy all the nouns' vectors.
     descriptions = phrases.descriptions(np.array([_mean_of_embedded(semantic[some]) for some in exemplars], np.float32))
-    words = {"descriptions": descriptions, "nouns": phrases.nouns, "text": phrases.text}
+    words = {"descriptions": descriptions, "nouns": phrases.nouns, "text": phrases.text_noun}
     return described | words | {"meanings": semantic[rows]}
 
 
@@ -129,7 +129,7 @@ def member_features(classes: Arrays, visual: Floats, semantic: Floats | None, me
         coherence = _mean_cosine((exemplars @ exemplars.T).ravel()).clip(_MIN_TYPICAL_COSINE**2)
         to_centres.append(_mean_cosine(pictures @ exemplars.T) / np.sqrt(coherence))
     description_scores = semantic @ classes["descriptions"].T
-    fit = fit_of(description_scores, semantic @ classes["nouns"].T, semantic @ classes["text"][:, None])
+    fit = noun_rank_features(description_scores, semantic @ classes["nouns"].T, semantic @ classes["text"][:, None])
     return features | fit | {"meaning": np.column_stack(to_centres)}
 
 

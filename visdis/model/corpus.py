@@ -108,18 +108,18 @@ class Corpus:
             "semantic": unit(self.sample_semantic - self.mean_picture),
             "contrast": unit(self.sample_semantic - self.sample_semantic.mean(axis=0)),
             "nouns": _mean_noun_directions(self.phrases, self.phrase_scores),
-            "kind": np.sqrt(softmax(self.phrase_scores[:, self.phrases.below] / _TEMPERATURE, axis=1)),
+            "kind": np.sqrt(softmax(self.phrase_scores[:, self.phrases.is_hyponym] / _TEMPERATURE, axis=1)),
             "caption": np.zeros((len(visual), 1)) if self.caption_terms is None else self.caption_terms,
         }
         for name, vectors in embeddings.items():
             similarities[name] = vectors @ vectors.T
         return similarities
 
-    def fit_to(self, texts: Floats) -> Floats:
+    def score_sample(self, texts: Floats) -> Floats:
         """Return the log odds that each sampled result shows each of some embedded texts. Shape (sample, texts)."""
-        return self.fit_between(self.sample_semantic, texts)
+        return self.score_pictures(self.sample_semantic, texts)
 
-    def fit_between(self, pictures: Floats, texts: Floats) -> Floats:
+    def score_pictures(self, pictures: Floats, texts: Floats) -> Floats:
         """Return the same for any embedded pictures. Shape (pictures, texts)."""
         return (pictures - _MEAN_PICTURE_SHARE * self.mean_picture) @ texts.T
 
@@ -130,7 +130,7 @@ class Corpus:
         for column, query in zip(scores.T, self.queries, strict=True):
             column -= np.log(query.entry_rank or _RANK_OUTSIDE_ENTRY)
             if query.embeddings is not None:
-                column += self.fit_to(query.descriptions).max(axis=1)
+                column += self.score_sample(query.descriptions).max(axis=1)
         return scores
 
     @cached_property
@@ -151,7 +151,8 @@ def _mean_noun_directions(phrases: Phrases, scores: Floats) -> Floats:
     """Return, for each picture, the mean direction of the concrete words that fit it, as seen from the mean noun."""
     frequency = phrases.zipf.copy()
     frequency[: len(phrases.own)] = frequency.max()  # the keyword's own phrases are as likely as the commonest noun
-    log_odds = np.where(phrases.concrete & phrases.telling, scores + _FREQUENCY_PRIOR * frequency, -np.inf)
-    distances_from_mean = phrases.bearings[0]
-    shares = softmax(log_odds / _TEMPERATURE, axis=1) / distances_from_mean
+    log_odds = np.where(
+        phrases.is_concrete & phrases.differs_from_keyword, scores + _FREQUENCY_PRIOR * frequency, -np.inf
+    )
+    shares = softmax(log_odds / _TEMPERATURE, axis=1) / phrases.distances_from_mean
     return unit(phrases.weighted_sum(shares) - shares.sum(axis=1, keepdims=True) * phrases.mean_noun)

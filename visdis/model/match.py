@@ -72,7 +72,7 @@ def match_by_best_fit(corpus: Corpus, params: Params, weights: Weights) -> list[
                 own_scores = scores[best_results[column], column]
                 if query.embeddings is not None and not query.has_pictures:
                     # Its glosses may describe several of the clusters, so its name says which one it stands for.
-                    own_scores = corpus.fit_to(query.embeddings[:1])[positions, 0]
+                    own_scores = corpus.score_sample(query.embeddings[:1])[positions, 0]
                 positions, others = _split_off_groups(corpus, positions, own_scores, weights)
                 matches += [_group(corpus, members, params.probes) for members in others]
             won = corpus.sample[positions]

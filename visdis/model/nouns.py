@@ -54,7 +54,7 @@ def ranked_names(
 def _several_kinds(phrases: Phrases, scores: Floats, index: int) -> list[str]:
     """Return a name such as "bear (brown, polar, black)" if the pictures are shared out among kinds, or else none."""
     keyword, texts = phrases.texts[0], phrases.texts
-    kinds = np.flatnonzero(phrases.below & phrases.telling & np.char.endswith(texts, f" {keyword}"))
+    kinds = np.flatnonzero(phrases.is_hyponym & phrases.differs_from_keyword & np.char.endswith(texts, f" {keyword}"))
     if index not in kinds:
         return []
     best = scores[:, kinds].argmax(axis=1)
@@ -76,17 +76,17 @@ def name_features(phrases: Phrases, scores: Floats, others: Floats, mean_picture
 
     A good name fits all these pictures, and not others or just any. It is common, general and near the keyword.
     """
-    mean_scores, (lengths, cosines) = scores.mean(axis=0), phrases.bearings
+    mean_scores = scores.mean(axis=0)
     return {
         "score": mean_scores,
         "spread": scores.std(axis=0),
         "lead": (mean_scores - np.max(others, axis=0, initial=-np.inf)).clip(max=2 * _CLEAR_LEAD),
         "any picture": phrases.scores(mean_picture),
         "frequency": phrases.zipf.clip(max=_MAX_USEFUL_ZIPF),
-        "specific": lengths,
-        "keyword": cosines,
-        "related": phrases.related.astype(np.float32),
-        "in glosses": phrases.in_glosses.astype(np.float32),
+        "specific": phrases.distances_from_mean,
+        "keyword": phrases.cosines_with_keyword,
+        "related": phrases.is_compound_or_hypernym.astype(np.float32),
+        "in glosses": phrases.is_in_glosses.astype(np.float32),
     }
 
 
@@ -101,10 +101,10 @@ def may_name(phrases: Phrases, scores: Floats) -> Mask:
     scores : array of shape (pictures, texts)
     """
     if lean_to_people(phrases, scores).mean() < _MIN_PEOPLE_LEAN:
-        return np.asarray(phrases.telling & (phrases.kinds != Kind.SENSE))
+        return np.asarray(phrases.differs_from_keyword & (phrases.kinds != Kind.SENSE))
     mean_scores = scores.mean(axis=0)
-    says_what_they_do = phrases.telling & np.isin(phrases.kinds, [Kind.PEOPLE, Kind.ACTIVITY])
-    is_artefact = phrases.telling & (phrases.kinds == Kind.ARTEFACT)
+    says_what_they_do = phrases.differs_from_keyword & np.isin(phrases.kinds, [Kind.PEOPLE, Kind.ACTIVITY])
+    is_artefact = phrases.differs_from_keyword & (phrases.kinds == Kind.ARTEFACT)
     fits_better = mean_scores > mean_scores[says_what_they_do].max()
     return np.asarray(says_what_they_do | (is_artefact & fits_better))
 
@@ -155,7 +155,7 @@ def as_name(phrases: Phrases, index: int, mean_scores: Floats) -> str:
     Where the two words are a phrase that fits about as well, that is the name: "palm tree", and not "tree (palm)".
     """
     keyword, text, own = phrases.texts[0], phrases.texts[index], phrases.texts[: len(phrases.own)]
-    if index < len(own) or (phrases.below[index] and text.endswith(keyword)):
+    if index < len(own) or (phrases.is_hyponym[index] and text.endswith(keyword)):
         return text
     two_words = [own.index(phrase) for phrase in (f"{text} {keyword}", f"{keyword} {text}") if phrase in own]
     two_words = [phrase for phrase in two_words if phrases.kinds[phrase] != Kind.SENSE]

@@ -30,46 +30,62 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Phrases:
-    """What a keyword's pictures are scored against: the keyword, its own phrases, and then the everyday nouns."""
+    """What a keyword's pictures are scored against: the keyword, its own phrases, and then the everyday nouns.
+
+    Every array from `zipf` on has one value for each of the `texts`.
+    """
 
     texts: tuple[str, ...]
-    own: Floats  # the vectors of the keyword and its phrases
-    nouns: Floats  # and of the nouns, which all keywords share
-    zipf: Floats  # how common each text is, where the keyword is spoken of: 3 is once in a million words
-    kinds: NDArray[np.str_]  # the Kind of each text
-    below: Mask  # by text, whether it is a kind of the keyword, as "hot dog" and "beagle" are of "dog"
-    related: Mask  # and whether it is a compound that ends in the keyword, or a category of it: "hot dog" and "animal"
-    in_glosses: Mask  # and whether a gloss in the keyword's lexicon entry uses it
+    own: Floats  # (1 + phrases, e): SigLIP's embeddings of the keyword and its phrases
+    nouns: Floats  # (nouns, e): those of the everyday nouns, which all keywords share
+    zipf: Floats  # how common the text is where the keyword is spoken of, on the Zipf scale: 3 is once in a million
+    kinds: NDArray[np.str_]  # its Kind
+    is_hyponym: Mask  # whether it names a kind of the keyword, as "hot dog" and "beagle" do for "dog"
+    is_compound_or_hypernym: Mask  # whether it ends in the keyword, as "hot dog" does, or is its category, as "animal"
+    is_in_glosses: Mask  # whether a gloss in the keyword's lexicon entry uses it
+
+    @property
+    def keyword(self) -> str:
+        return self.texts[0]
+
+    @property
+    def own_texts(self) -> tuple[str, ...]:
+        """The keyword and its own phrases."""
+        return self.texts[: len(self.own)]
 
     @cached_property
     def mean_noun(self) -> Floats:
         return np.asarray(self.nouns.mean(axis=0))
 
     @cached_property
-    def bearings(self) -> tuple[Floats, Floats]:
-        """By text, how far it lies from the mean noun, and its cosine with the keyword as seen from there."""
-        # By products alone, as a shifted copy of the nouns takes 23 MB in each of a server's threads.
-        middle = self.mean_noun
-        keyword = self.own[0] - middle
-        squares = np.concatenate([np.einsum("ij,ij->i", part, part) for part in (self.own, self.nouns)])
-        lengths = np.sqrt(squares - 2 * self.scores(middle) + middle @ middle)
-        cosines = (self.scores(keyword) - middle @ keyword) / (lengths * lengths[0])
-        return lengths, cosines
+    def distances_from_mean(self) -> Floats:
+        """The distance of each text's embedding from the mean noun. A specific word lies farther than a general one."""
+        # This expands |a - b|², as a centred copy of the nouns would take 23 MB in each of a server's threads.
+        squared_norms = np.concatenate([np.einsum("ij,ij->i", part, part) for part in (self.own, self.nouns)])
+        return np.sqrt(squared_norms - 2 * self.scores(self.mean_noun) + self.mean_noun @ self.mean_noun)
 
     @cached_property
-    def telling(self) -> Mask:
-        """By text, whether it says more than the keyword or its plural does."""
-        keyword = self.texts[0].removesuffix("s")
-        return np.array([text.removesuffix("s") != keyword for text in self.texts])
+    def cosines_with_keyword(self) -> Floats:
+        """The cosine of each text with the keyword, after both are centred on the mean noun."""
+        centred_keyword = self.own[0] - self.mean_noun
+        products = self.scores(centred_keyword) - self.mean_noun @ centred_keyword
+        return np.asarray(products / (self.distances_from_mean * self.distances_from_mean[0]))
 
     @cached_property
-    def concrete(self) -> Mask:
-        """By text, whether it is one of the keyword's own or can be seen. Ideas such as "icon" fit every sense."""
-        return np.asarray((np.arange(len(self.texts)) < len(self.own)) | (self.kinds != Kind.IDEA))
+    def differs_from_keyword(self) -> Mask:
+        """Whether each text is more than the keyword or its plural."""
+        singular = self.keyword.removesuffix("s")
+        return np.array([text.removesuffix("s") != singular for text in self.texts])
+
+    @cached_property
+    def is_concrete(self) -> Mask:
+        """Whether each text is one of the keyword's own or can be seen. Ideas such as "icon" fit every sense."""
+        is_own = np.arange(len(self.texts)) < len(self.own)
+        return np.asarray(is_own | (self.kinds != Kind.IDEA))
 
     def descriptions(self, pictures: Floats) -> Floats:
         """Return what each picture shows, as the mean embedding of the concrete texts that fit it best."""
-        concrete_scores = np.where(self.concrete, self.scores(pictures), -np.inf)
+        concrete_scores = np.where(self.is_concrete, self.scores(pictures), -np.inf)
         return self.weighted_sum(softmax(concrete_scores, axis=1))
 
     def weighted_sum(self, shares: Floats) -> Floats:
@@ -78,8 +94,8 @@ class Phrases:
         return np.asarray(own @ self.own + nouns @ self.nouns)
 
     @property
-    def text(self) -> Floats:
-        """The vector of the noun "text", which fits word art and screenshots, whatever they say."""
+    def text_noun(self) -> Floats:
+        """The embedding of the noun "text", which fits word art and screenshots, whatever they say."""
         return self.noun("text")
 
     def noun(self, text: str) -> Floats:
@@ -93,7 +109,7 @@ class Phrases:
         return scores if mentions is None else scores + np.float32(CAPTION_LOG_ODDS) * mentions
 
 
-def fit_of(wanted: Floats, nouns: Floats, text: Floats) -> Arrays:
+def noun_rank_features(wanted: Floats, nouns: Floats, text: Floats) -> Arrays:
     """Return the log of each phrase's rank among all nouns for each picture, and how far a picture is mere text.
 
     Parameters

@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from visdis.model.arrays import Arrays, Floats, Rows
 from visdis.model.corpus import Corpus, TextQuery
-from visdis.model.phrases import fit_of
+from visdis.model.phrases import noun_rank_features
 from visdis.model.similarity import nearest
 from visdis.model.weights import Weights
 
@@ -74,7 +74,7 @@ def _keyword_fit(corpus: Corpus) -> Arrays:
     assert corpus.phrases is not None and corpus.phrase_scores is not None
     best_scores = _keyword_scores(corpus, np.arange(len(corpus.sample))).max(axis=1, keepdims=True)
     noun_scores = corpus.phrase_scores[:, len(corpus.phrases.own) :]
-    fit = fit_of(best_scores, noun_scores, corpus.sample_semantic @ corpus.phrases.text[:, None])
+    fit = noun_rank_features(best_scores, noun_scores, corpus.sample_semantic @ corpus.phrases.text_noun[:, None])
     return {name: values[:, 0] for name, values in fit.items()}
 
 

@@ -99,7 +99,7 @@ def _winners_by_words(corpus: Corpus, holders: Sequence[Match]) -> Rows:
 def _scores(corpus: Corpus, rows: Rows, descriptions: Floats, mentions: Mask | None) -> Floats:
     """Return the log odds, as in matching, that each picture shows a query. `rows` begins with the whole sample."""
     assert corpus.semantic is not None
-    scores = corpus.fit_between(corpus.semantic[rows], descriptions).max(axis=1) + _caption_odds(rows, mentions)
+    scores = corpus.score_pictures(corpus.semantic[rows], descriptions).max(axis=1) + _caption_odds(rows, mentions)
     positions = np.arange(len(corpus.sample))
     if len(positions) >= MIN_RESULTS_PER_SENSE:
         scores[positions] = smoothed(corpus, positions, scores[positions, None])[:, 0]

@@ -62,7 +62,7 @@ def main_subjects(pictures: Floats, phrases: Phrases, mean_picture: Floats) -> l
 def _name(mean: Floats, phrases: Phrases, mean_picture: Floats) -> str:
     """Return the concrete noun that fits a group's mean picture best. People are named only by what they do."""
     scores = phrases.scores(mean)
-    allowed = may_name(phrases, scores[None]) & phrases.concrete
+    allowed = may_name(phrases, scores[None]) & phrases.is_concrete
     allowed[: len(phrases.own)] = False
     log_odds = scores - _MEAN_PICTURE_SHARE * phrases.scores(mean_picture) + _FREQUENCY_PRIOR * phrases.zipf
     return phrases.texts[np.where(allowed, log_odds, -np.inf).argmax()]

@@ -61,7 +61,7 @@ def corrected(head: Floats, vectors: Floats, probabilities: Floats) -> Floats:
     return np.where(np.isnan(vectors[:, :1]), probabilities, taught)
 
 
-def most_telling(vectors: Floats, probabilities: Floats, answered: Rows, count: int) -> list[int]:
+def most_informative(vectors: Floats, probabilities: Floats, answered: Rows, count: int) -> list[int]:
     """Return up to `count` pictures, each the one whose answer would say most about the others, given the earlier ones.
 
     The head is taken as a Gaussian process. A picture is telling if many are like it, and none of them has an answer.

@@ -11,7 +11,8 @@ import numpy as np
 from visdis.model.arrays import Floats
 
 Features = Mapping[str, Floats]  # arrays that broadcast to one shape
-BY_LOOK = " by look"  # ends the name of a regression for pictures that SigLIP has not embedded
+# This ends the name of a regression that reads no SigLIP feature. Saved classifiers hold it, so it cannot change.
+VISUAL_ONLY = " by look"
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +26,7 @@ class Weights:
         """Return a regression's log odds. Where SigLIP's features are missing, its version without them answers."""
         weights = self.regressions[question]
         if not weights.keys() - {"bias"} <= features.keys():
-            weights = self.regressions[question + BY_LOOK]
+            weights = self.regressions[question + VISUAL_ONLY]
         return np.asarray(sum(weight * (features[name] if name != "bias" else 1) for name, weight in weights.items()))
 
 

@@ -1,4 +1,4 @@
-"""Chooses what to ask the user next: the least sure results, the most telling, and the likes of those they dropped."""
+"""Chooses what to ask the user next: the least sure results, the most informative, and the likes of those they dropped."""
 
 from collections.abc import Collection
 from itertools import chain, zip_longest
@@ -6,10 +6,10 @@ from itertools import chain, zip_longest
 import numpy as np
 
 from visdis.model.similarity import affinity
-from visdis.model.teach import most_telling
+from visdis.model.teach import most_informative
 from visdis.types import Member, Prediction, Result
 
-_MAX_TELLING = 12  # more than are asked about at once
+_MAX_INFORMATIVE = 12  # more than are asked about at once
 
 
 def held_out(result: Result) -> list[str]:
@@ -55,7 +55,7 @@ def _telling(result: Result, undecided: Collection[Prediction]) -> list[Predicti
     scores_by_row = {row_by_id[prediction.picture.id]: prediction.scores for prediction in result.results}
     undecided_by_row = {row_by_id[prediction.picture.id]: prediction for prediction in undecided}
     answered = np.flatnonzero([row not in undecided_by_row for row in sample])
-    positions = most_telling(vectors, np.array([scores_by_row[row] for row in sample]), answered, _MAX_TELLING)
+    positions = most_informative(vectors, np.array([scores_by_row[row] for row in sample]), answered, _MAX_INFORMATIVE)
     return [undecided_by_row[sample[position]] for position in positions]
 
 

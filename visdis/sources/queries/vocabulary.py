@@ -103,9 +103,9 @@ def phrases_for(
         nouns,
         np.array(frequencies, np.float32),
         np.array(kinds),
-        below=np.array(is_hyponym),
-        related=np.array(is_related),
-        in_glosses=np.array([text in gloss_words for text in texts]),
+        is_hyponym=np.array(is_hyponym),
+        is_compound_or_hypernym=np.array(is_related),
+        is_in_glosses=np.array([text in gloss_words for text in texts]),
     )
 
 
