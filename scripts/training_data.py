@@ -14,9 +14,9 @@ from visdis.model import clean, distinguish, match, nouns, select
 from visdis.model.arrays import Arrays, Floats, Rows
 from visdis.model.clusters import dendrogram
 from visdis.model.fit import IMPROVED, Fit, fit
+from visdis.model.junk import on_topic_features
 from visdis.model.matches import MIN_RESULTS_PER_SENSE, Match
 from visdis.model.naming import matched_positions
-from visdis.model.relevance import relevance_features
 from visdis.model.weights import VISUAL_ONLY, Weights
 from visdis.params import Params
 
@@ -42,11 +42,11 @@ class Regression:
         return {feature: round(value, 3) for feature, value in named.items()}
 
 
-def relevant(example: Example, used: Features, _: Weights) -> Iterator[Choices]:
+def on_topic(example: Example, used: Features, _: Weights) -> Iterator[Choices]:
     """Ask whether each result shows any sense."""
     if example.search.has_junk:
         sure = example.true != UNSURE
-        features = {name: values[sure, None] for name, values in relevance_features(example.corpus).items()}
+        features = {name: values[sure, None] for name, values in on_topic_features(example.corpus).items()}
         yield choices(features, used, example.labelled[sure, None])
 
 
@@ -62,7 +62,7 @@ def different_clusters(example: Example, used: Features, weights: Weights, *, vi
     """Ask whether the two children of each node in the results' dendrogram show different senses."""
     if visual_only:
         example = replace(example, corpus=replace(example.corpus, phrases=None, phrase_scores=None))
-    positions = match.relevant_positions(example.corpus, weights)
+    positions = match.on_topic_positions(example.corpus, weights)
     if len(positions) < MIN_RESULTS_PER_SENSE:
         return
     for cluster in dendrogram(example.corpus, positions, weights).walk():
@@ -155,8 +155,8 @@ _TO_ALPHA = float(logit(distinguish.DIFFERENT))  # so that two queries at even o
 # In the order of fitting, as the later ones ask about what the earlier ones find. "different" comes twice: the
 # candidates include groups of results, which a first version of it must split off.
 REGRESSIONS = (
-    Regression("relevant", ("semantic", "rank", "text", "bias"), relevant),
-    Regression("relevant" + VISUAL_ONLY, ("visual", "bias"), relevant),
+    Regression("on topic", ("semantic", "rank", "text", "bias"), on_topic),
+    Regression("on topic" + VISUAL_ONLY, ("visual", "bias"), on_topic),
     Regression("same", _SAME, same, uses_thinned_copies=False),
     Regression("same" + VISUAL_ONLY, ("visual", "bias"), same, uses_thinned_copies=False),
     Regression(

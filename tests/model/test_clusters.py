@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.model.clouds import JUNK, Clouds, examples, seeds
 from visdis.model import clean
 from visdis.model.clusters import dendrogram
-from visdis.model.match import relevant_positions
+from visdis.model.match import on_topic_positions
 from visdis.model.weights import fitted
 
 mixes = st.dictionaries(st.sampled_from([0, 1, 2, 3, JUNK]), st.integers(6, 40), min_size=2)
@@ -19,11 +19,11 @@ mixes = st.dictionaries(st.sampled_from([0, 1, 2, 3, JUNK]), st.integers(6, 40),
 @given(seeds, st.integers(20, 80), st.integers(10, 20))
 def test_senses_are_clusters_and_junk_is_set_aside(seed, large, small):
     corpus = Clouds(seed).corpus({0: large, 1: small, JUNK: 8})
-    relevant = relevant_positions(corpus, fitted())
+    on_topic = on_topic_positions(corpus, fitted())
     junk = set(range(large + small, large + small + 8))
-    clusters = [set(cluster.positions) - junk for cluster in dendrogram(corpus, relevant, fitted()).cut(0.6)]
+    clusters = [set(cluster.positions) - junk for cluster in dendrogram(corpus, on_topic, fitted()).cut(0.6)]
     assert [cluster for cluster in clusters if cluster] == [set(range(large)), set(range(large, large + small))]
-    assert len(junk & set(relevant)) <= 4
+    assert len(junk & set(on_topic)) <= 4
 
 
 @examples(25)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.model.clouds import examples, seeds
 from visdis.model.distinguish import distinctness
 from visdis.model.matches import QueryStatus
-from visdis.model.select import Evidence, relevance_above_least, select_as_printed, select_exactly
+from visdis.model.select import Evidence, relevance_above_minimum, select_as_in_paper, select_exactly
 from visdis.params import Params
 
 
@@ -27,7 +27,7 @@ def test_the_solver_finds_what_brute_force_does(seed, size, alpha, beta, lam):
     rng = np.random.default_rng(seed)
     rho = np.triu(rng.normal(alpha, rng.choice([0.01, 0.3]), (size, size)).clip(0, 1), k=1)
     given = evidence(rng.integers(0, 40, size), rho + rho.T, least=5)
-    relevance, penalties = lam * relevance_above_least(given), distinctness(given.rho, alpha, beta).clip(max=0)
+    relevance, penalties = lam * relevance_above_minimum(given), distinctness(given.rho, alpha, beta).clip(max=0)
 
     def objective(choices):
         return choices @ relevance + ((choices @ penalties) * choices).sum(axis=-1)
@@ -39,7 +39,7 @@ def test_the_solver_finds_what_brute_force_does(seed, size, alpha, beta, lam):
 
 def test_of_two_synonyms_the_one_with_the_higher_theta_is_the_sense():
     given = evidence([10, 60, 30], [[0, 0.5, 0.9], [0.5, 0, 0.9], [0.9, 0.9, 0]])
-    for select, lost in ((select_exactly, QueryStatus.ALIAS), (select_as_printed, QueryStatus.SYNONYM)):
+    for select, lost in ((select_exactly, QueryStatus.ALIAS), (select_as_in_paper, QueryStatus.SYNONYM)):
         decisions = select(given, Params())
         assert statuses(decisions) == [lost, QueryStatus.SENSE, QueryStatus.SENSE] and decisions[0].head == 1
 

@@ -17,7 +17,7 @@ from scipy.stats import fisher_exact
 from visdis.errors import VisdisError
 from visdis.model import clean
 from visdis.model.arrays import Rows
-from visdis.model.match import least_results
+from visdis.model.match import min_results
 from visdis.model.similarity import common_part, unit
 from visdis.model.svm import rho_matrix
 from visdis.model.weights import fitted
@@ -136,7 +136,7 @@ class _Search:
         for prediction, nearest in zip(self.result.results, self.nearest_bags, strict=True):
             if nearest == bag:
                 counts[prediction.sense] += 1
-        min_for_a_sense = least_results(len(self.nearest_bags), self.result.request.params)
+        min_for_a_sense = min_results(len(self.nearest_bags), self.result.request.params)
         min_count = max(min_for_a_sense, counts.total() / 2)
         return np.array([counts[name] >= min_count for name in self.result.names], dtype=bool)
 

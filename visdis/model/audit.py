@@ -16,9 +16,9 @@ from scipy.special import expit
 from visdis.model.arrays import Floats, Mask, Rows
 from visdis.model.corpus import Corpus, TextQuery
 from visdis.model.fit import IMPROVED, Fit, fit
+from visdis.model.junk import MAX_BETTER_NOUNS, better_nouns
 from visdis.model.matches import MIN_RESULTS_PER_SENSE, no_rows
 from visdis.model.phrases import Kind
-from visdis.model.relevance import MAX_BETTER_NOUNS, better_nouns
 from visdis.model.weights import Weights
 from visdis.params import Params
 

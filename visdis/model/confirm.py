@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from visdis.model.corpus import Corpus
+from visdis.model.junk import MAX_BETTER_NOUNS, MAX_BETTER_NOUNS_ONCE_SHOWN, on_topic_probabilities, shows_keyword
 from visdis.model.matches import MIN_PICTURES_PER_QUERY, MIN_RESULTS_PER_SENSE, Match, QueryStatus
 from visdis.model.naming import has_a_name
-from visdis.model.relevance import MAX_BETTER_NOUNS, MAX_BETTER_NOUNS_ONCE_SHOWN, relevance, shows_keyword
 from visdis.model.search_results import agrees_with_results
 from visdis.model.weights import Weights
 
@@ -15,16 +15,16 @@ _MIN_RESULTS_WITHOUT_A_NAME = 10  # a smaller group that no word describes is ta
 
 
 def confirmed(corpus: Corpus, matches: Sequence[Match], weights: Weights) -> list[Match]:
-    """Return each match with the mean relevance of its results, or else with the reason why it is not compared."""
+    """Return the matches, each with its `on_topic_probability`, or else with the reason why it is not compared."""
     large = [match for match in matches if _own_results(corpus, match) >= MIN_RESULTS_PER_SENSE]
     keyword_is_shown = any(_fits_keyword(corpus, match, MAX_BETTER_NOUNS) for match in large)
-    probabilities = relevance(corpus, weights)
+    probabilities = on_topic_probabilities(corpus, weights)
     judged = []
     for match in matches:
         if match not in large:
             judged.append(replace(match, fault=match.fault or QueryStatus.UNMATCHED))
         elif keyword_is_shown and _is_a_meaning(corpus, match, large, weights):
-            judged.append(replace(match, mean_relevance=float(probabilities[match.matched].mean())))
+            judged.append(replace(match, on_topic_probability=float(probabilities[match.matched].mean())))
         else:
             judged.append(replace(match, fault=QueryStatus.UNRELATED))
     return judged

@@ -39,7 +39,7 @@ class Method:
 IMPROVED = Method(
     match=match.match_by_best_fit,
     distinguish=distinguish.rho_by_regression,
-    relevance=select.relevance_above_least,
+    relevance=select.relevance_above_minimum,
     select=select.select_exactly,
     reads_text=True,
     rho_of_synonyms=0,
@@ -47,8 +47,8 @@ IMPROVED = Method(
 AS_IN_THE_PAPER = Method(
     match=match.match_by_probes,
     distinguish=distinguish.rho_by_svm,
-    relevance=select.relevance_as_printed,
-    select=select.select_as_printed,
+    relevance=select.relevance_as_in_paper,
+    select=select.select_as_in_paper,
     reads_text=False,
     rho_of_synonyms=0.5,
 )
@@ -85,13 +85,13 @@ def fit(corpus: Corpus, params: Params, method: Method, weights: Weights) -> Fit
     matches = method.match(corpus, params, weights)
     compared = match.top_matches(corpus, matches, params.top_n)
     nearest = nearest_candidates(corpus, [matches[index] for index in compared], weights)
-    relevant_results = len(match.relevant_positions(corpus, weights))
-    least_results = match.least_results(relevant_results, params)
+    on_topic_count = len(match.on_topic_positions(corpus, weights))
+    min_results = match.min_results(on_topic_count, params)
 
     # Steer: the senses that the user adds take the pictures that fit them better.
     former = np.array([*compared, -1])[nearest]
     if corpus.added:
-        matches = steer.with_added(corpus, matches, compared, least_results, weights)
+        matches = steer.with_added(corpus, matches, compared, min_results, weights)
         compared = [index for index in compared if matches[index].fault != QueryStatus.REPLACED]
         compared += [index for index, each in enumerate(matches) if each.added is not None and not each.fault]
         nearest = nearest_candidates(corpus, [matches[index] for index in compared], weights)
@@ -104,8 +104,8 @@ def fit(corpus: Corpus, params: Params, method: Method, weights: Weights) -> Fit
     evidence = Evidence(
         theta=np.array([each.theta for each in top], float),
         rho=rho,
-        relevant_results=relevant_results,
-        least_results=least_results,
+        on_topic_count=on_topic_count,
+        min_results=min_results,
         found_shares=found_shares(corpus, top, nearest),
         added=sum(each.added is not None for each in top),
     )

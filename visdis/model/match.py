@@ -9,9 +9,9 @@ from visdis.model.arrays import Floats, Mask, Rows
 from visdis.model.clusters import dendrogram
 from visdis.model.confirm import confirmed
 from visdis.model.corpus import Corpus, TextQuery
+from visdis.model.junk import on_topic_probabilities
 from visdis.model.matches import MIN_RESULTS_PER_SENSE, Match, QueryStatus, no_rows
 from visdis.model.phrases import CAPTION_LOG_ODDS
-from visdis.model.relevance import relevance
 from visdis.model.similarity import centre
 from visdis.model.weights import Weights
 from visdis.params import TUNABLES, Params
@@ -53,19 +53,19 @@ def match_by_best_fit(corpus: Corpus, params: Params, weights: Weights) -> list[
     matches = [_without_results(index, query, params.probes) for index, query in enumerate(corpus.queries)]
     contenders = [index for index, match in enumerate(matches) if match.fault != QueryStatus.FEW]
     queries = [corpus.queries[index] for index in contenders]
-    relevant = relevant_positions(corpus, weights)
-    if len(relevant) < MIN_RESULTS_PER_SENSE or not queries:
+    on_topic = on_topic_positions(corpus, weights)
+    if len(on_topic) < MIN_RESULTS_PER_SENSE or not queries:
         return matches
 
-    text_scores = smoothed(corpus, relevant, _scores_with_captions(corpus)[relevant][:, contenders])
-    probes = _probes(corpus, queries, relevant, text_scores, params.probes)
-    likeness = np.column_stack([_likeness_to_probes(corpus, relevant, rows) for rows in probes])
+    text_scores = smoothed(corpus, on_topic, _scores_with_captions(corpus)[on_topic][:, contenders])
+    probes = _probes(corpus, queries, on_topic, text_scores, params.probes)
+    likeness = np.column_stack([_likeness_to_probes(corpus, on_topic, rows) for rows in probes])
     scores = text_scores + _PROBE_LOG_ODDS * likeness
-    least = least_results(len(relevant), params)
-    best_results, survivors = _compete(scores, least)
+    min_count = min_results(len(on_topic), params)
+    best_results, survivors = _compete(scores, min_count)
 
     for column, (index, query) in enumerate(zip(contenders, queries, strict=True)):
-        positions = relevant[best_results[column]]
+        positions = on_topic[best_results[column]]
         won = no_rows()
         if column in survivors:
             if params.groups == "on":
@@ -77,9 +77,9 @@ def match_by_best_fit(corpus: Corpus, params: Params, weights: Weights) -> list[
                 matches += [_group(corpus, members, params.probes) for members in others]
             won = corpus.sample[positions]
         elif query.entry_rank:
-            positions = np.union1d(positions, relevant[_best_within_entry(queries, scores, column, least)])
+            positions = np.union1d(positions, on_topic[_best_within_entry(queries, scores, column, min_count)])
         # A query with pictures of its own can add them to a sense even where a synonym has won all the results.
-        matched = np.union1d(positions, _nearest_results(corpus, relevant, query.found[: params.probes]))
+        matched = np.union1d(positions, _nearest_results(corpus, on_topic, query.found[: params.probes]))
         matches[index] = Match(index, len(matched), probes[column], matched, won, query.found)
     return confirmed(corpus, matches, weights)
 
@@ -91,16 +91,16 @@ def _without_results(index: int, query: TextQuery, probe_count: int) -> Match:
     return Match(index, 0, query.found[:probe_count], found=query.found, fault=fault)
 
 
-def relevant_positions(corpus: Corpus, weights: Weights) -> Rows:
+def on_topic_positions(corpus: Corpus, weights: Weights) -> Rows:
     """Return the positions of the sampled results that are not junk."""
     if len(corpus.sample) < MIN_RESULTS_PER_SENSE:
         return no_rows()
-    return np.flatnonzero(relevance(corpus, weights) > 0.5)
+    return np.flatnonzero(on_topic_probabilities(corpus, weights) > 0.5)
 
 
-def least_results(relevant_results: int, params: Params) -> int:
+def min_results(on_topic_count: int, params: Params) -> int:
     """Return how many results a sense must hold, out of those that are not junk."""
-    return max(MIN_RESULTS_PER_SENSE, int(np.ceil(round(params.min_share * relevant_results, 6))))
+    return max(MIN_RESULTS_PER_SENSE, int(np.ceil(round(params.min_share * on_topic_count, 6))))
 
 
 def _scores_with_captions(corpus: Corpus) -> Floats:
@@ -143,7 +143,7 @@ def _likeness_to_probes(corpus: Corpus, positions: Rows, probes: Rows) -> Floats
     return np.where(others.any(axis=1), mean_cosines / corpus.neighbour_cosine, 1)
 
 
-def _compete(scores: Floats, least: int) -> tuple[list[Rows], list[int]]:
+def _compete(scores: Floats, min_count: int) -> tuple[list[Rows], list[int]]:
     """Give each result to its best query, and drop the weakest query until all that are left have enough.
 
     A dropped query's results go to the next best, so that synonyms do not share a sense out until it is too small.
@@ -156,7 +156,7 @@ def _compete(scores: Floats, least: int) -> tuple[list[Rows], list[int]]:
         for column, query in enumerate(survivors):
             best_results[query] = np.flatnonzero(winners == column)
         weakest = min(reversed(survivors), key=lambda query: len(best_results[query]))
-        if len(best_results[weakest]) >= least or len(survivors) == 1:
+        if len(best_results[weakest]) >= min_count or len(survivors) == 1:
             return best_results, survivors
         survivors.remove(weakest)
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from visdis.model.arrays import Rows
 from visdis.model.corpus import Corpus
+from visdis.model.junk import describes
 from visdis.model.matches import Match, no_rows
 from visdis.model.nouns import other, ranked_names
 from visdis.model.phrases import Phrases
-from visdis.model.relevance import describes
 from visdis.model.weights import Weights
 
 _RIVAL_WEIGHT = 0.5  # of a query's fit to another sense: "board (sports)" fits surfboards and snowboards alike

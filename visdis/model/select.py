@@ -30,8 +30,8 @@ class Evidence:
 
     theta: Floats  # (N,)
     rho: Floats  # (N, N)
-    relevant_results: int  # how many of the sampled results are not junk
-    least_results: int  # how many of them a sense must hold
+    on_topic_count: int  # how many of the sampled results are not junk
+    min_results: int  # how many of them a sense must hold
     found_shares: Floats  # (N, N): see `search_results.found_shares`
     added: int = 0  # how many of them the user added, which come last
 
@@ -43,17 +43,17 @@ class Evidence:
         )
 
 
-def relevance_as_printed(evidence: Evidence) -> Floats:
+def relevance_as_in_paper(evidence: Evidence) -> Floats:
     """Return the paper's φ, which is θ scaled to at most 1."""
     return np.asarray(evidence.theta / evidence.theta.max(initial=1))
 
 
-def select_as_printed(evidence: Evidence, params: Params) -> list[QueryDecision]:
+def select_as_in_paper(evidence: Evidence, params: Params) -> list[QueryDecision]:
     """Maximise λφ'g + g'Dg with g relaxed to [0, 1], and select the queries with g ≥ γ."""
     if not len(evidence.theta):
         return []
     d = distinctness(evidence.rho, params.alpha, params.beta)
-    selected = solve.relax(params.lam * relevance_as_printed(evidence), d) >= params.gamma
+    selected = solve.relax(params.lam * relevance_as_in_paper(evidence), d) >= params.gamma
     decisions = []
     for query, head in enumerate(_heads(evidence.rho, selected, params.alpha)):
         if head == query:
@@ -63,9 +63,9 @@ def select_as_printed(evidence: Evidence, params: Params) -> list[QueryDecision]
     return decisions
 
 
-def relevance_above_least(evidence: Evidence) -> Floats:
+def relevance_above_minimum(evidence: Evidence) -> Floats:
     """Return φ as each query's share of the results less the least share, so that a rare query is worth nothing."""
-    return np.asarray((evidence.theta - evidence.least_results + 0.5) / max(evidence.relevant_results, 1))
+    return np.asarray((evidence.theta - evidence.min_results + 0.5) / max(evidence.on_topic_count, 1))
 
 
 def select_exactly(evidence: Evidence, params: Params) -> list[QueryDecision]:
@@ -73,7 +73,7 @@ def select_exactly(evidence: Evidence, params: Params) -> list[QueryDecision]:
 
     As printed, the programme rewards every distinct pair, and so any junk. Here D only penalises synonyms.
     """
-    relevance = relevance_above_least(evidence)
+    relevance = relevance_above_minimum(evidence)
     penalties = -distinctness(evidence.rho, params.alpha, params.beta).clip(max=0)
     heads = _heads(evidence.rho, solve.best_subset(params.lam * relevance, penalties), params.alpha)
     decisions = []

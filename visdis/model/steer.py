@@ -8,10 +8,10 @@ import numpy as np
 from visdis.model import clean
 from visdis.model.arrays import Floats, Mask, Rows
 from visdis.model.corpus import Corpus, UserQuery
+from visdis.model.junk import MAX_BETTER_NOUNS_ONCE_SHOWN
 from visdis.model.match import smoothed
 from visdis.model.matches import MIN_RESULTS_PER_SENSE, Match, QueryStatus
 from visdis.model.phrases import CAPTION_LOG_ODDS
-from visdis.model.relevance import MAX_BETTER_NOUNS_ONCE_SHOWN
 from visdis.model.weights import Weights
 
 _NOBODY = -1
@@ -19,7 +19,7 @@ _MAX_ROUNDS = 4  # in which a sense that is defined by examples gathers their li
 
 
 def with_added(
-    corpus: Corpus, matches: Sequence[Match], compared: Sequence[int], least: int, weights: Weights
+    corpus: Corpus, matches: Sequence[Match], compared: Sequence[int], min_count: int, weights: Weights
 ) -> list[Match]:
     """Return the matches without the results that they lose, and then one match for each added sense.
 
@@ -31,7 +31,7 @@ def with_added(
     matches : sequence of Match
     compared : sequence of int
         The top N, as indices into `matches`.
-    least : int
+    min_count : int
         How many results a sense must hold.
     weights : Weights
     """
@@ -44,7 +44,7 @@ def with_added(
 
     steered = list(matches)
     for index in compared:
-        steered[index] = _after_losing(corpus, matches[index], winners != _NOBODY, least)
+        steered[index] = _after_losing(corpus, matches[index], winners != _NOBODY, min_count)
     for number in range(len(corpus.added)):
         won = np.flatnonzero(winners == number)
         matched = np.flatnonzero(winners[corpus.sample] == number)
@@ -142,7 +142,7 @@ def _with_likes_of_examples(corpus: Corpus, holders: Sequence[Match], fixed: Row
     return winners
 
 
-def _after_losing(corpus: Corpus, match: Match, is_taken: Mask, least: int) -> Match:
+def _after_losing(corpus: Corpus, match: Match, is_taken: Mask, min_count: int) -> Match:
     """Return a candidate without the results that were taken. It is replaced if too few are left for a sense."""
     left = match.matched[~is_taken[corpus.sample[match.matched]]]
     lost = len(match.matched) - len(left)
@@ -150,7 +150,7 @@ def _after_losing(corpus: Corpus, match: Match, is_taken: Mask, least: int) -> M
         return match
     is_required = match.query is not None and corpus.queries[match.query].required
     # A synonym that won no result needs only one, to go on adding its pictures to their sense.
-    is_replaced = len(left) < (least if len(match.won) else 1) and not is_required
+    is_replaced = len(left) < (min_count if len(match.won) else 1) and not is_required
     return replace(
         match,
         theta=match.theta - lost,

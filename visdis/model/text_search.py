@@ -11,8 +11,8 @@ from itertools import chain, zip_longest
 import numpy as np
 
 from visdis.model.arrays import Floats, Rows
+from visdis.model.junk import MAX_BETTER_NOUNS, MAX_BETTER_NOUNS_ONCE_SHOWN
 from visdis.model.matches import MIN_RESULTS_PER_SENSE, no_rows
-from visdis.model.relevance import MAX_BETTER_NOUNS, MAX_BETTER_NOUNS_ONCE_SHOWN
 from visdis.model.similarity import unit
 
 MIN_SCORE = 3.93  # of a true match. SigLIP's scores are low even then

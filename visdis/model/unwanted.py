@@ -7,8 +7,8 @@ from scipy.special import expit
 
 from visdis.model.arrays import Arrays, Floats, Rows
 from visdis.model.corpus import Corpus
+from visdis.model.junk import MAX_BETTER_NOUNS_ONCE_SHOWN
 from visdis.model.matches import Match
-from visdis.model.relevance import MAX_BETTER_NOUNS_ONCE_SHOWN
 from visdis.model.similarity import unit
 from visdis.model.steer import unclaimed
 from visdis.model.svm import separator

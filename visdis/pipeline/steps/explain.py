@@ -46,7 +46,7 @@ def outcomes(
     """
 
     def outcome(query: Query, status: QueryStatus, sense: str | None = None) -> QueryOutcome:
-        figures = {"theta": query.theta, "least": analysis.evidence.least_results, "top_n": params.top_n}
+        figures = {"theta": query.theta, "least": analysis.evidence.min_results, "top_n": params.top_n}
         return QueryOutcome(query, status, sense, _REASONS[status].format(sense=sense, **figures))
 
     found = []

@@ -39,7 +39,7 @@ def with_margins(
         rho_by_rival = {other: rho[head, other.queries[0]] for other in selected if other is not cluster}
         sibling = min(rho_by_rival, key=rho_by_rival.__getitem__, default=None)
         rho_to_sibling = min(rho_by_rival.values(), default=1)
-        confidence = (1 - rho_within) * rho_to_sibling * analysis.matches[head].mean_relevance
+        confidence = (1 - rho_within) * rho_to_sibling * analysis.matches[head].on_topic_probability
         new_bags[cluster] = replace(
             bag, subclusters=subclusters, confidence=float(confidence), sibling=sibling.name if sibling else None
         )

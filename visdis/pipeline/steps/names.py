@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from itertools import chain
 
+from visdis.model.junk import MAX_BETTER_NOUNS, better_nouns
 from visdis.model.naming import matched_positions, sense_names
-from visdis.model.relevance import MAX_BETTER_NOUNS, better_nouns
 from visdis.model.weights import fitted
 from visdis.pipeline.steps.analyse import as_group_name
 from visdis.pipeline.steps.caching import cached_per_analysis

@@ -14,12 +14,12 @@ MAX_BETTER_NOUNS_ONCE_SHOWN = 100  # for its further senses, where some of the r
 _BEST_FITTING_SHARE = 0.05  # of the results, whose rank stands for the best that the keyword can reach
 
 
-def relevance(corpus: Corpus, weights: Weights) -> Floats:
+def on_topic_probabilities(corpus: Corpus, weights: Weights) -> Floats:
     """Return the probability that each sampled result shows some sense of the keyword, and is not junk."""
-    return np.asarray(expit(weights.log_odds("relevant", relevance_features(corpus))))
+    return np.asarray(expit(weights.log_odds("on topic", on_topic_features(corpus))))
 
 
-def relevance_features(corpus: Corpus) -> Arrays:
+def on_topic_features(corpus: Corpus) -> Arrays:
     """Return each sampled result's signs of junk: it has no close neighbours, no phrase fits it, or it is text."""
     others = ~np.eye(len(corpus.sample), dtype=bool)
     features = {name: nearest(cosines, others) for name, cosines in corpus.similarities.items()}
