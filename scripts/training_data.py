@@ -150,7 +150,7 @@ _SAME = ("visual", "contrast", "nouns", "kind", "caption", "bias")
 _DIFFERENT = ("word overlap", "query overlap", "semantic gap", "nouns", "caption gap", "size", "bias")
 _DIFFERENT_VISUAL_ONLY = ("visual", "visual gap", "size", "bias")
 _NAME = ("score", "spread", "lead", "any picture", "frequency", "specific", "keyword", "related", "in glosses", "bias")
-_TO_ALPHA = float(logit(distinguish.DIFFERENT))  # so that two queries at even odds have the paper's α as their ρ
+_TO_ALPHA = float(logit(distinguish.PAPER_ALPHA))  # so that two queries at even odds have the paper's α as their ρ
 
 # In the order of fitting, as the later ones ask about what the earlier ones find. "different" comes twice: the
 # candidates include groups of results, which a first version of it must split off.

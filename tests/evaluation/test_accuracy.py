@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from tests.model.clouds import examples
 from tests.pipeline.results import run
 from visdis.evaluation.accuracy import ACA, AGREEMENT, Accuracy, Answer, aca, assess
-from visdis.model.evaluate import tie
+from visdis.model.evaluate import labels_by_vote
 from visdis.pipeline import Pipeline
 
 labels = st.lists(st.sampled_from("abc"), min_size=1, max_size=30)
@@ -19,26 +19,26 @@ def accuracy(truths, given):
 def test_senses_are_tied_to_labels_whatever_their_names():
     senses = ["fruit bat"] * 4 + ["vampire bat"] * 4 + ["animal"] * 6 + [None]
     truths = ["animal"] * 8 + ["club"] * 7
-    assert tie(truths, senses, range(15)) == [*truths[:14], None]
+    assert labels_by_vote(truths, senses, range(15)) == [*truths[:14], None]
 
 
 @examples(50)
 @given(labels, st.integers(1, 3))
 def test_a_sense_for_each_picture_earns_nothing_even_with_copies(truths, copies):
     pictures = list(range(len(truths))) * copies
-    assert set(tie(truths * copies, list(map(str, pictures)), pictures)) == {None}
+    assert set(labels_by_vote(truths * copies, list(map(str, pictures)), pictures)) == {None}
 
 
 def test_guessing_scores_chance_however_many_senses_there_are():
     rng, truths = np.random.default_rng(0), ["a", "b"] * 100
     guesses = [rng.integers(0, 20, 200).astype(str) for _ in range(40)]
-    scores = [accuracy(truths, tie(truths, senses, range(200))).value for senses in guesses]
+    scores = [accuracy(truths, labels_by_vote(truths, senses, range(200))).value for senses in guesses]
     assert np.mean(scores) == pytest.approx(0.5, abs=0.03)  # tying on the scored half would give 0.62
 
 
 def test_each_label_weighs_the_same_and_one_without_a_sense_scores_zero():
     truths = ["a"] * 18 + ["b"] * 2
-    assert accuracy(truths, tie(truths, ["only"] * 20, range(20))).value == 0.5
+    assert accuracy(truths, labels_by_vote(truths, ["only"] * 20, range(20))).value == 0.5
 
 
 @examples(25)

@@ -56,10 +56,12 @@ def test_a_new_process_gives_the_runs_answers_without_the_cache(table, cache, ou
 
 
 def test_it_scores_by_the_fit_that_it_was_saved_with(result, table, tmp_path):
-    fit = result.classifier.fit
+    fit = result.classifier.fitted_weights
     doubting = {title: {**each, "bias": each["bias"] - 50} for title, each in fit.regressions.items()}
     for name, regressions in {"shipped": fit.regressions, "doubting": doubting}.items():
-        save_classifier(replace(result.classifier, fit=replace(fit, regressions=regressions)), tmp_path / name)
+        save_classifier(
+            replace(result.classifier, fitted_weights=replace(fit, regressions=regressions)), tmp_path / name
+        )
     ring = table.parent / "images/ring-0.png"
     assert visdis.load_classifier(tmp_path / "shipped").classify(ring).score[0] > 0.5
     assert visdis.load_classifier(tmp_path / "doubting").classify(ring).score[0] < 0.01

@@ -25,7 +25,7 @@ def fitted_to(corpus, method=IMPROVED, **values):
 
 def outcomes(found):
     """Return each candidate's status, and the candidate that heads its sense."""
-    listed = [(match.fault or QueryStatus.BEYOND_N, None) for match in found.matches]
+    listed = [(match.exclusion or QueryStatus.BEYOND_N, None) for match in found.matches]
     for index, decision in zip(found.compared, found.decisions, strict=True):
         listed[index] = decision.status, None if decision.head is None else found.compared[decision.head]
     return listed

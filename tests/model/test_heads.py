@@ -118,7 +118,7 @@ def test_dmil_learns_from_bags_of_which_a_third_is_wrong(pooling):
 def test_the_heads_find_and_name_the_object_in_new_pictures(saliency, instance):
     params, senses = Params(saliency=saliency, instance=instance, epochs=40), np.repeat(range(3), 20)
     (cells, _), (new_cells, boxes) = scenes(senses, 0), scenes(senses, 1)
-    sgn = localise.fit(patches := Patches.compress(cells), senses, literal=saliency == "literal")
+    sgn = localise.fit(patches := Patches.compress(cells), senses, against_senses=saliency == "literal")
     instances = localise.instances(unit(cells.mean(axis=1)), patches, patches.maps(sgn), instance)
     weights, _ = dmil.fit(instances, senses, **params.pick("pooling", "rate", "epochs", "seed"))
     classifier = Classifier("", ("a", "b", "c"), params, {"sgn": sgn, "dmil": weights, "common": np.zeros(1)})

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from visdis.encoders.siglip import SiglipText
-from visdis.model.nouns import may_name, other, other_media, plain_nouns, ranked_names
+from visdis.model.nouns import fallback_name, may_name, other_media, plain_nouns, ranked_names
 from visdis.model.phrases import Kind
 from visdis.model.similarity import unit
 from visdis.model.weights import fitted
@@ -36,7 +36,7 @@ def test_people_are_named_by_what_they_do_even_where_another_word_fits_best(keyw
     scores = known.scores(picture)
     scores[:, known.texts.index(lure, len(known.own))] = scores.max() + 20
     names = ranked_names(known, scores, np.zeros(0), fitted(), 30)
-    names = [name for name in names if name not in (keyword, other(known))]
+    names = [name for name in names if name not in (keyword, fallback_name(known))]
     kinds = {vocabulary().kinds.get(name) or NOUNS[name.replace(keyword, "", 1).strip(" ()")][0] for name in names}
     assert len(names) > 20 and kinds <= {Kind.PEOPLE, Kind.ACTIVITY}
     assert plain_nouns(known, picture) == [""]

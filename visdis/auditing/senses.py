@@ -125,7 +125,7 @@ def _without_kinds(corpus: Corpus, other_classes: set[str]) -> Corpus:
     is_kind = phrases.is_hyponym.copy()
     for index in np.flatnonzero(is_kind)[1:]:  # the first is the keyword itself
         is_kind[index] = phrases.texts[index].replace(" ", "") not in spellings
-    return replace(corpus, phrases=replace(phrases, below=is_kind))
+    return replace(corpus, phrases=replace(phrases, is_hyponym=is_kind))
 
 
 def _text_query(features: FeatureStore, candidate: Candidate, entry_rank: int = 0) -> TextQuery:

@@ -77,7 +77,7 @@ def labelled_accuracy(analysis: QueryAnalysis, tests: Sequence[Prediction], sens
             predictions.append(prediction)
     nearest_senses = [prediction.nearest for prediction in predictions]
     rows = [analysis.index.row[prediction.picture.id] for prediction in predictions]
-    voted_labels = evaluate.tie(truths, nearest_senses, rows)
+    voted_labels = evaluate.labels_by_vote(truths, nearest_senses, rows)
     label_by_name = {label.casefold(): label for label in scored_labels}
     answers = []
     for prediction, truth, voted in zip(predictions, truths, voted_labels, strict=True):

@@ -75,7 +75,7 @@ def _outcomes(
             else:
                 if not measured.missing and _picture_count(held.copy().values()) < _MAX_CACHED_PICTURES:
                     held.setdefault(inputs, measured)
-                settled = name == "top_n" and all(query.fault != QueryStatus.BEYOND_N for query in measured.queries)
+                settled = name == "top_n" and all(query.exclusion != QueryStatus.BEYOND_N for query in measured.queries)
         elif bags is not None and held.get(inputs) is measured:
             # N cuts no candidate here, so every higher N has the same analysis.
             held.setdefault(analysis_inputs(request.but(top_n=value)), measured)

@@ -72,7 +72,7 @@ def save_classifier(classifier: Classifier, folder: Path) -> None:
         senses=list(classifier.senses),
         params=asdict(classifier.params),
         backbone=_BackboneConfig(revision=revision, identity=classifier.own_encoder or _identity(backbone)),
-        models=[revision, SiglipText.revision] if classifier.uses_meaning else [revision],
+        models=[revision, SiglipText.revision] if classifier.uses_siglip else [revision],
         preprocessing=PREPROCESSING,
         sha256={name: _sha256(folder / name) for name in files},
     )
@@ -98,9 +98,9 @@ def load_classifier(folder: Path, backbone: str | None = None) -> Classifier:
 
 def _tensors(classifier: Classifier) -> Arrays:
     """Return the classifier's arrays, with each weight of its regressions as "regression/feature"."""
-    tensors = {**classifier.weights, "mean_picture": classifier.fit.mean_picture}
+    tensors = {**classifier.weights, "mean_picture": classifier.fitted_weights.mean_picture}
     for regression in _REGRESSIONS:
-        for feature, weight in classifier.fit.regressions[regression].items():
+        for feature, weight in classifier.fitted_weights.regressions[regression].items():
             tensors[f"{regression}/{feature}"] = np.array([weight])
     if "nouns" in tensors:  # which are most of the file
         tensors["nouns"] = tensors["nouns"].astype(np.float16)
@@ -144,7 +144,7 @@ def _read_classifier(config: _Config, folder: Path, backbone: str | None) -> Cla
     if config.format < _FIRST_FORMAT_WITH_EXEMPLARS:
         return CentreClassifier(config.keyword, senses, params, weights, networks)
     fit = _pop_fit(weights) if "mean_picture" in weights else fitted()  # the first files of format 3 hold none
-    return Classifier(config.keyword, senses, params, weights, networks, fit=fit)
+    return Classifier(config.keyword, senses, params, weights, networks, fitted_weights=fit)
 
 
 def _pop_fit(weights: Arrays) -> Weights:

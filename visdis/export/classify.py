@@ -52,7 +52,7 @@ def _classify_batch(
     def sort(batch: Sequence[bytes]) -> list[Prediction]:
         images = [decode(data) for data in batch]
         meanings = None
-        if classifier.uses_meaning:
+        if classifier.uses_siglip:
             meanings = backbone_encoder(SiglipText.pictures).encode(images).whole.astype(np.float32)
         whole, output = read_images(backbone_encoder(classifier.params.backbone), classifier, images)
         # A batch of crops is shorter, and `retry_on_crops` gives each its own picture afterwards.

@@ -34,7 +34,7 @@ def _model_card(classifier: Classifier, result: Result, licences: dict[str, int]
     backbone = find_backbone(classifier.params.backbone)
     # A local backbone's revision holds its path, which is private.
     models = [classifier.own_encoder or backbone.repository or backbone.architecture]
-    if classifier.uses_meaning:
+    if classifier.uses_siglip:
         models.append(SiglipText.revision.partition("@")[0])
     source = PurePath(result.analysis.snapshot.source).name
     return render(
@@ -51,7 +51,7 @@ def _model_card(classifier: Classifier, result: Result, licences: dict[str, int]
         source=source,
         licences=licences,
         models=dict.fromkeys(models),
-        uses_nouns=classifier.uses_meaning,
+        uses_nouns=classifier.uses_siglip,
         version=VERSION,
     )
 

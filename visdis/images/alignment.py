@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from visdis.model.arrays import Floats
-from visdis.model.duplicates import on_plain
+from visdis.model.duplicates import has_plain_background
 
 _WORKING_SIDE = 224  # pictures are scaled to the area of a square with this side
 _MIN_FOREGROUND_CONTRAST = 30  # of 255, against a plain background
@@ -53,7 +53,7 @@ class ScaledPicture:
 
     @cached_property
     def has_plain_background(self) -> bool:
-        return bool(on_plain(self.grey[None].astype(np.float32))[0])
+        return bool(has_plain_background(self.grey[None].astype(np.float32))[0])
 
     @cached_property
     def is_line_art(self) -> bool:

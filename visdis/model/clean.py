@@ -9,7 +9,7 @@ from visdis.model.arrays import Arrays, Floats, Rows
 from visdis.model.corpus import Corpus
 from visdis.model.matches import MIN_RESULTS_PER_SENSE
 from visdis.model.phrases import Phrases, noun_rank_features
-from visdis.model.similarity import TYPICAL, centre, nearest, unit
+from visdis.model.similarity import TYPICAL_QUANTILE, centre, mean_of_nearest, unit
 from visdis.model.weights import Features, Weights
 
 _MIN_TYPICAL_COSINE = 0.25  # for bags too small or too scattered to tell
@@ -32,7 +32,7 @@ def fit_centres(vectors: Floats, bags: Sequence[Rows]) -> Floats:
     centres = []
     for bag in bags:
         middle, cosines = centre(vectors[bag])
-        typical_cosine = np.quantile(cosines, TYPICAL).clip(_MIN_TYPICAL_COSINE)
+        typical_cosine = np.quantile(cosines, TYPICAL_QUANTILE).clip(_MIN_TYPICAL_COSINE)
         centres.append(middle / typical_cosine)
     return np.stack(centres)
 
@@ -115,7 +115,7 @@ def member_features(classes: Arrays, visual: Floats, semantic: Floats | None, me
     """
     members = [classes["classes"] == number for number in range(len(classes["centres"]))]
     cosines = visual @ classes["exemplars"].T
-    to_nearest = np.column_stack([nearest(cosines[:, own], cosines[:, own] < _SAME_PICTURE) for own in members])
+    to_nearest = np.column_stack([mean_of_nearest(cosines[:, own], cosines[:, own] < _SAME_PICTURE) for own in members])
     scale = np.linalg.norm(classes["centres"], axis=1)
     features = {"centre": visual @ classes["centres"].T, "look": to_nearest * scale}
     if semantic is None:

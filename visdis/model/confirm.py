@@ -22,11 +22,11 @@ def confirmed(corpus: Corpus, matches: Sequence[Match], weights: Weights) -> lis
     judged = []
     for match in matches:
         if match not in large:
-            judged.append(replace(match, fault=match.fault or QueryStatus.UNMATCHED))
+            judged.append(replace(match, exclusion=match.exclusion or QueryStatus.UNMATCHED))
         elif keyword_is_shown and _is_a_meaning(corpus, match, large, weights):
             judged.append(replace(match, on_topic_probability=float(probabilities[match.matched].mean())))
         else:
-            judged.append(replace(match, fault=QueryStatus.UNRELATED))
+            judged.append(replace(match, exclusion=QueryStatus.UNRELATED))
     return judged
 
 

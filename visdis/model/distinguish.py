@@ -12,7 +12,7 @@ from visdis.model.matches import MIN_PICTURES_PER_QUERY, MIN_RESULTS_PER_SENSE, 
 from visdis.model.weights import Weights
 from visdis.params import Params
 
-DIFFERENT = 0.6  # the paper's α: from this ρ on, two queries are taken to show different things
+PAPER_ALPHA = 0.6  # the paper's α: from this ρ on, two queries are taken to show different things
 
 
 def chi(rho: Floats, alpha: float, beta: float) -> Floats:
@@ -38,7 +38,9 @@ def rho_by_regression(corpus: Corpus, matches: Sequence[Match], params: Params, 
     """
     # The user's queries may match too few results to compare. Nothing then says that one is a synonym of another.
     compared = [
-        index for index, match in enumerate(matches) if not match.fault and len(match.matched) >= MIN_RESULTS_PER_SENSE
+        index
+        for index, match in enumerate(matches)
+        if not match.exclusion and len(match.matched) >= MIN_RESULTS_PER_SENSE
     ]
     heights = np.zeros((len(compared), len(compared)))
     for first, second, features in merges(corpus, [matches[index] for index in compared], weights):

@@ -72,7 +72,7 @@ def _are_copies(first: Floats, second: Floats, cosine_distances: Floats) -> np.n
     correlation = np.maximum(upright, mirrored)
 
     # Aligning is slow, so it is tried only where it could decide.
-    plain_background = on_plain(first) & on_plain(second)
+    plain_background = has_plain_background(first) & has_plain_background(second)
     may_pass = cosine_distances * (1 - correlation) < _MAX_GAIN_BY_ALIGNING * _MAX_DIFFERENCE
     near = np.flatnonzero(may_pass & (correlation > _MIN_CORRELATION) & ~plain_background)
     correlation[near] = np.maximum(_aligned(first[near], second[near]), _aligned(second[near], first[near]))
@@ -82,7 +82,7 @@ def _are_copies(first: Floats, second: Floats, cosine_distances: Floats) -> np.n
     return np.where(plain_background, is_same_cell_for_cell, is_close)
 
 
-def on_plain(grey: Floats) -> np.ndarray:
+def has_plain_background(grey: Floats) -> np.ndarray:
     """Return whether most of each border has one shade. Two icons on white can pass for crops of each other."""
     border = np.concatenate([grey[:, 0], grey[:, -1], grey[:, 1:-1, 0], grey[:, 1:-1, -1]], axis=1)
     return (np.abs(border - np.median(border, axis=1, keepdims=True)) <= 4).mean(axis=1) > 0.5

@@ -11,7 +11,9 @@ from visdis.model.arrays import Rows
 MIN_PICTURES_PER_LABEL = 3  # pictures of a label: with fewer, one mistake leaves the rest without a majority
 
 
-def tie(truths: Sequence[str], senses: Sequence[str | None], originals: Sequence[Hashable]) -> list[str | None]:
+def labels_by_vote(
+    truths: Sequence[str], senses: Sequence[str | None], originals: Sequence[Hashable]
+) -> list[str | None]:
     """Return the label that each picture's sense stands for, as the other pictures of that sense say.
 
     A name cannot tie "fruit bat" to the label "animal", and a picture that voted for itself would always be right.

@@ -73,7 +73,9 @@ class Fit:
     evidence: Evidence  # their θ and ρ
     decisions: list[QueryDecision]
     nearest: Rows  # for every picture, which of them it belongs with, or -1
-    former: Rows  # for every picture, which of all the `matches` it would belong with if nothing were added, or -1
+    nearest_before_adding: (
+        Rows  # for every picture, which of all the `matches` it would belong with if nothing were added, or -1
+    )
 
 
 def fit(corpus: Corpus, params: Params, method: Method, weights: Weights) -> Fit:
@@ -89,11 +91,11 @@ def fit(corpus: Corpus, params: Params, method: Method, weights: Weights) -> Fit
     min_results = match.min_results(on_topic_count, params)
 
     # Steer: the senses that the user adds take the pictures that fit them better.
-    former = np.array([*compared, -1])[nearest]
+    nearest_before_adding = np.array([*compared, -1])[nearest]
     if corpus.added:
-        matches = steer.with_added(corpus, matches, compared, min_results, weights)
-        compared = [index for index in compared if matches[index].fault != QueryStatus.REPLACED]
-        compared += [index for index, each in enumerate(matches) if each.added is not None and not each.fault]
+        matches = steer.match_added_senses(corpus, matches, compared, min_results, weights)
+        compared = [index for index in compared if matches[index].exclusion != QueryStatus.REPLACED]
+        compared += [index for index, each in enumerate(matches) if each.added is not None and not each.exclusion]
         nearest = nearest_candidates(corpus, [matches[index] for index in compared], weights)
     top = [matches[index] for index in compared]
 
@@ -110,4 +112,4 @@ def fit(corpus: Corpus, params: Params, method: Method, weights: Weights) -> Fit
         added=sum(each.added is not None for each in top),
     )
     decisions = method.decide(evidence, params)
-    return Fit(matches, compared, evidence, decisions, nearest, former)
+    return Fit(matches, compared, evidence, decisions, nearest, nearest_before_adding)

@@ -6,7 +6,7 @@ from scipy.special import expit
 from visdis.model.arrays import Arrays, Floats, Rows
 from visdis.model.corpus import Corpus, TextQuery
 from visdis.model.phrases import noun_rank_features
-from visdis.model.similarity import nearest
+from visdis.model.similarity import mean_of_nearest
 from visdis.model.weights import Weights
 
 MAX_BETTER_NOUNS = 10  # of about 7,600, that may fit a set of pictures better than the keyword's best phrase does
@@ -22,7 +22,7 @@ def on_topic_probabilities(corpus: Corpus, weights: Weights) -> Floats:
 def on_topic_features(corpus: Corpus) -> Arrays:
     """Return each sampled result's signs of junk: it has no close neighbours, no phrase fits it, or it is text."""
     others = ~np.eye(len(corpus.sample), dtype=bool)
-    features = {name: nearest(cosines, others) for name, cosines in corpus.similarities.items()}
+    features = {name: mean_of_nearest(cosines, others) for name, cosines in corpus.similarities.items()}
     if corpus.phrases is None:
         return features
     fit = _keyword_fit(corpus)

@@ -6,34 +6,38 @@ from numpy.typing import NDArray
 
 from visdis.model.arrays import Box, Floats, Rows
 from visdis.model.features import Patches
-from visdis.model.similarity import TYPICAL, unit
+from visdis.model.similarity import TYPICAL_QUANTILE, unit
 
 WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 # These two were chosen on the recorded and COCO sets.
 _OBJECT_SHARE = 1 / 16  # the share of a picture's cells that SGN learns the object from
 _SALIENT_SHARE = 1 / 32  # the share that joins the whole picture in an instance
 # Chosen on COCO's boxes, where values near it do about as well.
-CUT = 0.45  # of a map's peak, below which the default box takes nothing in: Otsu's threshold alone lies too low
+MIN_MASK_LEVEL = (
+    0.45  # of a map's peak, below which the default box takes nothing in: Otsu's threshold alone lies too low
+)
 _MASK_SIDE = 64  # maps are enlarged to this before Otsu, so that a box can end inside a cell
 
 
-def fit(patches: Patches, senses: Rows, *, literal: bool) -> Floats:
+def fit(patches: Patches, senses: Rows, *, against_senses: bool) -> Floats:
     """Return SGN's weights, scaled so that a typical picture of each sense peaks at 1 on that sense's map.
 
     Parameters
     ----------
     patches : Patches of n pictures
     senses : integer array of shape (n,)
-    literal : bool
+    against_senses : bool
         Whether to set the senses against each other, as the paper does, and not against their backgrounds.
 
     Returns
     -------
     array of shape (senses, d)
     """
-    weights = _against_senses(patches, senses) if literal else _against_background(patches, senses)
+    weights = _against_senses(patches, senses) if against_senses else _against_background(patches, senses)
     heights = peaks(patches.maps(weights))
-    typical = np.array([np.quantile(heights[senses == sense, sense], TYPICAL) for sense in range(len(weights))])
+    typical = np.array(
+        [np.quantile(heights[senses == sense, sense], TYPICAL_QUANTILE) for sense in range(len(weights))]
+    )
     return (weights / typical.clip(1e-3)[:, None]).astype(np.float32)
 
 

@@ -29,7 +29,7 @@ def match_by_probes(corpus: Corpus, params: Params, weights: Weights) -> list[Ma
     for index, query in enumerate(corpus.queries):
         probes = query.found[: params.probes]
         if not query.has_pictures:
-            matches.append(Match(index, 0, probes, found=query.found, fault=QueryStatus.FEW))
+            matches.append(Match(index, 0, probes, found=query.found, exclusion=QueryStatus.FEW))
             continue
         alike = len(probes) == 1 or _matching_pairs(corpus, probes, probes).any()
         theta = int(_matching_pairs(corpus, probes, corpus.results).sum()) if alike else 0
@@ -51,7 +51,7 @@ def match_by_best_fit(corpus: Corpus, params: Params, weights: Weights) -> list[
     from the rest of its query's.
     """
     matches = [_without_results(index, query, params.probes) for index, query in enumerate(corpus.queries)]
-    contenders = [index for index, match in enumerate(matches) if match.fault != QueryStatus.FEW]
+    contenders = [index for index, match in enumerate(matches) if match.exclusion != QueryStatus.FEW]
     queries = [corpus.queries[index] for index in contenders]
     on_topic = on_topic_positions(corpus, weights)
     if len(on_topic) < MIN_RESULTS_PER_SENSE or not queries:
@@ -87,8 +87,8 @@ def match_by_best_fit(corpus: Corpus, params: Params, weights: Weights) -> list[
 def _without_results(index: int, query: TextQuery, probe_count: int) -> Match:
     """Return a query's match before it has competed. It cannot compete with neither a text nor pictures."""
     can_compete = query.has_pictures or query.embeddings is not None
-    fault = QueryStatus.UNMATCHED if can_compete else QueryStatus.FEW
-    return Match(index, 0, query.found[:probe_count], found=query.found, fault=fault)
+    exclusion = QueryStatus.UNMATCHED if can_compete else QueryStatus.FEW
+    return Match(index, 0, query.found[:probe_count], found=query.found, exclusion=exclusion)
 
 
 def on_topic_positions(corpus: Corpus, weights: Weights) -> Rows:
@@ -202,7 +202,7 @@ def _nearest_results(corpus: Corpus, positions: Rows, probes: Rows) -> Rows:
 
 def top_matches(corpus: Corpus, matches: Sequence[Match], count: int) -> list[int]:
     """Return the indices of the `count` candidates with the highest θ, and then of any other that is required."""
-    eligible = [index for index, match in enumerate(matches) if not match.fault]
+    eligible = [index for index, match in enumerate(matches) if not match.exclusion]
     top = sorted(eligible, key=lambda index: -matches[index].theta)[:count]
     required = [index for index, query in enumerate(corpus.queries) if query.required and index not in top]
     return top + required

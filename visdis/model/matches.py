@@ -44,5 +44,5 @@ class Match:
     won: Rows = field(default_factory=no_rows)  # those of them that no other candidate fits better
     found: Rows = field(default_factory=no_rows)  # what the source returned for it
     on_topic_probability: float = 1.0  # the mean probability that a result which it won is not junk
-    fault: QueryStatus | None = None  # why it cannot be compared with the others, whatever N is
+    exclusion: QueryStatus | None = None  # why it cannot be compared with the others, whatever N is
     added: int | None = None  # its index in `Corpus.added`. Such a match can also win pictures that are no results

@@ -9,7 +9,7 @@ from visdis.model.arrays import Rows
 from visdis.model.corpus import Corpus
 from visdis.model.junk import describes
 from visdis.model.matches import Match, no_rows
-from visdis.model.nouns import other, ranked_names
+from visdis.model.nouns import fallback_name, ranked_names
 from visdis.model.phrases import Phrases
 from visdis.model.weights import Weights
 
@@ -79,7 +79,7 @@ def has_a_name(corpus: Corpus, positions: Rows, rivals: Sequence[Rows], weights:
 def _is_a_name(corpus: Corpus, name: str) -> bool:
     """Return whether the best of `noun_names` is more than what it falls back on when no noun is likely."""
     assert corpus.phrases is not None
-    return name not in (corpus.phrases.texts[0], other(corpus.phrases))
+    return name not in (corpus.phrases.texts[0], fallback_name(corpus.phrases))
 
 
 def matched_positions(matches: Sequence[Match]) -> Rows:

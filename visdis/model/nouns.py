@@ -47,7 +47,7 @@ def ranked_names(
         first = _several_kinds(phrases, scores, best[0]) or names[:1]
     else:  # the best of a bad lot would pass for an answer. These are the plain thing, or else leftovers
         is_plain = features["score"][0] > features["score"].max() - _CLEAR_LEAD
-        first = [phrases.texts[0], other(phrases)] if is_plain else [other(phrases)]
+        first = [phrases.texts[0], fallback_name(phrases)] if is_plain else [fallback_name(phrases)]
     return list(dict.fromkeys([*first, *names]))[:most]
 
 
@@ -66,7 +66,7 @@ def _several_kinds(phrases: Phrases, scores: Floats, index: int) -> list[str]:
     return [f"{keyword} ({', '.join(modifiers)})"]
 
 
-def other(phrases: Phrases) -> str:
+def fallback_name(phrases: Phrases) -> str:
     """Return the name for pictures that no word describes."""
     return f"{phrases.texts[0]} (other)"
 

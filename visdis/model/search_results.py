@@ -8,7 +8,7 @@ from visdis.model import clean
 from visdis.model.arrays import Floats, Rows
 from visdis.model.corpus import Corpus
 from visdis.model.matches import MIN_PICTURES_PER_QUERY, Match
-from visdis.model.similarity import affinity, centre, membership, separation
+from visdis.model.similarity import affinity, centre, membership_threshold, separation
 from visdis.model.weights import Weights
 
 _MAX_SEPARATION = 0.25  # between a query's pictures and the results that show the same. A neighbouring thing has more
@@ -22,7 +22,7 @@ def agrees_with_results(corpus: Corpus, found: Rows, positions: Rows) -> bool:
     if np.mean(centrality > corpus.threshold) < 0.5:
         return False
     closeness = affinity(corpus.visual, found)
-    least_closeness = membership(closeness[found], corpus.threshold)
+    least_closeness = membership_threshold(closeness[found], corpus.threshold)
     typical_found = found[closeness[found] >= least_closeness]
     results = corpus.sample[positions]
     typical_results = results[closeness[results] >= least_closeness]

@@ -7,7 +7,7 @@ import numpy as np
 from visdis.model.arrays import Floats, Mask, Rows
 
 _MIN_UNRELATED_SHARE = 0.2  # of all pairs of pictures, that is taken to show different things
-TYPICAL = 0.75  # the quantile that stands for a typical member: the middle of the central half
+TYPICAL_QUANTILE = 0.75  # the quantile that stands for a typical member: the middle of the central half
 _MIN_RELATIVE_AFFINITY = 0.7  # to a typical member's. Motorbikes have about 0.4 for a bag of bicycles
 _NEIGHBOURS = 3
 _MAX_SAMPLE = 1000  # pictures enough to estimate a quantile of their pairs
@@ -56,7 +56,7 @@ def neighbour_similarity(vectors: Floats) -> float:
     return max(float(np.median(cosines.max(axis=1))), 0.1)
 
 
-def nearest(cosines: Floats, allowed: Mask) -> Floats:
+def mean_of_nearest(cosines: Floats, allowed: Mask) -> Floats:
     """Return each row's mean over its three highest allowed cosines, or over all if it has fewer, or 0 if it has none.
 
     Parameters
@@ -108,7 +108,7 @@ def affinity(vectors: Floats, bag: Rows) -> Floats:
     return cosines
 
 
-def membership(members: Floats, threshold: float) -> float:
+def membership_threshold(members: Floats, threshold: float) -> float:
     """Return the affinity from which a picture could be one of a bag, given the affinities of its members.
 
     Parameters
@@ -117,7 +117,7 @@ def membership(members: Floats, threshold: float) -> float:
     threshold : float
         The cosine at which two pictures match.
     """
-    return max(threshold, _MIN_RELATIVE_AFFINITY * float(np.quantile(members, TYPICAL)))
+    return max(threshold, _MIN_RELATIVE_AFFINITY * float(np.quantile(members, TYPICAL_QUANTILE)))
 
 
 def separation(vectors: Floats, sets: Sequence[Rows]) -> Floats:

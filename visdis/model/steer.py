@@ -18,7 +18,7 @@ _NOBODY = -1
 _MAX_ROUNDS = 4  # in which a sense that is defined by examples gathers their like
 
 
-def with_added(
+def match_added_senses(
     corpus: Corpus, matches: Sequence[Match], compared: Sequence[int], min_count: int, weights: Weights
 ) -> list[Match]:
     """Return the matches without the results that they lose, and then one match for each added sense.
@@ -48,12 +48,12 @@ def with_added(
     for number in range(len(corpus.added)):
         won = np.flatnonzero(winners == number)
         matched = np.flatnonzero(winners[corpus.sample] == number)
-        fault = None if len(won) else QueryStatus.UNMATCHED
-        steered.append(Match(None, len(matched), won[:0], matched, won, found=won, fault=fault, added=number))
+        exclusion = None if len(won) else QueryStatus.UNMATCHED
+        steered.append(Match(None, len(matched), won[:0], matched, won, found=won, exclusion=exclusion, added=number))
     return steered
 
 
-def unclaimed(descriptions: Floats, queries: Sequence[UserQuery]) -> Floats:
+def unclaimed_descriptions(descriptions: Floats, queries: Sequence[UserQuery]) -> Floats:
     """Return those of a candidate's descriptions that none of the user's queries has taken over."""
     claimed = {row.tobytes() for query in queries if query.descriptions is not None for row in query.descriptions}
     return descriptions[[row.tobytes() not in claimed for row in descriptions]]
@@ -78,7 +78,7 @@ def _winners_by_words(corpus: Corpus, holders: Sequence[Match]) -> Rows:
         rival = None if holder.query is None else corpus.queries[holder.query]
         if rival is None or rival.embeddings is None:
             continue
-        descriptions = unclaimed(rival.descriptions, corpus.added)
+        descriptions = unclaimed_descriptions(rival.descriptions, corpus.added)
         if len(descriptions):
             best_scores = np.maximum(best_scores, _scores(corpus, rows, descriptions, rival.mentions))
 
@@ -156,5 +156,5 @@ def _after_losing(corpus: Corpus, match: Match, is_taken: Mask, min_count: int) 
         theta=match.theta - lost,
         matched=left if len(left) >= MIN_RESULTS_PER_SENSE else match.matched,  # ρ needs a few to compare
         won=match.won[~is_taken[match.won]],
-        fault=QueryStatus.REPLACED if is_replaced else match.fault,
+        exclusion=QueryStatus.REPLACED if is_replaced else match.exclusion,
     )

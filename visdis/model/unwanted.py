@@ -10,13 +10,13 @@ from visdis.model.corpus import Corpus
 from visdis.model.junk import MAX_BETTER_NOUNS_ONCE_SHOWN
 from visdis.model.matches import Match
 from visdis.model.similarity import unit
-from visdis.model.steer import unclaimed
+from visdis.model.steer import unclaimed_descriptions
 from visdis.model.svm import separator
 
 _PRIOR = -0.3  # log odds. A picture that fits a sense is more often that sense than its unwanted neighbour
 
 
-def learn(unwanted: Sequence[Floats], classes: Sequence[Floats]) -> Floats:
+def fit_separators(unwanted: Sequence[Floats], classes: Sequence[Floats]) -> Floats:
     """An SVM for each pair, which finds a leopard's small difference from a jaguar, where mere likeness does not.
 
     Parameters
@@ -36,14 +36,14 @@ def learn(unwanted: Sequence[Floats], classes: Sequence[Floats]) -> Floats:
     )
 
 
-def by_pictures(separators: Floats, vectors: Floats) -> Floats:
-    """Shape (n, classes), for vectors (n, d) of the kind that `learn` had."""
+def probability_by_examples(separators: Floats, vectors: Floats) -> Floats:
+    """Shape (n, classes), for vectors (n, d) of the kind that `fit_separators` had."""
     odds = np.tensordot(unit(vectors), separators[..., :-1], (1, 2)) + separators[..., -1]
     return np.asarray(np.nan_to_num(expit(odds.max(axis=1) + _PRIOR)))
 
 
-def words_of(corpus: Corpus, matches: Sequence[Match]) -> Arrays:
-    """Return what `by_words` reads: the ruled-out texts, and those that they compete with. It is empty if none is.
+def competing_texts(corpus: Corpus, matches: Sequence[Match]) -> Arrays:
+    """Return the embeddings of the ruled-out texts and of their rivals. The result is empty if no text is ruled out.
 
     They compete with the keyword, its entry, the candidates that won results, and the senses that the user added.
     """
@@ -54,10 +54,10 @@ def words_of(corpus: Corpus, matches: Sequence[Match]) -> Arrays:
     wanted = [corpus.phrases.own[:1]]
     for index, query in enumerate(corpus.queries):
         if query.embeddings is not None and (query.entry_rank or index in winners):
-            wanted.append(unclaimed(query.descriptions, corpus.ruled_out))
+            wanted.append(unclaimed_descriptions(query.descriptions, corpus.ruled_out))
     for added in corpus.added:
         if added.descriptions is not None:
-            wanted.append(unclaimed(added.descriptions, corpus.ruled_out))
+            wanted.append(unclaimed_descriptions(added.descriptions, corpus.ruled_out))
     return {
         "unwanted": np.concatenate(texts),
         "wanted": np.concatenate(wanted),
@@ -66,7 +66,7 @@ def words_of(corpus: Corpus, matches: Sequence[Match]) -> Arrays:
     }
 
 
-def by_words(words: Arrays, meanings: Floats) -> Floats:
+def probability_by_words(words: Arrays, meanings: Floats) -> Floats:
     """Return the probability, of shape (n, 1), that an "unwanted" text fits each picture better than any "wanted".
 
     No more than "better_nouns" of the nouns may fit better either. A classifier of format 3 has no such limit.
@@ -89,5 +89,5 @@ def likeliest_causes(corpus: Corpus, words: Arrays, visual: Floats, semantic: Fl
             by_examples[:, number] = (visual @ corpus.visual[query.examples].T).max(axis=1)
     is_by_text = np.isinf(by_examples).all(axis=1)
     if semantic is not None:
-        is_by_text |= by_words(words, semantic)[:, 0] > 0.5
+        is_by_text |= probability_by_words(words, semantic)[:, 0] > 0.5
     return np.where(is_by_text, by_text.argmax(axis=1), by_examples.argmax(axis=1))

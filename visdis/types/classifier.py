@@ -57,10 +57,10 @@ class Classifier:
     own_encoder: str = ""  # the key of the user's encoder, if that took the backbone's place
     threshold: float | None = None  # in place of the strictness
     # A saved classifier keeps its own, so that a new fit moves none of its scores.
-    fit: Weights = field(default_factory=fitted)
+    fitted_weights: Weights = field(default_factory=fitted)
 
     @property
-    def uses_meaning(self) -> bool:
+    def uses_siglip(self) -> bool:
         """Whether it reads SigLIP's embeddings, as it does unless `meaning` was off."""
         return "nouns" in self.weights
 
@@ -77,7 +77,7 @@ class Classifier:
     @property
     def cut(self) -> float:
         """The share of a map's peak below which a box takes nothing in."""
-        return localise.CUT if self.params.saliency == "mended" and not self.networks else 0
+        return localise.MIN_MASK_LEVEL if self.params.saliency == "mended" and not self.networks else 0
 
     def at(self, threshold: float | None) -> "Classifier":
         """Return a copy with another least probability at which a picture gets its sense."""
@@ -147,14 +147,14 @@ class Classifier:
 
     def vectors_to_teach(self, embeddings: Floats, siglip: Floats | None) -> Floats:
         """Return what the head that learns from the user's answers reads: SigLIP's embeddings, or the backbone's."""
-        return embeddings if siglip is None else unit(siglip - self.fit.mean_picture)
+        return embeddings if siglip is None else unit(siglip - self.fitted_weights.mean_picture)
 
     def _score(self, embeddings: Floats, outputs: Arrays, siglip: Floats | None) -> Scores:
         logits = outputs["logits"]
         belongs_to_any = np.ones((len(logits), 1))
         if self.params.outliers == "mended":
             # DMIL has its say in which class it is, and none in whether it is any.
-            odds = clean.log_odds(self.weights, embeddings, siglip, self.fit)
+            odds = clean.log_odds(self.weights, embeddings, siglip, self.fitted_weights)
             logits = logits + odds
             belongs_to_any = clean.probabilities(odds).sum(axis=1, keepdims=True)
         shares = softmax(logits, axis=1)
@@ -175,9 +175,9 @@ class Classifier:
         probability = np.ones((len(embeddings), len(self.owners)))
         if "separators" in self.weights:
             vectors = embeddings if siglip is None else siglip
-            probability *= 1 - unwanted.by_pictures(self.weights["separators"], vectors)
+            probability *= 1 - unwanted.probability_by_examples(self.weights["separators"], vectors)
         if "unwanted" in self.weights and siglip is not None:
-            probability *= 1 - unwanted.by_words(self.weights, siglip)
+            probability *= 1 - unwanted.probability_by_words(self.weights, siglip)
         return probability
 
     def _centred(self, whole: Floats) -> Floats:

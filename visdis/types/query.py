@@ -28,7 +28,7 @@ class Query:
     probes: tuple[Picture, ...]
     found: tuple[Picture, ...] = ()  # what the source returned for it, if it is among the top N
     results: tuple[Picture, ...] = ()  # the keyword's results that belong with it, if it is among the top N
-    fault: QueryStatus | None = None  # why it is not among the top N
+    exclusion: QueryStatus | None = None  # why it is not among the top N
     in_entry: bool = False  # whether the keyword's lexicon entry lists it
     is_group: bool = False  # a set of pictures that no source was asked for
     is_added: bool = False  # a sense that the user defined, whose `results` hold all its pictures

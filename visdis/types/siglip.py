@@ -15,7 +15,7 @@ class SiglipEmbeddings:
 
     phrases: Phrases
     pictures: Arrays  # by id
-    words: Arrays = field(default_factory=dict)  # if the user ruled any out, what `unwanted.by_words` reads
+    words: Arrays = field(default_factory=dict)  # if the user ruled any out, what `unwanted.probability_by_words` reads
 
     def of(self, ids: Sequence[str]) -> Floats:
         """Return the pictures' embeddings, of shape (ids, d), with NaN for a picture that has none."""

@@ -1,4 +1,4 @@
-"""Chooses what to ask the user next: the least sure results, the most informative, and the likes of those they dropped."""
+"""Chooses the next pictures to ask about: the least sure, the most informative, and those like the dropped ones."""
 
 from collections.abc import Collection
 from itertools import chain, zip_longest
@@ -50,7 +50,7 @@ def _telling(result: Result, undecided: Collection[Prediction]) -> list[Predicti
     if not classifier or not undecided:
         return []
     sample, row_by_id = analysis.corpus.sample, analysis.index.row
-    siglip = analysis.corpus.sample_semantic if classifier.uses_meaning else None
+    siglip = analysis.corpus.sample_semantic if classifier.uses_siglip else None
     vectors = classifier.vectors_to_teach(analysis.corpus.visual[sample], siglip)
     scores_by_row = {row_by_id[prediction.picture.id]: prediction.scores for prediction in result.results}
     undecided_by_row = {row_by_id[prediction.picture.id]: prediction for prediction in undecided}

@@ -8,7 +8,7 @@ whatever the sliders say, and a correction whose sense is absent waits until it 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from visdis.model.distinguish import DIFFERENT
+from visdis.model.distinguish import PAPER_ALPHA
 from visdis.sources.queries.mining import canonical
 from visdis.types import NONE_OF_THESE, Anchor, Correction, Edit, QueryAnalysis
 
@@ -173,13 +173,13 @@ class Replay:
                 others.append(index)
         for cluster in self.clusters:
             head = cluster.queries[0]
-            if rho[head, own].min(initial=1) >= DIFFERENT:
+            if rho[head, own].min(initial=1) >= PAPER_ALPHA:
                 others.append(head)
 
         def belongs(query: int) -> bool:
             if query in own:
                 return True
-            return query not in others and rho[query, own].min(initial=1) < rho[query, others].min(initial=DIFFERENT)
+            return query not in others and rho[query, own].min(initial=1) < rho[query, others].min(initial=PAPER_ALPHA)
 
         # What the user has defined anew is not the sense that they corrected.
         defined = {query.text for query in top if query.is_added}

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from visdis.model.distinguish import DIFFERENT
+from visdis.model.distinguish import PAPER_ALPHA
 from visdis.model.similarity import affinity
 from visdis.pipeline.corrections.replay import anchor_of
 from visdis.sources.queries.english import singular, words
@@ -50,7 +50,7 @@ def _anchor_for(analysis: QueryAnalysis, name: str) -> Anchor:
     if not parsed or any(query.text == name and query.found for query in analysis.top):
         return Anchor((name,))
     caption_word, number = parsed[1], max(int(parsed[2] or 1), 1)
-    count, labels = connected_components(analysis.evidence.rho < DIFFERENT, directed=False)
+    count, labels = connected_components(analysis.evidence.rho < PAPER_ALPHA, directed=False)
     strengths = {}
     for label in range(count):
         queries = [analysis.top[index] for index in np.flatnonzero(labels == label)]

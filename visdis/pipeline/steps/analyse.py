@@ -38,14 +38,14 @@ def analyse(request: Request, gathered: Gathered) -> QueryAnalysis:
     if partial:
         warnings.append(f"The pack holds only the first few pictures of {', '.join(partial)}.")
     for query in queries:
-        if query.given_name and query.fault:
+        if query.given_name and query.exclusion:
             warnings.append(
                 f"No picture shows “{query.given_name}” better than it shows another sense, so it was not added. "
                 "Try other words, or examples."
             )
     siglip = gathered.siglip
     if siglip and indexed.corpus.ruled_out:
-        siglip = replace(siglip, words=unwanted.words_of(indexed.corpus, found.matches))
+        siglip = replace(siglip, words=unwanted.competing_texts(indexed.corpus, found.matches))
     return QueryAnalysis(
         snapshot=gathered.snapshot,
         model=gathered.model,
@@ -108,7 +108,7 @@ def _queries(gathered: Gathered, found: Fit, is_unknown_word: bool) -> list[Quer
             in_entry = bool(candidate.entry_rank)
             query = Query(candidate.query, candidate.origins, match.theta, probes, in_entry=in_entry, searches=searches)
         if number not in found.compared:
-            queries.append(replace(query, fault=match.fault or QueryStatus.BEYOND_N))
+            queries.append(replace(query, exclusion=match.exclusion or QueryStatus.BEYOND_N))
             continue
         belongs = found.nearest == found.compared.index(number)
         results = [picture for picture in gathered.results if belongs[index.row[picture.id]]]
@@ -133,10 +133,10 @@ def _added_query(gathered: Gathered, found: Fit, number: int, earlier: Sequence[
         given_name=sense.name,
         searches=sense.searches,
     )
-    if match.fault:
-        return replace(query, fault=match.fault)
+    if match.exclusion:
+        return replace(query, exclusion=match.exclusion)
     belongs = found.nearest == found.compared.index(number)
-    rivals = (each for each in earlier if each.fault in (None, QueryStatus.REPLACED))
+    rivals = (each for each in earlier if each.exclusion in (None, QueryStatus.REPLACED))
     at_hand = chain(sense.searched, gathered.results, *(gathered.indexed.found.get(each.text, ()) for each in rivals))
     likes = without_labelled((picture for picture in at_hand if belongs[index.row[picture.id]]), held_out, index)
     examples = without_labelled(sense.examples, held_out, index)
@@ -145,7 +145,9 @@ def _added_query(gathered: Gathered, found: Fit, number: int, earlier: Sequence[
     for picture in likes:
         row = index.row[picture.id]
         if row not in example_rows:
-            taken_from[picture.id] = earlier[found.former[row]].text if found.former[row] >= 0 else ""
+            taken_from[picture.id] = (
+                earlier[found.nearest_before_adding[row]].text if found.nearest_before_adding[row] >= 0 else ""
+            )
     return replace(query, results=unique((*examples, *likes)), examples=examples, taken_from=tuple(taken_from.items()))
 
 

@@ -65,7 +65,7 @@ def predict(
     vectors = features.vectors(ids)
     embeddings = np.array([vectors[id][0] for id in ids])
     siglip = analysis.siglip
-    if not (siglip and classifier.uses_meaning):
+    if not (siglip and classifier.uses_siglip):
         return dict(zip(ids, classifier.decide(distinct, embeddings, outputs), strict=True))
 
     if new or analysis.unwanted or siglip.words:
@@ -119,7 +119,7 @@ def describe_classes(examples: TrainingSet, params: Params) -> Arrays:
         unwanted_embeddings = [analysis.corpus.visual[rows] for rows in ruled_out_rows]
     if analysis.unwanted:
         wanted_embeddings = [embeddings[positions] for positions in examples.exemplars]
-        arrays["separators"] = unwanted.learn(unwanted_embeddings, wanted_embeddings)
+        arrays["separators"] = unwanted.fit_separators(unwanted_embeddings, wanted_embeddings)
     return arrays
 
 

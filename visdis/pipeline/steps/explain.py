@@ -68,8 +68,8 @@ def outcomes(
                 QueryOutcome(query, QueryStatus.ALIAS, cluster.name, f"your correction puts it in {cluster.name}")
             )
     for query in analysis.queries[len(decisions) :]:
-        assert query.fault
-        found.append(outcome(query, query.fault))
+        assert query.exclusion
+        found.append(outcome(query, query.exclusion))
     return tuple(found)
 
 

@@ -18,14 +18,14 @@ from visdis.types import Classifier, HeadOutput, Picture
 
 def train_sgn(features: FeatureStore, examples: TrainingSet, params: Params) -> Floats:
     """Return SGN's weights, learned from the feature maps of the training set."""
-    literal = params.saliency == "literal"
+    against_senses = params.saliency == "literal"
 
     def fit() -> Arrays:
         features.progress("Localising: training SGN", 0, 1)
         _, patches = features.with_maps(examples.ids)
-        return {"sgn": localise.fit(patches, examples.senses, literal=literal)}
+        return {"sgn": localise.fit(patches, examples.senses, against_senses=against_senses)}
 
-    key = examples.key("localise", literal)
+    key = examples.key("localise", against_senses)
     return remembered(features.store, examples.analysis.snapshot.id, key, fit)["sgn"]
 
 

@@ -119,7 +119,7 @@ class _Selector:
         if not siglip or not siglip.words or self.analysis.top[queries[0]].is_added:
             return False
         embedded = [picture.id for picture in self._pictures(queries) if picture.id in siglip.pictures]
-        return bool(embedded) and unwanted.by_words(siglip.words, siglip.of(embedded)).mean() > 0.5
+        return bool(embedded) and unwanted.probability_by_words(siglip.words, siglip.of(embedded)).mean() > 0.5
 
     def _ruled_out_bags(self, taken: set[str]) -> tuple[Bag, ...]:
         """Return the senses that are ruled out, under names that are not taken."""

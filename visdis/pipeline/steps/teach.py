@@ -49,7 +49,7 @@ def taught(
     at_hand = chain(analysis.results, *(query.pictures for query in analysis.top))
     rows = np.union1d(list(answer_by_row), spread(index.rows(at_hand)))
     ids, siglip = index.ids(rows), None
-    if analysis.siglip and classifier.uses_meaning:
+    if analysis.siglip and classifier.uses_siglip:
         answered = features.siglip_embeddings(answered_ids, optional=True)
         analysis = replace(analysis, siglip=replace(analysis.siglip, pictures=analysis.siglip.pictures | answered))
         assert analysis.siglip

@@ -166,7 +166,7 @@ def _was_cut_short(result: Result) -> bool:
     return (
         len(analysis.results) + unusable >= params.results
         or any(query.found and len(query.found) + unusable >= params.pictures for query in analysis.top)
-        or any(query.fault == QueryStatus.BEYOND_N for query in analysis.queries)
+        or any(query.exclusion == QueryStatus.BEYOND_N for query in analysis.queries)
         or analysis.discovered > len(analysis.queries)
     )
 

@@ -69,16 +69,16 @@ def _cut_label(now: Setting) -> str:
 
 def _bar(outcome: QueryOutcome, longest: int, now: Setting, before: Setting | None, chosen: str) -> str:
     query = outcome.query
-    classes = ["vd-left-out" if query.fault else "vd-compared"]
+    classes = ["vd-left-out" if query.exclusion else "vd-compared"]
     if query.text == chosen:
         classes.append("vd-chosen")
     change = ""
     earlier = next((old for old in before.analysis.queries if old.text == query.text), None) if before else None
-    if before and (earlier is None or bool(earlier.fault) != bool(query.fault)):
+    if before and (earlier is None or bool(earlier.exclusion) != bool(query.exclusion)):
         classes.append("vd-changed")
     if earlier and earlier.theta != query.theta:
         change = f"<em>{query.theta - earlier.theta:+d}</em>"
-    colour = FAINT if query.fault else now.colours[outcome.sense]
+    colour = FAINT if query.exclusion else now.colours[outcome.sense]
     text = escape(query.text)
     return (
         f'<button class="{" ".join(classes)}" data-part="{text}" title="{text}: {escape(outcome.reason)}" '
