@@ -137,7 +137,7 @@ def test_a_released_packs_corrections_find_the_groups_that_they_were_anchored_to
 def test_a_packs_embeddings_are_imported_apart_from_this_machines_and_again_after_a_clean_up(tmp_path):
     pipeline = open_pipeline(tmp_path)
     first = run(pipeline, SMALL)
-    computed, models = pipeline.store.computed, pipeline.source(str(SMALL)).measurements().models
+    computed, models = pipeline.store.computed, pipeline.source(str(SMALL)).measurements.models
     assert computed.embedded(first.analysis.model) >= {picture.id for picture in first.analysis.results}
     assert not computed.embedded(models.features) and not computed.embedded(models.phrases)
     pipeline.store.upkeep.clean()

@@ -6,7 +6,7 @@ import pytest
 from tests.pipeline.results import run
 from visdis.packs.measurements import Kind
 from visdis.pipeline.workspace import open_pipeline
-from visdis.sources.files.sample import FOLDER
+from visdis.sources.files.sample import FOLDER, sample_measurements
 
 
 @pytest.mark.slow
@@ -22,5 +22,5 @@ def test_a_fresh_computation_gives_the_same_senses_and_features(tmp_path):
     assert (old * new).sum(axis=1).min() > 0.98
     maps = (patches.maps(old[:1]).reshape(len(ids), -1) for patches in (old_patches, new_patches))
     assert np.median([np.corrcoef(a, b)[0, 1] for a, b in zip(*maps, strict=True)]) > 0.95
-    meanings = pipeline.source("sample").measurements().table(Kind.SIGLIP)
+    meanings = sample_measurements().table(Kind.SIGLIP)
     assert min(meanings[id] @ vector for id, vector in fresh.analysis.siglip.pictures.items()) > 0.97

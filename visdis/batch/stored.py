@@ -30,9 +30,7 @@ def store_result(opened: OpenSource, outcome: Outcome, pack: bytes) -> None:
 def stored_outcome(pipeline: Pipeline, request: Request, *, exporting: bool) -> Outcome | None:
     """Return a keyword's outcome if it needs nothing searched, downloaded or embedded, and otherwise None."""
     opened = pipeline.open(request)
-    if opened.source.packed(request.keyword):
-        return run_keyword(pipeline, request, exporting=exporting)
-    from_store = replace(_with_workers_keys(pipeline, opened), stored_only=True)
+    from_store = _with_workers_keys(pipeline, opened).without_fetching()
     try:
         return run_keyword(from_store, request, exporting=exporting)
     except NotStored:

@@ -12,7 +12,6 @@ from distributed import get_worker
 from visdis.batch.channel import Driver, connect_to_driver
 from visdis.batch.outcome import Outcome, failure, run_keyword
 from visdis.errors import BadPicture, VisdisError
-from visdis.packs.measurements import Measurements
 from visdis.pipeline import Pipeline
 from visdis.pipeline.packing import write_pack
 from visdis.sources.base import PictureReader, PictureSource, QuerySource, SourceOptions
@@ -80,7 +79,7 @@ class _DriversSource(PictureSource):
         self.notice = job.notice
         self.reader = _RateLimitedReader(Locations(job.allow_private), driver)
         self._driver = driver
-        # Every installation has the sample, with its labels and embeddings.
+        # Every installation has the sample, with its labels.
         self._sample = Sample(options) if self.name == SAMPLE else None
 
     def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
@@ -97,11 +96,6 @@ class _DriversSource(PictureSource):
         if self._sample is None:
             return ()
         return self._sample.labels(keyword)
-
-    def measurements(self) -> Measurements | None:
-        if self._sample is None:
-            return None
-        return self._sample.measurements()
 
 
 @dataclass

@@ -113,8 +113,7 @@ def _check_source(args: Namespace, pipeline: "Pipeline", keywords: Sequence[str]
             f"{args.source} has a folder for each of these keywords, and would make each the others' senses. "
             f"{_AUDIT_HINT} If the folders are searches after all, add --layout queries."
         )
-    # A pack and the sample accept only their own keywords.
-    trial_keyword = source.keywords()[0] if source.measurements() else "keyword"
+    trial_keyword = source.default_keyword() or "keyword"
     trial_request = flags.request_from(args, pipeline, trial_keyword)  # which also prints the cost of one keyword
     if most_calls(source, trial_request):
         say(f"That is for each of the {len(keywords)} keywords.")

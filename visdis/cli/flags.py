@@ -218,9 +218,6 @@ def _check_backbone_and_labels(pipeline: "Pipeline", request: "Request") -> None
     from visdis.corpus.labels import given_labels
     from visdis.encoders.backbones import find_backbone
 
-    source = pipeline.source(request.source)
-    if source.packed(request.keyword):  # whose paths may be those of another machine
-        return
     find_backbone(request.params.backbone)
     if request.labels:
-        given_labels(request, source, pipeline.options)
+        given_labels(request, pipeline.source(request.source), pipeline.options)

@@ -31,6 +31,7 @@ def execute(args: Namespace) -> None:
 
     from visdis.cli.console import progress_bar, say, show, show_json
     from visdis.pipeline.packing import cost_of_range, write_pack
+    from visdis.sources.files.pack import Pack
 
     out = _destination(args)
     keywords = _keywords(args)
@@ -45,13 +46,13 @@ def execute(args: Namespace) -> None:
         if not args.as_it_stands:
             say(cost_of_range(pipeline, requests))
         pictures = write_pack(pipeline, requests, out, whole_range=not args.as_it_stands)
-    packed, size = pipeline.source(str(out.absolute())), out.stat().st_size
-    runs = {keyword: run for keyword in packed.keywords() if (run := packed.packed(keyword))}
+    pack, size = Pack(out), out.stat().st_size
+    runs = {keyword: pack.run(keyword) for keyword in pack.keywords()}
     for keyword, run in runs.items():
-        for note in filter(None, (run.limits_note, *run.missing)):
+        for note in filter(None, (run.limits.note, *run.missing)):
             say(f"{keyword}: {note}")
     if args.json:
-        listed = [{"keyword": k, "complete": not run.missing, "limits": run.limits} for k, run in runs.items()]
+        listed = [{"keyword": k, "complete": not run.missing, "limits": run.ranges} for k, run in runs.items()]
         show_json({"out": str(out), "bytes": size, "pictures": pictures, "keywords": listed})
     else:
         show(f"Packed {', '.join(runs)} into {out}: {pictures:,} pictures, {decimal(size)}.")

@@ -58,7 +58,7 @@ def _sizes(loader: PictureLoader, pictures: Sequence[Picture]) -> dict[str, tupl
         stored = loader.store.pictures.get(picture.id)
         side = int(picture.hit.side) if picture.hit.side.isdecimal() else shorter_side(stored)
         sizes[picture.id] = side, len(stored)
-    if loader.reader is not loader.files:  # the source has no files, as a pack has none
+    if loader.reader is not loader.files:  # the source's hits are not files
         return sizes
     # The store shrinks large pictures, so only their own files tell them apart.
     local = {picture.hit: picture.id for picture in pictures if not (picture.hit.remote or picture.hit.side)}

@@ -1,5 +1,6 @@
 """Loads the pictures of what the user adds or rules out: their examples, and what a search for their words finds."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -8,14 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from visdis.corpus.features import FeatureStore
-from visdis.corpus.loader import PictureLoader
-from visdis.corpus.search import Searcher
+from visdis.corpus.opening import OpenSource
 from visdis.corpus.text import prompts_of, spread
 from visdis.errors import VisdisError
 from visdis.model.arrays import Arrays
 from visdis.model.corpus import Corpus, UserQuery
-from visdis.packs.runs import LOCATION
-from visdis.sources.base import SourceOptions
 from visdis.sources.files.captions import mentions
 from visdis.sources.files.labels import read_examples
 from visdis.sources.queries.vocabulary import as_prompt
@@ -58,39 +56,37 @@ def searches_of(keyword: str, definition: Definition) -> tuple[str, ...]:
     return (f"{definition.name} {keyword}",)
 
 
-def example_hits(request: Request, searcher: Searcher, options: SourceOptions) -> dict[str, list[Hit]]:
-    """Return the examples of all that the user adds or rules out, by path. A pack holds its own as searches."""
-    run = searcher.source.packed(request.keyword)
-    packed_searches = run.searches if run else {}
+def example_hits(opened: OpenSource) -> dict[str, list[Hit]]:
+    """Return the examples of all that the user adds or rules out, by path."""
+    request = opened.request
     hits: dict[str, list[Hit]] = {}
     for definition in definitions(request.add + request.not_):
         for path in definition.paths:
-            if path in packed_searches:
-                hits |= searcher.search([path], len(packed_searches[path]))
+            if opened.source.holds_examples(request.keyword, path):
+                hits |= opened.searcher.search([path], limit=sys.maxsize)
             else:
-                hits[path] = read_examples(Path(path), options)
+                hits[path] = read_examples(Path(path), opened.options)
     return hits
 
 
-def load_examples(loader: PictureLoader, hits_by_path: Mapping[str, Sequence[Hit]]) -> dict[str, tuple[Picture, ...]]:
+def load_examples(opened: OpenSource, hits_by_path: Mapping[str, Sequence[Hit]]) -> dict[str, tuple[Picture, ...]]:
     """Return the pictures of each path, which must have at least one."""
     pictures = {}
     for path, hits in hits_by_path.items():
-        are_in_pack = any(hit.location.startswith(LOCATION) for hit in hits)
-        pictures[path] = loader.load(hits, "Reading your examples", files=not are_in_pack)
+        are_files = not opened.source.holds_examples(opened.request.keyword, path)
+        pictures[path] = opened.loader.load(hits, "Reading your examples", files=are_files)
         if not pictures[path]:
             raise VisdisError(f"{path} holds no picture that can be read.")
     return pictures
 
 
-def read_definitions(
-    request: Request, searcher: Searcher, loader: PictureLoader, hits: Mapping[str, Sequence[Hit]], labels: Labels
-) -> Definitions:
+def read_definitions(opened: OpenSource, hits: Mapping[str, Sequence[Hit]], labels: Labels) -> Definitions:
     """Load the examples, whose hits are given by path, and search the source for each added sense."""
+    request, searcher = opened.request, opened.searcher
     added, ruled_out = definitions(request.add), definitions(request.not_)
     if request.params.meaning == "off" and any(definition.words for definition in added + ruled_out):
         raise VisdisError("Words can add or rule out nothing while meaning is off. Give pictures, or --meaning on.")
-    pictures_by_path = load_examples(loader, hits)
+    pictures_by_path = load_examples(opened, hits)
     examples = {}
     for definition in added + ruled_out:
         examples[definition] = unique(chain(*(pictures_by_path[path] for path in definition.paths)))
@@ -100,7 +96,7 @@ def read_definitions(
     for definition in added:
         searches = searches_of(request.keyword, definition)
         found = searcher.search(searches, searcher.depth(request))
-        searched = loader.load(chain(*found.values()), "Fetching pictures of your senses")
+        searched = opened.loader.load(chain(*found.values()), "Fetching pictures of your senses")
         name = definition.name
         senses.append(DefinedSense(f"{name} (added)", name, definition.words, examples[definition], searches, searched))
     things = tuple(DefinedSense(each.name, each.name, each.words, examples[each]) for each in ruled_out)

@@ -39,8 +39,9 @@ def discover(request: Request, searcher: Searcher, sources: Sequence[QuerySource
     found = _with_users_own(request, with_entry(entry, merge(request.keyword, lists)))
     candidates = found[: max(params.candidates, len(request.senses), len(request.queries))]
 
-    warnings = [failure.message for failure in failures if not failure.passing]
-    missing = [failure.message for failure in failures if failure.passing]
+    notes = searcher.source.notes(request.keyword)
+    warnings = [*notes.warnings, *(failure.message for failure in failures if not failure.passing)]
+    missing = [*notes.missing, *(failure.message for failure in failures if failure.passing)]
     if not searcher.source.live and searcher.has_more(request.keyword, params.results):
         warnings.append(f"Only the first {params.results} results were looked at. Raise --results to see more.")
     if not results:

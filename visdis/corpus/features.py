@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from visdis.corpus.feature_writer import FeatureWriter
-from visdis.corpus.imported import ImportedEncoder, ImportedKeys
+from visdis.corpus.imported import Imported, ImportedEncoder
 from visdis.encoders import Encoders
 from visdis.encoders.base import PictureEncoder
 from visdis.images.decode import decode
@@ -33,25 +33,24 @@ class FeatureStore:
     encoders: Encoders
     backbone: str
     progress: Progress
-    keys: ImportedKeys = field(default_factory=ImportedKeys)
-    embeds_optional: bool = True  # if not, an optional embedding that is not stored is left out
+    imported: Imported = field(default_factory=Imported)
 
     @property
     def siglip_key(self) -> str:
         """The store's key for SigLIP's embeddings of pictures."""
-        return self.keys.siglip or siglip_store_key(self.encoder(self.encoders.text.pictures).key)
+        return self.imported.siglip_key or siglip_store_key(self.encoder(self.encoders.text.pictures).key)
 
     @property
     def phrases_key(self) -> str:
         """The store's key for SigLIP's embeddings of phrases."""
-        return self.keys.phrases or self.encoders.text.key
+        return self.imported.phrases_key or self.encoders.text.key
 
     def encoder(self, backbone: str = "") -> PictureEncoder:
         """Return the encoder of the run's backbone, unless another is named."""
         name = backbone or self.backbone
         own = self.encoders.pictures(name)
-        if name in self.keys.backbones:
-            return ImportedEncoder(self.keys.backbones[name], own)
+        if name in self.imported.backbone_keys:
+            return ImportedEncoder(self.imported.backbone_keys[name], own)
         return own
 
     def vectors(self, ids: Sequence[str], backbone: str = "") -> Vectors:
@@ -85,7 +84,7 @@ class FeatureStore:
             return {}
         embeddings = self._read(self.siglip_key, ids)
         lacking = [id for id in dict.fromkeys(ids) if id not in embeddings]
-        if lacking and (self.embeds_optional or not optional):
+        if lacking and (self.imported.may_embed_optional or not optional):
             vectors = self.vectors(lacking, self.encoders.text.pictures)
             embeddings |= self._write(self.siglip_key, {id: vector for id, (vector, _) in vectors.items()})
         return embeddings
@@ -109,7 +108,7 @@ class FeatureStore:
 
     def _phrases(self, texts: Sequence[str], *, optional: bool) -> Arrays:
         embeddings = self._read(self.phrases_key, texts)
-        if self.embeds_optional or not optional:
+        if self.imported.may_embed_optional or not optional:
             lacking = [text for text in dict.fromkeys(texts) if text not in embeddings]
             with while_waiting(self.progress) as report:
                 for start in range(0, len(lacking), _PHRASES_PER_BATCH):

@@ -37,9 +37,8 @@ from visdis.model.matches import MIN_PICTURES_PER_QUERY
 from visdis.model.similarity import common_part, neighbour_similarity, unit
 from visdis.model.weights import fitted
 from visdis.params import Params
-from visdis.sources.catalogue import notice_of
 from visdis.sources.queries.mining import canonical
-from visdis.types import Candidate, Hit, Index, Labels, Picture, Request, SiglipEmbeddings, Skipped, Snapshot
+from visdis.types import Candidate, Hit, Index, Labels, Limits, Picture, Request, SiglipEmbeddings, Skipped, Snapshot
 
 KEYWORD = "the keyword"  # the origin of the candidate that stands in for a lexicon entry
 MAX_WEB_SEARCHES = 6  # for queries that matched by text. Each is a call, and Wikimedia allows ten a minute
@@ -72,7 +71,7 @@ class Gathered:
     definitions: Definitions = field(default_factory=Definitions)
     untried_candidates: int = 0  # how many more were discovered than the cap allows
     deferred_searches: frozenset[str] = frozenset()  # those whose further pictures are left for an export to fetch
-    partial_searches: frozenset[str] = frozenset()  # those of which a pack holds only the first few pictures
+    limits: Limits = field(default_factory=Limits)
     notice: str = ""
     reading: str = ""
     skipped: tuple[Skipped, ...] = ()
@@ -86,17 +85,17 @@ def gather(opened: OpenSource, before_search: Callable[[OpenSource], None] | Non
 
     `before_search` is called once the user's own files have been found in order.
     """
-    request, searcher, loader = opened.request, opened.searcher, opened.loader
+    request, loader = opened.request, opened.loader
     # The user's own files come first, so that a wrong path costs no search.
     given = given_labels(request, opened.source, opened.options)
-    examples = example_hits(request, searcher, opened.options)
+    examples = example_hits(opened)
     if before_search:
         before_search(opened)
 
     discovery = discover_candidates(opened)
     results = loader.load(discovery.results, "Reading the keyword's results")
     labelled = labelled_pictures(request, loader, given)
-    definitions = read_definitions(request, searcher, loader, examples, labelled)
+    definitions = read_definitions(opened, examples, labelled)
     # A labelled result is cross-validated, however its label arrived, so that labelling changes no sense.
     result_ids = {picture.id for picture in results}
     held_out = tuple((picture, label) for picture, label in labelled if picture.id not in result_ids)
@@ -125,8 +124,8 @@ def gather(opened: OpenSource, before_search: Callable[[OpenSource], None] | Non
         definitions=definitions,
         untried_candidates=discovery.found - len(discovery.candidates),
         deferred_searches=_deferred(opened, searches),
-        partial_searches=_partial(opened, searches),
-        notice=notice_of(opened.source, request.keyword),
+        limits=opened.source.limits(request.keyword),
+        notice=opened.source.notes(request.keyword).notice,
         reading=opened.reading.summary,
         skipped=skipped,
         warnings=tuple(filter(None, warnings)),
@@ -148,13 +147,7 @@ def gather_first_results(opened: OpenSource, hits: list[Hit]) -> Gathered:
 
 def discover_candidates(opened: OpenSource) -> Discovery:
     """Search for the keyword, and return its results with the candidate queries."""
-    request = opened.request
-    run = opened.source.packed(request.keyword)
-    if run is None:
-        return discover(request, opened.searcher, opened.query_sources, _entry(opened))
-    # A pack brings its own candidates, and says what went wrong when they were discovered.
-    discovery = discover(request, opened.searcher, opened.query_sources, [])
-    return discovery._replace(warnings=run.warnings, missing=run.missing)
+    return discover(opened.request, opened.searcher, opened.query_sources, _entry(opened))
 
 
 def method_of(request: Request) -> Method:
@@ -164,7 +157,7 @@ def method_of(request: Request) -> Method:
 
 def _entry(opened: OpenSource) -> Answer:
     """Return the keyword's entry in the lexicon, if the method can read one."""
-    if not method_of(opened.request).reads_text:
+    if not (opened.source.uses_lexicon and method_of(opened.request).reads_text):
         return []
     return read_entry(opened.request.keyword, opened.options, opened.store)
 
@@ -174,11 +167,6 @@ def _deferred(opened: OpenSource, searches: Iterable[str]) -> frozenset[str]:
     if depth >= opened.request.params.pictures:
         return frozenset()
     return frozenset(text for text in searches if opened.searcher.has_more(text, depth))
-
-
-def _partial(opened: OpenSource, searches: Iterable[str]) -> frozenset[str]:
-    run = opened.source.packed(opened.request.keyword)
-    return frozenset(searches).difference(run.held) if run else frozenset()
 
 
 def _cut_senses_warning(opened: OpenSource) -> str:

@@ -35,7 +35,7 @@ def is_gone(name: str) -> bool:
 def follow_move(store: Store, source: PictureSource, keyword: str) -> None:
     """Give a new source the searches and corrections of one that is gone or was uploaded, if most pictures match."""
     path = Path(source.name)
-    if not path.is_absolute():
+    if not path.is_absolute() or not source.can_fetch:  # finished searches continue no other source
         return
     known = store.searches.sources(keyword)
     if source.name in known:

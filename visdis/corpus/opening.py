@@ -5,18 +5,17 @@ from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 
 from visdis.corpus.features import FeatureStore
-from visdis.corpus.imported import import_measurements, imported_keys
+from visdis.corpus.fetchers import MakeFetchers
+from visdis.corpus.imported import import_embeddings
 from visdis.corpus.library import LibrarySearch
 from visdis.corpus.loader import PictureLoader
 from visdis.corpus.search import Searcher
-from visdis.corpus.stored_only import RefusingReader, StoredSearcher, refusing_encoders
 from visdis.encoders import Encoders
 from visdis.errors import VisdisError
 from visdis.library.index import FolderIndex
 from visdis.progress import Progress
-from visdis.sources.base import PictureReader, PictureSource, QuerySource, SourceOptions
+from visdis.sources.base import PictureSource, QuerySource, SourceOptions
 from visdis.sources.catalogue import open_source
-from visdis.sources.locations import Locations
 from visdis.sources.queries.general import general_sources
 from visdis.store import Store
 from visdis.store.memo import remembered_json, step_key
@@ -74,15 +73,9 @@ class OpenSource:
 def open_features(
     request: Request, source: PictureSource, store: Store, encoders: Encoders, progress: Progress
 ) -> FeatureStore:
-    """Return the embeddings of a request. Those that a pack or the sample brings are first imported into the store."""
-    measurements = source.measurements()
-    if measurements is None:
-        return FeatureStore(store, encoders, request.params.backbone, progress)
-    run = source.packed(request.keyword)
-    import_measurements(store, measurements, run.picture_ids if run else measurements.picture_ids, progress)
-    keys = imported_keys(measurements, encoders)
-    # A pack must open on a machine that has no model.
-    return FeatureStore(store, encoders, request.params.backbone, progress, keys, embeds_optional=run is None)
+    """Return the embeddings of a request. Any that come with the source are first imported into the store."""
+    imported = import_embeddings(store, source, request.keyword, encoders, progress)
+    return FeatureStore(store, encoders, request.params.backbone, progress, imported)
 
 
 def open_keyword(
@@ -90,31 +83,19 @@ def open_keyword(
     options: SourceOptions,
     store: Store,
     encoders: Encoders,
+    make_fetchers: MakeFetchers,
     progress: Progress,
-    *,
-    stored_only: bool = False,
 ) -> OpenSource:
-    """Open the request's source at its snapshot, which is started if the keyword has none.
-
-    With `stored_only`, whatever would need a web search, a download or a picture's embedding raises NotStored.
-    """
+    """Open the request's source at its snapshot, which is started if the keyword has none."""
     library = LibrarySearch(request, options, store)
     source = open_source(request.source, replace(options, picture_search=library))
-    features = open_features(request, source, store, encoders, progress)
+    fetchers = make_fetchers(source, request.params.backbone, options, encoders)
+    features = open_features(request, source, store, fetchers.encoders, progress)
     snapshot = _snapshot_of(request, source, store, library)
-    files: PictureReader = Locations(options.allow_private)
-    reader = source.reader or files
-    searcher_type = Searcher
-    # Imported features come with their pictures, which cost next to nothing to read.
-    if stored_only and request.params.backbone not in features.keys.backbones:
-        features = replace(features, encoders=refusing_encoders(encoders))
-        files = RefusingReader(files)
-        reader = RefusingReader(source.reader) if source.reader else files
-        searcher_type = StoredSearcher
 
     closed = request.snapshot is not None
-    searcher = searcher_type(store, source, snapshot, progress, closed=closed)
-    loader = PictureLoader(store, snapshot.id, features.encoder(), reader, files, progress, closed)
+    searcher = fetchers.searcher_type(store, source, snapshot, progress, closed=closed)
+    loader = PictureLoader(store, snapshot.id, features.encoder(), fetchers.reader, fetchers.files, progress, closed)
     library.attach(source.name, features, loader, has_own_reader=source.reader is not None)
     return OpenSource(request, options, store, source, snapshot, searcher, loader, features, library)
 

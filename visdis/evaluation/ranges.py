@@ -32,7 +32,7 @@ def stretches(
     """Split the named parameter's range into stretches. Nothing is fetched, and `held` caches new analyses."""
     found: list[Stretch] = []
     previous_bags = None
-    for value, bags in _outcomes(replace(pipeline, stored_only=True), analysis, request, name, held):
+    for value, bags in _outcomes(pipeline.without_fetching(), analysis, request, name, held):
         changes = _kinds_of_change(previous_bags, bags)
         if found and not changes:
             found[-1] = replace(found[-1], values=(*found[-1].values, value))
@@ -56,12 +56,12 @@ def _outcomes(
     pipeline: Pipeline, analysis: QueryAnalysis, request: Request, name: str, held: Analyses
 ) -> Iterator[_Outcome]:
     """Yield each value with the bags that it selects, or with None if their pictures are not stored."""
-    packed = pipeline.source(request.source).packed(request.keyword)
+    limits = pipeline.source(request.source).limits(request.keyword)
     own_inputs = analysis_inputs(request)
     emptied_by_bags: dict[Hashable, frozenset[str]] = {}
     bags = None
     settled = False  # whether no higher value can give other senses
-    for value in steps(name, packed.span(name) if packed else None):
+    for value in steps(name, limits.spans.get(name)):
         if not settled:
             pipeline.progress("Trying settings", 0, 1)
             variant = request.but(**{name: value})

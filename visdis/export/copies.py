@@ -19,7 +19,6 @@ from visdis.model.arrays import Box
 from visdis.model.similarity import unit
 from visdis.pipeline import Pipeline
 from visdis.sources.base import PictureReader, PictureSource
-from visdis.sources.files.pack import Pack
 from visdis.sources.locations import Locations
 from visdis.types import Hit, Picture
 
@@ -94,8 +93,8 @@ def best_copies(
 
 
 def _reader(pipeline: Pipeline, source: PictureSource) -> PictureReader:
-    """Return the source's own reader if it has one. A pack's reader would only return the thumbnails again."""
-    if not isinstance(source, Pack) and source.reader:
+    """Return the source's own reader if it has one, unless that would only return the thumbnails again."""
+    if source.reader and not source.thumbnail_note:
         return source.reader
     return Locations(pipeline.options.allow_private)
 
@@ -103,8 +102,8 @@ def _reader(pipeline: Pipeline, source: PictureSource) -> PictureReader:
 def _stored_copy_note(source: PictureSource, error: str | None) -> str:
     if error:
         return STORED_COPY + error
-    if isinstance(source, Pack):
-        return STORED_COPY + "a pack holds only thumbnails"
+    if source.thumbnail_note:
+        return STORED_COPY + source.thumbnail_note
     return ""
 
 
@@ -116,12 +115,11 @@ def _describe_error(hit: Hit, error: BadPicture) -> str:
 
 def _locations(source: PictureSource, hit: Hit, stored: bytes, min_size: int, *, originals: bool) -> list[str]:
     """Return the locations of better copies than the stored one, the first choice first."""
-    is_packed = isinstance(source, Pack)
-    if not is_packed and not hit.remote:
+    if not source.thumbnail_note and not hit.remote:
         return [hit.location]
     stored_size = decode(stored).size
     stored_side = min(stored_size)
-    if is_packed:
+    if source.thumbnail_note:
         if "://" in hit.original and (originals or stored_side < min_size):
             return [hit.original]
         return []

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, astuple, dataclass
 from datetime import datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, model_validator
@@ -14,13 +14,13 @@ from visdis.errors import VisdisError
 from visdis.packs.archive import Archive, ArchiveWriter
 from visdis.packs.measurements import is_picture_id
 from visdis.params import TUNABLES, Params
-from visdis.types import Anchor, Candidate, Correction, Edit, Hit, Label, Request, tidy
+from visdis.types import Anchor, Candidate, Correction, Edit, Hit, Label, Limits, Request, tidy
 from visdis.types.definition import definitions
 
 _MAX_CACHED_RUNS = 32
 LOCATION = "pack:"  # and a number in `PackedRun.files`
 # Another value of these would need pictures or measurements that the pack lacks.
-FIXED = ("backbone", "results", "candidates", "match", "pictures", "collect", "download", "photos_only", "min_size")
+_FIXED = ("backbone", "results", "candidates", "match", "pictures", "collect", "download", "photos_only", "min_size")
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class PackedRun:
     request: Request  # its source is only a name to show
     searched: datetime
     notice: str
-    limits: Mapping[str, tuple[int, int]]  # how far N and I(tq) can move
+    ranges: Mapping[str, tuple[int, int]]  # how far N and I(tq) can move
     candidates: list[Candidate]
     searches: Mapping[str, list[Hit]]
     held: list[str]  # the queries with all their pictures. The others have only their probes
@@ -52,18 +52,25 @@ class PackedRun:
         """The ids of all its pictures."""
         return [file.picture for file in self.files if file.picture]
 
-    def span(self, name: str) -> tuple[Any, Any] | None:
-        """Return the least and the greatest value that a parameter can take here, if the pack limits it."""
-        value = getattr(self.request.params, name)
-        if name in FIXED or (name == "meaning" and value == "off"):
-            return value, value
-        return self.limits.get(name)
+    @cached_property
+    def limits(self) -> Limits:
+        """The settings that the pack has the pictures and embeddings for."""
+        fixed = self.request.params.pick(*_FIXED)
+        if self.request.params.meaning == "off":
+            fixed["meaning"] = "off"
+        spans = {name: (value, value) for name, value in fixed.items()}
+        return Limits(
+            spans={**spans, **self.ranges},
+            partial_searches=frozenset(self.searches).difference(self.held),
+            note=self._describe_ranges(),
+            noun="pack",
+            advice="Choose that, or pack the keyword anew.",
+        )
 
-    @property
-    def limits_note(self) -> str:
-        """A sentence on how far N and I(tq) can move, which is empty if they have their whole range."""
+    def _describe_ranges(self) -> str:
+        """Return a sentence on how far N and I(tq) can move, which is empty if they have their whole range."""
         parts = []
-        for name, (low, high) in self.limits.items():
+        for name, (low, high) in self.ranges.items():
             slider = TUNABLES[name]
             if (low, high) != (slider.low, slider.high):
                 values = f"at {low}" if low == high else f"from {low} to {high}"
@@ -71,26 +78,6 @@ class PackedRun:
         if not parts:
             return ""
         return f"This pack holds the pictures for {' and '.join(parts)} only."
-
-    def within(self, params: Params) -> Params:
-        """Return the nearest settings that the pack can answer."""
-        clipped = {}
-        for name in TUNABLES:
-            span = self.span(name)
-            if span:
-                clipped[name] = min(max(getattr(params, name), span[0]), span[1])
-        return params.but(**clipped)
-
-    def check(self, params: Params, names: Iterable[str] = TUNABLES) -> None:
-        """Raise VisdisError if one of the named parameters has a value that the pack cannot answer."""
-        for name in names:
-            span = self.span(name)
-            if span is None:
-                continue
-            low, high = span
-            if not low <= getattr(params, name) <= high:
-                allowed = f"only {low}" if low == high else f"from {low} to {high}"
-                raise VisdisError(f"This pack holds {name} {allowed}. Choose that, or pack the keyword anew.")
 
 
 def _without_surrogates(value: Any) -> Any:
@@ -122,7 +109,7 @@ class _CorrectionRow(NamedTuple):
     anchors: list[_AnchorRow]
 
 
-class _Limits(BaseModel):
+class _Ranges(BaseModel):
     top_n: tuple[int, int]
     probes: tuple[int, int]
 
@@ -138,7 +125,7 @@ class _RunRecord(BaseModel):
     add: tuple[Text, ...] = ()
     not_: tuple[Text, ...] = Field((), alias="not")
     corrections: list[_CorrectionRow]
-    limits: _Limits
+    limits: _Ranges
     candidates: list[_CandidateRow]
     searches: dict[Text, list[dict[str, Text]]]
     held: list[Text]
@@ -182,7 +169,7 @@ def add_run(writer: ArchiveWriter, run: PackedRun) -> None:
             "add": request.add,
             "not": request.not_,
             "corrections": corrections,
-            "limits": run.limits,
+            "limits": run.ranges,
             "candidates": list(map(astuple, run.candidates)),
             "searches": {query: list(map(vars, hits)) for query, hits in run.searches.items()},
             "held": run.held,
@@ -225,7 +212,7 @@ def read_run(archive: Archive, keyword: str) -> PackedRun:
             request=request,
             searched=record.searched,
             notice=record.notice,
-            limits=dict(record.limits),
+            ranges=dict(record.limits),
             candidates=list(map(_candidate, record.candidates)),
             searches={query: [Hit(**fields) for fields in hits] for query, hits in record.searches.items()},
             held=record.held,

@@ -15,10 +15,12 @@ from typing import TypeVar
 from PIL import Image
 
 from visdis.corpus.features import FeatureStore
+from visdis.corpus.fetchers import MakeFetchers, default_fetchers
 from visdis.corpus.gather import gather
 from visdis.corpus.imported import ImportedEncoder, detector_key
 from visdis.corpus.moves import GoneSource, follow_move, is_gone
 from visdis.corpus.opening import OpenSource, open_features, open_keyword
+from visdis.corpus.refusing import refusing_fetchers
 from visdis.corpus.text import embed_uncertain_pictures
 from visdis.encoders import Encoders
 from visdis.encoders.pictures import BackboneEncoder
@@ -101,7 +103,7 @@ class Pipeline:
     encoders: Encoders = field(default_factory=Encoders)
     preview: Callable[[Preview], None] | None = None  # is called as a keyword's first search goes on
     keeps_history: bool = True
-    stored_only: bool = False  # raise NotStored where a web search, a download or a picture's embedding is needed
+    make_fetchers: MakeFetchers = default_fetchers
 
     def run(self, request: Request) -> Result:
         """Run all the steps. Whatever failed for a temporary reason in an earlier run is tried again."""
@@ -189,8 +191,7 @@ class Pipeline:
         """Sort the user's files into the result's senses. Return the predictions, and the files that were skipped."""
         opened = self.open(replace(result.request, snapshot=None))  # an old snapshot would not notice a changed file
         pictures = opened.loader.load(hits, "Reading the pictures to classify", files=True)
-        measurements = opened.source.measurements()
-        imported = measurements.picture_ids if measurements else frozenset()
+        imported = opened.features.imported.picture_ids
 
         def predict(some: Sequence[Picture]) -> list[Prediction]:
             predictions = clean.predict(opened.features, result.analysis, result.classifier, some, new=True)
@@ -200,7 +201,7 @@ class Pipeline:
             return predict([Picture(self.store.pictures.put(crop), Hit("", "")) for crop in crops])
 
         def image_to_crop(picture: Picture) -> Image.Image | None:
-            # The pictures of a pack or the sample must need no model, which a crop would.
+            # A picture that came with its embeddings must need no model, which a crop would.
             return None if picture.id in imported else decode(self.store.pictures.get(picture.id))
 
         predictions = predict(pictures)
@@ -212,7 +213,7 @@ class Pipeline:
 
     def detector(self, source: str) -> Detector:
         """Return the object detector for the pictures of a source."""
-        return Detector(self.store, self.progress, detector_key(self.source(source).measurements()))
+        return Detector(self.store, self.progress, detector_key(self.source(source)))
 
     def saliency(self, result: Result, pictures: Sequence[Picture]) -> Floats:
         """Return the saliency maps of stored pictures, of shape (pictures, senses, side, side)."""
@@ -226,25 +227,25 @@ class Pipeline:
 
     def open(self, request: Request) -> OpenSource:
         """Open the request's source, to search it and to load its pictures."""
-        return open_keyword(
-            request, self.options, self.store, self.encoders, self.progress, stored_only=self.stored_only
-        )
+        return open_keyword(request, self.options, self.store, self.encoders, self.make_fetchers, self.progress)
 
     def features(self, request: Request) -> FeatureStore:
         """Return the embeddings of stored pictures and of phrases, under the request's backbone."""
-        if self.stored_only:
-            return self.open(request).features
-        return open_features(request, self.source(request.source), self.store, self.encoders, self.progress)
+        source = self.source(request.source)
+        fetchers = self.make_fetchers(source, request.params.backbone, self.options, self.encoders)
+        return open_features(request, source, self.store, fetchers.encoders, self.progress)
 
     def corrected(self, request: Request) -> Request:
-        """Return the request with the user's stored corrections, after any that come in a pack."""
+        """Return the request with the user's stored corrections, after any that come with the source."""
         source = self.source(request.source)
-        run = source.packed(request.keyword)
-        if run is None:
-            follow_move(self.store, source, request.keyword)
-        packed = run.request.corrections if run else ()
+        sources_own = source.starting_request(request.keyword).corrections
+        follow_move(self.store, source, request.keyword)
         stored = self.store.history.corrections(source.name, request.keyword)
-        return replace(request, corrections=(*packed, *stored))
+        return replace(request, corrections=(*sources_own, *stored))
+
+    def without_fetching(self) -> "Pipeline":
+        """Return a pipeline that raises NotStored where it would search the web, download or embed a picture."""
+        return replace(self, make_fetchers=refusing_fetchers, preview=None)
 
     def with_gone_sources(self) -> "Pipeline":
         """Return a pipeline that can read the old searches of sources whose files are gone."""
@@ -260,19 +261,17 @@ class Pipeline:
         self.store.searches.snapshot(source.name, request.keyword, source.version(), again=True)
 
     def _check_limits(self, request: Request, names: Sequence[str]) -> None:
-        """Raise VisdisError if the source is a pack that lacks the pictures for these parameters' values."""
-        run = self.source(request.source).packed(request.keyword)
-        if run:
-            run.check(request.params, names)
+        """Raise VisdisError if the source lacks the pictures for these parameters' values."""
+        self.source(request.source).limits(request.keyword).check(request.params, names)
 
     def _prepare_first_search(self, opened: OpenSource) -> None:
         """For a new keyword, start to download the models and show a preview, unless its embeddings are imported."""
-        if not opened.searcher.is_new or opened.searcher.closed or self.stored_only:
+        if not opened.searcher.is_new or opened.searcher.closed:
             return
         params = opened.request.params
         if opened.source.live:
-            self.encoders.prefetch(params.backbone, meaning=params.meaning == "on")
-        if self.preview and not opened.features.keys.backbones:
+            opened.features.encoders.prefetch(params.backbone, meaning=params.meaning == "on")
+        if self.preview and not opened.source.embedded_with():
             preview(opened, self.preview)
 
     def _train(

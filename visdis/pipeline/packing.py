@@ -12,7 +12,7 @@ from visdis.corpus.definitions import example_hits, load_examples, searches_of
 from visdis.corpus.discover import search_text
 from visdis.corpus.features import FeatureStore, siglip_store_key
 from visdis.corpus.gather import CorpusBuilder, discover_candidates
-from visdis.corpus.imported import chunks
+from visdis.corpus.imported import chunks, original_siglip_key
 from visdis.corpus.labels import given_labels, labelled_pictures
 from visdis.corpus.opening import OpenSource
 from visdis.corpus.text import prompts_of
@@ -28,6 +28,7 @@ from visdis.params import TUNABLES
 from visdis.pipeline import Pipeline
 from visdis.pipeline.steps.filters import sides
 from visdis.pipeline.workspace import cost_notice, most_calls, most_searches
+from visdis.sources.files.pack import Pack
 from visdis.sources.queries.vocabulary import as_prompt
 from visdis.store import Store
 from visdis.store.searches import Fetch
@@ -145,28 +146,27 @@ def _most_pictures(opened: OpenSource) -> int:
 def _models(opened: OpenSource, analysis: QueryAnalysis) -> Models:
     """Return the keys of the encoders that made a run's embeddings."""
     text = opened.features.encoders.text
-    imported = opened.source.measurements()
-    siglip_key = imported.models.meanings if imported else opened.features.encoder(text.pictures).key
+    siglip_key = original_siglip_key(opened.source) or opened.features.encoder(text.pictures).key
     return Models(opened.request.params.backbone, analysis.model, siglip_key, text.key)
 
 
 def _packed_run(opened: OpenSource, analysis: QueryAnalysis, *, whole_range: bool) -> tuple[PackedRun, list[Fetch]]:
     """Fetch all that the pack needs. Return the run, still without its files, and how reading each file ended."""
     request, searcher, loader = opened.request, opened.searcher, opened.loader
-    earlier = opened.source.packed(request.keyword)  # where a pack is packed again, which can fetch nothing more
+    earlier = opened.source.run(request.keyword) if isinstance(opened.source, Pack) else None  # if it is packed again
     discovery = discover_candidates(opened)
     labels = given_labels(request, opened.source, opened.options)
     loader.load(discovery.results, "Reading the keyword's results")
     labelled_pictures(request, loader, labels)
 
     builder = CorpusBuilder(opened, discovery, analysis.held_out)
-    searches, rankings, held = _search_range(builder, analysis, whole_range=whole_range and not earlier)
+    searches, rankings, held = _search_range(builder, analysis, whole_range=whole_range and opened.source.can_fetch)
     pictures = loader.load(chain(*searches.values()), "Fetching what the sliders' range needs")
     shorter_sides = _shorter_sides(opened, pictures)
 
     # Examples pass for searches, under names that tell nothing of this machine.
-    examples = example_hits(request, searcher, opened.options)
-    load_examples(loader, examples)
+    examples = example_hits(opened)
+    load_examples(opened, examples)
     example_names = {}
     for number, path in enumerate(examples):
         example_names[path] = f"/examples/{number}/{PureWindowsPath(path).stem}"
@@ -194,7 +194,7 @@ def _packed_run(opened: OpenSource, analysis: QueryAnalysis, *, whole_range: boo
         request=packed_request,
         searched=earlier.searched if earlier else analysis.snapshot.time,
         notice=earlier.notice if earlier else opened.source.notice,
-        limits=_limits(rankings, held, request),
+        ranges=_ranges(rankings, held, request),
         candidates=discovery.candidates,
         searches={query: list(map(anonymous, found)) for query, found in searches.items()},
         held=sorted(held),
@@ -239,7 +239,7 @@ def _shorter_sides(opened: OpenSource, pictures: Sequence[Picture]) -> dict[str,
     return {picture.hit.location: str(known[picture.id]) for picture in pictures if picture.id in known}
 
 
-def _limits(rankings: Rankings, held: set[str], request: Request) -> dict[str, tuple[int, int]]:
+def _ranges(rankings: Rankings, held: set[str], request: Request) -> dict[str, tuple[int, int]]:
     """Return the ranges of N and I(tq), around the run's own, within which every top query has all its pictures."""
     max_top_n_by_probes = {}
     for probes, ranking in rankings.items():

@@ -40,25 +40,19 @@ def starting_preset(source: PictureSource, *, deep: bool = False) -> str:
 
 
 def starting_params(source: PictureSource, keyword: str, preset: str | None = None, *, deep: bool = False) -> Params:
-    """Return the parameters that the user's settings change. A pack starts as it was packed."""
-    run = source.packed(Request(keyword).keyword)
-    if run is None:
-        return Params.of(preset or starting_preset(source, deep=deep))
-    preset_values = Params.of(preset or "default").changes()
-    unlimited = {name: value for name, value in preset_values.items() if not run.span(name)}
-    return run.request.params.but(**unlimited)
+    """Return the parameters that the user's settings change: the source's own, with a preset where it allows that."""
+    keyword = Request(keyword).keyword
+    limited = source.limits(keyword).spans
+    preset_values = Params.of(preset or starting_preset(source, deep=deep)).changes()
+    allowed = {name: value for name, value in preset_values.items() if name not in limited}
+    return source.starting_request(keyword).params.but(**allowed)
 
 
-def as_packed(source: PictureSource, request: Request) -> Request:
-    """Return the request with what a pack adds or rules out, and with its senses unless others are given."""
-    run = source.packed(request.keyword)
-    if run is None:
-        return request
+def with_starting_senses(source: PictureSource, request: Request) -> Request:
+    """Return the request with what the source adds or rules out, and with its senses unless others are given."""
+    start = source.starting_request(request.keyword)
     return replace(
-        request,
-        senses=request.senses or run.request.senses,
-        add=run.request.add + request.add,
-        not_=run.request.not_ + request.not_,
+        request, senses=request.senses or start.senses, add=start.add + request.add, not_=start.not_ + request.not_
     )
 
 
@@ -89,7 +83,7 @@ def make_request(
         add=with_values(add, _path_or_words),
         not_=with_values(not_, _path_or_words),
     )
-    return pipeline.corrected(as_packed(opened, request))
+    return pipeline.corrected(with_starting_senses(opened, request))
 
 
 def _absolute(path: StrPath) -> str:

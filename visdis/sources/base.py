@@ -6,10 +6,8 @@ from pathlib import Path
 from typing import Protocol
 
 from visdis.errors import BadPicture, VisdisError
-from visdis.packs.measurements import Measurements
-from visdis.packs.runs import PackedRun
 from visdis.params import LAYOUTS
-from visdis.types import Candidate, Hit, Label, Page, Reading
+from visdis.types import Candidate, Hit, Label, Limits, Page, Reading, Request, SourceNotes
 
 
 class QuerySource(Protocol):
@@ -48,6 +46,9 @@ class PictureSource(Protocol):
     live: bool = False  # a web service, so slow and worth a quick first pass
     notice: str = ""  # what the source's terms ask us to show
     reader: PictureReader | None = None  # needed where the hits are neither paths nor URLs
+    can_fetch: bool = True  # if not, it holds finished searches, and has no answer to a new keyword or query
+    uses_lexicon: bool = True  # if not, its own query sources supply every candidate
+    thumbnail_note: str = ""  # why its reader gives only thumbnails, if it does. An export then tries `Hit.original`
 
     def search(self, keyword: str, query: str, cursor: str | None = None) -> Page:
         """Return one page of results. `query` equals `keyword` for the keyword's own results."""
@@ -72,6 +73,10 @@ class PictureSource(Protocol):
         """Return keywords to offer the user, where the source knows them."""
         return ()
 
+    def default_keyword(self) -> str:
+        """Return a keyword that it can answer, to show until the user names one, or an empty string."""
+        return ""
+
     def holds_classes(self, keywords: Sequence[str]) -> bool:
         """Return whether the keywords are the classes of a labelled set, and not searches that it can answer."""
         return False
@@ -84,13 +89,25 @@ class PictureSource(Protocol):
         """Return how the user's files were understood, and which were skipped."""
         return Reading()
 
-    def measurements(self) -> Measurements | None:
-        """Return the precomputed embeddings that come with the source, if any."""
-        return None
+    def notes(self, keyword: str) -> SourceNotes:
+        """Return what is to be shown beside the keyword's result."""
+        return SourceNotes(self.notice)
 
-    def packed(self, keyword: str) -> PackedRun | None:
-        """Return the keyword's stored run if the source is a pack."""
-        return None
+    def starting_request(self, keyword: str) -> Request:
+        """Return the settings, senses and corrections that the user's own change or add to."""
+        return Request(keyword, self.name)
+
+    def limits(self, keyword: str) -> Limits:
+        """Return the settings that it has the pictures for."""
+        return Limits()
+
+    def holds_examples(self, keyword: str, path: str) -> bool:
+        """Return whether a path of examples names no file, but a search that this source answers."""
+        return False
+
+    def embedded_with(self) -> str:
+        """Return the name of the backbone whose embeddings come with its pictures, or an empty string."""
+        return ""
 
     def metered_calls(self, pictures: int) -> int:
         """Return how many calls from the user's quota one query of this many pictures may cost."""

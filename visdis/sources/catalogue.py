@@ -29,11 +29,3 @@ def open_source(spec: str, options: SourceOptions) -> PictureSource:
         if spec.isalpha():
             raise VisdisError(f"There is no source {spec!r}. Give a path, or one of {', '.join(NAMES)}.") from error
         raise
-
-
-def notice_of(source: PictureSource, keyword: str) -> str:
-    """Return what the source's terms ask us to show, and where a pack's pictures came from."""
-    run = source.packed(keyword)
-    if not run:
-        return source.notice
-    return f"Packed from {run.request.source}, as searched on {run.searched:%d %B %Y}. {run.notice}".strip()

@@ -4,6 +4,7 @@ from visdis.types.analysis import Index, QueryAnalysis
 from visdis.types.classifier import Classifier, HeadOutput
 from visdis.types.correction import Anchor, Correction, Edit
 from visdis.types.definition import Definition
+from visdis.types.limits import Limits
 from visdis.types.picture import (
     Hit,
     Label,
@@ -14,6 +15,7 @@ from visdis.types.picture import (
     Reading,
     Skipped,
     Snapshot,
+    SourceNotes,
     picture_id,
     unique,
 )

@@ -94,6 +94,15 @@ class Reading:
 
 
 @dataclass(frozen=True)
+class SourceNotes:
+    """What a source has to say beside a keyword's result."""
+
+    notice: str = ""  # where its pictures came from, and what its terms ask us to show
+    warnings: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()  # sentences on what it lacks, which make the result incomplete
+
+
+@dataclass(frozen=True)
 class Preview:
     """What there is to show while a keyword is still being searched."""
 

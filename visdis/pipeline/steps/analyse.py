@@ -34,9 +34,9 @@ def analyse(request: Request, gathered: Gathered) -> QueryAnalysis:
     top = [queries[number] for number in found.compared]
     searches = [text for query in top for text in query.searches]
     warnings = list(gathered.warnings)
-    partial = [query.text for query in top if query.found and query.searches[0] in gathered.partial_searches]
+    partial = [query.text for query in top if query.found and query.searches[0] in gathered.limits.partial_searches]
     if partial:
-        warnings.append(f"The pack holds only the first few pictures of {', '.join(partial)}.")
+        warnings.append(f"The {gathered.limits.noun} holds only the first few pictures of {', '.join(partial)}.")
     for query in queries:
         if query.given_name and query.exclusion:
             warnings.append(

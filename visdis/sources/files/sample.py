@@ -43,11 +43,20 @@ class Sample(PictureSource):
     def keywords(self) -> Sequence[str]:
         return (FOLDER / "keywords.txt").read_text(encoding="utf-8").split()
 
-    def measurements(self) -> Measurements | None:
-        return measurements_of(open_archive(MEASUREMENTS)) if MEASUREMENTS.exists() else None
+    def default_keyword(self) -> str:
+        return self.keywords()[0]
+
+    def embedded_with(self) -> str:
+        measurements = sample_measurements()
+        return measurements.models.backbone if measurements else ""
 
     def labels(self, keyword: str) -> list[Label]:
         return _labels(keyword) if keyword in self.keywords() else []
+
+
+def sample_measurements() -> Measurements | None:
+    """Return the embeddings that come with the sample, or None while they are being made anew."""
+    return measurements_of(open_archive(MEASUREMENTS)) if MEASUREMENTS.exists() else None
 
 
 @cache

@@ -18,7 +18,7 @@ from visdis.ui.shared.view import View
 
 def show(view: View) -> None:
     result = view.result
-    can_search_again = view.pipeline.keeps_history and not view.source.packed(view.request.keyword)
+    can_search_again = view.pipeline.keeps_history and view.source.can_fetch
     if can_search_again:
         _offer_to_search_again(view)
 
@@ -92,9 +92,8 @@ def _pick_two(snapshots: Mapping[str, Snapshot], current: Snapshot) -> tuple[Sna
 
 
 def _request_for(pipeline: Pipeline, snapshot: Snapshot, request: Request) -> Request:
-    """Return the open request for another search, with that search's corrections and within its pack's limits."""
-    run = pipeline.source(snapshot.source).packed(request.keyword)
-    params = run.within(request.params) if run else request.params
+    """Return the open request for another search, with that search's corrections and within its source's limits."""
+    params = pipeline.source(snapshot.source).limits(request.keyword).clip(request.params)
     return pipeline.corrected(replace(request, source=snapshot.source, snapshot=snapshot.id, params=params))
 
 

@@ -13,7 +13,6 @@ from visdis.encoders.hardware import has_torch
 from visdis.packs.archive import SUFFIX
 from visdis.params import LAYOUTS, PRESETS
 from visdis.sources.catalogue import SUGGESTED
-from visdis.sources.files.pack import Pack
 from visdis.sources.files.sample import SAMPLE
 from visdis.sources.web import is_web, needs_key, settings
 from visdis.sources.web.engine import REUSABLE
@@ -64,7 +63,7 @@ def show() -> None:
     source = url.source()
     with keyword_column:
         _pick_keyword(spec)
-    if not isinstance(source, Pack):
+    if source.can_fetch:
         with queries_column:
             _pick_own_queries()
     if kind != _OWN_PICTURES:
@@ -149,7 +148,7 @@ def _pick_keyword(spec: str) -> None:
         options,
         options.index(keyword) if keyword else None,
         placeholder="Type a word, or choose one",
-        accept_new_options=not isinstance(source, Pack),
+        accept_new_options=source.can_fetch,
         label_visibility="collapsed",
         **controls.bound("keyword", keyword or None, clears=clears),
     )

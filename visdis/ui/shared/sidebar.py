@@ -5,7 +5,6 @@ import streamlit as st
 from visdis.encoders.backbones import BACKBONES
 from visdis.params import PRESETS, TUNABLES, Params
 from visdis.pipeline.workspace import starting_params, starting_preset
-from visdis.sources.catalogue import notice_of
 from visdis.ui.shared import access, backend, controls, corrections, url
 from visdis.ui.shared.text import count, plain, source_label
 from visdis.ui.shared.view import View
@@ -37,7 +36,7 @@ def show_run(view: View) -> None:
                 with st.popover(count(len(actions), "correction"), icon=":material/edit:", type="tertiary"):
                     corrections.show_list(view)
         _offer_reset(view, start)
-    notice = notice_of(view.source, request.keyword)
+    notice = view.source.notes(request.keyword).notice
     if notice:
         st.caption(plain(notice))
     if access.is_public():

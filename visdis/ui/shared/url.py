@@ -9,19 +9,18 @@ import streamlit as st
 from visdis.encoders.backbones import BACKBONES
 from visdis.environment import typed_path
 from visdis.errors import VisdisError
-from visdis.packs.runs import FIXED
 from visdis.params import PRESETS, TUNABLES, Params
-from visdis.pipeline.workspace import as_packed, starting_params
+from visdis.pipeline.workspace import starting_params, with_starting_senses
 from visdis.sources.base import PictureSource
 from visdis.sources.files.allowed_paths import admit
-from visdis.types import Request
+from visdis.types import Limits, Request
 from visdis.types.definition import definitions, with_values
 from visdis.ui.shared import access, backend
 
 SUBJECT = ("source", "keyword", "queries", "senses", "labels", "layout", "pinned", "add", "not")  # what is searched
 SETTINGS = ("preset", *TUNABLES)  # how it is searched
 _VISITOR_LIMITS = {"results": 500, "candidates": 100, "pictures": 100, "collect": 500}  # the paper's scale
-_LIMITED_PARAMS = (*FIXED, "top_n", "probes", "meaning", "training", "boxes")
+_LOAD_A_MODEL = ("backbone", "training", "boxes")
 _MAX_VISITOR_QUERIES = 20
 
 
@@ -139,11 +138,8 @@ def source() -> PictureSource:
 
 
 def keyword(opened: PictureSource) -> str:
-    """Return the URL's keyword, or "" if there is none. The sample and a pack open on their first."""
-    typed = get("keyword").strip()
-    if not typed and opened.measurements():
-        return opened.keywords()[0]
-    return typed
+    """Return the URL's keyword, or else the source's default, or "" if there is neither."""
+    return get("keyword").strip() or opened.default_keyword()
 
 
 def base_params(opened: PictureSource) -> Params:
@@ -153,16 +149,21 @@ def base_params(opened: PictureSource) -> Params:
 
 
 def limits(opened: PictureSource, name: str) -> tuple[Any, Any] | None:
-    """Return a parameter's lowest and highest value, or None if no pack or public app limits it."""
-    run = opened.packed(Request(keyword(opened) or "none").keyword)
-    if run and run.span(name):
-        return run.span(name)
-    loads_a_model = name in ("training", "boxes") or (name == "backbone" and not run)
-    if loads_a_model and not access.may("finetune"):
-        return getattr(Params, name), getattr(Params, name)
-    if name in _VISITOR_LIMITS and access.is_public():
-        return TUNABLES[name].low, _VISITOR_LIMITS[name]
-    return None
+    """Return a parameter's lowest and highest value, or None if neither the source nor a public app limits it."""
+    return _limits(opened).spans.get(name)
+
+
+def _limits(opened: PictureSource) -> Limits:
+    """Return the source's limits, with this user's for each parameter that the source leaves free."""
+    spans: dict[str, tuple[Any, Any]] = {}
+    if not access.may("finetune"):
+        for name in _LOAD_A_MODEL:
+            spans[name] = getattr(Params, name), getattr(Params, name)
+    if access.is_public():
+        for name, most in _VISITOR_LIMITS.items():
+            spans[name] = TUNABLES[name].low, most
+    spans.update(opened.limits(Request(keyword(opened) or "none").keyword).spans)
+    return Limits(spans)
 
 
 def given_params() -> dict[str, Any]:
@@ -183,14 +184,7 @@ def _parsed(name: str, text: str) -> Any:
 def params(opened: PictureSource) -> Params:
     """Return the run's parameters, each within its limits."""
     valid = {name: value for name, value in given_params().items() if value is not None}
-    asked = base_params(opened).but(**valid)
-    clamped = {}
-    for name in _LIMITED_PARAMS:
-        allowed = limits(opened, name)
-        if allowed:
-            low, high = allowed
-            clamped[name] = min(max(getattr(asked, name), low), high)
-    return asked.but(**clamped)
+    return _limits(opened).clip(base_params(opened).but(**valid))
 
 
 def request(opened: PictureSource) -> Request | None:
@@ -209,7 +203,7 @@ def request(opened: PictureSource) -> Request | None:
         not_=defined("not"),
     )
     _check_allowed(opened, asked)
-    asked = as_packed(opened, asked)
+    asked = with_starting_senses(opened, asked)
     return replace(asked, corrections=backend.corrections(opened.name, asked.keyword))
 
 
@@ -220,10 +214,9 @@ def _check_allowed(opened: PictureSource, asked: Request) -> None:
         admit(typed_path(asked.labels), options)
     if not (access.may("finetune") or asked.params.backbone == Params.backbone or opened.name in backend.packs()):
         raise VisdisError(f"A visitor may open only packs that were made with {Params.backbone}.")
-    run = opened.packed(asked.keyword)
     for definition in definitions(asked.add + asked.not_):
         for example in definition.paths:
-            if not (run and example in run.searches):
+            if not opened.holds_examples(asked.keyword, example):
                 admit(typed_path(example), options)
     if access.is_public() and len(asked.senses + asked.queries + asked.add + asked.not_) > _MAX_VISITOR_QUERIES:
         raise VisdisError(f"A visitor may give {_MAX_VISITOR_QUERIES} queries and examples at most.")

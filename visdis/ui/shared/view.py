@@ -46,9 +46,8 @@ class View(Stages):
 
     @property
     def needs_model(self) -> bool:
-        """Whether the run embeds pictures, which the sample and a pack have done already."""
-        measured = self.source.measurements()
-        return not measured or measured.models.backbone != self.request.params.backbone
+        """Whether the run embeds pictures, which it does unless their embeddings come with the source."""
+        return self.source.embedded_with() != self.request.params.backbone
 
     @property
     def is_current(self) -> bool:
@@ -147,7 +146,7 @@ class View(Stages):
         return measured[0]
 
     def prepare_other_keywords(self) -> None:
-        """Compute the other keywords of the sample or a pack in the background, so that switching is instant."""
+        """Compute the other keywords of an embedded source in the background, so that switching is instant."""
         is_changed = self.request.params != starting_params(self.source, self.request.keyword)
         if self.needs_model or self.request.corrections or is_changed:
             return
@@ -172,7 +171,7 @@ class View(Stages):
     def _confirm_embedding_time(self) -> None:
         """End the page until the user agrees to have a large folder without captions embedded."""
         key = f"patient.{self.subject}"
-        if self.source.live or self.source.measurements() or key in st.session_state:
+        if self.source.live or self.source.embedded_with() or key in st.session_state:
             return
         with st.spinner("Reading the source"):
             context = self.pipeline.open(self.request)

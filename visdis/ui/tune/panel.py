@@ -45,9 +45,9 @@ def pick_comparison(view: View) -> Comparison | None:
         pinned = _pinned(view)
         if pinned:
             st.button("Unpin", type="tertiary", on_click=url.update, kwargs={"pinned": None})
-    run = view.source.packed(view.request.keyword)
-    if run and run.limits_note:
-        st.caption(plain(run.limits_note))
+    limits = view.source.limits(view.request.keyword)
+    if limits.note:
+        st.caption(plain(limits.note))
 
     if other_method and wants_other_method:
         titles = ("Improved", "As in the paper") if is_literal else ("As in the paper", "Improved")
@@ -58,7 +58,7 @@ def pick_comparison(view: View) -> Comparison | None:
 
 
 def _other_method(view: View) -> Request | None:
-    """Return the run by the paper's method, or by the improved one if this is the paper's, unless a pack lacks it."""
+    """Return the run by the paper's method, or by the improved one if this is the paper's, if the source allows it."""
     if view.request.params.selection == "literal":
         switches = Params().pick(*PRESETS["literal"])
     else:

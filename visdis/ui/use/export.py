@@ -135,14 +135,14 @@ def _offer_pack(view: View) -> None:
         "One file that gives a colleague every page and slider, with no model and no network.",
     )
     whole_range = False
-    if not view.source.packed(request.keyword):
+    if view.source.can_fetch:
         whole_range = controls.switch("Fetch what the sliders' whole range needs", "whole")
     if whole_range:
         st.caption(plain(cost_of_range(view.pipeline, [request])))
 
     def write(pipeline: Pipeline, file: Path) -> Contents:
         pictures = write_pack(pipeline, [request], file, whole_range=whole_range)
-        note = Pack(file).packed(request.keyword).limits_note
+        note = Pack(file).limits(request.keyword).note
         return Contents(f"a pack of {count(pictures, 'picture')}", [note] if note else [])
 
     file_name = safe_name(request.keyword) + SUFFIX

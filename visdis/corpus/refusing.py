@@ -4,20 +4,32 @@ With them, a caller finds out whether the store alone can answer a request.
 """
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from PIL import Image
 
+from visdis.corpus.fetchers import Fetchers, default_fetchers
 from visdis.corpus.search import Searcher
 from visdis.encoders import Encoders
 from visdis.encoders.base import PictureEncoder
 from visdis.errors import BadPicture, NotStored
 from visdis.model.features import Features
-from visdis.sources.base import PictureReader
+from visdis.sources.base import PictureReader, PictureSource, SourceOptions
 from visdis.types import Hit, Page
 
 
-class StoredSearcher(Searcher):
+def refusing_fetchers(source: PictureSource, backbone: str, options: SourceOptions, encoders: Encoders) -> Fetchers:
+    """Return fetchers that raise NotStored in place of a web search, a download or a picture's embedding."""
+    working = default_fetchers(source, backbone, options, encoders)
+    if source.embedded_with() == backbone:  # its pictures cost next to nothing to read
+        return working
+    files = _RefusingReader(working.files)
+    reader = _RefusingReader(source.reader) if source.reader else files
+    refusing_encoders = _RefusingEncoders(lambda name: _RefusingEncoder(encoders.pictures(name)), encoders.text)
+    return Fetchers(_RefusingSearcher, reader, files, refusing_encoders)
+
+
+class _RefusingSearcher(Searcher):
     """A searcher that calls no web service. A local source is still searched, as that costs nothing."""
 
     def ask_source(self, query: str, cursor: str | None) -> Page:
@@ -27,7 +39,7 @@ class StoredSearcher(Searcher):
 
 
 @dataclass(frozen=True)
-class RefusingReader(PictureReader):
+class _RefusingReader(PictureReader):
     """A reader that notices a changed file, and reads none."""
 
     reader: PictureReader
@@ -43,6 +55,8 @@ class RefusingReader(PictureReader):
 
 @dataclass(frozen=True)
 class _RefusingEncoder:
+    """An encoder that finds the same stored embeddings as another, and computes none."""
+
     encoder: PictureEncoder
     batch_size: int = 1
 
@@ -58,6 +72,8 @@ class _RefusingEncoder:
         raise NotStored
 
 
-def refusing_encoders(encoders: Encoders) -> Encoders:
-    """Return encoders that have the same keys and embed no picture. They still embed phrases, which is quick."""
-    return replace(encoders, pictures=lambda name: _RefusingEncoder(encoders.pictures(name)))
+class _RefusingEncoders(Encoders):
+    """Encoders that embed no picture. They still embed phrases, which is quick."""
+
+    def prefetch(self, backbone: str, *, meaning: bool) -> None:
+        """Download no model ahead of its use."""
