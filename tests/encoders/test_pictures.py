@@ -5,7 +5,9 @@ import pytest
 import torch
 
 from tests.shapes import draw
+from visdis.encoders.networks import to_pixels_on
 from visdis.encoders.pictures import BackboneEncoder
+from visdis.model.features import factorise
 
 
 @pytest.fixture(autouse=True)
@@ -26,6 +28,28 @@ def test_half_precision_gives_nearly_the_same_features(backbone):
         vectors.append(encoder.encode(images).whole.astype(np.float32))
     assert not np.array_equal(*vectors)
     assert (vectors[0] * vectors[1]).sum(axis=1).min() > 0.99
+
+
+def test_resizing_and_compressing_by_torch_as_on_a_gpu_gives_nearly_the_same_features():
+    sizes = [(448, 300), (96, 96), (40, 700)]
+    images = [draw("junk", seed)[0].resize(size) for seed, size in enumerate(sizes)]
+    encoder = BackboneEncoder("dinov2-small")
+    usual = encoder.encode(images)
+    by_torch = encoder._embed_on_device(encoder._network, images)
+
+    assert np.array_equal(by_torch.thumbnail, usual.thumbnail)
+    assert (by_torch.whole.astype(np.float32) * usual.whole).sum(axis=1).min() > 0.99
+    left_half = np.tile(np.arange(256) % 16 < 8, (len(images), 1))
+    assert (by_torch.patches.pool(left_half) * usual.patches.pool(left_half)).sum(axis=1).min() > 0.99
+    for field in ("mix", "scale", "basis"):
+        assert getattr(by_torch.patches, field).dtype == getattr(usual.patches, field).dtype
+
+
+def test_resizing_and_compressing_stay_on_the_device():
+    """Torch's "meta" device computes nothing, but like a GPU it refuses to be mixed with the CPU."""
+    pixels = to_pixels_on(torch.device("meta"), [draw("ring", 0)[0]])
+    factors = factorise(torch.empty(2, 256, 384, device="meta"), torch)
+    assert {tensor.device.type for tensor in (pixels, *factors)} == {"meta"}
 
 
 @pytest.mark.slow

@@ -10,6 +10,7 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 from torch import Tensor, nn
+from torch.nn import functional
 
 from visdis.encoders.backbones import Backbone
 from visdis.environment import offline
@@ -25,6 +26,16 @@ def to_pixels(images: Sequence[Image.Image]) -> Tensor:
     """
     squares = [np.asarray(image.resize((INPUT_SIDE, INPUT_SIDE), Image.Resampling.BICUBIC)) for image in images]
     return torch.from_numpy(np.stack(squares)).permute(0, 3, 1, 2)
+
+
+def to_pixels_on(device: torch.device, images: Sequence[Image.Image]) -> Tensor:
+    """Return what `to_pixels` does, up to rounding, but resize the pictures on a device."""
+    squares = []
+    for image in images:
+        pixels = torch.from_numpy(np.array(image)).to(device, non_blocking=True)
+        batch_of_one = pixels.permute(2, 0, 1)[None].float()
+        squares.append(functional.interpolate(batch_of_one, INPUT_SIDE, mode="bicubic", antialias=True))
+    return torch.cat(squares).round().clamp(0, 255).to(torch.uint8)
 
 
 class Network(nn.Module):

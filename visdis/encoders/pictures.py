@@ -15,10 +15,13 @@ from threadpoolctl import ThreadpoolController
 from visdis.encoders.backbones import find_backbone
 from visdis.encoders.hardware import INT8, gpu_warning, has_torch, require_torch, runs_int8
 from visdis.environment import wants_float
-from visdis.model.features import Features, Patches
+from visdis.model.arrays import Floats
+from visdis.model.features import Features, Patches, factorise
 from visdis.model.similarity import unit
 
 if TYPE_CHECKING:
+    from torch import Tensor
+
     from visdis.encoders.networks import Network
 
 PREPROCESSING = "squash-224-bicubic/rank-32-int8"  # part of the features' key: change it with either step
@@ -87,7 +90,9 @@ class BackboneEncoder:
                 self._network = self._load()
             if device.type == "cpu":
                 return self._embed_on_all_cores(self._network, images)
-            return self._embed(self._network, images)
+            if device.type == "cuda":
+                return self._embed_on_device(self._network, images)
+            return self._embed(self._network, images)  # other devices may lack the operators that resize and compress
 
     def _embed_on_all_cores(self, network: "Network", images: Sequence[Image.Image]) -> Features:
         chunk_size = min(math.ceil(len(images) / self._cores), _MAX_PICTURES_PER_CPU_PASS)
@@ -105,20 +110,40 @@ class BackboneEncoder:
         return load_network(self.backbone).to(self._device, self.precision)
 
     def _embed(self, network: "Network", images: Sequence[Image.Image]) -> Features:
+        """Return the features, with the resizing and the compression done by Pillow and NumPy."""
+        from visdis.encoders.networks import to_pixels
+
+        embeddings, cells = self._forward(network, to_pixels(images).to(self._device))
+        return Features(_as_stored(embeddings), _thumbnails(images), Patches.compress(cells.cpu().numpy()))
+
+    def _embed_on_device(self, network: "Network", images: Sequence[Image.Image]) -> Features:
+        """Return the features, with the resizing and the compression done by torch, as a GPU would wait for the CPU."""
         import torch
 
-        from visdis.encoders.networks import to_pixels
+        from visdis.encoders.networks import to_pixels_on
+
+        embeddings, cells = self._forward(network, to_pixels_on(self._device, images))
+        thumbnails = _thumbnails(images)  # while the device is still busy
+        mix, scale, basis = (factor.cpu().numpy() for factor in factorise(cells, torch))
+        return Features(_as_stored(embeddings), thumbnails, Patches(mix, scale, basis))
+
+    def _forward(self, network: "Network", pixels: "Tensor") -> tuple["Tensor", "Tensor"]:
+        """Return the embeddings (n, d) and the feature maps (n, cells, d), in float32 and on the device."""
+        import torch
 
         is_half = self.precision in (torch.float16, torch.bfloat16)
         autocast = torch.autocast(self._device.type, self.precision) if is_half else nullcontext()
         with torch.inference_mode(), autocast:
-            embeddings, feature_maps = network(to_pixels(images).to(self._device))
-        patch_embeddings = feature_maps.flatten(2).transpose(1, 2)
-        return Features(
-            unit(embeddings.float().cpu().numpy()).astype(np.float16),
-            np.stack([thumbnail(image) for image in images]),
-            Patches.compress(patch_embeddings.float().cpu().numpy()),
-        )
+            embeddings, feature_maps = network(pixels)
+        return embeddings.float(), feature_maps.flatten(2).transpose(1, 2).float()
+
+
+def _as_stored(embeddings: "Tensor") -> Floats:
+    return unit(embeddings.cpu().numpy()).astype(np.float16)
+
+
+def _thumbnails(images: Sequence[Image.Image]) -> np.ndarray:
+    return np.stack([thumbnail(image) for image in images])
 
 
 @cache

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +14,28 @@ from visdis.model.similarity import unit
 
 MAX_PATCH_BYTES = 30_000  # of one picture's map, so that a keyword at the paper's scale takes about 100 MB
 MAX_RANK = 32  # which keeps DINOv2-small's maps within that size
+
+
+def factorise(cells: Any, xp: ModuleType) -> tuple[Any, Any, Any]:
+    """Return the fields of `Patches` for float32 feature maps (n, cells, d), found by subspace iteration.
+
+    Each cell is first scaled to unit length. `xp` is the array library of `cells`: NumPy, or torch for maps on a GPU.
+    """
+    cells = cells / xp.linalg.norm(cells, axis=-1, keepdims=True).clip(min=1e-9)
+    _, count, width = cells.shape
+    rank = min(MAX_RANK, count, MAX_PATCH_BYTES // (count + width))
+    random_basis = np.random.default_rng(0).standard_normal((rank, width), dtype=np.float32)
+    basis = xp.asarray(random_basis, device=cells.device)
+    for _ in range(2):
+        mix = xp.linalg.qr(cells @ basis.mT).Q
+        basis = mix.mT @ cells
+    mix_step = xp.amax(abs(mix), axis=1) / 127 + 1e-12
+    basis_step = xp.amax(abs(basis), axis=2) / 127 + 1e-12
+    return (
+        xp.asarray(xp.round(mix / mix_step[:, None]), dtype=xp.int8),
+        xp.asarray(mix_step * basis_step, dtype=xp.float32),
+        xp.asarray(xp.round(basis / basis_step[..., None]), dtype=xp.int8),
+    )
 
 
 @dataclass(frozen=True)
@@ -28,21 +52,8 @@ class Patches:
 
     @classmethod
     def compress(cls, cells: Floats) -> "Patches":
-        """Factorise feature maps (n, cells, d) by subspace iteration, each cell scaled to unit length."""
-        cells = unit(cells)
-        _, count, width = cells.shape
-        rank = min(MAX_RANK, count, MAX_PATCH_BYTES // (count + width))
-        basis = np.random.default_rng(0).standard_normal((rank, width), dtype=np.float32)
-        for _ in range(2):
-            mix = np.linalg.qr(cells @ basis.swapaxes(-1, -2)).Q
-            basis = mix.swapaxes(1, 2) @ cells
-        mix_step = np.abs(mix).max(axis=1) / 127 + 1e-12
-        basis_step = np.abs(basis).max(axis=2) / 127 + 1e-12
-        return cls(
-            np.rint(mix / mix_step[:, None]).astype(np.int8),
-            (mix_step * basis_step).astype(np.float32),
-            np.rint(basis / basis_step[..., None]).astype(np.int8),
-        )
+        """Return the compressed form of feature maps (n, cells, d)."""
+        return cls(*factorise(cells, np))
 
     @classmethod
     def join(cls, parts: Sequence["Patches"]) -> "Patches":
