@@ -116,7 +116,10 @@ def test_the_estimate_is_within_a_factor_of_two(pipeline, shape, tmp_path):
 def test_one_pack_holds_several_keywords(tmp_path):
     assert not main(["pack", "bow", "wheel", "--as-it-stands", f"--out={tmp_path / 'two.visdis'}"])
     for keyword in ("bow", "wheel"):
-        assert visdis.run(keyword, tmp_path / "two.visdis").senses.equals(visdis.run(keyword).senses)
+        original = visdis.run(keyword)
+        for _ in range(2):  # the second time, its candidates come from the store
+            opened = visdis.run(keyword, tmp_path / "two.visdis")
+            assert opened.senses.equals(original.senses) and opened.queries.equals(original.queries)
     with pytest.raises(VisdisError, match="Its keywords: bow, wheel"):
         visdis.run("glass", tmp_path / "two.visdis")
 

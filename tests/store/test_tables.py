@@ -23,7 +23,7 @@ def page(name, cursor=None):
 @given(st.text(min_size=1) | st.sampled_from(["'; DROP TABLE pages; --", "$1 ?", "a\0b", "007"]))
 def test_any_text_comes_back_as_it_went_in(store, text):
     snapshot = store.searches.snapshot(text, text, "", again=True)
-    fetch, candidates = Fetch(text, text, reason=text), [Candidate(text, 1.5, (text,), (text,))]
+    fetch, candidates = Fetch(text, text, reason=text), [Candidate(text, 1.5, (text,), (text,), entry_rank=2)]
     store.searches.add_pages(snapshot.id, [(text, 0, page(text, text))])
     store.searches.add_discovery(snapshot.id, text, candidates)
     store.searches.add_fetches(snapshot.id, [fetch])

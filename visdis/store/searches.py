@@ -194,11 +194,12 @@ class Searches(Tables):
 
 
 def _read_candidates(stored: str) -> list[Candidate]:
-    """Return the candidates of a discovery's JSON. Those that an earlier release stored have no glosses."""
-    return [
-        Candidate(row["query"], row["count"], tuple(row["origins"]), tuple(row.get("glosses", ())))
-        for row in json.loads(stored)
-    ]
+    """Return the candidates of a discovery's JSON. Those that an earlier release stored have no glosses or rank."""
+    candidates = []
+    for row in json.loads(stored):
+        glosses, entry_rank = tuple(row.get("glosses", ())), row.get("entry_rank", 0)
+        candidates.append(Candidate(row["query"], row["count"], tuple(row["origins"]), glosses, entry_rank))
+    return candidates
 
 
 def _storable(location: str) -> str:
