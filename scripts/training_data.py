@@ -10,7 +10,7 @@ from scipy.special import logit
 from benchmarks.searches import UNSURE, majority
 from scripts.labelled_corpora import Example
 from scripts.regression import Choices, choices, joined
-from visdis.model import clean, distinguish, match, nouns, select
+from visdis.model import clean, distinguish, match, nouns
 from visdis.model.arrays import Arrays, Floats, Rows
 from visdis.model.clusters import dendrogram
 from visdis.model.fit import IMPROVED, Fit, fit
@@ -140,7 +140,7 @@ def name(example: Example, used: Features, weights: Weights) -> Iterator[Choices
 def selected_senses(found: Fit, params: Params) -> list[list[Match]]:
     """Return the candidates of each selected sense that holds results."""
     senses: dict[int | None, list[Match]] = {}
-    for index, decision in zip(found.compared, select.select_exactly(found.evidence, params), strict=True):
+    for index, decision in zip(found.compared, IMPROVED.decide(found.evidence, params), strict=True):
         senses.setdefault(decision.head, []).append(found.matches[index])
     senses.pop(None, None)
     return [members for members in senses.values() if any(len(each.won) for each in members)]

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import permutations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,7 +21,10 @@ mixes = st.dictionaries(st.sampled_from([0, 1, 2, JUNK]), st.integers(1, 12), mi
 
 
 def fitted_to(corpus, method=IMPROVED, **values):
-    return fit(corpus, Params(**values), method, fitted())
+    """Return the fields of the fit, with the decisions that follow from it."""
+    params = Params(**values)
+    found = fit(corpus, params, method, fitted())
+    return SimpleNamespace(**vars(found), decisions=method.decide(found.evidence, params))
 
 
 def outcomes(found):

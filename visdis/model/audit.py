@@ -78,7 +78,8 @@ def fit_class(corpus: Corpus, alternatives: Sequence[TextQuery], weights: Weight
 def _senses(found: Fit, without: Rows) -> list[Rows]:
     """Return the pictures that each selected query and its aliases won, the largest sense first."""
     by_head: dict[int, Rows] = defaultdict(no_rows)
-    for index, decision in zip(found.compared, found.decisions, strict=True):
+    decisions = IMPROVED.decide(found.evidence, Params())
+    for index, decision in zip(found.compared, decisions, strict=True):
         if decision.head is not None:
             by_head[decision.head] = np.union1d(by_head[decision.head], found.matches[index].won)
     senses = [np.setdiff1d(rows, without) for rows in by_head.values()]

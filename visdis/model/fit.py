@@ -1,4 +1,4 @@
-"""The paper's steps in order, from a corpus to the selected queries.
+"""The paper's steps in order: `fit` matches and distinguishes, and `Method.decide` selects.
 
 `localise` and `clean` then learn from the senses' pictures, once the user's corrections have been applied.
 """
@@ -30,7 +30,10 @@ class Method:
     rho_of_synonyms: float  # about what `distinguish` gives two queries that show the very same
 
     def decide(self, evidence: Evidence, params: Params) -> list[QueryDecision]:
-        """Select among the candidates. Each added sense is selected in any case, and takes no query as an alias."""
+        """Select among the top N, by the programme that trades θ against D = χ(ρ).
+
+        Each added sense is selected in any case, and takes no query as an alias.
+        """
         decisions = self.select(evidence.without_added(), params)
         added = range(len(decisions), len(evidence.theta))
         return [*decisions, *(QueryDecision(QueryStatus.SENSE, query) for query in added)]
@@ -66,22 +69,19 @@ def method_for(params: Params, *, senses_are_given: bool = False) -> Method:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """What the model found. `evidence`, `decisions` and `nearest` number the top N in the order of `compared`."""
+    """What the model found. `evidence` and `nearest` number the top N in the order of `compared`."""
 
     matches: list[Match]  # every candidate
     compared: list[int]  # the top N, as indices into `matches`
     evidence: Evidence  # their θ and ρ
-    decisions: list[QueryDecision]
     nearest: Rows  # for every picture, which of them it belongs with, or -1
-    nearest_before_adding: (
-        Rows  # for every picture, which of all the `matches` it would belong with if nothing were added, or -1
-    )
+    nearest_before_adding: Rows  # the same if nothing were added, as an index into `matches`
 
 
 def fit(corpus: Corpus, params: Params, method: Method, weights: Weights) -> Fit:
-    """Find the senses of a keyword. It reads no file and runs no network.
+    """Return the evidence on which `method.decide` selects a keyword's senses. It reads no file and runs no network.
 
-    Another α, β, λ or γ needs only `method.decide` again, on the same evidence.
+    Selection is a call of its own, since α, β, λ and γ change nothing here.
     """
     # Match: θ, how many of the keyword's results show each candidate. The N highest go on.
     matches = method.match(corpus, params, weights)
@@ -102,7 +102,6 @@ def fit(corpus: Corpus, params: Params, method: Method, weights: Weights) -> Fit
     # Distinguish: ρ, how surely two of them show different senses.
     rho = method.distinguish(corpus, top, params, weights)
 
-    # Select: the programme trades θ against D = χ(ρ).
     evidence = Evidence(
         theta=np.array([each.theta for each in top], float),
         rho=rho,
@@ -111,5 +110,4 @@ def fit(corpus: Corpus, params: Params, method: Method, weights: Weights) -> Fit
         found_shares=found_shares(corpus, top, nearest),
         added=sum(each.added is not None for each in top),
     )
-    decisions = method.decide(evidence, params)
-    return Fit(matches, compared, evidence, decisions, nearest, nearest_before_adding)
+    return Fit(matches, compared, evidence, nearest, nearest_before_adding)
