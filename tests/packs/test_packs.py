@@ -24,6 +24,7 @@ from visdis.packs import archive
 from visdis.packs.runs import add_run, read_run
 from visdis.pipeline.packing import cost_of_range, write_pack
 from visdis.pipeline.workspace import make_request, open_pipeline
+from visdis.types import Edit
 
 SMALL = FOLDER / "format-1.visdis"
 
@@ -131,6 +132,17 @@ def test_a_pack_of_each_released_format_opens_whole(pack, tmp_path):
     assert len(result.request.corrections) == 7 and len(result.analysis.labels) == 1
     assert [each.reason for each in result.skipped] == ["HTTP 404"]
     assert {picture.hit.creator for picture in result.analysis.results} == {"Ann & Bo"}
+
+
+def test_a_packs_corrections_of_format_1_are_converted_by_its_first_run(tmp_path):
+    def unconverted(result):
+        return [each.edit for each in result.request.corrections if each.senses and not each.anchors]
+
+    first, second = (run(open_pipeline(tmp_path), SMALL) for _ in range(2))
+    assert unconverted(first) == [Edit.RENAME, Edit.MERGE, Edit.DROP_SENSE, Edit.PLACE]
+    assert unconverted(second) == [Edit.MERGE, Edit.DROP_SENSE]  # which wait for senses that these results lack
+    assert decisions(second) == decisions(first) and second.selection.applied == first.selection.applied
+    assert not open_pipeline(tmp_path).store.history.corrections(str(SMALL), "shape")
 
 
 def test_a_released_packs_corrections_find_the_groups_that_they_were_anchored_to(tmp_path):

@@ -27,7 +27,7 @@ from visdis.encoders.pictures import BackboneEncoder
 from visdis.images.decode import decode
 from visdis.model.arrays import Floats
 from visdis.params import TUNABLES, Params
-from visdis.pipeline.corrections.upgrade import store_anchors
+from visdis.pipeline.corrections.upgrade import source_corrections, store_anchors
 from visdis.pipeline.preview import preview
 from visdis.pipeline.steps import clean, evaluate, finetune, localise
 from visdis.pipeline.steps.account import account
@@ -238,7 +238,7 @@ class Pipeline:
     def corrected(self, request: Request) -> Request:
         """Return the request with the user's stored corrections, after any that come with the source."""
         source = self.source(request.source)
-        sources_own = source.starting_request(request.keyword).corrections
+        sources_own = source_corrections(self.store, source, request.keyword)
         follow_move(self.store, source, request.keyword)
         stored = self.store.history.corrections(source.name, request.keyword)
         return replace(request, corrections=(*sources_own, *stored))
@@ -343,7 +343,7 @@ class Stages:
             result = pipeline.learn_senses(request, analysis)
             if result.senses and result.complete and pipeline.keeps_history:
                 pipeline.store.history.add_run(analysis.snapshot.id, request.settings(), result.names)
-                store_anchors(pipeline.store.history, result)
+                store_anchors(pipeline.store, pipeline.source(request.source), result)
             return result
 
         inputs = analysis, training_inputs(request, selection)

@@ -19,6 +19,7 @@ _COPY_FINDER = ("images/alignment.py", "images/copies.py", "model/duplicates.py"
 # The files whose code can change each step's result. Features have a key of their own, which no code enters.
 _CODE = {
     "read": ("sources/files/layouts.py", "sources/files/collection.py"),
+    "anchor": ("pipeline/corrections/upgrade.py",),
     "batch": (),
     "search": (),
     "copies": _COPY_FINDER,
@@ -59,6 +60,12 @@ def remembered_json(store: Store, snapshot: int, key: str, compute: Callable[[],
 
     arrays = remembered(store, snapshot, key, compute_bytes)
     return json.loads(arrays["json"].tobytes())
+
+
+def recalled_json(store: Store, key: str) -> Any:
+    """Return the value that `remembered_json` stored under a key, or None if there is none."""
+    arrays = store.computed.step(key)
+    return None if arrays is None else json.loads(arrays["json"].tobytes())
 
 
 def bare_code(source: str) -> str:

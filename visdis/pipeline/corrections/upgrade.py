@@ -1,11 +1,13 @@
-"""Converts corrections of store format 1, which name a sense by its name of that time and have no anchors.
+"""Converts corrections of format 1, of a store or a pack, which name a sense by its name of that time.
 
-Finding that sense takes an analysis. So the anchors are stored after the first run in which they find their senses.
+Finding that sense takes an analysis. So the anchors are stored after the first run in which they find their senses,
+and are read with the corrections from then on.
 """
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
+from functools import partial
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -13,8 +15,10 @@ from scipy.sparse.csgraph import connected_components
 from visdis.model.distinguish import PAPER_ALPHA
 from visdis.model.similarity import affinity
 from visdis.pipeline.corrections.replay import anchor_of
+from visdis.sources.base import PictureSource
 from visdis.sources.queries.english import singular, words
-from visdis.store.history import History
+from visdis.store import Store
+from visdis.store.memo import recalled_json, remembered_json, step_key
 from visdis.types import Anchor, Correction, Query, QueryAnalysis, Result
 
 _MIN_SHARE_OF_CAPTIONS = 0.4  # that had to hold the word which named a group
@@ -22,22 +26,52 @@ _MIN_SHARE_OF_CAPTIONS = 0.4  # that had to hold the word which named a group
 
 def with_anchors(analysis: QueryAnalysis, correction: Correction) -> Correction:
     """Return a correction in today's form. One that has anchors, or that needs none, stays as it is."""
-    if correction.anchors or not correction.senses:
+    if not _lacks_anchors(correction):
         return correction
     return replace(correction, anchors=tuple(_anchor_for(analysis, name) for name in correction.senses))
 
 
-def store_anchors(history: History, result: Result) -> None:
-    """Store the anchors of the old corrections that applied in this result, so that no later run converts them."""
-    if result.request.snapshot is not None:  # an earlier search may have other groups than the one that was corrected
-        return
+def source_corrections(store: Store, source: PictureSource, keyword: str) -> list[Correction]:
+    """Return the corrections that come with a source, with the anchors that have been stored for them."""
+    corrections = source.starting_request(keyword).corrections
+    names = {name for correction in filter(_lacks_anchors, corrections) for name in correction.senses}
+    anchors = {}
+    for name in names:
+        fields = recalled_json(store, _anchor_key(source, keyword, name))
+        if fields:
+            anchors[name] = Anchor(*map(tuple, fields))
+
     converted = []
-    for position, correction in enumerate(result.request.corrections):
-        is_stored = correction.id != 0  # a pack's are not, and its file never changes
-        if is_stored and correction.senses and not correction.anchors and position in result.selection.applied:
-            converted.append(with_anchors(result.analysis, correction))
-    if converted:
-        history.set_anchors(converted)
+    for correction in corrections:
+        if _lacks_anchors(correction) and anchors.keys() >= set(correction.senses):
+            correction = replace(correction, anchors=tuple(anchors[name] for name in correction.senses))
+        converted.append(correction)
+    return converted
+
+
+def store_anchors(store: Store, source: PictureSource, result: Result) -> None:
+    """Store the anchors of the old corrections that applied in this result, so that no later run converts them."""
+    request, analysis = result.request, result.analysis
+    if request.snapshot is not None:  # an earlier search may have other groups than the one that was corrected
+        return
+    applied = [request.corrections[position] for position in result.selection.applied]
+    old = list(filter(_lacks_anchors, applied))
+    users_own = [with_anchors(analysis, correction) for correction in old if correction.id]
+    if users_own:
+        store.history.set_anchors(users_own)
+
+    # A source's file never changes, so the anchors of its corrections are stored apart from them, by the sense's name.
+    for name in {name for correction in old if not correction.id for name in correction.senses}:
+        key = _anchor_key(source, request.keyword, name)
+        remembered_json(store, analysis.snapshot.id, key, partial(astuple, _anchor_for(analysis, name)))
+
+
+def _lacks_anchors(correction: Correction) -> bool:
+    return bool(correction.senses) and not correction.anchors
+
+
+def _anchor_key(source: PictureSource, keyword: str, name: str) -> str:
+    return step_key("anchor", source.name, source.version(), keyword, name)
 
 
 def _anchor_for(analysis: QueryAnalysis, name: str) -> Anchor:
