@@ -13,9 +13,10 @@ from pathlib import Path
 
 from benchmarks.offline import go_offline
 from benchmarks.searches import UNSURE, Figures, Search, judge, line, majority, means, read_searches
-from visdis.pipeline import Pipeline, Stages, analysis_inputs
+from visdis.pipeline import Pipeline
 from visdis.pipeline.corrections.edits import anchored, placing, splitting
 from visdis.pipeline.corrections.questions import next_questions
+from visdis.pipeline.stages import Stages, analysis_inputs
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.types import Correction, Edit, Picture, Result
 

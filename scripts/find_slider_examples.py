@@ -13,7 +13,8 @@ from typing import Any
 
 from visdis.evaluation.ranges import Analyses, steps, stretches
 from visdis.params import Params
-from visdis.pipeline import Pipeline, analysis_inputs
+from visdis.pipeline import Pipeline
+from visdis.pipeline.stages import analysis_inputs
 from visdis.pipeline.steps.select import select
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.sources.files.sample import SAMPLE

@@ -10,7 +10,8 @@ import numpy as np
 
 from benchmarks.searches import UNSURE, Search, read_rows
 from scripts.icon_sample.results import RESULTS, sense_of_result
-from visdis.corpus.gather import CorpusBuilder, discover_candidates
+from visdis.corpus.builder import CorpusBuilder
+from visdis.corpus.gather import discover_candidates
 from visdis.model.arrays import Floats, Mask, Rows
 from visdis.model.corpus import Corpus
 from visdis.params import Params

@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from visdis.corpus.gather import CorpusBuilder, discover_candidates
+from visdis.corpus.builder import CorpusBuilder
+from visdis.corpus.gather import discover_candidates
 from visdis.corpus.text import prompts_of
 from visdis.model.arrays import Arrays
 from visdis.packs.archive import new_archive

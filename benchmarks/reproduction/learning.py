@@ -14,7 +14,8 @@ from benchmarks.reproduction.verdicts import Score, claim, last_is_best
 from benchmarks.searches import UNSURE, Search
 from visdis.api.inputs import with_source
 from visdis.evaluation.claims import Claim
-from visdis.pipeline import Pipeline, Stages
+from visdis.pipeline import Pipeline
+from visdis.pipeline.stages import Stages
 from visdis.pipeline.workspace import make_request
 
 BACKBONES = {PAPER: "vgg16", DEFAULT: "dinov2-small"}

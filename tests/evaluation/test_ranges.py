@@ -8,7 +8,7 @@ import pytest
 from tests.pipeline.results import run
 from visdis.evaluation.ranges import steps, stretches
 from visdis.evaluation.settings import relate
-from visdis.pipeline import Stages, analysis_inputs
+from visdis.pipeline.stages import Stages, analysis_inputs
 from visdis.pipeline.workspace import make_request, open_pipeline
 
 

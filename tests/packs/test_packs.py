@@ -22,7 +22,8 @@ from visdis.cli import main
 from visdis.errors import VisdisError
 from visdis.packs import archive
 from visdis.packs.runs import add_run, read_run
-from visdis.pipeline.packing import cost_of_range, write_pack
+from visdis.pipeline.packing import write_pack
+from visdis.pipeline.packing.cost import cost_of_range
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.types import Edit
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from visdis.errors import VisdisError
-from visdis.pipeline import Stages
 from visdis.pipeline.corrections.edits import anchored, placing, renaming, splitting
+from visdis.pipeline.stages import Stages
 from visdis.pipeline.steps.select import select
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.types import Correction, Edit

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from visdis.evaluation.accuracy import aca
 from visdis.model.matches import QueryStatus
-from visdis.pipeline import ANALYSIS, Stages
 from visdis.pipeline.corrections.edits import anchored, splitting
+from visdis.pipeline.stages import ANALYSIS, Stages
 from visdis.pipeline.steps.select import select
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.types import Correction, Edit

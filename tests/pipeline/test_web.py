@@ -9,7 +9,7 @@ import pytest
 from tests.pipeline.results import SHAPES, content, run, without_synonyms
 from tests.servers import KEYS, Picture, Reply
 from tests.shapes import png
-from visdis.corpus.gather import MAX_WEB_SEARCHES
+from visdis.corpus.builder import MAX_WEB_SEARCHES
 from visdis.pipeline.workspace import most_calls
 from visdis.sources.web import NAMES
 from visdis.types import Request, picture_id

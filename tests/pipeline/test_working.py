@@ -8,7 +8,7 @@ import pytest
 
 import visdis
 from visdis.cli import main
-from visdis.pipeline import Stages
+from visdis.pipeline.stages import Stages
 from visdis.pipeline.steps.select import select
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.sources.files.sample import FOLDER

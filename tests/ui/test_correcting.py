@@ -6,7 +6,7 @@ import visdis
 from tests.shapes import png
 from tests.ui.conftest import settle
 from tests.ui.moves import control, edit, html, press, words
-from visdis.pipeline import Stages
+from visdis.pipeline.stages import Stages
 from visdis.pipeline.workspace import make_request
 from visdis.types import Edit
 from visdis.ui.shared.text import plain

@@ -18,7 +18,7 @@ from visdis.cli import build_parser, flags
 from visdis.evaluation.accuracy import aca
 from visdis.evaluation.claims import read_claims
 from visdis.params import PRESETS, TUNABLES
-from visdis.pipeline import Stages
+from visdis.pipeline.stages import Stages
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.ui.senses.picture_map import snap_to_grid
 from visdis.ui.shared.text import plain

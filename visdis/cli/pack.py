@@ -30,7 +30,8 @@ def execute(args: Namespace) -> None:
     from rich.filesize import decimal
 
     from visdis.cli.console import progress_bar, say, show, show_json
-    from visdis.pipeline.packing import cost_of_range, write_pack
+    from visdis.pipeline.packing import write_pack
+    from visdis.pipeline.packing.cost import cost_of_range
     from visdis.sources.files.pack import Pack
 
     out = _destination(args)

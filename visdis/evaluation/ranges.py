@@ -7,7 +7,8 @@ from visdis.errors import NotStored
 from visdis.evaluation.settings import relate
 from visdis.model.matches import QueryStatus
 from visdis.params import TUNABLES
-from visdis.pipeline import Pipeline, analysis_inputs
+from visdis.pipeline import Pipeline
+from visdis.pipeline.stages import analysis_inputs
 from visdis.pipeline.steps.select import select
 from visdis.types import Bag, QueryAnalysis, Request
 

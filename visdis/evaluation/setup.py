@@ -10,7 +10,8 @@ from visdis.corpus.labels import given_labels
 from visdis.errors import VisdisError
 from visdis.evaluation.accuracy import Accuracy, labelled_accuracy
 from visdis.model.evaluate import MIN_PICTURES_PER_LABEL
-from visdis.pipeline import Pipeline, Stages
+from visdis.pipeline import Pipeline
+from visdis.pipeline.stages import Stages
 from visdis.pipeline.steps.collect import admit_pictures
 from visdis.types import Bag, Picture, Prediction, QueryAnalysis, Request, Selection, unique
 

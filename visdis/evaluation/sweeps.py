@@ -6,7 +6,8 @@ from functools import lru_cache
 from itertools import product
 
 from visdis.evaluation.accuracy import Accuracy, assess
-from visdis.pipeline import Pipeline, analysis_inputs, training_inputs
+from visdis.pipeline import Pipeline
+from visdis.pipeline.stages import analysis_inputs, training_inputs
 from visdis.pipeline.steps.clean import weakest_bags
 from visdis.pipeline.steps.select import select
 from visdis.types import Request

@@ -1,44 +1,33 @@
-"""The order of the steps. `visdis.corpus` gathers, `visdis.model` computes, and `steps/` joins the two.
+"""The order of the steps. `visdis.corpus` gathers, `visdis.model` computes, and `steps/` joins the two."""
 
-Stage      Steps              Cost            Depends on
-analysis   gather, analyse    slow, stored    the ANALYSIS parameters
-selection  select             instant         the SELECT parameters and the corrections
-result     localise, clean    quick, stored   the bags, and the other parameters
-"""
-
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import chain
-from typing import TypeVar
-
-from PIL import Image
 
 from visdis.corpus.features import FeatureStore
 from visdis.corpus.fetchers import MakeFetchers, default_fetchers
 from visdis.corpus.gather import gather
-from visdis.corpus.imported import ImportedEncoder, detector_key
+from visdis.corpus.imported import detector_key
 from visdis.corpus.moves import GoneSource, follow_move, is_gone
 from visdis.corpus.opening import OpenSource, open_features, open_keyword
 from visdis.corpus.refusing import refusing_fetchers
 from visdis.corpus.text import embed_uncertain_pictures
 from visdis.encoders import Encoders
-from visdis.encoders.pictures import BackboneEncoder
-from visdis.images.decode import decode
 from visdis.model.arrays import Floats
-from visdis.params import TUNABLES, Params
-from visdis.pipeline.corrections.upgrade import source_corrections, store_anchors
+from visdis.params import TUNABLES
+from visdis.pipeline.corrections.upgrade import source_corrections
 from visdis.pipeline.preview import preview
-from visdis.pipeline.steps import clean, evaluate, finetune, localise
+from visdis.pipeline.stages import ANALYSIS, Stages
+from visdis.pipeline.steps import clean, evaluate, localise
 from visdis.pipeline.steps.account import account
 from visdis.pipeline.steps.analyse import analyse
+from visdis.pipeline.steps.classify import classify_files
 from visdis.pipeline.steps.collect import Collector
-from visdis.pipeline.steps.crops import retry_on_crops
 from visdis.pipeline.steps.detect import Detector
 from visdis.pipeline.steps.filters import filtered
 from visdis.pipeline.steps.select import select
-from visdis.pipeline.steps.teach import answers_of, taught
-from visdis.pipeline.steps.training_set import TrainingSet
+from visdis.pipeline.steps.teach import answers_of
+from visdis.pipeline.steps.train import train_classifier
 from visdis.progress import Progress, silent
 from visdis.sources.base import PictureSource, SourceOptions
 from visdis.sources.catalogue import open_source
@@ -46,7 +35,6 @@ from visdis.store import Store
 from visdis.types import (
     Bag,
     Classifier,
-    Edit,
     Hit,
     Picture,
     Prediction,
@@ -57,40 +45,6 @@ from visdis.types import (
     Selection,
     Skipped,
 )
-
-T = TypeVar("T")
-
-# The parameters that each of the first two stages reads.
-ANALYSIS = (
-    "backbone",
-    "meaning",
-    "groups",
-    "results",
-    "candidates",
-    "probes",
-    "match",
-    "top_n",
-    "min_share",
-    "pictures",
-    "download",
-    "selection",  # the paper's selection goes with the paper's rho
-    "seed",
-)
-SELECT = ("alpha", "beta", "lam", "gamma", "selection", "aliases")
-
-
-def analysis_inputs(request: Request) -> Request:
-    """Return the request with only what its analysis depends on, so that equal inputs can share an analysis."""
-    params = Params(**request.params.pick(*ANALYSIS))
-    edits = [Edit.FORCE, Edit.LABEL, Edit.GATHER]
-    if request.edits(Edit.LABEL):
-        edits.append(Edit.RENAME)  # as a label that is a sense's name follows it
-    return replace(request, params=params, corrections=request.edits(*edits))
-
-
-def training_inputs(request: Request, selection: Selection) -> tuple[Request, tuple[Bag, ...]]:
-    """Return a value that is equal for all requests that lead to the same senses and the same predictions."""
-    return request.but(**Params().pick(*SELECT)), selection.bags
 
 
 @dataclass(frozen=True)
@@ -138,7 +92,7 @@ class Pipeline:
         """Train a classifier on the selection's bags, clean the bags with it, and sort the results."""
         self._check_limits(request, tuple(TUNABLES))
         opened, bags = self.open(request), selection.bags
-        classifier = self._train(opened.features, request, analysis, bags)
+        classifier = train_classifier(opened.features, self.encoders, request, analysis, bags)
         pictures = chain(analysis.results, analysis.tests, *(bag.pictures for bag in bags))
         predictions = clean.predict(opened.features, analysis, classifier, pictures)
         predictions = filtered(request, opened.loader, opened.features, predictions)
@@ -167,7 +121,7 @@ class Pipeline:
 
     def train(self, request: Request, analysis: QueryAnalysis, bags: Sequence[Bag]) -> Classifier | None:
         """Return a classifier that has learned from these bags, or None if there is no bag."""
-        return self._train(self.features(request), request, analysis, bags)
+        return train_classifier(self.features(request), self.encoders, request, analysis, bags)
 
     def completed(self, result: Result) -> Result:
         """Return the result with the pictures that a web search left for the export."""
@@ -183,30 +137,14 @@ class Pipeline:
         features = self.features(request)
         predictions: dict[str, Prediction] = {}
         for training_bags, fold_tests in evaluate.folds(analysis.index, bags, tests):
-            classifier = self._train(features, request, analysis, training_bags, fold_tests)
+            classifier = train_classifier(features, self.encoders, request, analysis, training_bags, fold_tests)
             predictions |= clean.predict(features, analysis, classifier, fold_tests)
         return clean.in_order(predictions, tests)
 
     def classify(self, result: Result, hits: Sequence[Hit]) -> tuple[list[Prediction], tuple[Skipped, ...]]:
         """Sort the user's files into the result's senses. Return the predictions, and the files that were skipped."""
         opened = self.open(replace(result.request, snapshot=None))  # an old snapshot would not notice a changed file
-        pictures = opened.loader.load(hits, "Reading the pictures to classify", files=True)
-        imported = opened.features.imported.picture_ids
-
-        def predict(some: Sequence[Picture]) -> list[Prediction]:
-            predictions = clean.predict(opened.features, result.analysis, result.classifier, some, new=True)
-            return clean.in_order(predictions, some)
-
-        def predict_crops(crops: list[bytes]) -> list[Prediction]:
-            return predict([Picture(self.store.pictures.put(crop), Hit("", "")) for crop in crops])
-
-        def image_to_crop(picture: Picture) -> Image.Image | None:
-            # A picture that came with its embeddings must need no model, which a crop would.
-            return None if picture.id in imported else decode(self.store.pictures.get(picture.id))
-
-        predictions = predict(pictures)
-        if result.classifier:
-            predictions = retry_on_crops(result.classifier, predictions, image_to_crop, predict_crops)
+        predictions = classify_files(opened, result, hits)
         if result.request.params.boxes == "detector":
             predictions = self.detector(result.request.source).boxed(predictions)
         return predictions, opened.loader.skipped()
@@ -274,82 +212,6 @@ class Pipeline:
         if self.preview and not opened.source.embedded_with():
             preview(opened, self.preview)
 
-    def _train(
-        self,
-        features: FeatureStore,
-        request: Request,
-        analysis: QueryAnalysis,
-        bags: Sequence[Bag],
-        tests: Sequence[Picture] = (),
-    ) -> Classifier | None:
-        """Train on some bags, and then on the user's answers for all pictures but the `tests`."""
-        if not bags:
-            return None
-        params = request.params
-        selection = select(analysis, request)
-        # A ruled-out sense stays as a class without a name, so that the others' pictures score as they did.
-        examples = TrainingSet.of(analysis, (*bags, *selection.ruled_out), selection.placed)
-        if params.training == "finetune":
-            weights, networks = finetune.train_networks(features, examples, params)
-        else:
-            sgn = localise.train_sgn(features, examples, params)
-            weights = {"sgn": sgn, **clean.train_dmil(features, examples, sgn, params)}
-            networks = None
-        weights |= {"common": analysis.common, "owners": examples.owners}
-        weights |= clean.describe_classes(examples, params)
-        encoder = self.encoders.pictures(params.backbone)
-        own_encoder = "" if isinstance(encoder, BackboneEncoder | ImportedEncoder) else encoder.key
-        classifier = Classifier(request.keyword, examples.names, params, weights, networks, own_encoder)
-        if selection.ruled_out:
-            classifier = classifier.only([bag.name for bag in bags])
-        return taught(features, analysis, classifier, selection, request, tests)
-
     def _collector(self, result: Result) -> Collector:
         opened = self.open(result.request)
         return Collector(opened.searcher, opened.loader, opened.features, result)
-
-
-@dataclass
-class Stages:
-    """One request's stages, each computed when it is first asked for."""
-
-    pipeline: Pipeline
-    request: Request
-
-    def perform(self, stage: str, inputs: Hashable, job: Callable[[Pipeline], T]) -> T:
-        """Do a slow stage. The app overrides this to work in the background, once for all equal inputs."""
-        return job(self.pipeline)
-
-    @cached_property
-    def analysis(self) -> QueryAnalysis:
-        inputs = analysis_inputs(self.request)
-
-        def job(pipeline: Pipeline) -> QueryAnalysis:
-            analysis = pipeline.analyse(inputs)
-            select(analysis, self.request)  # here, so that a page never waits for the solver to load
-            return analysis
-
-        return self.perform("analysis", inputs, job)
-
-    @cached_property
-    def selection(self) -> Selection:
-        return select(self.analysis, self.request)
-
-    @cached_property
-    def result(self) -> Result:
-        request, analysis, selection = self.request, self.analysis, self.selection
-
-        def job(pipeline: Pipeline) -> Result:
-            result = pipeline.learn_senses(request, analysis)
-            if result.senses and result.complete and pipeline.keeps_history:
-                pipeline.store.history.add_run(analysis.snapshot.id, request.settings(), result.names)
-                store_anchors(pipeline.store, pipeline.source(request.source), result)
-            return result
-
-        inputs = analysis, training_inputs(request, selection)
-        result = self.perform("result", inputs, job)
-        trained_on = select(result.analysis, result.request)
-        if (result.analysis, training_inputs(result.request, trained_on)) != inputs:
-            return result  # an earlier one, which the app shows while it computes this one
-        # Other values of α or β may have led to these very senses first.
-        return replace(result, request=request, selection=select(analysis, request, result.selection.emptied))

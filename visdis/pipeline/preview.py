@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from visdis.corpus.gather import gather_first_results, method_of
+from visdis.corpus.builder import method_of
+from visdis.corpus.gather import gather_first_results
 from visdis.corpus.opening import OpenSource
 from visdis.pipeline.steps.analyse import analyse
 from visdis.pipeline.steps.select import select

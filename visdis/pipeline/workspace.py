@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from visdis.corpus.builder import MAX_WEB_SEARCHES, method_of
 from visdis.corpus.definitions import searches_of
 from visdis.corpus.entry import check_settings
-from visdis.corpus.gather import MAX_WEB_SEARCHES, method_of
 from visdis.environment import paths_in, typed_path
 from visdis.errors import VisdisError
 from visdis.model.matches import MIN_PICTURES_PER_QUERY

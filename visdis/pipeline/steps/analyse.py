@@ -6,8 +6,9 @@ from itertools import chain
 
 import numpy as np
 
+from visdis.corpus.builder import KEYWORD, method_of
 from visdis.corpus.discover import OWN, search_text
-from visdis.corpus.gather import KEYWORD, Gathered, method_of
+from visdis.corpus.gather import Gathered
 from visdis.corpus.labels import without_labelled
 from visdis.model import unwanted
 from visdis.model.corpus import Corpus

@@ -10,7 +10,8 @@ from streamlit.delta_generator import DeltaGenerator
 
 from visdis.evaluation.accuracy import Accuracy, assess
 from visdis.evaluation.ranges import Analyses
-from visdis.pipeline import Pipeline, Stages, analysis_inputs, training_inputs
+from visdis.pipeline import Pipeline
+from visdis.pipeline.stages import Stages, analysis_inputs, training_inputs
 from visdis.pipeline.steps.select import select
 from visdis.pipeline.workspace import cost_notice, make_request, most_calls, starting_params
 from visdis.sources.base import PictureSource

@@ -8,7 +8,8 @@ import streamlit as st
 from visdis.evaluation.accuracy import Accuracy, aca, assess
 from visdis.evaluation.settings import Relation
 from visdis.params import TUNABLES, Params
-from visdis.pipeline import Pipeline, training_inputs
+from visdis.pipeline import Pipeline
+from visdis.pipeline.stages import training_inputs
 from visdis.pipeline.steps.select import select
 from visdis.types import Picture, QueryAnalysis, Request, Selection
 from visdis.ui.shared import work

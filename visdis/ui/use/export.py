@@ -13,7 +13,8 @@ from visdis.export.report import render_report
 from visdis.packs.archive import SUFFIX
 from visdis.params import FORMATS, TUNABLES
 from visdis.pipeline import Pipeline
-from visdis.pipeline.packing import cost_of_range, write_pack
+from visdis.pipeline.packing import write_pack
+from visdis.pipeline.packing.cost import cost_of_range
 from visdis.sources.files.pack import Pack
 from visdis.ui.shared import controls, downloads, overlays, overview, url
 from visdis.ui.shared.downloads import Contents
