@@ -174,21 +174,14 @@ class CorpusBuilder:
 
     def _answered(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Return the candidates that the web source answers for. While it is down, the results alone have to do."""
-        answered, fault = [], None
-        for candidate in candidates:
-            if fault and not self.searcher.holds(search_text(candidate)):
-                continue
-            try:
-                self.searcher.search([search_text(candidate)], 1)
-            except Unavailable as error:
-                fault = error
-            else:
-                answered.append(candidate)
-        if fault:
-            self.missing.append(
-                f"Searches that failed: {len(candidates) - len(answered)} of {len(candidates)}. {fault}"
-            )
-        return answered
+        try:
+            self.searcher.search([search_text(candidate) for candidate in candidates], 1)
+        except Unavailable as error:
+            answered = [candidate for candidate in candidates if self.searcher.holds(search_text(candidate))]
+            failed = len(candidates) - len(answered)
+            self.missing.append(f"Searches that failed: {failed} of {len(candidates)}. {error}")
+            return answered
+        return list(candidates)
 
     def _fetch(self, candidates: Sequence[Candidate], depth: int, step: str) -> dict[str, tuple[Picture, ...]]:
         texts = {candidate.query: search_text(candidate) for candidate in candidates}

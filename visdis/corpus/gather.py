@@ -94,7 +94,7 @@ def gather(opened: OpenSource, before_search: Callable[[OpenSource], None] | Non
 
 def gather_first_results(opened: OpenSource, hits: list[Hit]) -> Gathered:
     """Return a corpus of only these results and the lexicon's entry, which costs no further search."""
-    entry = _entry(opened)
+    entry = entry_of(opened)
     candidates = with_entry(entry, []) if isinstance(entry, list) else []
     builder = CorpusBuilder(opened, Discovery(hits, candidates, len(candidates), [], []))
     indexed = builder.corpus_with({})
@@ -105,10 +105,10 @@ def gather_first_results(opened: OpenSource, hits: list[Hit]) -> Gathered:
 
 def discover_candidates(opened: OpenSource) -> Discovery:
     """Search for the keyword, and return its results with the candidate queries."""
-    return discover(opened.request, opened.searcher, opened.query_sources, _entry(opened))
+    return discover(opened.request, opened.searcher, opened.query_sources, entry_of(opened))
 
 
-def _entry(opened: OpenSource) -> Answer:
+def entry_of(opened: OpenSource) -> Answer:
     """Return the keyword's entry in the lexicon, if the method can read one."""
     if not (opened.source.uses_lexicon and method_of(opened.request).reads_text):
         return []

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from visdis.errors import Unavailable, VisdisError
+from visdis.errors import NotStored, Unavailable, VisdisError
 from visdis.params import PRESETS
 from visdis.progress import Progress, while_waiting
 from visdis.sources.base import PictureSource, QuerySource
@@ -15,6 +15,15 @@ Answer = list[Candidate] | Failure
 
 _MAX_WEB_PICTURES_TO_JUDGE = PRESETS["quick"]["pictures"]  # of a query. An export fetches the rest
 _MAX_PAGES_WITHOUT_NEW_HITS = 3  # in a row, after which a source counts as exhausted
+
+
+class SearchesNeeded(NotStored):
+    """A run that may not search needs the top `limit` hits of these queries, and the store lacks some."""
+
+    def __init__(self, queries: Sequence[str], limit: int) -> None:
+        super().__init__(queries, limit)
+        self.queries = queries
+        self.limit = limit
 
 
 def search_depth(source: PictureSource, request: Request) -> int:
@@ -48,6 +57,8 @@ class Searcher:
                     if not pages or pages[-1].cursor:
                         report("Searching", done, len(queries))
                     found[query] = self._top_hits(query, limit)
+        except NotStored:
+            raise SearchesNeeded(queries, limit) from None
         finally:
             self.save()
         return found
