@@ -2,8 +2,8 @@
 
 python -m benchmarks.batch_memory [--keywords 1000] [--pictures 32]
 
-The driver, the scheduler, a worker and the store are real. The task is a stand-in that needs no model: it makes one
-search through the driver, and returns a pack of random pictures and embeddings.
+The driver, the scheduler, a worker and the store are real. The task is a stand-in that needs no model: it asks the
+driver for one more search, and then returns a pack of random pictures and embeddings.
 """
 
 import argparse
@@ -18,11 +18,12 @@ import numpy as np
 from benchmarks.machine import processor_name
 from benchmarks.processes import in_new_process, peak_memory, visdis
 from visdis.batch import cluster
-from visdis.batch.channel import connect_to_driver
+from visdis.batch.answers import Answers
 from visdis.batch.outcome import Outcome, Preview, Row
 from visdis.batch.stored import store_result
-from visdis.batch.worker import Job
+from visdis.batch.worker import Finished, Job, Unfinished
 from visdis.corpus.opening import OpenSource
+from visdis.corpus.search import SearchesNeeded
 from visdis.model.features import Patches
 from visdis.packs.archive import new_archive
 from visdis.packs.measurements import Kind, Models, add_patches, add_vectors
@@ -33,11 +34,12 @@ EMBEDDING_SIZE = 128
 PATCHES_PER_PICTURE = 16
 
 
-def stand_in_task(job: Job) -> tuple[Outcome, bytes]:
-    """Return an outcome and a pack with one random picture for each search result."""
+def stand_in_task(job: Job, answers: Answers, previous: Unfinished | None) -> Finished | Unfinished:
+    """Ask for one search, and then return an outcome and a pack with one random picture for each result."""
     keyword = job.request.keyword
-    with connect_to_driver(job.queue_name, keyword) as driver:
-        hits = driver.call("search", keyword, None).hits
+    if previous is None:
+        return Unfinished(SearchesNeeded([f"round {keyword}"], 1), b"")
+    hits = answers.pages[keyword][0].hits
     rng = np.random.default_rng(list(keyword.encode()))
     embeddings = {}
     thumbnails = {}
@@ -59,16 +61,17 @@ def stand_in_task(job: Job) -> tuple[Outcome, bytes]:
             add_vectors(pack, models, {Kind.WHOLE: embeddings, Kind.THUMBNAIL: thumbnails})
         previews = [Preview(keyword, "", list(embeddings)[:4])]
         row = Row(keyword, senses=[keyword], kept=len(hits), complete=True, previews=previews)
-        return Outcome(row), file.read_bytes()
+        return Finished(Outcome(row), file.read_bytes())
 
 
 def run_batch(folder: str) -> list[int]:
     """Run `visdis batch`, and return this process's peak memory after each keyword."""
     peaks = []
 
-    def store_and_measure(opened: OpenSource, outcome: Outcome, pack: bytes) -> None:
-        store_result(opened, outcome, pack)
+    def store_and_measure(opened: OpenSource, outcome: Outcome, pack: bytes) -> Outcome:
+        outcome = store_result(opened, outcome, pack)
         peaks.append(peak_memory())
+        return outcome
 
     with patch.object(cluster, "run_job", stand_in_task), patch.object(cluster, "store_result", store_and_measure):
         flags = ["--source=flickr", "--allow-private", "--meaning=off", "--workers=1", f"--cache={folder}"]

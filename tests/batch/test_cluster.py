@@ -1,31 +1,40 @@
 """Keywords on a real scheduler and real worker processes, all on loopback."""
 
+import asyncio
 import json
 import os
+import pickle
 import threading
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import asynccontextmanager
+from itertools import chain, cycle
 from unittest.mock import patch
 
 import dask
 import psutil
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster, get_worker
 
 from tests.export.exports import contents
 from tests.servers import KEYS, Picture, Reply, Web
 from tests.shapes import png
-from visdis.batch import channel, cluster, worker
+from visdis.batch import cluster, worker
 from visdis.batch.cluster import connect, run_on_cluster
 from visdis.batch.outcome import Outcome, Row
+from visdis.batch.pace import cluster_turn
+from visdis.batch.worker import Finished
 from visdis.cli import main
 from visdis.corpus.entry import read_entry
-from visdis.errors import VisdisError
+from visdis.errors import Unavailable, VisdisError
 from visdis.pipeline.workspace import make_request, open_pipeline
-from visdis.sources.web import hosts
+from visdis.sources.web import hosts, loop
+from visdis.sources.web.download import download
+from visdis.sources.web.flickr import Flickr
+from visdis.sources.web.pacing import Rate, RateLimiter
 
 KEYWORDS = ["alpha", "beta", "gamma"]
+ON_LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
 
 pytestmark = pytest.mark.slow
 
@@ -94,20 +103,90 @@ def test_a_killed_worker_costs_a_retry_and_the_outcome_is_that_of_one_process(ba
     assert batch(cluster=False) == spread and not web.log
 
 
-def test_the_driver_fetches_from_limited_hosts_and_its_contact_ends_with_it(batch, client, web, monkeypatch, tmp_path):
+@pytest.fixture
+def limit_loopback(client):
+    """Give the workers limits for the test's own picture host."""
+    yield lambda limits: client.run(lambda: hosts.LIMITS.update({"127.0.0.1": limits}))
+    client.run(lambda: hosts.LIMITS.pop("127.0.0.1"))
+
+
+def leases(client):
+    """Return how many leases on the host's connections have been acquired."""
+    return client.cluster.scheduler.extensions["semaphores"].metrics["acquire_total"]["visdis: 127.0.0.1"]
+
+
+def test_workers_take_turns_at_a_limited_host_and_the_drivers_contact_ends_with_it(
+    batch, client, web, limit_loopback, monkeypatch, tmp_path
+):
     monkeypatch.setenv("VISDIS_CONTACT", "first@example.org")
     web.catalogue["alpha"].append(Picture(Reply(b"", 500)))
-    client.run(lambda: hosts.LIMITS.update({"127.0.0.1": None}))  # no worker could use these
-    try:
-        row = batch(keywords=["alpha"])[1]["alpha"]
-    finally:
-        client.run(lambda: hosts.LIMITS.pop("127.0.0.1"))
+    limit_loopback(hosts.Limits(at_once=1))
+    leases_before = leases(client)
+    row = batch(keywords=["alpha"])[1]["alpha"]
     assert len(row["senses"]) == 2 and not row["complete"]
+    # No picture is asked for twice, though the keyword took two tasks and one picture failed.
+    assert leases(client) - leases_before == len(web.requests("pictures")) == 13
 
     assert "first@example.org" in client.run(os.getenv, "VISDIS_CONTACT").values()
     monkeypatch.delenv("VISDIS_CONTACT")
     batch("--cache", tmp_path / "other", keywords=["alpha", "beta"])
     assert "first@example.org" not in client.run(os.getenv, "VISDIS_CONTACT").values()
+
+
+def download_on_every_worker(client, urls):
+    """Return the times at which the workers' requests began, in order."""
+
+    def download_in_turn():
+        times = []
+
+        @asynccontextmanager
+        async def noted_turn(host, rate):
+            async with cluster_turn(this_worker, host, rate):
+                times.append(time.time())
+                yield
+
+        this_worker = get_worker()
+        downloads = download(urls, allow_private=True, max_bytes=100, shared_turn=noted_turn)
+        assert [data for _, data in downloads] == [b"picture"] * len(urls)
+        return times
+
+    tasks = [client.submit(download_in_turn, workers=[address], pure=False) for address in client.nthreads()]
+    return sorted(chain(*client.gather(tasks)))
+
+
+def test_a_hosts_connections_rate_and_pause_hold_for_all_workers_together(client, web, limit_loopback):
+    client.wait_for_workers(2)
+    rate = Rate(3, 0.4)
+    limit_loopback(hosts.Limits(at_once=1, originals=(rate, rate)))
+    web.latency = 0.03
+    times = download_on_every_worker(client, [web.host(b"picture") for _ in range(3)])
+    assert len(times) == 6 and web.most_at_once == 1
+    assert min(later - earlier for earlier, later in zip(times, times[rate.calls :], strict=False)) >= rate.seconds
+
+    web.fail("pictures", Reply(b"", 429, headers={"Retry-After": "0.5"}))
+    refused, following, _ = download_on_every_worker(client, [web.host(b"picture", thumbnail=True)])
+    assert following - refused >= 0.5
+
+
+def test_a_download_that_is_cancelled_while_it_waits_gives_its_lease_back(client, limit_loopback):
+    def cancel_a_wait():
+        async def take_turn():
+            async with cluster_turn(this_worker, RateLimiter("127.0.0.1"), None):
+                pass
+
+        async def cancel_and_try_again():
+            async with cluster_turn(this_worker, RateLimiter("127.0.0.1"), None):
+                with pytest.raises(TimeoutError):
+                    await asyncio.wait_for(take_turn(), 0.1)
+            for _ in range(2):  # the first may overtake the cancelled wait
+                await asyncio.wait_for(take_turn(), 20)
+            return "free"
+
+        this_worker = get_worker()
+        return loop.submit(cancel_and_try_again()).result()
+
+    limit_loopback(hosts.Limits(at_once=1))
+    assert client.submit(cancel_a_wait).result() == "free"
 
 
 def test_a_failed_keyword_is_listed_first_and_a_second_run_repeats_no_other(batch, web, tmp_path, caplog):
@@ -124,12 +203,32 @@ def test_a_failed_keyword_is_listed_first_and_a_second_run_repeats_no_other(batc
     assert report.index("beta") < report.index("ring alpha")
 
 
+def test_a_keyword_goes_on_at_another_worker_and_no_task_is_sent_a_key(batch, client, web, monkeypatch):
+    client.wait_for_workers(2)
+    addresses = cycle(client.nthreads())
+    submit, sent = Client.submit, []
+
+    def submit_elsewhere(self, function, *arguments, **options):
+        if function is worker.run_job:
+            sent.append(pickle.dumps(arguments[:2]))
+            options["workers"] = [next(addresses)]
+        return submit(self, function, *arguments, **options)
+
+    monkeypatch.setattr(Client, "submit", submit_elsewhere)
+    web.fail("flickr", None, None, Reply(b"", 403))
+    row = batch(keywords=["alpha"])[1]["alpha"]
+    assert row["error"] and "bug" not in row["error"] and len(web.requests("flickr")) == 3
+    assert len(sent) == 2 and len(web.requests("pictures")) == 12
+    assert not [key for key in KEYS.values() if key.encode() in b"".join(sent)]
+
+
 def test_a_keyword_that_kills_its_worker_fails_alone(batch, client, monkeypatch):
-    def fatal(job):
+    def fatal(job, answers, previous):
         if job.request.keyword == "beta":
             os._exit(1)
-        return Outcome(Row(job.request.keyword)), b""
+        return Finished(Outcome(Row(job.request.keyword)))
 
+    monkeypatch.setattr(cluster, "store_result", lambda opened, outcome, pack: outcome)
     monkeypatch.setattr(cluster, "run_job", fatal)
     code, rows = batch(keywords=["beta", "alpha", "gamma", "delta"])
     assert code == 1 and [keyword for keyword, row in rows.items() if row["error"]] == ["beta"]
@@ -142,47 +241,50 @@ def test_a_worker_gets_its_entry_from_the_driver(batch, web, monkeypatch, tmp_pa
         entry = read_entry(request.keyword, pipeline.options, pipeline.store)
         return Outcome(Row(request.keyword, error=repr(entry)))
 
-    def run_job(job):
+    def run_job(*arguments):
+        assert b"only-on-the-driver" not in pickle.dumps(arguments)
         with patch.object(worker, "run_keyword", report_entry):
-            return worker.run_job(job)
+            return worker.run_job(*arguments)
 
     monkeypatch.setattr(cluster, "run_job", run_job)
     monkeypatch.setenv("VISDIS_LLM_KEY", "only-on-the-driver")
     (tmp_path / "own.txt").write_text("alpha: ring alpha | concentric circles")
     web.entries["qwzx"] = {"grid qwzx": ["crossing lines"]}
-    _, rows = batch("--lexicon", tmp_path / "own.txt", "--llm", web.url, keywords=["alpha", "qwzx"])
+    _, rows = batch("--lexicon", tmp_path / "own.txt", "--llm", web.url, "--meaning=on", keywords=["alpha", "qwzx"])
     assert "concentric circles" in rows["alpha"]["error"] and "crossing lines" in rows["qwzx"]["error"]
     assert [request.headers["Authorization"] for request in web.requests("v1")] == ["Bearer only-on-the-driver"]
 
 
-def test_a_task_waits_for_a_slow_driver_and_ends_when_the_driver_has_gone(client):
-    called, released = threading.Event(), threading.Event()
+def test_a_service_that_goes_down_leaves_the_keyword_incomplete_as_in_one_process(batch, web, monkeypatch, tmp_path):
+    search = Flickr.search
 
-    class SlowServices:
-        def search(self):
-            time.sleep(0.3)
-            return "a late page"
+    def search_only_the_keyword(self, keyword, query, cursor=None):
+        if query != keyword:
+            raise Unavailable("Flickr is down.")
+        return search(self, keyword, query, cursor)
 
-        def download(self):
-            called.set()
-            released.wait(60)
+    monkeypatch.setattr(Flickr, "search", search_only_the_keyword)
+    (tmp_path / "own.txt").write_text("alpha: ring alpha | concentric circles\n  grid alpha | crossing lines")
+    flags = "--meaning=on", "--lexicon", tmp_path / "own.txt"
+    # The worker is a thread of this process, so that it need not load SigLIP.
+    with LocalCluster(processes=False, protocol="tcp", n_workers=1, **ON_LOOPBACK) as threaded:
+        spread = batch(*flags, "--scheduler", threaded.scheduler_address, keywords=["alpha"], cluster=False)
+    assert not spread[1]["alpha"]["error"] and "Flickr is down." in spread[1]["alpha"]["doubts"][0]
+    assert batch(*flags, keywords=["alpha"], cluster=False) == spread
 
-    def call_driver(queue_name, method):
-        with (
-            patch.object(channel, "_DRIVER_CHECK_SECONDS", 0.05),
-            channel.connect_to_driver(queue_name, "alpha") as driver,
-        ):
-            return driver.call(method)
 
-    with connect(None, client.scheduler.address) as own_client, closing(channel.CallServer(own_client)) as server:
-        server.add("alpha", SlowServices())
-        assert own_client.submit(call_driver, server.queue_name, "search").result() == "a late page"
-        unanswered = own_client.submit(call_driver, server.queue_name, "download")
-        assert called.wait(60) and not unanswered.done()
-    # Each worker has one thread, so these finish only once the abandoned task has ended.
-    probes = [client.submit(os.getpid, workers=[address], pure=False) for address in client.nthreads()]
-    assert all(probe.result(timeout=30) for probe in probes)
-    released.set()
+def test_a_batch_that_stops_ends_its_searches(client, web, tmp_path):
+    def interrupted_requests():
+        yield make_request(pipeline, "alpha", "flickr", meaning="off")
+        while not web.requests("flickr"):
+            time.sleep(0.01)
+        raise KeyboardInterrupt
+
+    web.fail("flickr", Reply(b"", delay=60))
+    pipeline = open_pipeline(tmp_path, allow_private=True)
+    with pytest.raises(KeyboardInterrupt):
+        list(run_on_cluster(client, pipeline, interrupted_requests(), pytest.fail, exporting=False))
+    assert [request.service for request in web.log] == ["flickr"]
 
 
 def one_keyword(client, cache, table, warn):
@@ -191,16 +293,15 @@ def one_keyword(client, cache, table, warn):
 
 
 def test_a_wait_for_workers_is_said_and_ends_with_the_scheduler(tmp_path, table):
-    empty = LocalCluster(
-        n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0", scheduler_kwargs={"dashboard": False}
-    )
+    empty = LocalCluster(n_workers=0, **ON_LOOPBACK)
     said = []
 
     def close_on_hearing(message):
         said.append(message)
         empty.close()
 
-    with empty, connect(None, empty.scheduler_address) as client, pytest.raises(VisdisError, match="has gone"):
+    client = Client(empty.scheduler_address, timeout=3, set_as_default=False)  # for so long it tries to reconnect
+    with empty, client, pytest.raises(VisdisError, match="has gone"):
         one_keyword(client, tmp_path, table, close_on_hearing)
     assert said == ["The cluster has no worker. Waiting for one."]
 

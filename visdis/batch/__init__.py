@@ -1,5 +1,6 @@
 """Runs many keywords, one at a time or on a Dask cluster.
 
-`cluster` submits one task for each keyword. The task is `worker.run_job`, which returns the keyword's outcome and a
-pack, and `stored` puts that pack into the user's store. `services` and `channel` let a task use the driver's searches.
+`cluster` is the driver. It searches for a keyword (`answers`), and submits `worker.run_job` with what it has found. The
+task returns either the searches that it still needs, or the keyword's outcome and a pack, which `stored` puts into the
+user's store. Workers download the pictures, and `pace` keeps them within the hosts' limits.
 """

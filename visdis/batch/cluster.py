@@ -1,32 +1,31 @@
-"""Runs keywords on a Dask cluster, one task for each.
-
-The driver, which is this process, makes every search and every download from a host with rate limits. So limits and
-quotas hold for the whole cluster, a retry pays for no search twice, and no API key leaves this process.
-"""
+"""Runs keywords on a Dask cluster. This process is the driver, which makes the searches and stores the results."""
 
 import logging
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from concurrent import futures
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from queue import Empty, SimpleQueue
+from operator import attrgetter
+from typing import Any
 
 import dask
 from distributed import Client, Future, KilledWorker, LocalCluster, Status
 
-from visdis.batch.channel import CallServer
+from visdis.batch.answers import first_answers, more_answers
 from visdis.batch.outcome import Outcome, failure
-from visdis.batch.services import KeywordServices
 from visdis.batch.stored import store_result, stored_outcome
-from visdis.batch.worker import SHARED_VARIABLES, Job, run_job
+from visdis.batch.worker import Finished, Job, run_job, shared_environment
 from visdis.corpus.opening import OpenSource
 from visdis.errors import VisdisError
 from visdis.pipeline import Pipeline
-from visdis.progress import silent
 from visdis.types import Request
 
 _LOOPBACK = "127.0.0.1"
-_MAX_TASKS_PER_THREAD = 2  # that are submitted and not yet stored, which bounds the driver's memory
+# Keywords under way. A worker's thread has others to run while the driver searches for one, or stores one.
+_MAX_KEYWORDS_PER_THREAD = 3
+_MAX_KEYWORDS = 1000
 _LOCAL_CLUSTER_CONFIG = {
     "distributed.scheduler.allowed-failures": 1,
     # By default Dask gives up on a worker that takes over 15 s to restart, as one does on a busy machine.
@@ -81,93 +80,104 @@ def run_on_cluster(
     client: Client, pipeline: Pipeline, requests: Iterable[Request], warn: Callable[[str], None], *, exporting: bool
 ) -> Iterator[Outcome]:
     """Yield each request's outcome as it finishes. It is in the store by then, so a later batch does not repeat it."""
-    with closing(CallServer(client)) as server:
-        batch = _Batch(client, server, pipeline, warn, exporting)
-        # Dask blames a worker's death on every task that was waiting there too. So those keywords run again at the
-        # end, one at a time, and only the one that causes the deaths fails.
-        to_retry: list[Request] = []
-        yield from batch.run(requests, to_retry)
-        for request in to_retry:
-            yield from batch.run([request], to_retry=None)
+    with futures.ThreadPoolExecutor(_MAX_KEYWORDS) as threads:
+        batch = _Batch(client, threads, pipeline, warn, exporting)
+        try:
+            # Dask blames a worker's death on every task that was waiting there too. So those keywords run again at
+            # the end, one at a time, and only the one that causes the deaths fails.
+            to_retry: list[Request] = []
+            yield from batch.run(requests, to_retry)
+            for request in to_retry:
+                yield from batch.run([request], to_retry=None)
+        finally:
+            batch.stopped.set()
 
 
 @dataclass
 class _Batch:
+    """Follows each keyword in a thread of its own. The caller's thread stores the results, one at a time."""
+
     client: Client
-    server: CallServer
+    threads: futures.Executor
     pipeline: Pipeline
     warn: Callable[[str], None]
     exporting: bool
-    running: dict[str, str] = field(default_factory=dict)  # each task's keyword, by the task's key
-    finished: SimpleQueue[Future] = field(default_factory=SimpleQueue)
+    running: dict[futures.Future[Future], OpenSource] = field(default_factory=dict)
+    stopped: threading.Event = field(default_factory=threading.Event)
 
     def run(self, requests: Iterable[Request], to_retry: list[Request] | None) -> Iterator[Outcome]:
         """Yield the outcomes. A request whose worker dies is added to `to_retry`, or fails if that is None."""
         for request in requests:
-            while len(self.running) >= _MAX_TASKS_PER_THREAD * max(self._count_threads(), 1):
+            while len(self.running) >= _MAX_KEYWORDS_PER_THREAD * max(self._count_threads(), 1):
                 yield from self._collect_one(to_retry)
             outcome = stored_outcome(self.pipeline, request, exporting=self.exporting)
             if outcome:
                 yield outcome
             else:
-                self._submit(request)
+                opened = replace(self.pipeline, progress=self._raise_if_stopped).open(request)
+                self.running[self.threads.submit(self._follow_keyword, opened)] = opened
         while self.running:
             yield from self._collect_one(to_retry)
 
-    def _submit(self, request: Request) -> None:
-        opened = replace(self.pipeline, progress=silent).open(request)
-        self.server.add(request.keyword, KeywordServices(opened))
-        job = Job(
-            request,
-            queue_name=self.server.queue_name,
-            live=opened.source.live,
-            notice=opened.source.notice,
-            allow_private=self.pipeline.options.allow_private,
-            exporting=self.exporting,
-            environment={name: os.environ[name] for name in SHARED_VARIABLES if name in os.environ},
-        )
-        future = self.client.submit(run_job, job, pure=False)
-        future.add_done_callback(self.finished.put)
-        self.running[future.key] = request.keyword
+    def _follow_keyword(self, opened: OpenSource) -> Future:
+        """Search and submit tasks in turn, until one needs no more searches. Return that task."""
+        job = Job(opened.request, opened.options.allow_private, self.exporting, shared_environment())
+        answers = first_answers(opened)
+        task = None
+        while True:
+            # The previous task's result stays on its worker, so Dask prefers that worker for this one.
+            task = self.client.submit(run_job, job, answers, task, pure=False)
+            error = self._wait_for(task.exception)
+            if error or task.type is Finished:
+                return task
+            needed = self.client.submit(attrgetter("needed"), task, pure=False, priority=1)
+            answers = more_answers(opened, answers, self._wait_for(needed.result))
+
+    def _wait_for(self, get: Callable[..., Any]) -> Any:
+        """Return what a method of a Dask future returns, unless the batch stops first."""
+        while True:
+            self._raise_if_stopped()
+            with suppress(TimeoutError):
+                return get(timeout=1)
+
+    def _raise_if_stopped(self, *_: object) -> None:
+        """End a keyword's thread once the batch has stopped. As a progress callback, it also ends the searches."""
+        if self.stopped.is_set():
+            raise futures.CancelledError
 
     def _collect_one(self, to_retry: list[Request] | None) -> Iterator[Outcome]:
-        """Wait for a task to finish, and yield its outcome unless it is to be retried."""
-        future = self._wait_for_a_task()
-        keyword = self.running.pop(future.key)
-        opened = self.server.remove(keyword).opened
-        opened.searcher.save()
-        worker_died = future.status == "error" and isinstance(future.exception(), KilledWorker)
-        if not worker_died:
-            yield self._fetch_result(future, opened)
-        elif to_retry is not None:
-            to_retry.append(opened.request)
+        """Wait for a keyword to finish, store its result, and yield its outcome unless it is to be retried."""
+        followed = self._wait_for_a_keyword()
+        opened = self.running.pop(followed)
+        keyword = opened.request.keyword
+        try:
+            task = followed.result()
+            outcome, pack = task.result()
+        except KilledWorker:
+            if to_retry is None:
+                yield failure(keyword, VisdisError("Its worker died each time, perhaps for lack of memory."))
+            else:
+                to_retry.append(opened.request)
+        except Exception as error:
+            if self.client.status != "running":
+                raise VisdisError(_SCHEDULER_GONE) from error
+            yield failure(keyword, error)
         else:
-            yield failure(keyword, VisdisError("Its worker died each time, perhaps for lack of memory."))
-        future.release()
+            yield store_result(opened, outcome, pack)
 
-    def _wait_for_a_task(self) -> Future:
-        """Return the next task to finish. There is no time limit, as a cluster may wait in a queue for its workers."""
+    def _wait_for_a_keyword(self) -> futures.Future[Future]:
+        """Return the next one to finish. There is no time limit, as a cluster may wait in a queue for its workers."""
         had_workers = True
         while True:
-            with suppress(Empty):
-                return self.finished.get(timeout=1)
+            finished, _ = futures.wait(self.running, timeout=1, return_when=futures.FIRST_COMPLETED)
+            if finished:
+                return finished.pop()
             if self._has_lost_all_local_workers():
                 raise VisdisError(f"No worker could be started again. {_HOW_TO_RESUME}")
             has_workers = self._count_threads() > 0
             if had_workers and not has_workers:
                 self.warn("The cluster has no worker. Waiting for one.")
             had_workers = has_workers
-
-    def _fetch_result(self, future: Future, opened: OpenSource) -> Outcome:
-        try:
-            outcome, pack = future.result()
-        except Exception as error:
-            if self.client.status != "running":
-                raise VisdisError(_SCHEDULER_GONE) from error
-            return failure(opened.request.keyword, error)
-        if pack:
-            store_result(opened, outcome, pack)
-        return outcome
 
     def _has_lost_all_local_workers(self) -> bool:
         if not self.client.cluster:

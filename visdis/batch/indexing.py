@@ -1,12 +1,11 @@
 """Spreads the indexing of a folder over Dask's workers, which must see its files under the same paths."""
 
-import os
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
 from distributed import Client, as_completed
 
-from visdis.batch.worker import SHARED_VARIABLES
+from visdis.batch.worker import shared_environment, use_environment
 from visdis.encoders import Encoders
 from visdis.errors import VisdisError
 from visdis.library.embedding import PICTURES_PER_BATCH, decoded_batches, embed_images
@@ -24,7 +23,7 @@ def index_on_cluster(client: Client, progress: Progress, indexer: Indexer) -> No
     indexed = indexer.read()
     lacking = indexer.lacking(indexed)
     done, total = len(indexed.hits), len(indexed.hits) + len(lacking)
-    environment = {name: os.environ[name] for name in SHARED_VARIABLES if name in os.environ}
+    environment = shared_environment()
     batches = (lacking[start : start + PICTURES_PER_BATCH] for start in range(0, len(lacking), PICTURES_PER_BATCH))
     unsent = (client.submit(embed_files, batch, environment, pure=False) for batch in batches)
     threads = max(sum(client.nthreads().values()), 1)
@@ -44,7 +43,7 @@ def index_on_cluster(client: Client, progress: Progress, indexer: Indexer) -> No
 
 def embed_files(hits: Sequence[Hit], environment: Mapping[str, str]) -> dict[Hit, Floats]:
     """Return SigLIP's embedding of each file that can be read. The model stays loaded for the worker's next task."""
-    os.environ.update(environment)
+    use_environment(environment)
     encoders = Encoders()
     siglip = encoders.pictures(encoders.text.pictures)
     ids: dict[Hit, str] = {}

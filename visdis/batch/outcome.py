@@ -82,15 +82,8 @@ def run_keyword(pipeline: Pipeline, request: Request, *, exporting: bool) -> Out
 
 def failure(keyword: str, error: BaseException) -> Outcome:
     """Return the outcome of a keyword that failed with this error."""
-    message = error_message(error)
+    message = str(error) if isinstance(error, VisdisError) else f"A bug in visdis: {error!r}"
     return Outcome(Row(keyword, error=message, doubts=[message]), [message])
-
-
-def error_message(error: BaseException) -> str:
-    """Return the text that tells the user of an error."""
-    if isinstance(error, VisdisError):
-        return str(error)
-    return f"A bug in visdis: {error!r}"
 
 
 def doubtful_first(rows: Sequence[Row]) -> list[Row]:

@@ -15,8 +15,10 @@ from visdis.store.memo import remembered_json, step_key
 from visdis.types import Request
 
 
-def store_result(opened: OpenSource, outcome: Outcome, pack: bytes) -> None:
-    """Store the pictures and embeddings of a worker's pack, and record the run."""
+def store_result(opened: OpenSource, outcome: Outcome, pack: bytes) -> Outcome:
+    """Store a worker's pack and record the run. Return the outcome, with the warning on the driver's own search."""
+    if outcome.row.error:
+        return outcome
     snapshot = opened.snapshot.id
     with TemporaryDirectory() as folder:
         file = Path(folder, "run")
@@ -25,6 +27,8 @@ def store_result(opened: OpenSource, outcome: Outcome, pack: bytes) -> None:
     remembered_json(opened.store, snapshot, _models_key(opened), lambda: asdict(models))
     if outcome.row.senses and outcome.row.complete:
         opened.store.history.add_run(snapshot, opened.request.settings(), outcome.row.senses)
+    warnings = (opened.search_warning(), *outcome.warnings)
+    return replace(outcome, warnings=tuple(filter(None, warnings)))
 
 
 def stored_outcome(pipeline: Pipeline, request: Request, *, exporting: bool) -> Outcome | None:

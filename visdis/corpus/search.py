@@ -120,14 +120,6 @@ class Searcher:
         """Whether nothing but the keyword itself has been searched yet."""
         return self._pages.keys() <= {self.snapshot.keyword}
 
-    def page(self, query: str, cursor: str | None) -> Page:
-        """Return a page as the source would, for a worker that searches through this process."""
-        pages = self._pages.setdefault(query, [])
-        number = [None, *(page.cursor for page in pages)].index(cursor)
-        if number == len(pages):
-            self._add_next_page(query)
-        return pages[number]
-
     def has_more(self, query: str, limit: int) -> bool:
         """Return whether the pages at hand show that the query has more hits than the limit."""
         pages = self._pages.get(query)

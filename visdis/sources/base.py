@@ -133,7 +133,7 @@ class SourceOptions:
     lexicon_files: tuple[Path, ...] = ()  # the user's own entries, which replace the shipped ones
     llm_url: str = ""  # an OpenAI-compatible server that writes the entry of a word that has none
     llm_model: str = ""
-    ask_for_entry: Callable[[str], list[Candidate]] | None = None  # on a cluster's worker, which asks its driver
+    ask_for_entry: Callable[[str], list[Candidate]] | None = None  # on a worker, which has its driver's answer
     own_sources: Mapping[str, PictureSource] = field(default_factory=dict)  # by name, such as pictures in memory
     picture_search: PictureSearch | None = None  # for pictures that come with no searches of their own
 

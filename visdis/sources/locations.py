@@ -10,6 +10,7 @@ from visdis.images.decode import MAX_BYTES, read_file
 from visdis.sources.base import PictureReader
 from visdis.sources.files.shards import read_shards, shard_of
 from visdis.sources.web.download import download
+from visdis.sources.web.pacing import SharedTurn
 from visdis.types import Hit
 
 
@@ -18,6 +19,7 @@ class Locations(PictureReader):
     """The reader for every source that has none of its own."""
 
     allow_private: bool = False
+    shared_turn: SharedTurn | None = None  # on a cluster's worker
 
     def stamp(self, hit: Hit) -> str:
         if hit.remote:  # a refusal holds only until the user allows more
@@ -43,6 +45,9 @@ class Locations(PictureReader):
         hits_by_url = {hit.location: hit for hit in hits if hit.remote}
         if not hits_by_url:
             return
-        with closing(download(hits_by_url, allow_private=self.allow_private, max_bytes=MAX_BYTES)) as downloads:
+        downloads = download(
+            hits_by_url, allow_private=self.allow_private, max_bytes=MAX_BYTES, shared_turn=self.shared_turn
+        )
+        with closing(downloads):
             for url, data in downloads:
                 yield hits_by_url[url], data

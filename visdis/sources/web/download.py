@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Generator, Iterable
+from contextlib import nullcontext
 from itertools import islice
 
 import httpx2
@@ -15,7 +16,7 @@ from visdis.sources.web import loop, settings
 from visdis.sources.web.client import NEEDS_SOCKS, tls
 from visdis.sources.web.guard import PublicOnly, guarded_proxies
 from visdis.sources.web.hosts import LIMITS, Limits, limited_host
-from visdis.sources.web.pacing import Paused, Rate, RateLimiter, retry_after, retrying
+from visdis.sources.web.pacing import Paused, Rate, RateLimiter, SharedTurn, retry_after, retrying
 
 MAX_SECONDS_PER_URL = 30.0  # of network time, over all its redirects and retries
 MAX_PENDING_URLS = 128  # under way, or finished and waiting for the caller
@@ -39,9 +40,14 @@ _connections: dict[tuple[str, int | None], asyncio.Semaphore] = {}
 Download = tuple[str, bytes | BadPicture]
 
 
-def download(urls: Iterable[str], *, allow_private: bool, max_bytes: int) -> Generator[Download, None, None]:
-    """Yield every URL with its bytes or the reason for none, as they finish. Closing the generator stops the rest."""
-    batch = _Batch(allow_private, max_bytes)
+def download(
+    urls: Iterable[str], *, allow_private: bool, max_bytes: int, shared_turn: SharedTurn | None = None
+) -> Generator[Download, None, None]:
+    """Yield every URL with its bytes or the reason for none, as they finish. Closing the generator stops the rest.
+
+    With `shared_turn`, other processes download too, and the limits of the hosts in LIMITS hold for all together.
+    """
+    batch = _Batch(allow_private, max_bytes, shared_turn)
     waiting = iter(urls)
     pending = {loop.submit(batch.outcome(url)) for url in islice(waiting, MAX_PENDING_URLS)}
     try:
@@ -70,7 +76,7 @@ class _Refused(BadPicture):
 class _Batch:
     """The downloads of one call to `download`. Its coroutines run on the web event loop."""
 
-    def __init__(self, allow_private: bool, max_bytes: int) -> None:
+    def __init__(self, allow_private: bool, max_bytes: int, shared_turn: SharedTurn | None) -> None:
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=_MAX_PARALLEL_DOWNLOADS)
         try:
             self._client = httpx2.AsyncClient(
@@ -84,6 +90,7 @@ class _Batch:
         except ImportError:
             raise VisdisError(NEEDS_SOCKS) from None
         self._max_bytes = max_bytes
+        self._shared_turn = shared_turn
         self._slots = asyncio.Semaphore(_MAX_PARALLEL_DOWNLOADS)
         self._tasks: set[asyncio.Task] = set()
         self._time_outs: Counter[RateLimiter] = Counter()
@@ -149,7 +156,8 @@ class _Batch:
         connections = _connections.setdefault((name, url.port), asyncio.Semaphore(limits.at_once))
         self._hosts.add(host)
         user_agent = settings.user_agent(for_wikimedia=limits.is_wikimedia)
-        async with host.turn(rate), connections:
+        shared_turn = self._shared_turn(host, rate) if self._shared_turn and domain else nullcontext()
+        async with host.turn(rate), shared_turn, connections:
             seconds_left = MAX_SECONDS_PER_URL - sum(durations)
             began = time.monotonic()
             try:

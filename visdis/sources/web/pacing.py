@@ -4,8 +4,8 @@ import asyncio
 import math
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
@@ -89,6 +89,10 @@ class RateLimiter:
         """Allow no call for this many seconds."""
         self._resume_at = max(self._resume_at, time.monotonic() + seconds)
 
+    def seconds_paused(self) -> float:
+        """Return how much is left of the pause that the server asked for."""
+        return max(self._resume_at - time.monotonic(), 0)
+
     def served(self, asked_at: float) -> None:
         """Record a successful call, and speed up a little. One that began before the last pause does not count."""
         if asked_at >= self._resume_at:
@@ -116,6 +120,10 @@ class RateLimiter:
         if 1 < seconds <= MAX_WAIT_SECONDS:
             return f"Waiting {math.ceil(seconds)} s, as {self.name} asks"
         return ""
+
+
+# Waits until other processes leave a host free for one more request, which the block then makes.
+SharedTurn = Callable[[RateLimiter, Rate | None], AbstractAsyncContextManager[None]]
 
 
 def retrying(fault: type[Exception], attempts: int) -> AsyncRetrying:
