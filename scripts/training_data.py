@@ -10,7 +10,7 @@ from scipy.special import logit
 from benchmarks.searches import UNSURE, majority
 from scripts.labelled_corpora import Example
 from scripts.regression import Choices, choices, joined
-from visdis.model import clean, distinguish, match, nouns
+from visdis.model import clean, distinguish, junk, match, nouns
 from visdis.model.arrays import Arrays, Floats, Rows
 from visdis.model.clusters import dendrogram
 from visdis.model.fit import IMPROVED, Fit, fit
@@ -62,7 +62,7 @@ def different_clusters(example: Example, used: Features, weights: Weights, *, vi
     """Ask whether the two children of each node in the results' dendrogram show different senses."""
     if visual_only:
         example = replace(example, corpus=replace(example.corpus, phrases=None, phrase_scores=None))
-    positions = match.on_topic_positions(example.corpus, weights)
+    positions = junk.on_topic_positions(example.corpus, weights)
     if len(positions) < MIN_RESULTS_PER_SENSE:
         return
     for cluster in dendrogram(example.corpus, positions, weights).walk():

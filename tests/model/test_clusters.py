@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.model.clouds import JUNK, Clouds, examples, seeds
 from visdis.model import clean
 from visdis.model.clusters import dendrogram
-from visdis.model.match import on_topic_positions
+from visdis.model.junk import on_topic_positions
 from visdis.model.weights import fitted
 
 mixes = st.dictionaries(st.sampled_from([0, 1, 2, 3, JUNK]), st.integers(6, 40), min_size=2)

@@ -95,7 +95,7 @@ def test_the_heads_gradient_is_torchs(h, pooling):
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=4), seeds)
 def test_an_epoch_draws_every_sense_equally_and_only_from_its_own_pictures(sizes, seed):
     senses = np.repeat(np.arange(len(sizes)), sizes)
-    steps = list(dmil.draw_bags(senses, np.random.default_rng(seed), each=2))
+    steps = list(dmil.draw_bags(senses, np.random.default_rng(seed), bags_per_sense=2))
     assert steps
     for bags, labels in steps:
         assert (senses[bags] == labels[:, None]).all()

@@ -29,7 +29,7 @@ _MIN_COSINE_IN_GROUP = 0.5  # between SigLIP's embeddings of outliers that show 
 _RELATIVES = 30  # how many of the nouns nearest to a class's name are alternatives to it
 MIN_LEAD = 1.5  # log odds by which an alternative must fit better than the class
 _LEAD_PER_LOG_ODDS = 0.4  # what is added to that for a picture that is like the rest of its class
-_WHOLE_CLASS_LEAD = 30.0  # is taken from an alternative's lead, times the square of the share of the class that it fits
+_MAX_LEAD_DISCOUNT = 30.0  # log odds, for an alternative that leads on every picture of the class
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ class Verdicts:
     score: Floats  # the probability that the picture is in the right class
     mislabelled: Mask
     outlier: Mask
-    sureness: Floats  # orders the findings, the surest highest
+    sureness: Floats  # how sure a finding is, for sorting
 
 
 def fit_class(corpus: Corpus, alternatives: Sequence[TextQuery], weights: Weights) -> ClassFit:
@@ -95,7 +95,8 @@ def _is_name_known(corpus: Corpus) -> bool:
 
 def _fit_by_majority(corpus: Corpus, weights: Weights) -> ClassFit:
     """Fit a class whose name says nothing. Its large groups are taken for senses, and its small ones for strays."""
-    nameless = replace(corpus, queries=(replace(corpus.queries[0], entry_rank=0),))
+    only_query = replace(corpus.queries[0], entry_rank=0)  # with no entry, the pictures need not fit the name
+    nameless = replace(corpus, queries=(only_query,))
     groups = _senses(fit(nameless, Params(), IMPROVED, weights), without=no_rows())
     senses = [rows for rows in groups if len(rows) >= _MIN_NAMED_SHARE * len(corpus.sample)]
     return ClassFit(senses, groups[len(senses) :], ())
@@ -110,8 +111,11 @@ def _relatives(corpus: Corpus) -> list[TextQuery]:
         phrases.is_hyponym | phrases.is_compound_or_hypernym | phrases.is_in_glosses | ~phrases.differs_from_keyword
     )
     is_other_thing = (phrases.kinds == Kind.THING) & ~names_the_class
-    nearest = np.argsort(-np.where(is_other_thing, phrases.cosines_with_keyword, -np.inf)[own_count:])[:_RELATIVES]
-    return [TextQuery(phrases.texts[own_count + noun], phrases.nouns[noun : noun + 1], no_rows()) for noun in nearest]
+    cosines = np.where(is_other_thing, phrases.cosines_with_keyword, -np.inf)[own_count:]
+    relatives = []
+    for noun in np.argsort(-cosines)[:_RELATIVES]:
+        relatives.append(TextQuery(phrases.texts[own_count + noun], phrases.nouns[noun : noun + 1], no_rows()))
+    return relatives
 
 
 def _own_scores(corpus: Corpus, pictures: Floats) -> Floats:
@@ -139,7 +143,7 @@ def alternative_leads(corpus: Corpus, alternatives: Sequence[TextQuery], picture
         return np.asarray(_scores(corpus, alternatives, embeddings) - _own_scores(corpus, embeddings)[:, None])
 
     shares = (raw_leads(corpus.sample_semantic) > MIN_LEAD).mean(axis=0)
-    return np.asarray(raw_leads(pictures) - _WHOLE_CLASS_LEAD * shares**2)
+    return np.asarray(raw_leads(pictures) - _MAX_LEAD_DISCOUNT * shares**2)
 
 
 def fits_best(corpus: Corpus, alternatives: Sequence[TextQuery], pictures: Floats) -> Mask:
@@ -156,6 +160,7 @@ def fits_best(corpus: Corpus, alternatives: Sequence[TextQuery], pictures: Float
 
 
 def _scores(corpus: Corpus, queries: Sequence[TextQuery], pictures: Floats) -> Floats:
+    """Return each picture's score for the best description of each query. Shape (pictures, queries)."""
     return np.column_stack([corpus.score_pictures(pictures, query.descriptions).max(axis=1) for query in queries])
 
 
@@ -171,18 +176,18 @@ def judge(own: Floats, other: Floats, stray: Floats, lead: Floats, other_leads: 
     other_leads : array of shape (n,)
         Whether that alternative is the other class.
     """
-    none = np.maximum(stray, 0)
+    none = np.maximum(stray, 0)  # the log odds of no class
     belongs = expit(own + _LABEL_LOG_ODDS - np.maximum(other, none))
     shows_class = expit(MIN_LEAD + _LEAD_PER_LOG_ODDS * own.clip(min=0) - lead)
     score = np.minimum(belongs, shows_class)
     is_wrong = score < 0.5
-    # A picture that is moved to a wrong class does more harm than one that is left out, so a move needs its own case.
+    # A picture that is moved to a wrong class does more harm than one that is left out, so a move needs more evidence.
     belongs_to_other = (other > 0) & (other_leads | (other > own + _LABEL_LOG_ODDS))
     return Verdicts(score, is_wrong & belongs_to_other, is_wrong & ~belongs_to_other, 1 - score)
 
 
 def similar_outliers(pictures: Floats, weights: Weights) -> list[Rows]:
-    """Return the groups among some embedded outliers that show one thing. `fit` sets them aside as junk."""
+    """Return the groups of embedded outliers that show one thing. `fit` misses these, as it takes them for junk."""
     if len(pictures) < MIN_RESULTS_PER_SENSE:
         return []
     tree = linkage(pictures - weights.mean_picture, "average", "cosine")

@@ -13,7 +13,7 @@ from visdis.model.similarity import TYPICAL_QUANTILE, centre, mean_of_nearest, u
 from visdis.model.weights import Features, Weights
 
 _MIN_TYPICAL_COSINE = 0.25  # for bags too small or too scattered to tell
-_SAME_PICTURE = 0.999  # cosine. An exemplar does not vouch for itself
+_SAME_PICTURE = 0.999  # the cosine from which two embeddings are of one picture, which must not vouch for itself
 _BATCH_SIZE = 1000  # pictures whose scores for all nouns are in memory at once
 
 
@@ -50,6 +50,12 @@ def describe(
     bags, exemplars : sequences of arrays of rows
         Each class's pictures, noise and all, and those that surely show it.
     phrases : Phrases, optional
+
+    Returns
+    -------
+    dict of arrays
+        Under the names that a saved classifier holds, which visdis/export/predict.py lists. "meanings" holds SigLIP's
+        embeddings of the exemplars.
     """
     rows = np.concatenate(exemplars)
     classes = np.repeat(np.arange(len(bags)), [len(own) for own in exemplars])
@@ -57,9 +63,12 @@ def describe(
     if semantic is None or phrases is None:
         return described
     # In double precision, each product would first copy all the nouns' vectors.
-    descriptions = phrases.descriptions(np.array([_mean_of_embedded(semantic[some]) for some in exemplars], np.float32))
-    words = {"descriptions": descriptions, "nouns": phrases.nouns, "text": phrases.text_noun}
-    return described | words | {"meanings": semantic[rows]}
+    class_means = np.array([_mean_of_embedded(semantic[own]) for own in exemplars], np.float32)
+    described["descriptions"] = phrases.descriptions(class_means)
+    described["nouns"] = phrases.nouns
+    described["text"] = phrases.text_noun
+    described["meanings"] = semantic[rows]
+    return described
 
 
 def log_odds(classes: Arrays, visual: Floats, semantic: Floats | None, weights: Weights) -> Floats:
@@ -87,8 +96,9 @@ def log_odds(classes: Arrays, visual: Floats, semantic: Floats | None, weights: 
         if semantic is not None and "meanings" in classes:
             embedded = start + np.flatnonzero(~np.isnan(semantic[part, 0]))
             features = member_features(classes, visual[embedded], semantic[embedded], weights.mean_picture)
-            known = np.bincount(classes["classes"], ~np.isnan(classes["meanings"][:, 0])) >= MIN_RESULTS_PER_SENSE
-            odds[embedded] = np.where(known, weights.log_odds("member", features), odds[embedded])
+            embedded_exemplars = np.bincount(classes["classes"], ~np.isnan(classes["meanings"][:, 0]))
+            has_enough = embedded_exemplars >= MIN_RESULTS_PER_SENSE
+            odds[embedded] = np.where(has_enough, weights.log_odds("member", features), odds[embedded])
     return odds
 
 
@@ -104,20 +114,25 @@ def assign(corpus: Corpus, classes: Sequence[Rows], fixed: Sequence[Rows], weigh
 
 def probabilities(odds: Floats) -> Floats:
     """Return the probabilities for some `log_odds`. What a row lacks of 1 is the probability of none of the classes."""
-    return softmax(np.pad(odds, ((0, 0), (0, 1))), axis=1)[:, :-1]
+    with_none = np.pad(odds, ((0, 0), (0, 1)))  # whose log odds against itself are 0
+    return softmax(with_none, axis=1)[:, :-1]
 
 
 def member_features(classes: Arrays, visual: Floats, semantic: Floats | None, mean_picture: Floats) -> Features:
     """Return the features of the "member" regression, each of shape (n, classes) or (n, 1).
 
-    Exported classifiers store their names. "centre" is the cosine with a class's centre, "look" that with its three
-    nearest exemplars, and "meaning" that with its centre in SigLIP's space.
+    Saved classifiers hold their names, which therefore cannot change:
+
+        centre   the cosine with the class's centre, by the backbone
+        look     the mean cosine with its three nearest exemplars, by the backbone
+        meaning  the cosine with its centre, by SigLIP
+        rank     and text: see `noun_rank_features`
     """
     members = [classes["classes"] == number for number in range(len(classes["centres"]))]
     cosines = visual @ classes["exemplars"].T
-    to_nearest = np.column_stack([mean_of_nearest(cosines[:, own], cosines[:, own] < _SAME_PICTURE) for own in members])
-    scale = np.linalg.norm(classes["centres"], axis=1)
-    features = {"centre": visual @ classes["centres"].T, "look": to_nearest * scale}
+    to_nearest = [mean_of_nearest(cosines[:, own], cosines[:, own] < _SAME_PICTURE) for own in members]
+    scale = np.linalg.norm(classes["centres"], axis=1)  # at which a typical member has 1
+    features = {"centre": visual @ classes["centres"].T, "look": np.column_stack(to_nearest) * scale}
     if semantic is None:
         return features
 
@@ -125,12 +140,15 @@ def member_features(classes: Arrays, visual: Floats, semantic: Floats | None, me
     to_centres = []
     for own in members:
         exemplars = unit(classes["meanings"][own] - mean_picture)
-        # Over the root of the exemplars' own mean cosine, this is the cosine with their centre, however few they are.
+        # Dividing by the root of their own mean cosine gives the cosine with their centre, however few they are.
         coherence = _mean_cosine((exemplars @ exemplars.T).ravel()).clip(_MIN_TYPICAL_COSINE**2)
         to_centres.append(_mean_cosine(pictures @ exemplars.T) / np.sqrt(coherence))
     description_scores = semantic @ classes["descriptions"].T
-    fit = noun_rank_features(description_scores, semantic @ classes["nouns"].T, semantic @ classes["text"][:, None])
-    return features | fit | {"meaning": np.column_stack(to_centres)}
+    noun_scores = semantic @ classes["nouns"].T
+    text_scores = semantic @ classes["text"][:, None]
+    features |= noun_rank_features(description_scores, noun_scores, text_scores)
+    features["meaning"] = np.column_stack(to_centres)
+    return features
 
 
 def _mean_of_embedded(semantic: Floats) -> Floats:

@@ -23,6 +23,7 @@ class Cluster:
     rho: float = 0.0  # the probability that the children show different senses. It is never below a child's own
 
     def walk(self) -> Iterator["Cluster"]:
+        """Yield this node and all below it."""
         yield self
         for child in self.children:
             yield from child.walk()
@@ -31,7 +32,10 @@ class Cluster:
         """Return the largest clusters whose ρ is below a height."""
         if not self.children or self.rho < height:
             return [self]
-        return [cluster for child in self.children for cluster in child.cut(height)]
+        clusters = []
+        for child in self.children:
+            clusters += child.cut(height)
+        return clusters
 
 
 def dendrogram(corpus: Corpus, positions: Rows, weights: Weights) -> Cluster:
@@ -42,12 +46,14 @@ def dendrogram(corpus: Corpus, positions: Rows, weights: Weights) -> Cluster:
     same_sense = weights.log_odds("same", corpus.similarities)[np.ix_(positions, positions)]
     distances = (same_sense.max() - same_sense)[np.triu_indices(len(positions), 1)]
     clusters = [Cluster(positions[index : index + 1]) for index in range(len(positions))]
-    for pair in linkage(distances.astype(float), "average")[:, :2].astype(int):
-        smaller, larger = sorted((clusters[index] for index in pair), key=lambda cluster: len(cluster.positions))
+    # Each step of the linkage joins two earlier clusters, and appends the new one.
+    for left, right in linkage(distances.astype(float), "average")[:, :2].astype(int):
+        smaller, larger = sorted((clusters[left], clusters[right]), key=lambda cluster: len(cluster.positions))
         joined = np.concatenate([larger.positions, smaller.positions])
         if len(smaller.positions) < MIN_RESULTS_PER_SENSE:
             clusters.append(Cluster(joined, larger.children, larger.rho))
             continue
-        log_odds = weights.log_odds("different", pair_features(corpus, larger.positions, smaller.positions))
-        clusters.append(Cluster(joined, (larger, smaller), max(float(expit(log_odds)), larger.rho, smaller.rho)))
+        features = pair_features(corpus, larger.positions, smaller.positions)
+        rho = float(expit(weights.log_odds("different", features)))
+        clusters.append(Cluster(joined, (larger, smaller), max(rho, larger.rho, smaller.rho)))
     return clusters[-1]

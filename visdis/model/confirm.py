@@ -16,31 +16,33 @@ _MIN_RESULTS_WITHOUT_A_NAME = 10  # a smaller group that no word describes is ta
 
 def confirmed(corpus: Corpus, matches: Sequence[Match], weights: Weights) -> list[Match]:
     """Return the matches, each with its `on_topic_probability`, or else with the reason why it is not compared."""
-    large = [match for match in matches if _own_results(corpus, match) >= MIN_RESULTS_PER_SENSE]
+    large = [match for match in matches if _result_count(corpus, match) >= MIN_RESULTS_PER_SENSE]
     keyword_is_shown = any(_fits_keyword(corpus, match, MAX_BETTER_NOUNS) for match in large)
     probabilities = on_topic_probabilities(corpus, weights)
     judged = []
     for match in matches:
         if match not in large:
             judged.append(replace(match, exclusion=match.exclusion or QueryStatus.UNMATCHED))
-        elif keyword_is_shown and _is_a_meaning(corpus, match, large, weights):
+        elif keyword_is_shown and _is_a_sense(corpus, match, large, weights):
             judged.append(replace(match, on_topic_probability=float(probabilities[match.matched].mean())))
         else:
             judged.append(replace(match, exclusion=QueryStatus.UNRELATED))
     return judged
 
 
-def _own_results(corpus: Corpus, match: Match) -> int:
+def _result_count(corpus: Corpus, match: Match) -> int:
     """Return θ, but in a search too small for two senses only the results that fit no other query's text better.
 
-    There the last query left takes all, so two pictures each of two things would pass for a sense.
+    In such a search the last query that is left wins every result, so two pictures each of two things would pass
+    for a sense.
     """
     if len(corpus.sample) >= 2 * MIN_RESULTS_PER_SENSE or corpus.phrases is None or not match.theta:
         return match.theta
-    return int((corpus.text_scores[match.matched].argmax(axis=1) == match.query).sum())
+    best_queries = corpus.text_scores[match.matched].argmax(axis=1)
+    return int((best_queries == match.query).sum())
 
 
-def _is_a_meaning(corpus: Corpus, match: Match, matches: Sequence[Match], weights: Weights) -> bool:
+def _is_a_sense(corpus: Corpus, match: Match, matches: Sequence[Match], weights: Weights) -> bool:
     """Return whether the keyword means what a candidate's results show, given that some results plainly show it."""
     if match.query is None and corpus.has_entry and match.theta < _MIN_RESULTS_WITHOUT_A_NAME:
         rivals = [other.matched for other in matches if other is not match and len(other.won)]

@@ -27,7 +27,7 @@ class TextQuery:
     name: str
     embeddings: Floats | None  # (1 + glosses, e): SigLIP's, of its name and of each gloss. None without SigLIP
     found: Rows  # what the source returned for it, best first. Empty if it is searched among the results alone
-    entry_rank: int = 0  # its place in the keyword's lexicon entry, from 1, or 0 if another source proposed it
+    entry_rank: int = 0  # its rank in the keyword's lexicon entry, from 1, or 0 if another source proposed it
     mentions: Mask | None = None  # (sample,): which captions hold it
     required: bool = False  # the user insists on it, so it is compared whatever its θ
 
@@ -66,16 +66,16 @@ class Corpus:
 
     visual: Floats  # (pictures, d): the backbone's embeddings, of unit length
     results: Rows  # the keyword's own results
-    sample: Rows
+    sample: Rows  # those of them that queries are matched with
     queries: tuple[TextQuery, ...] = ()
     threshold: float = 0.0  # τ, the cosine from which two pictures match
     semantic: Floats | None = None  # (pictures, e): SigLIP's embeddings, with NaN for a picture that it did not embed
     phrases: Phrases | None = None
     phrase_scores: Floats | None = None  # (sample, phrases)
     caption_terms: Floats | None = None  # (sample, terms): which phrases each caption holds, of unit length
-    mean_picture: Floats = field(default_factory=lambda: fitted().mean_picture)  # SigLIP's, of no picture in particular
-    added: tuple[UserQuery, ...] = ()
-    ruled_out: tuple[UserQuery, ...] = ()
+    mean_picture: Floats = field(default_factory=lambda: fitted().mean_picture)  # as in `Weights`
+    added: tuple[UserQuery, ...] = ()  # the senses that the user adds
+    ruled_out: tuple[UserQuery, ...] = ()  # what the user does not want in any sense
 
     @property
     def has_entry(self) -> bool:
@@ -84,6 +84,7 @@ class Corpus:
 
     @cached_property
     def sample_semantic(self) -> Floats:
+        """SigLIP's embeddings of the sampled results. Shape (sample, e)."""
         assert self.semantic is not None
         return self.semantic[self.sample]
 
@@ -120,17 +121,18 @@ class Corpus:
         return self.score_pictures(self.sample_semantic, texts)
 
     def score_pictures(self, pictures: Floats, texts: Floats) -> Floats:
-        """Return the same for any embedded pictures. Shape (pictures, texts)."""
+        """Return the log odds that each embedded picture shows each embedded text. Shape (pictures, texts)."""
         return (pictures - _MEAN_PICTURE_SHARE * self.mean_picture) @ texts.T
 
     @cached_property
     def text_scores(self) -> Floats:
         """The log odds that each sampled result shows each query, by SigLIP alone. Shape (sample, queries)."""
         scores = np.zeros((len(self.sample), len(self.queries)))
-        for column, query in zip(scores.T, self.queries, strict=True):
-            column -= np.log(query.entry_rank or _RANK_OUTSIDE_ENTRY)
+        for column, query in enumerate(self.queries):
+            log_prior = -np.log(query.entry_rank or _RANK_OUTSIDE_ENTRY)  # an entry lists its commonest sense first
+            scores[:, column] = log_prior
             if query.embeddings is not None:
-                column += self.score_sample(query.descriptions).max(axis=1)
+                scores[:, column] += self.score_sample(query.descriptions).max(axis=1)
         return scores
 
     @cached_property
@@ -143,7 +145,9 @@ class Corpus:
         words = softmax(log_odds[:, 1:] / _TEMPERATURE, axis=1)  # the bare keyword tells no senses apart
         likeliest = np.argsort(-words.sum(axis=0))[:_WORDS_IN_DISTRIBUTION]
         has_text = [query.embeddings is not None for query in self.queries]
-        queries = softmax(self.text_scores[:, has_text], axis=1) if any(has_text) else np.ones((len(words), 1))
+        queries = np.ones((len(words), 1))
+        if any(has_text):
+            queries = softmax(self.text_scores[:, has_text], axis=1)
         return {"word": words[:, likeliest], "query": queries}
 
 
@@ -151,8 +155,8 @@ def _mean_noun_directions(phrases: Phrases, scores: Floats) -> Floats:
     """Return, for each picture, the mean direction of the concrete words that fit it, as seen from the mean noun."""
     frequency = phrases.zipf.copy()
     frequency[: len(phrases.own)] = frequency.max()  # the keyword's own phrases are as likely as the commonest noun
-    log_odds = np.where(
-        phrases.is_concrete & phrases.differs_from_keyword, scores + _FREQUENCY_PRIOR * frequency, -np.inf
-    )
-    shares = softmax(log_odds / _TEMPERATURE, axis=1) / phrases.distances_from_mean
-    return unit(phrases.weighted_sum(shares) - shares.sum(axis=1, keepdims=True) * phrases.mean_noun)
+    is_usable = phrases.is_concrete & phrases.differs_from_keyword
+    log_odds = np.where(is_usable, scores + _FREQUENCY_PRIOR * frequency, -np.inf)
+    # This is the sum of probability × (word - mean noun) / distance, without a centred copy of the nouns.
+    factors = softmax(log_odds / _TEMPERATURE, axis=1) / phrases.distances_from_mean
+    return unit(phrases.weighted_sum(factors) - factors.sum(axis=1, keepdims=True) * phrases.mean_noun)

@@ -37,11 +37,10 @@ def rho_by_regression(corpus: Corpus, matches: Sequence[Match], params: Params, 
     agglomerative clustering. Two queries' ρ is the height at which they join in that dendrogram.
     """
     # The user's queries may match too few results to compare. Nothing then says that one is a synonym of another.
-    compared = [
-        index
-        for index, match in enumerate(matches)
-        if not match.exclusion and len(match.matched) >= MIN_RESULTS_PER_SENSE
-    ]
+    compared = []
+    for index, match in enumerate(matches):
+        if not match.exclusion and len(match.matched) >= MIN_RESULTS_PER_SENSE:
+            compared.append(index)
     heights = np.zeros((len(compared), len(compared)))
     for first, second, features in merges(corpus, [matches[index] for index in compared], weights):
         height = expit(weights.log_odds("different", features))
@@ -61,16 +60,17 @@ def merges(corpus: Corpus, matches: Sequence[Match], weights: Weights) -> list[t
     same_sense = weights.log_odds("same", corpus.similarities)
     clusters = [[index] for index in range(len(matches))]
     positions = [match.matched for match in matches]
-    is_searched = [_has_own_pictures(corpus, match) for match in matches]
+    is_searched = np.array([_has_own_pictures(corpus, match) for match in matches])
     steps = []
     while len(clusters) > 1:
+        # The mean log odds between each two clusters is one product, with a row of weights for each cluster.
         averaging = np.zeros((len(clusters), len(corpus.sample)))
         for row, members in zip(averaging, positions, strict=True):
             row[members] = 1 / len(members)
         linkage = averaging @ same_sense @ averaging.T
         linkage[np.tril_indices(len(clusters))] = -np.inf
         kept, absorbed = np.unravel_index(linkage.argmax(), linkage.shape)
-        both_searched = all(any(is_searched[index] for index in clusters[side]) for side in (kept, absorbed))
+        both_searched = bool(is_searched[clusters[kept]].any() and is_searched[clusters[absorbed]].any())
         features = pair_features(corpus, positions[kept], positions[absorbed], both_searched=both_searched)
         steps.append((clusters[kept], clusters[absorbed], features))
         clusters[kept] = clusters[kept] + clusters.pop(absorbed)
@@ -84,8 +84,9 @@ def _has_own_pictures(corpus: Corpus, match: Match) -> bool:
 
 
 def pair_features(corpus: Corpus, first: Rows, second: Rows, *, both_searched: bool = False) -> Arrays:
-    """Return how alike two sets of positions are, and by how much each is more like itself than like the other.
+    """Return the features of the "different" regression for two sets of positions.
 
+    For each kind of similarity they hold its mean between the sets, and its "gap" to the mean within them.
     `both_searched` says that each was won by a query for which the source has pictures of its own.
     """
     features = {"size": np.log(len(first) * len(second)), "both searched": np.array(float(both_searched))}

@@ -23,21 +23,20 @@ POOLINGS: dict[str, Callable[["Tensor"], "Tensor"]] = {
 
 BAG_SIZE = 4  # with a third of the pictures wrong, 99 in 100 such bags still hold a right one
 MOMENTUM = 0.9  # the usual value, as the paper gives none
-_INPUT_SCALE = (
-    10.0  # unit vectors are short for the paper's learning rates; this is about the length of its fc features
-)
+# Unit vectors are short for the paper's learning rates. This is about the length of its fully connected features.
+_INPUT_SCALE = 10.0
 _BAGS_PER_STEP = 8  # of each sense: with one, max pooling would learn from one picture a step
 
 
-def draw_bags(senses: Rows, rng: np.random.Generator, each: int) -> Iterator[tuple[Rows, Rows]]:
+def draw_bags(senses: Rows, rng: np.random.Generator, bags_per_sense: int) -> Iterator[tuple[Rows, Rows]]:
     """Yield the training steps of one epoch.
 
     Parameters
     ----------
     senses : integer array of shape (n,)
     rng : numpy.random.Generator
-    each : int
-        The bags of every sense in one step.
+    bags_per_sense : int
+        In each step.
 
     Returns
     -------
@@ -45,11 +44,12 @@ def draw_bags(senses: Rows, rng: np.random.Generator, each: int) -> Iterator[tup
         Rows of shape (bags, BAG_SIZE), and senses of shape (bags,).
     """
     members = [np.flatnonzero(senses == sense) for sense in range(senses.max() + 1)]
-    step = each * BAG_SIZE
-    count = math.ceil(len(senses) / (step * len(members))) * step
-    drawn = np.stack([np.resize(rng.permutation(own), count) for own in members])
-    for start in range(0, count, step):
-        yield drawn[:, start : start + step].reshape(-1, BAG_SIZE), np.repeat(np.arange(len(members)), each)
+    pictures_per_step = bags_per_sense * BAG_SIZE  # of each sense
+    steps = math.ceil(len(senses) / (pictures_per_step * len(members)))
+    # Every sense gives as many pictures, so a small one repeats its own.
+    drawn = np.stack([np.resize(rng.permutation(own), steps * pictures_per_step) for own in members])
+    for of_step in np.hsplit(drawn, steps):
+        yield of_step.reshape(-1, BAG_SIZE), np.repeat(np.arange(len(members)), bags_per_sense)
 
 
 def bag_loss(logits: "Tensor", senses: "Tensor", pooling: str) -> "Tensor":
@@ -61,7 +61,8 @@ def bag_loss(logits: "Tensor", senses: "Tensor", pooling: str) -> "Tensor":
     senses : tensor of shape (bags,)
     pooling : {"max", "mean", "log"}
     """
-    return -POOLINGS[pooling](logits).log_softmax(dim=1).gather(1, senses[:, None]).mean()
+    log_probabilities = POOLINGS[pooling](logits).log_softmax(dim=1)
+    return -log_probabilities.gather(1, senses[:, None]).mean()
 
 
 def loss_and_gradient(logits: Floats, senses: Rows, pooling: str) -> tuple[float, Floats]:
@@ -73,6 +74,7 @@ def loss_and_gradient(logits: Floats, senses: Rows, pooling: str) -> tuple[float
     senses : integer array of shape (bags,)
     pooling : {"max", "mean", "log"}
     """
+    # `shares` is the derivative of each pooled logit by its instances' logits.
     if pooling == "max":
         pooled = logits.max(axis=1)
         is_highest = (logits == pooled[:, None]).astype(logits.dtype)
@@ -115,7 +117,8 @@ def fit(instances: Floats, senses: Rows, *, pooling: str, rate: float, epochs: i
         losses = []
         for bags, labels in draw_bags(senses, rng, _BAGS_PER_STEP):
             drawn = x[bags.ravel()]
-            loss, gradient = loss_and_gradient((drawn @ weights).reshape(*bags.shape, -1), labels, pooling)
+            logits = (drawn @ weights).reshape(*bags.shape, -1)
+            loss, gradient = loss_and_gradient(logits, labels, pooling)
             velocity = MOMENTUM * velocity + drawn.T @ gradient.reshape(len(drawn), -1)
             weights -= rate * velocity
             losses.append(loss)

@@ -2,8 +2,8 @@
 
 This is the quick first pass of the copy finder, which is `copies_among` in images/copies.py.
 
-Features alone would join two photos of one piano, and tiny grey copies alone two dark rooms. So each may differ only
-as far as the other agrees. The constants were chosen on copies of the photos of docs/benchmarks.md.
+Embeddings alone would join two photos of one piano, and grey thumbnails alone two dark rooms. So the product of the two
+distances must be small. The constants were chosen on copies of the photos of docs/benchmarks.md.
 """
 
 from itertools import product
@@ -18,8 +18,11 @@ _MIN_CORRELATION = 0.5
 _MIN_PLAIN_CORRELATION = 0.985  # with no shift, for two things on a plain background
 _MAX_GAIN_BY_ALIGNING = 25  # the factor by which aligning two thumbnails may shrink their difference
 _MAX_NEIGHBOURS = 8  # earlier pictures that one is aligned with
-_SIDE, _WINDOW = 16, 12  # cells of a thumbnail, and of the part of it that is compared
-_MARGINS = np.linspace(0, 0.16, 5)  # of that part, of which the middle one stands for no crop
+_MAX_SHADE_SPREAD = 4  # grey levels by which a cell of a plain border may differ from the border's median
+_SIDE = 16  # cells along a side of a thumbnail
+_WINDOW = 12  # cells along a side of the window that is resampled from it and compared
+_MARGINS = np.linspace(0, 0.16, 5)  # that are tried on each side of the window. The middle one stands for no crop
+_BLUR = 0.6  # the standard deviation of the resampling, in cells
 _BATCH_SIZE = 512  # rows at once, so that there is never a table of all pairs
 
 
@@ -39,7 +42,7 @@ def originals(vectors: Floats, thumbnails: Floats) -> Rows:
     grey = thumbnails.reshape(-1, _SIDE, _SIDE).astype(np.float32)
     for start in range(0, len(vectors), _BATCH_SIZE):
         cosines = vectors[start : start + _BATCH_SIZE] @ vectors[: start + _BATCH_SIZE].T
-        cosines[:, start:][np.triu_indices(len(cosines))] = 0
+        cosines[:, start:][np.triu_indices(len(cosines))] = 0  # a picture is compared only with earlier ones
         later, earlier = _nearest(cosines)
         if not len(later):
             continue
@@ -85,12 +88,18 @@ def _are_copies(first: Floats, second: Floats, cosine_distances: Floats) -> np.n
 def has_plain_background(grey: Floats) -> np.ndarray:
     """Return whether most of each border has one shade. Two icons on white can pass for crops of each other."""
     border = np.concatenate([grey[:, 0], grey[:, -1], grey[:, 1:-1, 0], grey[:, 1:-1, -1]], axis=1)
-    return (np.abs(border - np.median(border, axis=1, keepdims=True)) <= 4).mean(axis=1) > 0.5
+    has_median_shade = np.abs(border - np.median(border, axis=1, keepdims=True)) <= _MAX_SHADE_SPREAD
+    return has_median_shade.mean(axis=1) > 0.5
 
 
 def _aligned(a: Floats, b: Floats) -> Floats:
-    """Return the best correlation of a's middle with a window on b, sought down, across, and down again."""
-    target, window = _MIDDLE @ a @ _MIDDLE.T, np.broadcast_to(_MIDDLE, (len(a), _WINDOW, _SIDE))
+    """Return the best correlation of the middle of each thumbnail in `a` with any window on its partner in `b`.
+
+    This is coordinate ascent. Each round tries every vertical window while the horizontal one is fixed, and then
+    transposes both thumbnails, so that the next round tries the other axis.
+    """
+    target = _MIDDLE @ a @ _MIDDLE.T
+    window = np.broadcast_to(_MIDDLE, (len(a), _WINDOW, _SIDE))
     for _ in range(3):
         views = _WINDOWS.reshape(-1, _SIDE) @ (b @ window.swapaxes(1, 2))
         views = _normalised(views.reshape(len(a), len(_WINDOWS), _WINDOW, _WINDOW))
@@ -110,10 +119,12 @@ def _normalised(cells: Floats) -> Floats:
 
 def _window(before: float, after: float) -> Floats:
     """Return weights (_WINDOW, _SIDE) that sample a row between two margins, slightly blurred."""
-    positions = (before + (np.arange(_WINDOW) + 0.5) / _WINDOW * (1 - before - after)) * _SIDE - 0.5
-    weights = np.exp(-((positions[:, None] - np.arange(_SIDE)) ** 2) / (2 * 0.6**2))
+    cell_centres = (np.arange(_WINDOW) + 0.5) / _WINDOW
+    positions = (before + cell_centres * (1 - before - after)) * _SIDE - 0.5
+    weights = np.exp(-((positions[:, None] - np.arange(_SIDE)) ** 2) / (2 * _BLUR**2))
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
+# A window is a matrix W that crops and resamples one axis, so W @ thumbnail @ W.T does so to both.
 _WINDOWS = np.array([_window(*margins) for margins in product(_MARGINS, repeat=2)])
 _MIDDLE = _WINDOWS[len(_WINDOWS) // 2]

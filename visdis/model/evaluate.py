@@ -1,14 +1,14 @@
 """Evaluate: ACA, the average classification accuracy over the true senses."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
-from itertools import count
 
 import numpy as np
 
 from visdis.model.arrays import Rows
 
-MIN_PICTURES_PER_LABEL = 3  # pictures of a label: with fewer, one mistake leaves the rest without a majority
+MIN_PICTURES_PER_LABEL = 3  # with fewer, one mistake leaves the rest without a majority
+_DRAWS = 4000  # from each label's posterior
 
 
 def labels_by_vote(
@@ -30,17 +30,28 @@ def labels_by_vote(
     list of length n
         None where no other picture has that sense.
     """
-    voters = dict(zip(originals, zip(senses, truths, strict=True), strict=True))
-    votes, labels = Counter(voters.values()), sorted(set(truths))
-    # One picture of every label sits out together. Alone, it would tip an even vote against its own label.
-    turns = {label: count() for label in labels}
-    fold = {original: next(turns[truth]) for original, (_, truth) in voters.items()}
-    held_out = Counter((fold[original], *vote) for original, vote in voters.items())
+    labels = sorted(set(truths))
+    vote_by_picture = {}
+    for original, sense, truth in zip(originals, senses, truths, strict=True):
+        vote_by_picture[original] = sense, truth
+    votes = Counter(vote_by_picture.values())
+
+    # Fold k holds the k-th picture of every label. Held out alone, a picture would tip an even vote against its label.
+    fold_by_picture = {}
+    pictures_so_far: Counter[str] = Counter()
+    votes_by_fold: dict[int, Counter[tuple[str | None, str]]] = defaultdict(Counter)
+    for original, (sense, truth) in vote_by_picture.items():
+        fold = pictures_so_far[truth]
+        pictures_so_far[truth] += 1
+        fold_by_picture[original] = fold
+        votes_by_fold[fold][sense, truth] += 1
+
     given = []
     for sense, original in zip(senses, originals, strict=True):
-        others = {label: votes[sense, label] - held_out[fold[original], sense, label] for label in labels}
-        best = max(labels, key=others.__getitem__)
-        given.append(best if sense is not None and others[best] else None)
+        held_out = votes_by_fold[fold_by_picture[original]]
+        other_votes = {label: votes[sense, label] - held_out[sense, label] for label in labels}
+        best = max(labels, key=other_votes.__getitem__)
+        given.append(best if sense is not None and other_votes[best] else None)
     return given
 
 
@@ -55,6 +66,6 @@ def interval(right: Rows, total: Rows) -> tuple[float, float]:
     -------
     low, high : float
     """
-    draws = np.random.default_rng(0).beta(right + 0.5, total - right + 0.5, (4000, len(right)))
+    draws = np.random.default_rng(0).beta(right + 0.5, total - right + 0.5, (_DRAWS, len(right)))
     low, high = np.quantile(draws.mean(axis=1), [0.025, 0.975])
     return float(low), float(high)

@@ -29,6 +29,7 @@ def factorise(cells: Any, xp: ModuleType) -> tuple[Any, Any, Any]:
     for _ in range(2):
         mix = xp.linalg.qr(cells @ basis.mT).Q
         basis = mix.mT @ cells
+    # Each component of each factor is quantised with a step of its own, so that its largest value becomes 127.
     mix_step = xp.amax(abs(mix), axis=1) / 127 + 1e-12
     basis_step = xp.amax(abs(basis), axis=2) / 127 + 1e-12
     return (
@@ -46,7 +47,7 @@ class Patches:
     is computed from the factors without ever rebuilding the (cells, d) matrix.
     """
 
-    mix: NDArray[np.int8]  # (n, cells, rank)
+    mix: NDArray[np.int8]  # (n, cells, rank): how much of each basis vector a cell holds
     scale: NDArray[np.float32]  # (n, rank)
     basis: NDArray[np.int8]  # (n, rank, d)
 
@@ -71,24 +72,25 @@ class Patches:
 
     @property
     def side(self) -> int:
+        """The number of cells along a side of the square map."""
         return math.isqrt(self.mix.shape[1])
 
     def maps(self, weights: Floats) -> Floats:
         """Return the class maps M_c = sum_u w_u^c f_u for weights (classes, d). Shape (n, classes, cells)."""
-        along = np.einsum("nrd,cd->ncr", self.basis, weights.astype(np.float32)) * self.scale[:, None]
-        return np.einsum("ncr,npr->ncp", along, self.mix)
+        in_basis = np.einsum("nrd,cd->ncr", self.basis, weights.astype(np.float32)) * self.scale[:, None]
+        return np.einsum("ncr,npr->ncp", in_basis, self.mix)
 
     def pool(self, chosen: NDArray[np.bool_]) -> Floats:
         """Return the direction (n, d) of the mean of each picture's chosen cells (n, cells)."""
-        along = np.einsum("np,npr->nr", chosen.astype(np.float32), self.mix) * self.scale
-        return unit(np.einsum("nr,nrd->nd", along, self.basis))
+        in_basis = np.einsum("np,npr->nr", chosen.astype(np.float32), self.mix) * self.scale
+        return unit(np.einsum("nr,nrd->nd", in_basis, self.basis))
 
 
 @dataclass(frozen=True)
 class Features:
     """All that the method needs of n pictures."""
 
-    whole: Floats  # (n, d), of unit length
+    whole: Floats  # (n, d): the embedding of the whole picture, of unit length
     thumbnail: NDArray[np.uint8]  # (n, 256): a 16 x 16 grey copy, to spot near duplicates
     patches: Patches
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from visdis.model import distinguish, match, select, steer
+from visdis.model import distinguish, junk, match, select, steer
 from visdis.model.arrays import Floats, Rows
 from visdis.model.corpus import Corpus
 from visdis.model.matches import Match, QueryStatus
@@ -74,8 +74,8 @@ class Fit:
     matches: list[Match]  # every candidate
     compared: list[int]  # the top N, as indices into `matches`
     evidence: Evidence  # their θ and ρ
-    nearest: Rows  # for every picture, which of them it belongs with, or -1
-    nearest_before_adding: Rows  # the same if nothing were added, as an index into `matches`
+    nearest: Rows  # for every picture, which of the top N it belongs with, or -1
+    nearest_before_adding: Rows  # the same if the user had added no sense, but as an index into `matches`
 
 
 def fit(corpus: Corpus, params: Params, method: Method, weights: Weights) -> Fit:
@@ -86,18 +86,19 @@ def fit(corpus: Corpus, params: Params, method: Method, weights: Weights) -> Fit
     # Match: θ, how many of the keyword's results show each candidate. The N highest go on.
     matches = method.match(corpus, params, weights)
     compared = match.top_matches(corpus, matches, params.top_n)
-    nearest = nearest_candidates(corpus, [matches[index] for index in compared], weights)
-    on_topic_count = len(match.on_topic_positions(corpus, weights))
+    top = [matches[index] for index in compared]
+    nearest = nearest_candidates(corpus, top, weights)
+    on_topic_count = len(junk.on_topic_positions(corpus, weights))
     min_results = match.min_results(on_topic_count, params)
 
     # Steer: the senses that the user adds take the pictures that fit them better.
-    nearest_before_adding = np.array([*compared, -1])[nearest]
+    nearest_before_adding = np.array([*compared, -1])[nearest]  # the index -1 takes the last value
     if corpus.added:
         matches = steer.match_added_senses(corpus, matches, compared, min_results, weights)
         compared = [index for index in compared if matches[index].exclusion != QueryStatus.REPLACED]
         compared += [index for index, each in enumerate(matches) if each.added is not None and not each.exclusion]
-        nearest = nearest_candidates(corpus, [matches[index] for index in compared], weights)
-    top = [matches[index] for index in compared]
+        top = [matches[index] for index in compared]
+        nearest = nearest_candidates(corpus, top, weights)
 
     # Distinguish: ρ, how surely two of them show different senses.
     rho = method.distinguish(corpus, top, params, weights)

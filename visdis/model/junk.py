@@ -1,10 +1,14 @@
-"""Which results are junk, and whether a set of results shows the keyword at all."""
+"""Finds which results are junk, and whether a set of results shows the keyword at all.
+
+SigLIP's scores have no fixed scale, so a text is judged by how many of the everyday nouns score higher than it does.
+"""
 
 import numpy as np
 from scipy.special import expit
 
 from visdis.model.arrays import Arrays, Floats, Rows
 from visdis.model.corpus import Corpus, TextQuery
+from visdis.model.matches import MIN_RESULTS_PER_SENSE, no_rows
 from visdis.model.phrases import noun_rank_features
 from visdis.model.similarity import mean_of_nearest
 from visdis.model.weights import Weights
@@ -19,21 +23,28 @@ def on_topic_probabilities(corpus: Corpus, weights: Weights) -> Floats:
     return np.asarray(expit(weights.log_odds("on topic", on_topic_features(corpus))))
 
 
+def on_topic_positions(corpus: Corpus, weights: Weights) -> Rows:
+    """Return the positions of the sampled results that are not junk."""
+    if len(corpus.sample) < MIN_RESULTS_PER_SENSE:
+        return no_rows()
+    return np.flatnonzero(on_topic_probabilities(corpus, weights) > 0.5)
+
+
 def on_topic_features(corpus: Corpus) -> Arrays:
     """Return each sampled result's signs of junk: it has no close neighbours, no phrase fits it, or it is text."""
     others = ~np.eye(len(corpus.sample), dtype=bool)
     features = {name: mean_of_nearest(cosines, others) for name, cosines in corpus.similarities.items()}
     if corpus.phrases is None:
         return features
-    fit = _keyword_fit(corpus)
-    return features | {"rank": _relative_rank(fit["rank"], fit["rank"]), "text": fit["text"]}
+    by_text = _keyword_rank_features(corpus)
+    return features | {"rank": _relative_rank(by_text["rank"], by_text["rank"]), "text": by_text["text"]}
 
 
 def better_nouns(corpus: Corpus, positions: Rows) -> int:
     """Return how many everyday nouns fit the mean of some results better than the keyword's best phrase does."""
     if corpus.phrases is None or corpus.phrase_scores is None:
         return 0
-    noun_scores = corpus.phrase_scores[positions, len(corpus.phrases.own) :].mean(axis=0)
+    noun_scores = corpus.phrases.noun_scores(corpus.phrase_scores)[positions].mean(axis=0)
     best_score = _keyword_scores(corpus, positions).mean(axis=0).max()
     return int((noun_scores > best_score).sum())
 
@@ -42,7 +53,7 @@ def describes(corpus: Corpus, query: TextQuery, positions: Rows) -> bool:
     """Return whether few nouns fit some results better than one query's text does."""
     if corpus.phrases is None or corpus.phrase_scores is None or query.embeddings is None:
         return True
-    noun_scores = corpus.phrase_scores[positions, len(corpus.phrases.own) :].mean(axis=0)
+    noun_scores = corpus.phrases.noun_scores(corpus.phrase_scores)[positions].mean(axis=0)
     query_score = (corpus.sample_semantic[positions] @ query.descriptions.T).max(axis=1).mean()
     return bool((noun_scores > query_score).sum() <= MAX_BETTER_NOUNS_ONCE_SHOWN)
 
@@ -55,7 +66,7 @@ def shows_keyword(corpus: Corpus, positions: Rows, max_better_nouns: int = MAX_B
     count = better_nouns(corpus, positions)
     if corpus.has_entry or count <= max_better_nouns:
         return count <= max_better_nouns
-    rank = _relative_rank(np.log1p(count), _keyword_fit(corpus)["rank"])
+    rank = _relative_rank(np.log1p(count), _keyword_rank_features(corpus)["rank"])
     return bool(rank <= np.log1p(max_better_nouns))
 
 
@@ -69,16 +80,17 @@ def _keyword_scores(corpus: Corpus, positions: Rows) -> Floats:
     return np.hstack(scores)
 
 
-def _keyword_fit(corpus: Corpus) -> Arrays:
-    """Return, for each sampled result, the log rank of the keyword's best phrase among all nouns, and its "text"."""
+def _keyword_rank_features(corpus: Corpus) -> Arrays:
+    """Return `noun_rank_features` of each sampled result, for the keyword's phrase that fits it best."""
     assert corpus.phrases is not None and corpus.phrase_scores is not None
     best_scores = _keyword_scores(corpus, np.arange(len(corpus.sample))).max(axis=1, keepdims=True)
-    noun_scores = corpus.phrase_scores[:, len(corpus.phrases.own) :]
-    fit = noun_rank_features(best_scores, noun_scores, corpus.sample_semantic @ corpus.phrases.text_noun[:, None])
-    return {name: values[:, 0] for name, values in fit.items()}
+    noun_scores = corpus.phrases.noun_scores(corpus.phrase_scores)
+    text_scores = corpus.sample_semantic @ corpus.phrases.text_noun[:, None]
+    features = noun_rank_features(best_scores, noun_scores, text_scores)
+    return {name: values[:, 0] for name, values in features.items()}
 
 
 def _relative_rank(log_rank: Floats, log_ranks: Floats) -> Floats:
-    """Measure a rank from that of the best-fitting results, so that an unknown word's results are not all junk."""
+    """Return a log rank relative to the best of `log_ranks`, so that an unknown word's results are not all junk."""
     best = np.quantile(log_ranks, _BEST_FITTING_SHARE)
     return np.asarray((log_rank - best) / (1 + best))

@@ -8,14 +8,14 @@ from visdis.model.arrays import Box, Floats, Rows
 from visdis.model.features import Patches
 from visdis.model.similarity import TYPICAL_QUANTILE, unit
 
-WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
+WHOLE: Box = (0.0, 0.0, 1.0, 1.0)  # the box of the whole picture
 # These two were chosen on the recorded and COCO sets.
 _OBJECT_SHARE = 1 / 16  # the share of a picture's cells that SGN learns the object from
 _SALIENT_SHARE = 1 / 32  # the share that joins the whole picture in an instance
 # Chosen on COCO's boxes, where values near it do about as well.
-MIN_MASK_LEVEL = (
-    0.45  # of a map's peak, below which the default box takes nothing in: Otsu's threshold alone lies too low
-)
+MIN_MASK_LEVEL = 0.45  # the default box's least threshold, as a share of the map's peak. Otsu's alone lies too low
+_BACKGROUND_SHARE = 1 / 2  # the least salient cells, which SGN learns the background from
+_ROUNDS = 4  # in each of which the maps pick the object and the background anew
 _MASK_SIDE = 64  # maps are enlarged to this before Otsu, so that a box can end inside a cell
 
 
@@ -35,10 +35,10 @@ def fit(patches: Patches, senses: Rows, *, against_senses: bool) -> Floats:
     """
     weights = _against_senses(patches, senses) if against_senses else _against_background(patches, senses)
     heights = peaks(patches.maps(weights))
-    typical = np.array(
-        [np.quantile(heights[senses == sense, sense], TYPICAL_QUANTILE) for sense in range(len(weights))]
-    )
-    return (weights / typical.clip(1e-3)[:, None]).astype(np.float32)
+    typical_heights = []
+    for sense in range(len(weights)):
+        typical_heights.append(np.quantile(heights[senses == sense, sense], TYPICAL_QUANTILE))
+    return (weights / np.array(typical_heights).clip(1e-3)[:, None]).astype(np.float32)
 
 
 def instances(vectors: Floats, patches: Patches, maps: Floats, kind: str) -> Floats:
@@ -59,8 +59,9 @@ def instances(vectors: Floats, patches: Patches, maps: Floats, kind: str) -> Flo
         return vectors
     if kind == "salient":  # the box alone loses the context, the picture alone a small object
         salient_cells = highest_cells(maps.max(axis=1), _SALIENT_SHARE)
-        return unit(np.c_[vectors, patches.pool(salient_cells)])
-    strongest = maps[np.arange(len(maps)), maps.mean(axis=2).argmax(axis=1)]
+        return unit(np.hstack([vectors, patches.pool(salient_cells)]))
+    strongest_senses = maps.mean(axis=2).argmax(axis=1)
+    strongest = maps[np.arange(len(maps)), strongest_senses]
     boxes = np.array([box_of(cells.reshape(patches.side, -1)) for cells in strongest])
     return patches.pool(cells_in(boxes, patches.side))
 
@@ -73,25 +74,29 @@ def _against_senses(patches: Patches, senses: Rows) -> Floats:
     if not senses.any():  # a softmax over one sense has nothing to learn
         return pooled.mean(axis=0, keepdims=True)
     weights = LogisticRegression(C=10, class_weight="balanced", max_iter=500).fit(pooled, senses).coef_
-    return np.r_[-weights, weights] if len(weights) == 1 else weights
+    if len(weights) == 1:  # for two classes, scikit-learn gives only the second's weights
+        return np.vstack([-weights, weights])
+    return weights
 
 
 def _against_background(patches: Patches, senses: Rows) -> Floats:
     """Return weights that set each sense's object against its own background.
 
-    Against other senses the sea tells a surfboard best, so the literal map lights up the scene. Here the
+    Against other senses the sea tells a surfboard best, so the paper's map lights up the scene. Here the
     background starts as the picture's border; then each map picks the next round's object and background.
     """
-    middle = np.pad(np.ones((patches.side - 2,) * 2, dtype=bool), 1).ravel()
+    inside_border = np.zeros((patches.side, patches.side), dtype=bool)
+    inside_border[1:-1, 1:-1] = True
     weights = []
     for sense in range(senses.max() + 1):
         own = patches[np.flatnonzero(senses == sense)]
-        foreground = np.tile(middle, (len(own), 1))
+        foreground = np.tile(inside_border.ravel(), (len(own), 1))
         background = ~foreground
-        for _ in range(4):
+        for _ in range(_ROUNDS):
             weight = unit(own.pool(foreground).mean(axis=0)) - unit(own.pool(background).mean(axis=0))
             maps = own.maps(weight[None])[:, 0]
-            foreground, background = highest_cells(maps, _OBJECT_SHARE), highest_cells(-maps, 0.5)
+            foreground = highest_cells(maps, _OBJECT_SHARE)
+            background = highest_cells(-maps, _BACKGROUND_SHARE)
         weights.append(weight)
     return np.stack(weights)
 

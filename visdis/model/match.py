@@ -1,5 +1,6 @@
 """Match: θ, how many of the keyword's results show each candidate query (the paper's equation 1)."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ from visdis.model.arrays import Floats, Mask, Rows
 from visdis.model.clusters import dendrogram
 from visdis.model.confirm import confirmed
 from visdis.model.corpus import Corpus, TextQuery
-from visdis.model.junk import on_topic_probabilities
+from visdis.model.junk import on_topic_positions
 from visdis.model.matches import MIN_RESULTS_PER_SENSE, Match, QueryStatus, no_rows
 from visdis.model.phrases import CAPTION_LOG_ODDS
 from visdis.model.similarity import centre
@@ -31,14 +32,16 @@ def match_by_probes(corpus: Corpus, params: Params, weights: Weights) -> list[Ma
         if not query.has_pictures:
             matches.append(Match(index, 0, probes, found=query.found, exclusion=QueryStatus.FEW))
             continue
-        alike = len(probes) == 1 or _matching_pairs(corpus, probes, probes).any()
-        theta = int(_matching_pairs(corpus, probes, corpus.results).sum()) if alike else 0
+        theta = 0
+        if len(probes) == 1 or _matching_pairs(corpus, probes, probes).any():
+            theta = int(_matching_pairs(corpus, probes, corpus.results).sum())
         matched = np.flatnonzero(_matching_pairs(corpus, probes, corpus.sample).any(axis=0))
         matches.append(Match(index, theta, probes, matched, found=query.found))
     return matches
 
 
 def _matching_pairs(corpus: Corpus, probes: Rows, others: Rows) -> Mask:
+    """Return whether each probe matches each other picture. Shape (probes, others)."""
     cosines = corpus.visual[probes] @ corpus.visual[others].T
     return np.asarray((cosines >= corpus.threshold) & (probes[:, None] != others))  # no picture matches itself
 
@@ -57,29 +60,33 @@ def match_by_best_fit(corpus: Corpus, params: Params, weights: Weights) -> list[
     if len(on_topic) < MIN_RESULTS_PER_SENSE or not queries:
         return matches
 
-    text_scores = smoothed(corpus, on_topic, _scores_with_captions(corpus)[on_topic][:, contenders])
+    # Score every result against every query. Each array has shape (on-topic results, contenders).
+    text_scores = _scores_with_captions(corpus)[on_topic][:, contenders]
+    text_scores = smoothed(corpus, on_topic, text_scores)
     probes = _probes(corpus, queries, on_topic, text_scores, params.probes)
     likeness = np.column_stack([_likeness_to_probes(corpus, on_topic, rows) for rows in probes])
     scores = text_scores + _PROBE_LOG_ODDS * likeness
+
+    # Share the results out.
     min_count = min_results(len(on_topic), params)
     best_results, survivors = _compete(scores, min_count)
 
+    # Count each query's θ.
     for column, (index, query) in enumerate(zip(contenders, queries, strict=True)):
         positions = on_topic[best_results[column]]
         won = no_rows()
         if column in survivors:
             if params.groups == "on":
                 own_scores = scores[best_results[column], column]
-                if query.embeddings is not None and not query.has_pictures:
-                    # Its glosses may describe several of the clusters, so its name says which one it stands for.
-                    own_scores = corpus.score_sample(query.embeddings[:1])[positions, 0]
-                positions, others = _split_off_groups(corpus, positions, own_scores, weights)
-                matches += [_group(corpus, members, params.probes) for members in others]
+                positions, groups = _split_off_groups(corpus, query, positions, own_scores, weights)
+                matches += [_group(corpus, members, params.probes) for members in groups]
             won = corpus.sample[positions]
         elif query.entry_rank:
-            positions = np.union1d(positions, on_topic[_best_within_entry(queries, scores, column, min_count)])
+            within_entry = _best_within_entry(queries, scores, column, min_count)
+            positions = np.union1d(positions, on_topic[within_entry])
         # A query with pictures of its own can add them to a sense even where a synonym has won all the results.
-        matched = np.union1d(positions, _nearest_results(corpus, on_topic, query.found[: params.probes]))
+        near_its_pictures = _nearest_results(corpus, on_topic, query.found[: params.probes])
+        matched = np.union1d(positions, near_its_pictures)
         matches[index] = Match(index, len(matched), probes[column], matched, won, query.found)
     return confirmed(corpus, matches, weights)
 
@@ -91,24 +98,18 @@ def _without_results(index: int, query: TextQuery, probe_count: int) -> Match:
     return Match(index, 0, query.found[:probe_count], found=query.found, exclusion=exclusion)
 
 
-def on_topic_positions(corpus: Corpus, weights: Weights) -> Rows:
-    """Return the positions of the sampled results that are not junk."""
-    if len(corpus.sample) < MIN_RESULTS_PER_SENSE:
-        return no_rows()
-    return np.flatnonzero(on_topic_probabilities(corpus, weights) > 0.5)
-
-
 def min_results(on_topic_count: int, params: Params) -> int:
-    """Return how many results a sense must hold, out of those that are not junk."""
-    return max(MIN_RESULTS_PER_SENSE, int(np.ceil(round(params.min_share * on_topic_count, 6))))
+    """Return θ_min, how many results a sense must hold, out of those that are not junk."""
+    share = round(params.min_share * on_topic_count, 6)  # or else 0.07 × 100 would be rounded up to 8
+    return max(MIN_RESULTS_PER_SENSE, math.ceil(share))
 
 
 def _scores_with_captions(corpus: Corpus) -> Floats:
     """Return the log odds that each sampled result shows each query, by SigLIP and by its caption."""
     scores = corpus.text_scores.copy()
-    for column, query in zip(scores.T, corpus.queries, strict=True):
+    for column, query in enumerate(corpus.queries):
         if query.mentions is not None:
-            column += CAPTION_LOG_ODDS * query.mentions
+            scores[:, column] += CAPTION_LOG_ODDS * query.mentions
     return scores
 
 
@@ -128,9 +129,11 @@ def _probes(
     ranking_scores = text_scores + log_softmax(text_scores, axis=1)
     probes = []
     for index, query in enumerate(queries):
-        searched_among_results = corpus.sample[positions[np.argsort(-ranking_scores[:, index], kind="stable")]]
-        ranking = query.found if query.has_pictures else searched_among_results
-        probes.append(ranking[:count])
+        if query.has_pictures:
+            probes.append(query.found[:count])
+        else:
+            best_first = np.argsort(-ranking_scores[:, index], kind="stable")
+            probes.append(corpus.sample[positions[best_first[:count]]])
     return probes
 
 
@@ -162,27 +165,37 @@ def _compete(scores: Floats, min_count: int) -> tuple[list[Rows], list[int]]:
 
 
 def _best_within_entry(queries: Sequence[TextQuery], scores: Floats, column: int, count: int) -> Rows:
-    """Return the `count` rows of `scores` that fit a sense of the entry best, of those that no other sense of it does.
+    """Return the `count` best results for a sense of the lexicon, among those that prefer it to the entry's others.
 
     Narrower queries such as "polar bear" can win all of a sense's results. It is still among them, and must not be
-    reported as absent. If it has fewer than `count` such results, none is returned.
+    reported as absent. If it has fewer than `count` such results, none is returned. The results are rows of `scores`.
     """
     entry = np.flatnonzero([query.entry_rank for query in queries])
-    rows = np.flatnonzero(entry[scores[:, entry].argmax(axis=1)] == column)
+    best_sense = entry[scores[:, entry].argmax(axis=1)]
+    rows = np.flatnonzero(best_sense == column)
     if len(rows) < count:
         return no_rows()
     return rows[np.argsort(-scores[rows, column], kind="stable")[:count]]
 
 
-def _split_off_groups(corpus: Corpus, positions: Rows, scores: Floats, weights: Weights) -> tuple[Rows, list[Rows]]:
-    """Return the cluster of a query's results that fits it best, and the others that the lowest α tells from it."""
+def _split_off_groups(
+    corpus: Corpus, query: TextQuery, positions: Rows, scores: Floats, weights: Weights
+) -> tuple[Rows, list[Rows]]:
+    """Cluster a query's results at the lowest α. Return the cluster that fits the query best, and the others.
+
+    `scores` holds the query's score for each of the `positions`.
+    """
+    if query.embeddings is not None and not query.has_pictures:
+        # Its glosses may describe several of the clusters, so its name says which one it stands for.
+        scores = corpus.score_sample(query.embeddings[:1])[positions, 0]
     lowest_alpha = TUNABLES["alpha"].low or 0
     clusters = [cluster.positions for cluster in dendrogram(corpus, positions, weights).cut(lowest_alpha)]
 
-    def best_scores(members: Rows) -> float:
-        return float(np.sort(scores[np.isin(positions, members)])[-MIN_RESULTS_PER_SENSE:].mean())
+    def mean_of_best_scores(members: Rows) -> float:
+        member_scores = scores[np.isin(positions, members)]
+        return float(np.sort(member_scores)[-MIN_RESULTS_PER_SENSE:].mean())
 
-    own, *others = sorted(clusters, key=best_scores, reverse=True)
+    own, *others = sorted(clusters, key=mean_of_best_scores, reverse=True)
     return own, others
 
 
@@ -197,7 +210,8 @@ def _group(corpus: Corpus, positions: Rows, probe_count: int) -> Match:
 def _nearest_results(corpus: Corpus, positions: Rows, probes: Rows) -> Rows:
     """Return the position of the result nearest to each probe, where their cosine reaches τ."""
     cosines = corpus.visual[probes] @ corpus.visual[corpus.sample[positions]].T
-    return positions[cosines.argmax(axis=1)[cosines.max(axis=1) >= corpus.threshold]]
+    nearest = positions[cosines.argmax(axis=1)]
+    return np.asarray(nearest[cosines.max(axis=1) >= corpus.threshold])
 
 
 def top_matches(corpus: Corpus, matches: Sequence[Match], count: int) -> list[int]:

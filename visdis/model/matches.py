@@ -1,4 +1,4 @@
-"""What matching finds out about a candidate, and what can become of one."""
+"""The types that matching returns: `Match`, and the `QueryStatus` that a candidate ends with."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -30,12 +30,16 @@ class QueryStatus(StrEnum):
 
 
 def no_rows() -> Rows:
+    """Return an empty array of indices."""
     return np.zeros(0, np.intp)
 
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """One candidate after matching. `matched` holds positions in the corpus's sample, and the other arrays rows."""
+    """One candidate after matching: a text query, a group of results, or a sense that the user added.
+
+    `matched` holds positions in the corpus's sample. `probes`, `won` and `found` hold rows.
+    """
 
     query: int | None  # its index in `Corpus.queries`, or None for a group of results or an added sense
     theta: int
@@ -43,6 +47,6 @@ class Match:
     matched: Rows = field(default_factory=no_rows)  # the results that θ counts
     won: Rows = field(default_factory=no_rows)  # those of them that no other candidate fits better
     found: Rows = field(default_factory=no_rows)  # what the source returned for it
-    on_topic_probability: float = 1.0  # the mean probability that a result which it won is not junk
+    on_topic_probability: float = 1.0  # the mean probability that a matched result is not junk
     exclusion: QueryStatus | None = None  # why it cannot be compared with the others, whatever N is
     added: int | None = None  # its index in `Corpus.added`. Such a match can also win pictures that are no results

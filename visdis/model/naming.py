@@ -19,7 +19,7 @@ _MIN_SHARE_OF_LONE_SENSE = 0.75  # of its results. With fewer, the keyword itsel
 
 
 def sense_names(
-    corpus: Corpus, members: Sequence[Match], rivals: Sequence[Rows], weights: Weights, most: int
+    corpus: Corpus, members: Sequence[Match], rivals: Sequence[Rows], weights: Weights, max_nouns: int
 ) -> list[str]:
     """Return names for a sense, the best first.
 
@@ -31,7 +31,7 @@ def sense_names(
     rivals : sequence of arrays of positions
         The results of each other sense, which the name is to tell it from.
     weights : Weights
-    most : int
+    max_nouns : int
         How many nouns to offer.
     """
     thetas = {match.query: match.theta for match in members if match.query is not None}
@@ -40,20 +40,22 @@ def sense_names(
     if corpus.phrases is None or not len(positions):
         return texts
 
-    # A query such as "sleeping dog" or "jaguar xf" is not among the keyword's phrases, so it comes last.
-    keyword, *phrases = corpus.phrases.texts[: len(corpus.phrases.own)]
-    usable = [query for query in thetas if corpus.queries[query].name in phrases]
-    usable = [query for query in usable if corpus.queries[query].name.casefold() != keyword]
+    # A query such as "sleeping dog" or "jaguar xf" is not among the keyword's phrases, so it is offered last.
+    keyword, *phrases = corpus.phrases.own_texts
+    usable = []
+    for query, text in zip(thetas, texts, strict=True):
+        if text in phrases and text.casefold() != keyword:
+            usable.append(query)
     usable.sort(key=lambda query: -_name_score(corpus, query, thetas[query], positions, rivals))
     query_names = [_usual_order(corpus.phrases, corpus.queries[query].name) for query in usable]
-    nouns = noun_names(corpus, positions, rivals, weights, most, texts)
+    nouns = noun_names(corpus, positions, rivals, weights, max_nouns, texts)
+
+    names = [*query_names, *nouns, *texts]
     if not rivals:
-        names = [_lone_sense_name(corpus, positions, thetas) or keyword, *query_names, *nouns]
+        names.insert(0, _lone_sense_name(corpus, positions, thetas) or keyword)
     elif usable and _is_a_name(corpus, nouns[0]) and not describes(corpus, corpus.queries[usable[0]], positions):
-        names = [nouns[0], *query_names, *nouns]
-    else:
-        names = [*query_names, *nouns]
-    return list(dict.fromkeys([*names, *texts]))
+        names.insert(0, nouns[0])  # the best query fits the pictures badly, and a noun fits them well
+    return list(dict.fromkeys(names))
 
 
 def noun_names(
@@ -61,13 +63,14 @@ def noun_names(
     positions: Rows,
     rivals: Sequence[Rows],
     weights: Weights,
-    most: int,
+    max_names: int,
     matched_queries: Collection[str] = (),
 ) -> list[str]:
     """Return the phrases and nouns that fit some sampled results and not their rivals, the best first."""
     assert corpus.phrases is not None and corpus.phrase_scores is not None
+    scores = corpus.phrase_scores[positions]
     rival_scores = np.array([corpus.phrase_scores[rival].mean(axis=0) for rival in rivals if len(rival)])
-    return ranked_names(corpus.phrases, corpus.phrase_scores[positions], rival_scores, weights, most, matched_queries)
+    return ranked_names(corpus.phrases, scores, rival_scores, weights, max_names, matched_queries)
 
 
 def has_a_name(corpus: Corpus, positions: Rows, rivals: Sequence[Rows], weights: Weights) -> bool:
@@ -79,7 +82,7 @@ def has_a_name(corpus: Corpus, positions: Rows, rivals: Sequence[Rows], weights:
 def _is_a_name(corpus: Corpus, name: str) -> bool:
     """Return whether the best of `noun_names` is more than what it falls back on when no noun is likely."""
     assert corpus.phrases is not None
-    return name not in (corpus.phrases.texts[0], fallback_name(corpus.phrases))
+    return name not in (corpus.phrases.keyword, fallback_name(corpus.phrases))
 
 
 def matched_positions(matches: Sequence[Match]) -> Rows:
@@ -96,11 +99,12 @@ def first_free(names: Sequence[str], taken: Collection[str]) -> str:
 
 def _usual_order(phrases: Phrases, name: str) -> str:
     """Return a name with the keyword last if that is as common: file names say "glass water" for "water glass"."""
-    own = phrases.texts[: len(phrases.own)]
+    own = phrases.own_texts
     swapped = " ".join(reversed(name.split(" ", 1)))
-    if swapped not in own or not name.startswith(own[0]):
+    if swapped not in own or not name.startswith(phrases.keyword):
         return name
-    return swapped if phrases.zipf[own.index(swapped)] >= phrases.zipf[own.index(name)] else name
+    is_as_common = phrases.zipf[own.index(swapped)] >= phrases.zipf[own.index(name)]
+    return swapped if is_as_common else name
 
 
 def _name_score(corpus: Corpus, query: int, theta: int, positions: Rows, rivals: Sequence[Rows]) -> float:
@@ -112,7 +116,7 @@ def _name_score(corpus: Corpus, query: int, theta: int, positions: Rows, rivals:
 
 
 def _lone_sense_name(corpus: Corpus, positions: Rows, members: Collection[int]) -> str:
-    """Return the sense of the lexicon's entry that nearly all of a keyword's only sense shows, or else ""."""
+    """Return the lexicon's name for a keyword's only sense, or "" unless nearly all its results fit that name best."""
     entry = np.flatnonzero([query.entry_rank for query in corpus.queries])
     if not len(entry):
         return ""

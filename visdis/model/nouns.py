@@ -21,57 +21,72 @@ _MIN_PEOPLE_LEAN = 0.3  # sets of people have 0.3 to 1.4, and things photographe
 
 
 def ranked_names(
-    phrases: Phrases, scores: Floats, others: Floats, weights: Weights, most: int, searched: Collection[str] = ()
+    phrases: Phrases,
+    scores: Floats,
+    rival_scores: Floats,
+    weights: Weights,
+    max_names: int,
+    searched: Collection[str] = (),
 ) -> list[str]:
-    """Return up to `most` names for some pictures, the best first.
+    """Return up to `max_names` names for some pictures, the best first.
 
     Parameters
     ----------
     phrases : Phrases
-    scores : array of shape (its pictures, texts)
-    others : array of shape (n, texts)
-        The mean scores of each set that it is to be told from.
+    scores : array of shape (pictures, texts)
+    rival_scores : array of shape (rivals, texts)
+        The mean scores of each other set of pictures, which the name is to tell these from.
     weights : Weights
-    most : int
+    max_names : int
     searched : collection of str
         The queries that the results show. What people search for is an everyday phrase, whatever books say.
     """
-    features = name_features(phrases, scores, others, weights.mean_picture)
-    is_searched = np.isin(phrases.texts[: len(phrases.own)], list(searched))
+    features = name_features(phrases, scores, rival_scores, weights.mean_picture)
+    is_searched = np.isin(phrases.own_texts, list(searched))
     features["frequency"][np.flatnonzero(is_searched)] = _MAX_USEFUL_ZIPF
-    allowed = np.flatnonzero(may_name(phrases, scores))
     odds = weights.log_odds("name", features)
-    best = allowed[np.argsort(-odds[allowed], kind="stable")[: 2 * most]]
-    names = [as_name(phrases, index, features["score"]) for index in best]
-    if odds[best[0]] > 0:
-        first = _several_kinds(phrases, scores, best[0]) or names[:1]
-    else:  # the best of a bad lot would pass for an answer. These are the plain thing, or else leftovers
-        is_plain = features["score"][0] > features["score"].max() - _CLEAR_LEAD
-        first = [phrases.texts[0], fallback_name(phrases)] if is_plain else [fallback_name(phrases)]
-    return list(dict.fromkeys([*first, *names]))[:most]
+    allowed = np.flatnonzero(may_name(phrases, scores))
+    best_first = allowed[np.argsort(-odds[allowed], kind="stable")]
+    mean_scores = features["score"]
+    # Two texts can give one name, so twice as many are taken.
+    names = [as_name(phrases, index, mean_scores) for index in best_first[: 2 * max_names]]
+
+    if odds[best_first[0]] > 0:
+        names.insert(0, _name_of_mixture(phrases, scores, best_first[0]) or names[0])
+    else:  # no text is likely, and the best of them must not pass for an answer
+        names.insert(0, fallback_name(phrases))
+        keyword_fits = mean_scores[0] > mean_scores.max() - _CLEAR_LEAD
+        if keyword_fits:
+            names.insert(0, phrases.keyword)
+    return list(dict.fromkeys(names))[:max_names]
 
 
-def _several_kinds(phrases: Phrases, scores: Floats, index: int) -> list[str]:
-    """Return a name such as "bear (brown, polar, black)" if the pictures are shared out among kinds, or else none."""
-    keyword, texts = phrases.texts[0], phrases.texts
-    kinds = np.flatnonzero(phrases.is_hyponym & phrases.differs_from_keyword & np.char.endswith(texts, f" {keyword}"))
-    if index not in kinds:
-        return []
-    best = scores[:, kinds].argmax(axis=1)
-    is_plainly_other = scores[:, kinds].max(axis=1) > scores[:, index] + _CLEAR_LEAD
-    shown = dict(Counter(kinds[best[is_plainly_other]]).most_common(2))
-    if len(shown) < 2 or min(shown.values()) < MIN_RESULTS_PER_SENSE or 2 * sum(shown.values()) < len(scores):
-        return []
-    modifiers = [texts[kind].removesuffix(f" {keyword}") for kind in (*shown, index)]
-    return [f"{keyword} ({', '.join(modifiers)})"]
+def _name_of_mixture(phrases: Phrases, scores: Floats, best_text: int) -> str:
+    """Return a name such as "bear (brown, polar, black)" if the best text is one of several kinds shown, or else "".
+
+    Two other kinds must each clearly beat it on a few pictures, and together on half of them.
+    """
+    suffix = f" {phrases.keyword}"
+    is_kind = phrases.is_hyponym & phrases.differs_from_keyword & np.char.endswith(phrases.texts, suffix)
+    if not is_kind[best_text]:
+        return ""
+    kinds = np.flatnonzero(is_kind)
+    best_kinds = kinds[scores[:, kinds].argmax(axis=1)]
+    shows_other_kind = scores[:, kinds].max(axis=1) > scores[:, best_text] + _CLEAR_LEAD
+    count_by_kind = dict(Counter(best_kinds[shows_other_kind]).most_common(2))
+    counts = count_by_kind.values()
+    if len(counts) < 2 or min(counts) < MIN_RESULTS_PER_SENSE or sum(counts) < len(scores) / 2:
+        return ""
+    modifiers = [phrases.texts[kind].removesuffix(suffix) for kind in (*count_by_kind, best_text)]
+    return f"{phrases.keyword} ({', '.join(modifiers)})"
 
 
 def fallback_name(phrases: Phrases) -> str:
     """Return the name for pictures that no word describes."""
-    return f"{phrases.texts[0]} (other)"
+    return f"{phrases.keyword} (other)"
 
 
-def name_features(phrases: Phrases, scores: Floats, others: Floats, mean_picture: Floats) -> Arrays:
+def name_features(phrases: Phrases, scores: Floats, rival_scores: Floats, mean_picture: Floats) -> Arrays:
     """Return the features of the "name" regression for every text.
 
     A good name fits all these pictures, and not others or just any. It is common, general and near the keyword.
@@ -80,7 +95,7 @@ def name_features(phrases: Phrases, scores: Floats, others: Floats, mean_picture
     return {
         "score": mean_scores,
         "spread": scores.std(axis=0),
-        "lead": (mean_scores - np.max(others, axis=0, initial=-np.inf)).clip(max=2 * _CLEAR_LEAD),
+        "lead": (mean_scores - np.max(rival_scores, axis=0, initial=-np.inf)).clip(max=2 * _CLEAR_LEAD),
         "any picture": phrases.scores(mean_picture),
         "frequency": phrases.zipf.clip(max=_MAX_USEFUL_ZIPF),
         "specific": phrases.distances_from_mean,
@@ -93,7 +108,7 @@ def name_features(phrases: Phrases, scores: Floats, others: Floats, mean_picture
 def may_name(phrases: Phrases, scores: Floats) -> Mask:
     """Return which texts may name some pictures. People are named only by what they do.
 
-    An artefact that fits better than all such words names no one, but is what the pictures are of, as "wheelchair" is.
+    A phrase for an object, such as "wheelchair", may name pictures of people if it fits better than all those words.
 
     Parameters
     ----------
@@ -111,9 +126,11 @@ def may_name(phrases: Phrases, scores: Floats) -> Mask:
 
 def lean_to_people(phrases: Phrases, scores: Floats) -> Floats:
     """Return by how many standard deviations the nouns for people fit each picture better than those for things."""
-    nouns, kinds = scores[:, len(phrases.own) :], phrases.kinds[len(phrases.own) :]
-    people, things = (nouns[:, kinds == kind].mean(axis=1) for kind in (Kind.PEOPLE, Kind.THING))
-    return np.asarray((people - things) / nouns.std(axis=1))
+    noun_scores = phrases.noun_scores(scores)
+    kinds = phrases.kinds[len(phrases.own) :]
+    people = noun_scores[:, kinds == Kind.PEOPLE].mean(axis=1)
+    things = noun_scores[:, kinds == Kind.THING].mean(axis=1)
+    return np.asarray((people - things) / noun_scores.std(axis=1))
 
 
 def plain_nouns(phrases: Phrases, pictures: Floats) -> list[str]:
@@ -124,29 +141,36 @@ def plain_nouns(phrases: Phrases, pictures: Floats) -> list[str]:
     phrases : Phrases
     pictures : array of shape (n, d)
     """
-    scores, own = phrases.scores(pictures), len(phrases.own)
-    best = np.where(phrases.kinds[own:] == Kind.THING, scores[:, own:], -np.inf).argmax(axis=1) + own
-    plainly = scores[np.arange(len(best)), best] - scores[:, :own].max(axis=1, initial=-np.inf) > _CLEAR_LEAD
-    sure = plainly & (lean_to_people(phrases, scores) < 0)
-    return [phrases.texts[index] if is_sure else "" for index, is_sure in zip(best, sure, strict=True)]
+    scores = phrases.scores(pictures)
+    own_count = len(phrases.own)
+    is_thing = phrases.kinds[own_count:] == Kind.THING
+    thing_scores = np.where(is_thing, phrases.noun_scores(scores), -np.inf)
+    leads = thing_scores.max(axis=1) - scores[:, :own_count].max(axis=1, initial=-np.inf)
+    is_sure = (leads > _CLEAR_LEAD) & (lean_to_people(phrases, scores) < 0)
+    names = [""] * len(pictures)
+    for row in np.flatnonzero(is_sure):
+        names[row] = phrases.texts[own_count + thing_scores[row].argmax()]
+    return names
 
 
 def other_media(phrases: Phrases, pictures: Floats) -> list[str]:
-    """Return what each picture plainly is in place of a photo, or "".
+    """Return each picture's medium, such as "a drawing", if it is plainly no photo, and otherwise "".
 
     Parameters
     ----------
     phrases : Phrases
     pictures : array of shape (n, d)
     """
-    nouns = [medium.split()[-1] for medium in _MEDIA]
-    scores = pictures @ np.array(list(map(phrases.noun, nouns))).T
+    media = np.array([phrases.noun(medium.split()[-1]) for medium in _MEDIA])
+    scores = pictures @ media.T
     # An object on a white ground is much like an icon, but a photo of it is more like a "product".
-    most_for_a_photo = np.maximum(
+    max_photo_scores = np.maximum(
         pictures @ phrases.mean_noun + _MAX_PHOTO_LEAD, pictures @ phrases.noun("product") + _CLEAR_LEAD
     )
-    is_other = scores.max(axis=1) > most_for_a_photo
-    return [_MEDIA[best] if is_so else "" for best, is_so in zip(scores.argmax(axis=1), is_other, strict=True)]
+    names = [""] * len(pictures)
+    for row in np.flatnonzero(scores.max(axis=1) > max_photo_scores):
+        names[row] = _MEDIA[scores[row].argmax()]
+    return names
 
 
 def as_name(phrases: Phrases, index: int, mean_scores: Floats) -> str:
@@ -154,12 +178,17 @@ def as_name(phrases: Phrases, index: int, mean_scores: Floats) -> str:
 
     Where the two words are a phrase that fits about as well, that is the name: "palm tree", and not "tree (palm)".
     """
-    keyword, text, own = phrases.texts[0], phrases.texts[index], phrases.texts[: len(phrases.own)]
-    if index < len(own) or (phrases.is_hyponym[index] and text.endswith(keyword)):
+    keyword = phrases.keyword
+    text = phrases.texts[index]
+    is_compound = phrases.is_hyponym[index] and text.endswith(keyword)
+    if index < len(phrases.own) or is_compound:
         return text
-    two_words = [own.index(phrase) for phrase in (f"{text} {keyword}", f"{keyword} {text}") if phrase in own]
-    two_words = [phrase for phrase in two_words if phrases.kinds[phrase] != Kind.SENSE]
-    best = max(two_words, key=mean_scores.__getitem__, default=None)
-    if best is not None and mean_scores[best] > mean_scores[index] - _CLEAR_LEAD / 2:
-        return own[best]
-    return f"{keyword} ({text})"
+    name = f"{keyword} ({text})"
+    score_to_beat = mean_scores[index] - _CLEAR_LEAD / 2
+    for phrase in (f"{text} {keyword}", f"{keyword} {text}"):
+        if phrase not in phrases.own_texts:
+            continue
+        column = phrases.texts.index(phrase)
+        if phrases.kinds[column] != Kind.SENSE and mean_scores[column] > score_to_beat:
+            name, score_to_beat = phrase, mean_scores[column]
+    return name

@@ -13,7 +13,8 @@ _LIKE_OWN_CLASS = 0.5  # below this closeness the lead that is asked for shrinks
 
 def judge_by_closeness(own: Floats, other: Floats) -> Verdicts:
     """Decide from each picture's closeness to its own class and to the nearest other. Both have shape (n,)."""
-    least_lead = _MIN_LEAD * (own / _LIKE_OWN_CLASS).clip(0.25, 1)
-    mislabelled = (other >= _MIN_CLOSENESS) & (other - own >= least_lead)
+    min_lead = _MIN_LEAD * (own / _LIKE_OWN_CLASS).clip(0.25, 1)
+    mislabelled = (other >= _MIN_CLOSENESS) & (other - own >= min_lead)
     best = np.maximum(own, other)
-    return Verdicts(own, mislabelled, best < _MIN_CLOSENESS, np.where(mislabelled, other - own, 1 - best))
+    sureness = np.where(mislabelled, other - own, 1 - best)
+    return Verdicts(score=own, mislabelled=mislabelled, outlier=best < _MIN_CLOSENESS, sureness=sureness)

@@ -24,7 +24,7 @@ class Kind(StrEnum):
     IDEA = "idea"
     ACTIVITY = "activity"
     PEOPLE = "people"
-    ARTEFACT = "artefact"  # only a phrase is marked so
+    ARTEFACT = "artefact"  # a made object. Only the keyword's own phrases have this kind
     SENSE = "sense"  # a name in the keyword's lexicon entry, which can name nothing but that sense
 
 
@@ -98,10 +98,14 @@ class Phrases:
         """The embedding of the noun "text", which fits word art and screenshots, whatever they say."""
         return self.noun("text")
 
+    def noun_scores(self, scores: Floats) -> Floats:
+        """Return the columns of the everyday nouns, out of some scores for all the texts."""
+        return scores[..., len(self.own) :]
+
     def noun(self, text: str) -> Floats:
         """Return the embedding of one of the everyday nouns."""
-        index = self.texts.index(text, len(self.own)) - len(self.own)
-        return np.asarray(self.nouns[index])
+        noun_texts = self.texts[len(self.own) :]
+        return np.asarray(self.nouns[noun_texts.index(text)])
 
     def scores(self, pictures: Floats, mentions: Mask | None = None) -> Floats:
         """Return each picture's score for each text. `mentions` says which texts each picture's own caption holds."""
@@ -109,16 +113,22 @@ class Phrases:
         return scores if mentions is None else scores + np.float32(CAPTION_LOG_ODDS) * mentions
 
 
-def noun_rank_features(wanted: Floats, nouns: Floats, text: Floats) -> Arrays:
-    """Return the log of each phrase's rank among all nouns for each picture, and how far a picture is mere text.
+def noun_rank_features(phrase_scores: Floats, noun_scores: Floats, text_scores: Floats) -> Arrays:
+    """Return two features that compare a picture's scores with its scores for the everyday nouns.
 
     Parameters
     ----------
-    wanted : array of shape (n, phrases)
-    nouns : array of shape (n, nouns)
-    text : array of shape (n, 1)
-        The scores of the phrases, of all nouns, and of the noun "text".
+    phrase_scores : array of shape (n, phrases)
+    noun_scores : array of shape (n, nouns)
+    text_scores : array of shape (n, 1)
+        The scores for the noun "text".
+
+    Returns
+    -------
+    dict of arrays
+        "rank" is the log of each phrase's rank among the nouns. "text" is the log probability, among the nouns, that
+        the picture is mere text.
     """
-    better_nouns = np.column_stack([(nouns > scores[:, None]).sum(axis=1) for scores in wanted.T])
-    log_total = np.log(np.exp(nouns, dtype=float).sum(axis=1, keepdims=True))
-    return {"rank": np.log1p(better_nouns), "text": text - log_total}
+    better_nouns = np.column_stack([(noun_scores > scores[:, None]).sum(axis=1) for scores in phrase_scores.T])
+    log_total = np.log(np.exp(noun_scores, dtype=float).sum(axis=1, keepdims=True))
+    return {"rank": np.log1p(better_nouns), "text": text_scores - log_total}

@@ -19,13 +19,13 @@ def agrees_with_results(corpus: Corpus, found: Rows, positions: Rows) -> bool:
     if len(found) < MIN_PICTURES_PER_QUERY:
         return False
     _, centrality = centre(corpus.visual[found])
-    if np.mean(centrality > corpus.threshold) < 0.5:
+    if np.mean(centrality > corpus.threshold) < 0.5:  # the query's pictures have no one subject
         return False
     closeness = affinity(corpus.visual, found)
-    least_closeness = membership_threshold(closeness[found], corpus.threshold)
-    typical_found = found[closeness[found] >= least_closeness]
+    min_closeness = membership_threshold(closeness[found], corpus.threshold)
+    typical_found = found[closeness[found] >= min_closeness]
     results = corpus.sample[positions]
-    typical_results = results[closeness[results] >= least_closeness]
+    typical_results = results[closeness[results] >= min_closeness]
     if min(len(typical_found), len(typical_results)) < MIN_PICTURES_PER_QUERY:
         return False
     return bool(separation(corpus.visual, [typical_found, typical_results])[0, 1] <= _MAX_SEPARATION)
@@ -34,7 +34,7 @@ def agrees_with_results(corpus: Corpus, found: Rows, positions: Rows) -> bool:
 def nearest_candidates(corpus: Corpus, matches: Sequence[Match], weights: Weights) -> Rows:
     """Return, for every picture, the index of the candidate whose results it belongs with, or -1.
 
-    This places the results that SigLIP did not embed, and the pictures that the source returned for each query.
+    This assigns the results that SigLIP did not embed, and the pictures that the source returned for each query.
     """
     winners = [index for index, match in enumerate(matches) if len(match.won)]
     if not winners:
@@ -52,7 +52,7 @@ def found_shares(corpus: Corpus, matches: Sequence[Match], nearest: Rows) -> Flo
     from a query are not counted.
     """
     shares = np.full((len(matches), len(matches)), np.nan)
-    placed = np.flatnonzero(nearest[corpus.sample] >= 0)
+    assigned = np.flatnonzero(nearest[corpus.sample] >= 0)
     is_taken = np.isin(nearest, [index for index, match in enumerate(matches) if match.added is not None])
     for index, match in enumerate(matches):
         found = match.found[~is_taken[match.found]]
@@ -60,6 +60,6 @@ def found_shares(corpus: Corpus, matches: Sequence[Match], nearest: Rows) -> Flo
             continue
         labels = nearest[found]
         shares[index] = np.bincount(labels[labels >= 0], minlength=len(matches)) / len(labels)
-        if not agrees_with_results(corpus, match.found, placed):
+        if not agrees_with_results(corpus, match.found, assigned):
             shares[index] = 0
     return shares

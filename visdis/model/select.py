@@ -16,7 +16,7 @@ _MAX_SHARE_IN_OTHER_SENSES = 0.25  # of those of them that show any sense
 
 @dataclass(frozen=True)
 class QueryDecision:
-    """What the programme made of one of the top N."""
+    """The outcome of selection for one of the top N."""
 
     status: QueryStatus
     head: int | None = None  # the index of the selected query whose sense it belongs to, which may be its own
@@ -31,9 +31,9 @@ class Evidence:
     theta: Floats  # (N,)
     rho: Floats  # (N, N)
     on_topic_count: int  # how many of the sampled results are not junk
-    min_results: int  # how many of them a sense must hold
+    min_results: int  # θ_min: how many of them a sense must hold
     found_shares: Floats  # (N, N): see `search_results.found_shares`
-    added: int = 0  # how many of them the user added, which come last
+    added: int = 0  # how many of the N are senses that the user added, which come last
 
     def without_added(self) -> "Evidence":
         """Return the evidence about only the candidates that the programme chooses among."""
@@ -58,24 +58,27 @@ def select_as_in_paper(evidence: Evidence, params: Params) -> list[QueryDecision
     for query, head in enumerate(_heads(evidence.rho, selected, params.alpha)):
         if head == query:
             decisions.append(QueryDecision(QueryStatus.SENSE, head, adds_found=True))
+        elif head is None:
+            decisions.append(QueryDecision(QueryStatus.UNSELECTED))
         else:
-            decisions.append(QueryDecision(QueryStatus.UNSELECTED if head is None else QueryStatus.SYNONYM, head))
+            decisions.append(QueryDecision(QueryStatus.SYNONYM, head))
     return decisions
 
 
 def relevance_above_minimum(evidence: Evidence) -> Floats:
-    """Return φ as each query's share of the results less the least share, so that a rare query is worth nothing."""
+    """Return φ = (θ - θ_min + 1/2) / R, which is negative for a query with too few of the R on-topic results."""
     return np.asarray((evidence.theta - evidence.min_results + 0.5) / max(evidence.on_topic_count, 1))
 
 
 def select_exactly(evidence: Evidence, params: Params) -> list[QueryDecision]:
     """Maximise λφ'g + g' min(D, 0) g over binary g. A query that loses to a similar one becomes its alias.
 
-    As printed, the programme rewards every distinct pair, and so any junk. Here D only penalises synonyms.
+    In the paper, the programme rewards every distinct pair, and so any junk. Here D only penalises synonyms.
     """
     relevance = relevance_above_minimum(evidence)
     penalties = -distinctness(evidence.rho, params.alpha, params.beta).clip(max=0)
-    heads = _heads(evidence.rho, solve.best_subset(params.lam * relevance, penalties), params.alpha)
+    selected = solve.best_subset(params.lam * relevance, penalties)
+    heads = _heads(evidence.rho, selected, params.alpha)
     decisions = []
     for query, head in enumerate(heads):
         if head is None:
@@ -83,14 +86,15 @@ def select_exactly(evidence: Evidence, params: Params) -> list[QueryDecision]:
             continue
         in_sense = np.array([other == head for other in heads])
         is_pure = _is_pure(evidence.found_shares[query], in_sense)
-        is_mixed = not is_pure and not np.isnan(evidence.found_shares[query]).any()
+        has_own_pictures = not np.isnan(evidence.found_shares[query]).any()
+        is_mixed = has_own_pictures and not is_pure
         if head == query:
-            decisions.append(QueryDecision(QueryStatus.SENSE, head, is_pure, is_mixed))
+            decisions.append(QueryDecision(QueryStatus.SENSE, head, adds_found=is_pure, is_mixed=is_mixed))
         elif is_pure and params.aliases == "off":
             decisions.append(QueryDecision(QueryStatus.SYNONYM, head))
         else:
             status = QueryStatus.MIXED if is_mixed else QueryStatus.ALIAS
-            decisions.append(QueryDecision(status, head, is_pure, is_mixed))
+            decisions.append(QueryDecision(status, head, adds_found=is_pure, is_mixed=is_mixed))
     return decisions
 
 
@@ -106,14 +110,17 @@ def _heads(rho: Floats, selected: Mask, alpha: float) -> list[int | None]:
         synonyms = np.flatnonzero(selected & (rho[query] < alpha))
         if is_selected:
             heads.append(query)
+        elif len(synonyms):
+            most_similar = synonyms[rho[query, synonyms].argmin()]
+            heads.append(int(most_similar))
         else:
-            heads.append(int(synonyms[rho[query, synonyms].argmin()]) if len(synonyms) else None)
+            heads.append(None)
     return heads
 
 
 def _is_pure(shares: Floats, in_sense: Mask) -> bool:
     """Return whether a query's own pictures mostly show its sense, and few of them another."""
-    own_share = shares[in_sense].sum()
-    return bool(
-        own_share >= _MIN_SHARE_IN_SENSE and shares.sum() - own_share <= _MAX_SHARE_IN_OTHER_SENSES * shares.sum()
-    )
+    in_any_sense = shares.sum()
+    in_own_sense = shares[in_sense].sum()
+    in_other_senses = in_any_sense - in_own_sense
+    return bool(in_own_sense >= _MIN_SHARE_IN_SENSE and in_other_senses <= _MAX_SHARE_IN_OTHER_SENSES * in_any_sense)

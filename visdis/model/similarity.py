@@ -10,6 +10,8 @@ _MIN_UNRELATED_SHARE = 0.2  # of all pairs of pictures, that is taken to show di
 TYPICAL_QUANTILE = 0.75  # the quantile that stands for a typical member: the middle of the central half
 _MIN_RELATIVE_AFFINITY = 0.7  # to a typical member's. Motorbikes have about 0.4 for a bag of bicycles
 _NEIGHBOURS = 3
+_MIN_CORE_SIZE = 3  # pictures that a bag's centre is the mean of
+_CENTRE_ROUNDS = 6  # in each of which the centre picks its most central half anew
 _MAX_SAMPLE = 1000  # pictures enough to estimate a quantile of their pairs
 
 
@@ -81,17 +83,18 @@ def centre(bag: Floats) -> tuple[Floats, Floats]:
     cosines : array of shape (n,)
         Each member's cosine to the centre of the others.
     """
-    size = min(len(bag), max(3, len(bag) // 2))
-    inner = np.ones(len(bag), dtype=bool)
-    for _ in range(6):
-        total = bag[inner].sum(axis=0)
-        cosines = (bag * unit(total - bag * inner[:, None])).sum(axis=1)
-        inner = cosines >= np.sort(cosines)[-size]
+    core_size = min(len(bag), max(_MIN_CORE_SIZE, len(bag) // 2))
+    in_core = np.ones(len(bag), dtype=bool)
+    for _ in range(_CENTRE_ROUNDS):
+        total = bag[in_core].sum(axis=0)
+        centres_of_others = unit(total - bag * in_core[:, None])
+        cosines = (bag * centres_of_others).sum(axis=1)
+        in_core = cosines >= np.sort(cosines)[-core_size]
     return unit(total), cosines
 
 
 def affinity(vectors: Floats, bag: Rows) -> Floats:
-    """Return every picture's cosine to a bag's centre, which a member does not help to make.
+    """Return every picture's cosine to a bag's centre. A member is compared with the centre of the others.
 
     Parameters
     ----------

@@ -10,6 +10,7 @@ import numpy as np
 from visdis.model.arrays import Floats, Mask
 
 _MAX_STEPS = 12  # of the convex-concave procedure, which stops earlier once the weights settle
+_TOLERANCE = 1e-2  # the weights have settled once none changes by this much
 _TIE_BREAK = 1e-6  # of two equal queries, the earlier one is chosen on every machine
 _solver = threading.Lock()  # a compiled problem holds its parameters, so threads take turns
 
@@ -29,7 +30,7 @@ def best_subset(relevance: Floats, penalties: Floats) -> Mask:
         # A pair never pays more than all that one query earns. Capping it there keeps the optimum, spares the solver
         # numbers such as e^30, and makes most values of α the same problem.
         costs = (2 * penalties[np.ix_(worthwhile, worthwhile)]).clip(max=2 * gains.max())
-        chosen[worthwhile] = _solve_exactly(tuple(gains), tuple(map(tuple, costs)))
+        chosen[worthwhile] = _solve_exactly(tuple(gains), tuple(map(tuple, costs)))  # as tuples, for the cache
     return chosen
 
 
@@ -65,24 +66,26 @@ def relax(relevance: Floats, d: Floats) -> Floats:
     array of shape (N,)
     """
     # No pair is worth keeping at a penalty above all that one query can earn: capping it there keeps the optimum.
-    d = np.maximum(d, -(relevance.max() + 2 * d.clip(min=0).sum(axis=1).max()))
-    values, axes = np.linalg.eigh(d)
-    convex = (axes * values.clip(min=0)) @ axes.T
+    max_earnings = relevance.max() + 2 * d.clip(min=0).sum(axis=1).max()
+    d = np.maximum(d, -max_earnings)
+    eigenvalues, eigenvectors = np.linalg.eigh(d)
+    p = (eigenvectors * eigenvalues.clip(min=0)) @ eigenvectors.T
     weights = np.full(len(relevance), 0.5)
     with _solver, warnings.catch_warnings(action="ignore"):  # an inexact step is still a step uphill
-        problem, g, slope, root = _concave_problem(len(relevance))
-        root.value = (axes * np.sqrt((-values).clip(min=0))).T
+        problem, g, slope, root_of_m = _concave_problem(len(relevance))
+        root_of_m.value = (eigenvectors * np.sqrt((-eigenvalues).clip(min=0))).T
         for _ in range(_MAX_STEPS):
-            slope.value = relevance + 2 * convex @ weights
+            slope.value = relevance + 2 * p @ weights
             problem.solve(solver="OSQP", warm_start=False)
             before, weights = weights, g.value.clip(0, 1)
-            if np.abs(weights - before).max() < 1e-2:
+            if np.abs(weights - before).max() < _TOLERANCE:
                 break
     return weights
 
 
 @lru_cache(maxsize=64)
 def _concave_problem(size: int) -> tuple[Any, Any, Any, Any]:
+    """Return the problem max slope'g - |root g|², with its variable and its two parameters. cvxpy compiles it once."""
     import cvxpy as cp
 
     g = cp.Variable(size, bounds=[0, 1])

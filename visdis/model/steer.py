@@ -10,12 +10,12 @@ from visdis.model.arrays import Floats, Mask, Rows
 from visdis.model.corpus import Corpus, UserQuery
 from visdis.model.junk import MAX_BETTER_NOUNS_ONCE_SHOWN
 from visdis.model.match import smoothed
-from visdis.model.matches import MIN_RESULTS_PER_SENSE, Match, QueryStatus
+from visdis.model.matches import MIN_RESULTS_PER_SENSE, Match, QueryStatus, no_rows
 from visdis.model.phrases import CAPTION_LOG_ODDS
 from visdis.model.weights import Weights
 
 _NOBODY = -1
-_MAX_ROUNDS = 4  # in which a sense that is defined by examples gathers their like
+_MAX_ROUNDS = 4  # in which a sense that is defined by examples takes in similar pictures
 
 
 def match_added_senses(
@@ -35,12 +35,13 @@ def match_added_senses(
         How many results a sense must hold.
     weights : Weights
     """
-    holders = [matches[index] for index in compared]
-    winners = _winners_by_words(corpus, holders)
+    candidates = [matches[index] for index in compared]
+    # `winners` holds, for every picture, the number of the added sense that takes it, or _NOBODY.
+    winners = _winners_by_words(corpus, candidates)
     for number, query in enumerate(corpus.added):
         winners[query.examples] = number
     if any(len(query.examples) for query in corpus.added):
-        winners = _with_likes_of_examples(corpus, holders, winners, weights)
+        winners = _winners_by_examples(corpus, candidates, winners, weights)
 
     steered = list(matches)
     for index in compared:
@@ -49,34 +50,39 @@ def match_added_senses(
         won = np.flatnonzero(winners == number)
         matched = np.flatnonzero(winners[corpus.sample] == number)
         exclusion = None if len(won) else QueryStatus.UNMATCHED
-        steered.append(Match(None, len(matched), won[:0], matched, won, found=won, exclusion=exclusion, added=number))
+        steered.append(Match(None, len(matched), no_rows(), matched, won, found=won, exclusion=exclusion, added=number))
     return steered
 
 
 def unclaimed_descriptions(descriptions: Floats, queries: Sequence[UserQuery]) -> Floats:
     """Return those of a candidate's descriptions that none of the user's queries has taken over."""
-    claimed = {row.tobytes() for query in queries if query.descriptions is not None for row in query.descriptions}
+    claimed: set[bytes] = set()
+    for query in queries:
+        if query.descriptions is not None:
+            claimed.update(row.tobytes() for row in query.descriptions)
     return descriptions[[row.tobytes() not in claimed for row in descriptions]]
 
 
-def _pool(corpus: Corpus) -> Rows:
+def _contested_rows(corpus: Corpus) -> Rows:
     """Return the pictures that are competed for: the sampled results, and then the added senses' own searches."""
     searched = np.concatenate([query.found for query in corpus.added])
-    return np.r_[corpus.sample, np.setdiff1d(searched, corpus.sample)]
+    return np.concatenate([corpus.sample, np.setdiff1d(searched, corpus.sample)])
 
 
-def _winners_by_words(corpus: Corpus, holders: Sequence[Match]) -> Rows:
+def _winners_by_words(corpus: Corpus, candidates: Sequence[Match]) -> Rows:
     """Return, for every picture, the added sense whose words fit it better than any candidate's do, or _NOBODY."""
     winners = np.full(len(corpus.visual), _NOBODY)
     if corpus.semantic is None or corpus.phrases is None:
         return winners
-    pool = _pool(corpus)
-    rows = pool[~np.isnan(corpus.semantic[pool, 0])]
+    contested = _contested_rows(corpus)
+    rows = contested[~np.isnan(corpus.semantic[contested, 0])]
 
     best_scores = np.full(len(rows), -np.inf)
-    for holder in holders:
-        rival = None if holder.query is None else corpus.queries[holder.query]
-        if rival is None or rival.embeddings is None:
+    for candidate in candidates:
+        if candidate.query is None:
+            continue
+        rival = corpus.queries[candidate.query]
+        if rival.embeddings is None:
             continue
         descriptions = unclaimed_descriptions(rival.descriptions, corpus.added)
         if len(descriptions):
@@ -114,21 +120,22 @@ def _caption_odds(rows: Rows, mentions: Mask | None) -> Floats:
     return odds
 
 
-def _with_likes_of_examples(corpus: Corpus, holders: Sequence[Match], fixed: Rows, weights: Weights) -> Rows:
-    """Give each sense with examples the pictures that cleaning would sort into it, and try again with those.
+def _winners_by_examples(corpus: Corpus, candidates: Sequence[Match], fixed: Rows, weights: Weights) -> Rows:
+    """Return the `fixed` winners, and for each sense with examples also the pictures that cleaning sorts into it.
 
-    A candidate that loses half of its results to examples is what they are examples of, and competes no more.
+    This is self-training: each round classifies again with what the last one won, until nothing changes. A candidate
+    that loses half of its results in this way shows what the examples show, and stops competing.
     """
-    pool = _pool(corpus)
-    free = pool[fixed[pool] == _NOBODY]
+    contested = _contested_rows(corpus)
+    free = contested[fixed[contested] == _NOBODY]
     with_examples = [number for number, query in enumerate(corpus.added) if len(query.examples)]
     is_taken_by_words = ~np.isin(fixed, [_NOBODY, *with_examples])
-    held = [holder.won[~is_taken_by_words[holder.won]] for holder in holders]
+    won_by_candidates = [candidate.won[~is_taken_by_words[candidate.won]] for candidate in candidates]
     winners = fixed
     for _ in range(_MAX_ROUNDS):
         numbers = np.setdiff1d(winners, [_NOBODY])
         classes = [np.flatnonzero(winners == number) for number in numbers]
-        for rows in held:
+        for rows in won_by_candidates:
             left = rows[winners[rows] == _NOBODY]
             if len(left) >= max(MIN_RESULTS_PER_SENSE, len(rows) / 2):
                 classes.append(left)
@@ -150,11 +157,11 @@ def _after_losing(corpus: Corpus, match: Match, is_taken: Mask, min_count: int) 
         return match
     is_required = match.query is not None and corpus.queries[match.query].required
     # A synonym that won no result needs only one, to go on adding its pictures to their sense.
-    is_replaced = len(left) < (min_count if len(match.won) else 1) and not is_required
-    return replace(
-        match,
-        theta=match.theta - lost,
-        matched=left if len(left) >= MIN_RESULTS_PER_SENSE else match.matched,  # ρ needs a few to compare
-        won=match.won[~is_taken[match.won]],
-        exclusion=QueryStatus.REPLACED if is_replaced else match.exclusion,
-    )
+    needed = min_count if len(match.won) else 1
+    is_replaced = len(left) < needed and not is_required
+    changed = replace(match, theta=match.theta - lost, won=match.won[~is_taken[match.won]])
+    if len(left) >= MIN_RESULTS_PER_SENSE:  # or else it keeps them all, as ρ needs a few to compare
+        changed = replace(changed, matched=left)
+    if is_replaced:
+        changed = replace(changed, exclusion=QueryStatus.REPLACED)
+    return changed

@@ -17,10 +17,12 @@ _MIN_COSINE = 0.7  # between the descriptions of two pictures of one subject, on
 _MEAN_PICTURE_SHARE = 0.5  # of a noun's score for the mean picture, which is subtracted: some nouns fit any picture
 _FREQUENCY_PRIOR = 0.5  # log odds for a noun that is ten times as common
 _PICTURES_PER_BLOCK = 4096
-_ROUNDING = 1e-4
+_ROUNDING = 1e-4  # by which a cosine may differ when it is computed in another block
 
 
 class Subject(NamedTuple):
+    """A group of similar pictures."""
+
     name: str
     rows: Rows  # its pictures, the most typical first
 
@@ -31,12 +33,7 @@ def main_subjects(pictures: Floats, phrases: Phrases, mean_picture: Floats) -> l
         return []
     sampled = np.linspace(0, len(pictures) - 1, min(len(pictures), _MAX_CLUSTERED_PICTURES)).astype(int)
     sample = pictures[sampled].astype(np.float32)
-    # Pictures are grouped by the nouns that fit them. Their own embeddings would also group them by style.
-    described = unit(phrases.descriptions(sample - _MEAN_PICTURE_SHARE * mean_picture) - phrases.mean_noun)
-    distances = (1 - described @ described.T)[np.triu_indices(len(sample), 1)].clip(min=0)
-    labels = fcluster(linkage(distances, "average"), 1 - _MIN_COSINE, "distance")
-    groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
-    groups = [group for group in groups if len(group) >= MIN_RESULTS_PER_SENSE]
+    groups = _clusters(sample, phrases, mean_picture)
     if not groups:
         return []
     names = np.array([_name(sample[group].mean(axis=0), phrases, mean_picture) for group in groups])
@@ -44,19 +41,31 @@ def main_subjects(pictures: Floats, phrases: Phrases, mean_picture: Floats) -> l
     # Every picture joins its nearest group, if it is as near as that group's own pictures are.
     directions = unit(sample - mean_picture)
     centres = unit(np.array([directions[group].mean(axis=0) for group in groups]))
-    least = np.array([(directions[group] @ centre).min() for group, centre in zip(groups, centres, strict=True)])
+    min_cosines = np.zeros(len(groups), centres.dtype)
+    for number, group in enumerate(groups):
+        min_cosines[number] = (directions[group] @ centres[number]).min()
     blocks = []
     for start in range(0, len(pictures), _PICTURES_PER_BLOCK):
         blocks.append(unit(pictures[start : start + _PICTURES_PER_BLOCK] - mean_picture) @ centres.T)
     cosines = np.vstack(blocks)
     nearest, best = cosines.argmax(axis=1), cosines.max(axis=1)
-    is_near = best >= least[nearest] - _ROUNDING
+    is_near = best >= min_cosines[nearest] - _ROUNDING
     subjects = []
     for name in dict.fromkeys(names.tolist()):
         rows = np.flatnonzero((names[nearest] == name) & is_near)
         if len(rows) >= MIN_RESULTS_PER_SENSE:
             subjects.append(Subject(name, rows[np.argsort(-best[rows], kind="stable")]))
     return sorted(subjects, key=lambda subject: -len(subject.rows))[:MAX_SUBJECTS]
+
+
+def _clusters(pictures: Floats, phrases: Phrases, mean_picture: Floats) -> list[Rows]:
+    """Cluster pictures by the nouns that fit them. Their own embeddings would also group them by style."""
+    descriptions = phrases.descriptions(pictures - _MEAN_PICTURE_SHARE * mean_picture)
+    directions = unit(descriptions - phrases.mean_noun)
+    distances = (1 - directions @ directions.T)[np.triu_indices(len(pictures), 1)].clip(min=0)
+    labels = fcluster(linkage(distances, "average"), 1 - _MIN_COSINE, "distance")
+    groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    return [group for group in groups if len(group) >= MIN_RESULTS_PER_SENSE]
 
 
 def _name(mean: Floats, phrases: Phrases, mean_picture: Floats) -> str:

@@ -18,9 +18,9 @@ from visdis.model.arrays import Floats, Rows
 
 Pair = tuple[int, int]
 
-_SPLIT_PICTURES = 280  # of a pair, summed over its splits, which steadies rho to about 0.01
+_PICTURES_OVER_SPLITS = 280  # a pair is split until this many have been used, which steadies ρ to about 0.01
 _PADDING = 4  # halves are padded to a multiple of this, so that many pairs have one shape
-_MAX_SPLITS = 12  # more leave rho as it is, to two decimals
+_MAX_SPLITS = 12  # more leave ρ as it is, to two decimals
 _MAX_BATCH_COORDINATES = 500_000  # solved at once: small enough to stay in the processor's cache
 
 
@@ -36,13 +36,19 @@ def halves(bags: Sequence[Rows], rng: np.random.Generator) -> list[tuple[Rows, R
     -------
     list of N pairs of arrays of rows
     """
-    trains: dict[int, bool] = {}
+    is_training: dict[int, bool] = {}  # by row
     for bag in sorted(bags, key=len):  # small bags first, as they cannot afford a lopsided split
-        wanted = (len(bag) + 1) // 2 - sum(trains.get(row, False) for row in bag.tolist())
-        free = rng.permutation([row for row in bag.tolist() if row not in trains]).tolist()
-        trains.update((row, place < wanted) for place, row in enumerate(free))
-    sides = [np.array([trains[row] for row in bag.tolist()], dtype=bool) for bag in bags]
-    return [(bag[side], bag[~side]) for bag, side in zip(bags, sides, strict=True)]
+        rows = bag.tolist()
+        already_training = sum(is_training.get(row, False) for row in rows)
+        still_needed = (len(rows) + 1) // 2 - already_training
+        undecided = [row for row in rows if row not in is_training]
+        for number, row in enumerate(rng.permutation(undecided).tolist()):
+            is_training[row] = number < still_needed
+    splits = []
+    for bag in bags:
+        in_training = np.array([is_training[row] for row in bag.tolist()], dtype=bool)
+        splits.append((bag[in_training], bag[~in_training]))
+    return splits
 
 
 def rho_matrix(vectors: Floats, bags: Sequence[Rows], seed: int) -> Floats:
@@ -81,19 +87,21 @@ def separator(first: Floats, second: Floats) -> Floats:
     -------
     array of shape (d + 1,)
     """
-    points = np.pad(np.r_[first, second], ((0, 0), (0, 1)), constant_values=1)
+    points = np.pad(np.vstack([first, second]), ((0, 0), (0, 1)), constant_values=1)  # a constant for the intercept
     sizes = [len(first), len(second)]
     sign = np.repeat([1.0, -1.0], sizes)
-    weight = 1 / np.repeat(sizes, sizes)[None]
+    weight = 1 / np.repeat(sizes, sizes)[None]  # the solvers take a batch, which here holds one problem
     half = len(points) / 2
     duals, held_out = _fit_svms((points @ points.T)[None], sign, weight * half)
-    slope, offset = _fit_platt(held_out, sign * (half + 1) / (half + 2) + (sign < 0), weight)
-    return np.asarray(slope[0] * (duals[0] @ points) + offset[0] * (np.arange(points.shape[1]) == first.shape[1]))
+    slope, offset = _fit_platt(held_out, _platt_targets(sign, half), weight)
+    coefficients = slope[0] * (duals[0] @ points)
+    coefficients[-1] += offset.item()
+    return np.asarray(coefficients)
 
 
 def _solve(vectors: Floats, pairs: Mapping[Pair, tuple[Rows, Rows]], seed: int) -> dict[Pair, float]:
     """Return each pair's mean ρ over its splits. Splits of one shape are solved in a batch."""
-    points = np.c_[vectors, np.ones(len(vectors))].astype(np.float32)  # with a constant for the intercept
+    points = np.column_stack([vectors, np.ones(len(vectors))]).astype(np.float32)  # with a constant for the intercept
     by_shape = defaultdict(list)
     for pair, bags in pairs.items():
         for split in _splits_in_rows(*bags, seed):
@@ -103,7 +111,7 @@ def _solve(vectors: Floats, pairs: Mapping[Pair, tuple[Rows, Rows]], seed: int) 
         batch_size = max(1, _MAX_BATCH_COORDINATES // (2 * shape[-1] * points.shape[1]))
         for start in range(0, len(problems), batch_size):
             batch_pairs, splits = zip(*problems[start : start + batch_size], strict=True)
-            rows = np.stack(splits, axis=1)
+            rows = np.stack(splits, axis=1)  # (2 halves, pairs, 2 bags, size)
             is_picture = (rows >= 0).astype(np.float32)  # and not padding
             train, test = points[rows]
             train_weight, test_weight = is_picture / is_picture.sum(axis=-1, keepdims=True)
@@ -114,12 +122,12 @@ def _solve(vectors: Floats, pairs: Mapping[Pair, tuple[Rows, Rows]], seed: int) 
 
 
 def _splits_in_rows(first: Rows, second: Rows, seed: int) -> list[Rows]:
-    """Return two bags' splits. Their pictures are numbered anew first, so that pairs which overlap alike share them."""
+    """Return two bags' splits. Their pictures are renumbered, so that pairs of one size share a cached split."""
     rows = list(dict.fromkeys([*first.tolist(), *second.tolist()]))
     numbers = {row: number for number, row in enumerate(rows)}
-    splits = _splits(
-        tuple(numbers[row] for row in first.tolist()), tuple(numbers[row] for row in second.tolist()), seed
-    )
+    first_numbers = tuple(numbers[row] for row in first.tolist())
+    second_numbers = tuple(numbers[row] for row in second.tolist())
+    splits = _splits(first_numbers, second_numbers, seed)
     rows_with_padding = np.array([*rows, -1])
     return [rows_with_padding[split] for split in splits]
 
@@ -128,7 +136,7 @@ def _splits_in_rows(first: Rows, second: Rows, seed: int) -> list[Rows]:
 def _splits(first: tuple[int, ...], second: tuple[int, ...], seed: int) -> list[Rows]:
     """Return a pair's splits, each of shape (2 halves, 2 bags, size) and padded with -1."""
     rng = np.random.default_rng(seed)
-    count = np.clip(_SPLIT_PICTURES // max(len(first) + len(second), 1), 1, _MAX_SPLITS)
+    count = np.clip(_PICTURES_OVER_SPLITS // max(len(first) + len(second), 1), 1, _MAX_SPLITS)
     splits = []
     for _ in range(count):
         (first_train, first_test), (second_train, second_test) = halves([np.array(first), np.array(second)], rng)
@@ -150,18 +158,19 @@ def _rho(train: Floats, train_weight: Floats, test: Floats, test_weight: Floats)
     sign = np.repeat(np.array([1, -1], dtype=np.float32), size)
     half = (weight > 0).sum(axis=1, keepdims=True).astype(np.float32) / 2
     duals, held_out = _fit_svms(points @ points.swapaxes(1, 2), sign, weight * half)
-    slope, offset = _fit_platt(held_out, sign * (half + 1) / (half + 2) + (sign < 0), weight)
+    slope, offset = _fit_platt(held_out, _platt_targets(sign, half), weight)
     decisions = test.reshape(pairs, -1, width) @ (duals[:, None] @ points).swapaxes(1, 2)
-    first = expit(slope * decisions[..., 0] + offset).reshape(test_weight.shape)
-    right_on_first = (first[:, 0] * test_weight[:, 0]).sum(axis=1)
-    right_on_second = ((1 - first[:, 1]) * test_weight[:, 1]).sum(axis=1)
+    probability_of_first = expit(slope * decisions[..., 0] + offset).reshape(test_weight.shape)
+    right_on_first = (probability_of_first[:, 0] * test_weight[:, 0]).sum(axis=1)
+    right_on_second = ((1 - probability_of_first[:, 1]) * test_weight[:, 1]).sum(axis=1)
     return (right_on_first + right_on_second) / 2
 
 
 def _fit_svms(gram: Floats, sign: Floats, cost: Floats) -> tuple[Floats, Floats]:
     """Return the dual weights and each point's leave-one-out decision, by Newton's method (Chapelle 2007).
 
-    Each step is a ridge regression on the points inside the margin; the others get an endless ridge.
+    Each step is a kernel ridge regression on the points inside the margin. A huge ridge shuts the others out.
+    `gram` has shape (pairs, n, n), `sign` (n,), and `cost` (pairs, n), with 0 for padding.
     """
     inside = cost > 0
     diagonal = np.arange(gram.shape[1])
@@ -174,14 +183,20 @@ def _fit_svms(gram: Floats, sign: Floats, cost: Floats) -> tuple[Floats, Floats]
     return duals, sign - duals / inverse[:, diagonal, diagonal]
 
 
+def _platt_targets(sign: Floats, class_size: Floats | float) -> Floats:
+    """Return Platt's smoothed labels: (n + 1) / (n + 2) for the first class, and 1 / (n + 2) for the second."""
+    return sign * (class_size + 1) / (class_size + 2) + (sign < 0)
+
+
 def _fit_platt(decisions: Floats, targets: Floats, weight: Floats) -> tuple[Floats, Floats]:
     """Return the slope and offset (pairs, 1) of the sigmoid that turns decisions into probabilities."""
     design = np.stack([decisions, np.ones_like(decisions)], axis=1).astype(np.float64)
     line = np.zeros((len(decisions), 2, 1))
-    for _ in range(8):
+    for _ in range(8):  # steps of Newton's method
         fitted = expit((line * design).sum(axis=1))
         gradient = design @ (weight * (fitted - targets))[..., None]
         hessian = (design * (weight * fitted * (1 - fitted))[:, None]) @ design.swapaxes(1, 2)
         line -= np.linalg.solve(hessian + 1e-6 * np.eye(2), gradient)
     # Leaving one out makes synonyms look anti-correlated; a negative slope would turn that into skill.
-    return line[:, 0].clip(min=0), line[:, 1] * (line[:, 0] > 0)
+    slope, offset = line[:, 0], line[:, 1]
+    return slope.clip(min=0), offset * (slope > 0)

@@ -11,7 +11,7 @@ _FLOOR = 0.02  # added to each probability, so that a few answers can overturn o
 _PRIOR_VARIANCE = 100.0  # of the log odds that the head adds to a picture
 _WEIGHT_PER_MOVE = 0.03  # the factor by which a sense's other pictures count less for each move after the first
 _ANSWER_VARIANCE = 4.0  # of the log odds that one answer gives its own picture
-_MIN_DOUBT = 0.05  # about a picture that the classifier is sure of
+_MIN_DOUBT = 0.05  # so that even a picture that the classifier is sure of counts a little
 
 
 def fit_head(vectors: Floats, probabilities: Floats, answers: Rows, moves: Rows) -> Floats:
@@ -36,11 +36,15 @@ def fit_head(vectors: Floats, probabilities: Floats, answers: Rows, moves: Rows)
         What each sense's log odds gain over those of none.
     """
     offsets = _log_probabilities(probabilities)
-    present = offsets.argmax(axis=1)
+    predicted = offsets.argmax(axis=1)
     is_answered = answers != UNANSWERED
-    targets = np.where(is_answered[:, None], np.eye(offsets.shape[1])[answers], softmax(offsets, axis=1))
-    weight_by_sense = _WEIGHT_PER_MOVE ** np.r_[moves - 1, 0].clip(min=0)
-    weights = np.where(is_answered, 1, weight_by_sense[present] / np.bincount(present)[present])[:, None]
+    one_hot_answers = np.eye(offsets.shape[1])[answers]
+    targets = np.where(is_answered[:, None], one_hot_answers, softmax(offsets, axis=1))
+
+    later_moves = np.append(moves - 1, 0).clip(min=0)  # the last is for "none of these"
+    weight_by_sense = _WEIGHT_PER_MOVE**later_moves
+    unanswered_weights = weight_by_sense[predicted] / np.bincount(predicted)[predicted]
+    weights = np.where(is_answered, 1, unanswered_weights)[:, None]
     shape = offsets.shape[1], vectors.shape[1]
 
     def loss_and_gradient(flat: Floats) -> tuple[float, Floats]:
@@ -55,7 +59,7 @@ def fit_head(vectors: Floats, probabilities: Floats, answers: Rows, moves: Rows)
 
 
 def corrected(head: Floats, vectors: Floats, probabilities: Floats) -> Floats:
-    """Return the probabilities after the head has had its say. A picture whose vector is NaN keeps its own."""
+    """Return the probabilities as the head corrects them. A picture whose vector is NaN keeps its own."""
     gains = np.pad(np.nan_to_num(vectors) @ head.T, ((0, 0), (0, 1)))
     taught = softmax(_log_probabilities(probabilities) + gains, axis=1)[:, :-1]
     return np.where(np.isnan(vectors[:, :1]), probabilities, taught)
@@ -64,7 +68,8 @@ def corrected(head: Floats, vectors: Floats, probabilities: Floats) -> Floats:
 def most_informative(vectors: Floats, probabilities: Floats, answered: Rows, count: int) -> list[int]:
     """Return up to `count` pictures, each the one whose answer would say most about the others, given the earlier ones.
 
-    The head is taken as a Gaussian process. A picture is telling if many are like it, and none of them has an answer.
+    This is active learning by variance reduction, with the head as a Gaussian process. A picture is informative if many
+    uncertain ones are like it, and none of them has an answer.
     """
     covariance = _PRIOR_VARIANCE * (vectors @ vectors.T).astype(float)
     surest = np.maximum(probabilities.max(axis=1), 1 - probabilities.sum(axis=1))

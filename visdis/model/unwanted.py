@@ -1,4 +1,4 @@
-"""What the user ruled out, by words or by pictures, and the chance that a picture is that and not its sense."""
+"""Gives the probability that a picture shows something that the user ruled out, by words or by examples."""
 
 from collections.abc import Sequence
 
@@ -17,35 +17,51 @@ _PRIOR = -0.3  # log odds. A picture that fits a sense is more often that sense 
 
 
 def fit_separators(unwanted: Sequence[Floats], classes: Sequence[Floats]) -> Floats:
-    """An SVM for each pair, which finds a leopard's small difference from a jaguar, where mere likeness does not.
+    """Fit a linear SVM between each ruled-out thing and each class.
+
+    An SVM finds a leopard's small difference from a jaguar, where a cosine does not.
 
     Parameters
     ----------
     unwanted, classes : sequences of arrays of shape (pictures, d)
-        The examples of each thing that is ruled out, and of each class. Their meanings if there are any, else their
-        looks. A row of NaN is left out.
+        The examples of each thing that is ruled out, and of each class: SigLIP's embeddings if it is on, and otherwise
+        the backbone's. A row of NaN is left out.
 
     Returns
     -------
     array of shape (unwanted, classes, d + 1)
+        Each SVM's weights and offset. A pair without examples has the offset -inf, and rules nothing out.
     """
-    things, classes = ([unit(some[~np.isnan(some[:, 0])]) for some in sets] for sets in (unwanted, classes))
-    never = np.r_[np.zeros(unwanted[0].shape[1]), -np.inf]
-    return np.array(
-        [[separator(thing, own) if len(thing) and len(own) else never for own in classes] for thing in things]
-    )
+    unwanted = [_embedded(examples) for examples in unwanted]
+    classes = [_embedded(examples) for examples in classes]
+    separators = np.zeros((len(unwanted), len(classes), unwanted[0].shape[1] + 1))
+    separators[..., -1] = -np.inf
+    for row, unwanted_examples in enumerate(unwanted):
+        for column, class_examples in enumerate(classes):
+            if len(unwanted_examples) and len(class_examples):
+                separators[row, column] = separator(unwanted_examples, class_examples)
+    return separators
+
+
+def _embedded(vectors: Floats) -> Floats:
+    """Return the rows that are not NaN, scaled to length 1."""
+    return unit(vectors[~np.isnan(vectors[:, 0])])
 
 
 def probability_by_examples(separators: Floats, vectors: Floats) -> Floats:
-    """Shape (n, classes), for vectors (n, d) of the kind that `fit_separators` had."""
-    odds = np.tensordot(unit(vectors), separators[..., :-1], (1, 2)) + separators[..., -1]
+    """Return the probability, of shape (n, classes), that a picture shows a ruled-out thing and not that class.
+
+    `vectors` has shape (n, d), and comes from the same encoder as those of `fit_separators`.
+    """
+    weights, offsets = separators[..., :-1], separators[..., -1]
+    odds = np.tensordot(unit(vectors), weights, (1, 2)) + offsets  # (n, unwanted, classes)
     return np.asarray(np.nan_to_num(expit(odds.max(axis=1) + _PRIOR)))
 
 
 def competing_texts(corpus: Corpus, matches: Sequence[Match]) -> Arrays:
     """Return the embeddings of the ruled-out texts and of their rivals. The result is empty if no text is ruled out.
 
-    They compete with the keyword, its entry, the candidates that won results, and the senses that the user added.
+    The rivals are the keyword, its entry, the candidates that won results, and the senses that the user added.
     """
     texts = [query.descriptions for query in corpus.ruled_out if query.descriptions is not None]
     if not texts or corpus.phrases is None:
@@ -66,14 +82,16 @@ def competing_texts(corpus: Corpus, matches: Sequence[Match]) -> Arrays:
     }
 
 
-def probability_by_words(words: Arrays, meanings: Floats) -> Floats:
+def probability_by_words(words: Arrays, semantic: Floats) -> Floats:
     """Return the probability, of shape (n, 1), that an "unwanted" text fits each picture better than any "wanted".
 
-    No more than "better_nouns" of the nouns may fit better either. A classifier of format 3 has no such limit.
+    `words` is from `competing_texts`. No more than "better_nouns" of the nouns may fit better either, though a
+    classifier of format 3 has no such limit.
     """
-    unwanted, wanted = ((meanings @ words[name].T).max(axis=1, keepdims=True) for name in ("unwanted", "wanted"))
+    unwanted = (semantic @ words["unwanted"].T).max(axis=1, keepdims=True)
+    wanted = (semantic @ words["wanted"].T).max(axis=1, keepdims=True)
     if "better_nouns" in words:
-        noun_scores = np.sort(meanings @ words["nouns"].T, axis=1)
+        noun_scores = np.sort(semantic @ words["nouns"].T, axis=1)
         wanted = np.maximum(wanted, noun_scores[:, -words["better_nouns"]])
     return np.asarray(np.nan_to_num(expit(unwanted - wanted + _PRIOR)))
 

@@ -17,17 +17,18 @@ VISUAL_ONLY = " by look"
 
 @dataclass(frozen=True, eq=False)
 class Weights:
-    """As scripts/fit_weights.py writes them."""
+    """The coefficients of each regression, by its name and then by feature. scripts/fit_weights.py fits them."""
 
     regressions: Mapping[str, Mapping[str, float]]
-    mean_picture: Floats  # SigLIP's embedding of no picture in particular
+    mean_picture: Floats  # the mean of SigLIP's embeddings of many photos, which centres any other
 
-    def log_odds(self, question: str, features: Features) -> Floats:
-        """Return a regression's log odds. Where SigLIP's features are missing, its version without them answers."""
-        weights = self.regressions[question]
-        if not weights.keys() - {"bias"} <= features.keys():
-            weights = self.regressions[question + VISUAL_ONLY]
-        return np.asarray(sum(weight * (features[name] if name != "bias" else 1) for name, weight in weights.items()))
+    def log_odds(self, regression: str, features: Features) -> Floats:
+        """Return a regression's log odds. Where SigLIP's features are missing, its visual-only version answers."""
+        inputs: Mapping[str, Floats | int] = {**features, "bias": 1}
+        coefficients = self.regressions[regression]
+        if coefficients.keys() - inputs.keys():
+            coefficients = self.regressions[regression + VISUAL_ONLY]
+        return np.asarray(sum(coefficient * inputs[name] for name, coefficient in coefficients.items()))
 
 
 @cache
