@@ -37,17 +37,17 @@ def write_cleaned(pipeline: Pipeline, findings: Findings, out: Path, *, overwrit
     A picture in the wrong class moves, and one with any other issue is left out.
     """
     check_copy(findings.source, out, overwrite=overwrite)
-    with staged(out, overwrite=overwrite) as draft, while_waiting(pipeline.progress) as report:
+    with staged(out, overwrite=overwrite) as staging, while_waiting(pipeline.progress) as report:
         if findings.form:
-            paths = write_in_own_form(findings.rows, findings.form, draft / "images", report)
+            paths = write_in_own_form(findings.rows, findings.form, staging / "images", report)
         else:
             reader = Locations(pipeline.options.allow_private)
-            paths = write_in_folders(findings.rows, reader, draft / "images", report)
-        written = {row: path.relative_to(draft).as_posix() for row, path in paths.items()}
-        add_rows(draft / "audit.csv", _COLUMNS, (_table_row(row, written.get(row)) for row in findings.rows))
+            paths = write_in_folders(findings.rows, reader, staging / "images", report)
+        written = {row: path.relative_to(staging).as_posix() for row, path in paths.items()}
+        add_rows(staging / "audit.csv", _COLUMNS, (_table_row(row, written.get(row)) for row in findings.rows))
         shown = list(sections(pipeline.store, findings, _MAX_TILES_IN_REPORT))
         page = render("audit.html", name=PurePath(findings.source).name, audit=findings, sections=shown)
-        (draft / "report.html").write_text(page, encoding="utf-8")
+        (staging / "report.html").write_text(page, encoding="utf-8")
     return sum(row.cleaned_label is not None for row in findings.rows)
 
 

@@ -24,7 +24,9 @@ from visdis.types.classifier import NO_SENSE
 from visdis.types.released import CentreClassifier
 
 FORMAT = 4
-CONFIG, WEIGHTS, NETWORKS = "classifier.json", "weights.safetensors", "networks.safetensors"
+CONFIG = "classifier.json"
+WEIGHTS = "weights.safetensors"
+NETWORKS = "networks.safetensors"  # only a fine-tuned classifier has this file
 _REGRESSIONS = ("member", "member" + VISUAL_ONLY)
 _FIRST_FORMAT_WITH_EXEMPLARS = 3
 
@@ -36,8 +38,10 @@ class _Versioned(BaseModel):
 
 
 class _BackboneConfig(BaseModel):
-    revision: str  # where the weights came from
-    identity: str  # the same wherever they lie
+    """The backbone that the classifier was trained on."""
+
+    revision: str  # where its weights came from
+    identity: str  # their checksum, or else a name that does not depend on their path
 
 
 class _Config(_Versioned):
@@ -65,14 +69,18 @@ def save_classifier(classifier: Classifier, folder: Path) -> None:
         files.append(NETWORKS)
     backbone = find_backbone(classifier.params.backbone)
     revision = classifier.own_encoder or backbone.revision
+    identity = classifier.own_encoder or _identity(backbone)
+    models = [revision]
+    if classifier.uses_siglip:
+        models.append(SiglipText.revision)
     config = _Config(
         format=FORMAT,
         visdis=VERSION,
         keyword=classifier.keyword,
         senses=list(classifier.senses),
         params=asdict(classifier.params),
-        backbone=_BackboneConfig(revision=revision, identity=classifier.own_encoder or _identity(backbone)),
-        models=[revision, SiglipText.revision] if classifier.uses_siglip else [revision],
+        backbone=_BackboneConfig(revision=revision, identity=identity),
+        models=models,
         preprocessing=PREPROCESSING,
         sha256={name: _sha256(folder / name) for name in files},
     )
@@ -102,12 +110,13 @@ def _tensors(classifier: Classifier) -> Arrays:
     for regression in _REGRESSIONS:
         for feature, weight in classifier.fitted_weights.regressions[regression].items():
             tensors[f"{regression}/{feature}"] = np.array([weight])
-    if "nouns" in tensors:  # which are most of the file
+    if "nouns" in tensors:  # they are most of the file, so they are stored at half precision
         tensors["nouns"] = tensors["nouns"].astype(np.float16)
     return {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
 
 
 def _read_config(folder: Path) -> _Config:
+    """Read classifier.json. Raise VisdisError if this version cannot classify with it."""
     text = (folder / CONFIG).read_bytes()
     stored_format = _Versioned.model_validate_json(text).format
     if stored_format > FORMAT:
@@ -125,30 +134,35 @@ def _read_config(folder: Path) -> _Config:
 
 
 def _read_classifier(config: _Config, folder: Path, backbone: str | None) -> Classifier:
-    """Build the classifier. What older formats lack is made up for here, so that no other code knows of them."""
+    """Build the classifier. What an older format lacks is filled in here, so that no other code needs to know."""
     # A parameter that visdis no longer has shaped the training, and is not needed to classify.
     values = {name: value for name, value in config.params.items() if name in TUNABLES}
     if backbone:
         values["backbone"] = backbone
     weights = load(_verified(folder / WEIGHTS, config).read_bytes())
-    networks = _verified(folder.resolve() / NETWORKS, config) if NETWORKS in config.sha256 else None
+    networks = None
+    if NETWORKS in config.sha256:
+        networks = _verified(folder.resolve() / NETWORKS, config)
     if config.format == 1:  # which had neither SigLIP nor merged senses
         values["meaning"] = "off"
         weights.setdefault("owners", np.arange(len(weights["centres"])))
     params = Params.of(**values)
 
     senses = tuple(config.senses)
-    named_owners = set(weights["owners"]) - {NO_SENSE}
-    if len(senses) != len(named_owners) or (params.training == "finetune") != bool(networks):
+    senses_with_a_class = set(weights["owners"]) - {NO_SENSE}
+    is_fine_tuned = params.training == "finetune"
+    if len(senses) != len(senses_with_a_class) or is_fine_tuned != bool(networks):
         raise _damaged(folder / CONFIG)
     if config.format < _FIRST_FORMAT_WITH_EXEMPLARS:
         return CentreClassifier(config.keyword, senses, params, weights, networks)
-    fit = _pop_fit(weights) if "mean_picture" in weights else fitted()  # the first files of format 3 hold none
-    return Classifier(config.keyword, senses, params, weights, networks, fitted_weights=fit)
+    fitted_weights = fitted()
+    if "mean_picture" in weights:  # the first files of format 3 hold no regressions
+        fitted_weights = _pop_regressions(weights)
+    return Classifier(config.keyword, senses, params, weights, networks, fitted_weights=fitted_weights)
 
 
-def _pop_fit(weights: Arrays) -> Weights:
-    """Take the regressions that `_tensors` added back out of the arrays."""
+def _pop_regressions(weights: Arrays) -> Weights:
+    """Remove the regressions that `_tensors` added to the arrays, and return them."""
     regressions: dict[str, dict[str, float]] = {regression: {} for regression in _REGRESSIONS}
     for name in list(weights):
         regression, _, feature = name.partition("/")
@@ -157,18 +171,20 @@ def _pop_fit(weights: Arrays) -> Weights:
     return Weights(regressions, weights.pop("mean_picture"))
 
 
-def _check_backbone(trained_on: _BackboneConfig, at_hand: Backbone) -> None:
-    identities = [_identity(at_hand)]
-    if at_hand.repository:  # until format 3, torchvision's name stood for the weights that now come from the hub
-        identities.append(f"{at_hand.architecture} IMAGENET1K_V1")
+def _check_backbone(trained_on: _BackboneConfig, available: Backbone) -> None:
+    """Raise VisdisError unless a backbone has the weights that the classifier was trained on."""
+    identities = [_identity(available)]
+    if available.repository:  # until format 3, torchvision's name stood for the weights that now come from the hub
+        identities.append(f"{available.architecture} IMAGENET1K_V1")
     if trained_on.identity not in identities:
         raise VisdisError(
             f"This classifier was trained on the backbone {trained_on.revision}, but the one here is "
-            f"{at_hand.revision}, whose weights differ. Name a copy of the first with --backbone, or export again."
+            f"{available.revision}, whose weights differ. Name a copy of the first with --backbone, or export again."
         )
 
 
 def _verified(file: Path, config: _Config) -> Path:
+    """Return the file, after checking it against the checksum in classifier.json."""
     if _sha256(file) != config.sha256[file.name]:
         raise _damaged(file)
     return file
@@ -179,12 +195,14 @@ def _damaged(file: Path) -> VisdisError:
 
 
 def _identity(backbone: Backbone) -> str:
-    """Return a name for the weights that is the same wherever they lie, which a revision is not."""
+    """Return a name for a backbone's weights that stays the same when they are moved, as a revision does not."""
     if backbone.repository:  # so that a pack's classifier can be saved without the model
         return MODELS[backbone.repository].sha256
     if backbone.weights is None:
         return f"{backbone.architecture} {backbone.revision}"
-    return _sha256(backbone.weights / "model.safetensors" if backbone.weights.is_dir() else backbone.weights)
+    if backbone.weights.is_dir():
+        return _sha256(backbone.weights / "model.safetensors")
+    return _sha256(backbone.weights)
 
 
 def _sha256(path: Path) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from PIL import Image
 
 from visdis.encoders.pictures import backbone_encoder
 from visdis.encoders.siglip import SiglipText
@@ -23,7 +24,8 @@ def classify_files(
     batch_size = backbone_encoder(classifier.params.backbone).batch_size
     for start in range(0, len(hits), batch_size):
         progress("Sorting the pictures", start, len(hits))
-        pictures, files = [], {}
+        pictures = []
+        data_by_id = {}
         for hit in hits[start : start + batch_size]:
             try:
                 data = _read_as_stored(hit)
@@ -32,9 +34,9 @@ def classify_files(
                 continue
             picture = Picture(picture_id(data), hit)
             pictures.append(picture)
-            files[picture.id] = data
+            data_by_id[picture.id] = data
         if pictures:
-            predictions += _classify_batch(classifier, pictures, files)
+            predictions += _classify_batch(classifier, pictures, data_by_id)
     return predictions, skipped
 
 
@@ -47,16 +49,23 @@ def _read_as_stored(hit: Hit) -> bytes:
 
 
 def _classify_batch(
-    classifier: Classifier, pictures: Sequence[Picture], files: Mapping[str, bytes]
+    classifier: Classifier, pictures: Sequence[Picture], data_by_id: Mapping[str, bytes]
 ) -> list[Prediction]:
-    def sort(batch: Sequence[bytes]) -> list[Prediction]:
-        images = [decode(data) for data in batch]
-        meanings = None
-        if classifier.uses_siglip:
-            meanings = backbone_encoder(SiglipText.pictures).encode(images).whole.astype(np.float32)
-        whole, output = read_images(backbone_encoder(classifier.params.backbone), classifier, images)
-        # A batch of crops is shorter, and `retry_on_crops` gives each its own picture afterwards.
-        return classifier.decide(pictures[: len(batch)], whole, classifier.measure(output), meanings)
+    """Classify some pictures, and then a crop of each one that was refused."""
 
-    first = sort([files[picture.id] for picture in pictures])
-    return retry_on_crops(classifier, first, lambda picture: decode(files[picture.id]), sort)
+    def predict(encoded_images: Sequence[bytes]) -> list[Prediction]:
+        images = [decode(data) for data in encoded_images]
+        siglip = None
+        if classifier.uses_siglip:
+            siglip = backbone_encoder(SiglipText.pictures).encode(images).whole.astype(np.float32)
+        backbone = backbone_encoder(classifier.params.backbone)
+        embeddings, head_output = read_images(backbone, classifier, images)
+        # For a batch of crops these are only placeholders, as `retry_on_crops` puts each crop's own picture back.
+        subjects = pictures[: len(images)]
+        return classifier.decide(subjects, embeddings, classifier.measure(head_output), siglip)
+
+    def image_of(picture: Picture) -> Image.Image:
+        return decode(data_by_id[picture.id])
+
+    first_try = predict([data_by_id[picture.id] for picture in pictures])
+    return retry_on_crops(classifier, first_try, image_of, predict)

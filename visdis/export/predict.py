@@ -120,7 +120,7 @@ class Classifier:
         """
         image = reduced(picture.copy()) if isinstance(picture, Image.Image) else read_picture(Path(picture))
         scores = self._score(image)
-        # A small object can be lost in its scene. A picture that was ruled out gets no second look.
+        # A small object can be lost in its scene. A picture that was ruled out gets no second try.
         if scores.score > MIN_SCORE_FOR_CROP and scores.score_before_ruling_out < self.threshold:
             min_level = MIN_MASK_LEVEL if self.params["saliency"] == "mended" else 0
             crop = crop_around(image, salient_box(scores.saliency, min_level))
