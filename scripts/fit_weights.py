@@ -17,8 +17,8 @@ import numpy as np
 from benchmarks.offline import go_offline
 from benchmarks.searches import Figures, judge, line, means, read_searches
 from scripts.labelled_corpora import Example, measure_all
-from scripts.regression import Choices, joined, loss, regression
-from scripts.training_data import REGRESSIONS, Regression, selected_senses
+from scripts.regression import Questions, concatenate, fit_coefficients, loss_and_gradient
+from scripts.training_data import REGRESSIONS, Regression, selected_senses, won_rows
 from visdis.model import clean, weights
 from visdis.model.fit import IMPROVED, Fit, fit
 from visdis.model.naming import first_free, matched_positions, sense_names
@@ -26,7 +26,7 @@ from visdis.model.weights import Weights, fitted
 from visdis.params import Params
 from visdis.pipeline.workspace import open_pipeline
 
-ALPHAS = (0.6, 0.5, 0.7, 0.4, 0.8, 0.3, 0.2)
+ALPHAS = (0.6, 0.5, 0.7, 0.4, 0.8, 0.3, 0.2)  # the default first
 THINNED_COPIES = 6  # of each search, with some senses and pictures taken out, as labelled searches are scarce
 
 
@@ -34,52 +34,61 @@ def fit_weights(examples: Sequence[Example]) -> tuple[Weights, dict[str, Weights
     """Return the weights for all keywords, and by keyword those that were fitted without it."""
     rng = np.random.default_rng(0)
     mean_picture = examples[0].corpus.mean_picture
-    copies = {example: [example.thinned(rng) for _ in range(THINNED_COPIES)] for example in examples}
-    whole = dict(fitted().regressions)  # which serve until they are replaced
+    copies = {}
+    for example in examples:
+        copies[example] = [example.thinned(rng) for _ in range(THINNED_COPIES)]
+    on_all = dict(fitted().regressions)  # the shipped ones serve until they are replaced
     without: dict[str, dict[str, dict[str, float]]] = {example.search.keyword: {} for example in examples}
-    for each in REGRESSIONS:
-        data = _training_data(each, copies, Weights(whole, mean_picture))
-        best = regression(list(data.values()), each.ridge)
-        whole[each.name] = each.by_feature(best)
-        left_out_loss = 0.0
+    for regression in REGRESSIONS:
+        data = _training_data(regression, copies, Weights(on_all, mean_picture))
+        coefficients = fit_coefficients(list(data.values()), regression.ridge)
+        on_all[regression.name] = regression.by_feature(coefficients)
+        test_loss = 0.0
         for keyword, regressions in without.items():
-            own = [choices for example, choices in data.items() if example.search.keyword == keyword]
-            others = [choices for example, choices in data.items() if example.search.keyword != keyword]
-            rest = regression(others, each.ridge, best)
-            regressions[each.name] = each.by_feature(rest)
-            left_out_loss += loss(own, rest)[0]
-        print(f"{each.name:18} log loss {left_out_loss / len(data):.3f} left out  {whole[each.name]}", flush=True)
-    return Weights(whole, mean_picture), {keyword: Weights(each, mean_picture) for keyword, each in without.items()}
+            test = [data[example] for example in data if example.search.keyword == keyword]
+            training = [data[example] for example in data if example.search.keyword != keyword]
+            held_out_fit = fit_coefficients(training, regression.ridge, start=coefficients)
+            regressions[regression.name] = regression.by_feature(held_out_fit)
+            for questions in test:
+                test_loss += loss_and_gradient(questions, held_out_fit)[0]
+        mean_loss = test_loss / len(data)
+        print(f"{regression.name:18} log loss {mean_loss:.3f} left out  {on_all[regression.name]}", flush=True)
+    weights_without = {keyword: Weights(regressions, mean_picture) for keyword, regressions in without.items()}
+    return Weights(on_all, mean_picture), weights_without
 
 
 def _training_data(
-    each: Regression, copies: Mapping[Example, Sequence[Example]], earlier: Weights
-) -> dict[Example, Choices]:
+    regression: Regression, copies: Mapping[Example, Sequence[Example]], earlier: Weights
+) -> dict[Example, Questions]:
     """Return one regression's questions by search. `earlier` finds the candidates and senses to ask about."""
     data = {}
     for example, thinned in copies.items():
-        versions = [example, *thinned] if each.uses_thinned_copies else [example]
-        found = [choices for version in versions for choices in each.ask(version, each.features, earlier)]
-        if found:
-            data[example] = joined(found)
+        versions = [example, *thinned] if regression.uses_thinned_copies else [example]
+        questions: list[Questions] = []
+        for version in versions:
+            questions += regression.ask(version, regression.features, earlier)
+        if questions:
+            data[example] = concatenate(questions)
     return data
 
 
 def figures(example: Example, found: Fit, params: Params, left_out: Weights) -> tuple[Figures, list[str]]:
-    """Return the figures and the names that a run would give on the results alone, but for DMIL's say."""
+    """Return the figures and the names that a run would give on the results alone, without DMIL."""
     corpus = example.corpus
     senses = selected_senses(found, params)
     names: list[str] = []
     for members in senses:
         rivals = [matched_positions(other) for other in senses if other is not members]
         names.append(first_free(sense_names(corpus, members, rivals, left_out, len(senses)), names))
-    answers: list[str | None] = [None] * len(example.true)
+    answers: list[str | None] = [None] * len(example.true_senses)
     if senses:
-        bags = [np.concatenate([match.won for match in members]) for members in senses]
+        bags = [won_rows(members) for members in senses]
         classes = clean.describe(corpus.visual, corpus.semantic, bags, bags, corpus.phrases)
         odds = clean.log_odds(classes, corpus.visual[corpus.sample], corpus.sample_semantic, left_out)
-        answers = [names[row.argmax()] if row.max() >= params.strictness else None for row in clean.probabilities(odds)]
-    return judge(example.search, list(example.true), names, answers), names
+        for position, probabilities in enumerate(clean.probabilities(odds)):
+            if probabilities.max() >= params.strictness:
+                answers[position] = names[probabilities.argmax()]
+    return judge(example.search, list(example.true_senses), names, answers), names
 
 
 def report(examples: Sequence[Example], without: Mapping[str, Weights]) -> None:
@@ -92,7 +101,8 @@ def report(examples: Sequence[Example], without: Mapping[str, Weights]) -> None:
         default, names = tried[0]
         group = (example.search.folder, "several senses" if example.sense_count > 1 else "one sense")
         at_default[group].append(default)
-        at_best[group].append(max((each for each, _ in tried), key=lambda each: each["sense F1"] + each["ACA"]))
+        best, _ = max(tried, key=lambda outcome: outcome[0]["sense F1"] + outcome[0]["ACA"])
+        at_best[group].append(best)
         print(line(example.search.keyword, default), names, flush=True)
     print("\nMeans, each keyword left out of the fit:")
     for group, each in sorted(at_default.items()):
@@ -108,11 +118,11 @@ def main() -> None:
     args = parser.parse_args()
     go_offline()
     examples = measure_all(open_pipeline(), list(chain(*map(read_searches, args.folders))))
-    whole, without = fit_weights(examples)
+    on_all, without = fit_weights(examples)
     report(examples, without)
     if args.write:
-        regressions = json.dumps(whole.regressions, indent=2)
-        mean_picture = json.dumps(whole.mean_picture.astype(float).round(4).tolist())
+        regressions = json.dumps(on_all.regressions, indent=2)
+        mean_picture = json.dumps(on_all.mean_picture.astype(float).round(4).tolist())
         file = Path(weights.__file__).with_name("weights.json")
         file.write_text(f'{{"regressions": {regressions},\n"mean_picture": {mean_picture}}}\n', encoding="utf-8")
 

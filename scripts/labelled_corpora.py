@@ -18,8 +18,10 @@ from visdis.params import Params
 from visdis.pipeline import Pipeline
 from visdis.pipeline.workspace import make_request
 
-STRANGERS = 8  # results of each other keyword, which stand in for junk where a search has none labelled
+NEGATIVES_PER_KEYWORD = 8  # results of each other keyword, which stand in for junk where a search has none labelled
 MIN_THINNED_RESULTS = 15
+SENSE_DROP_RATE = 0.3  # the chance that a thinned copy lacks a sense
+KEPT_SHARE_RANGE = (0.4, 0.9)  # of the other results, that a thinned copy keeps
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,41 +30,47 @@ class Example:
 
     search: Search
     corpus: Corpus
-    true: np.ndarray  # the sense of each sampled result: a name, UNSURE, or None for junk
-    strangers: tuple[Floats, ...] | None = None  # both embeddings of some of the other keywords' results
+    true_senses: np.ndarray  # the sense of each sampled result: a name, UNSURE, or None for junk
+    negatives: tuple[Floats, Floats] | None = None  # the backbone's and SigLIP's embeddings of other keywords' results
 
     @property
     def labelled(self) -> Mask:
-        return np.array([sense not in (None, UNSURE) for sense in self.true])
+        """Whether each sampled result has a named sense."""
+        return np.array([sense not in (None, UNSURE) for sense in self.true_senses])
 
     @property
     def sense_count(self) -> int:
-        return len(set(self.true[self.labelled]))
+        return len(set(self.true_senses[self.labelled]))
 
     def thinned(self, rng: np.random.Generator) -> "Example":
         """Return a copy that lacks some of the senses, and some of the other results."""
-        senses = sorted(set(self.true[self.labelled]))
-        gone = {sense for sense in rng.permutation(senses)[1:] if rng.random() < 0.3}
-        left = np.flatnonzero([sense not in gone and not (gone and sense == UNSURE) for sense in self.true])
-        count = max(MIN_THINNED_RESULTS, int(len(left) * rng.uniform(0.4, 0.9)))
+        senses = sorted(set(self.true_senses[self.labelled]))
+        droppable = rng.permutation(senses)[1:]  # one sense always stays
+        dropped = {sense for sense in droppable if rng.random() < SENSE_DROP_RATE}
+        if dropped:  # an unsure result may show one of them
+            dropped.add(UNSURE)
+        left = np.flatnonzero([sense not in dropped for sense in self.true_senses])
+        count = max(MIN_THINNED_RESULTS, int(len(left) * rng.uniform(*KEPT_SHARE_RANGE)))
         return self._only(np.sort(rng.permutation(left)[:count]))
 
     def _only(self, positions: Rows) -> "Example":
+        """Return a copy with only these of the sampled results."""
         old = self.corpus
         assert old.phrase_scores is not None and old.caption_terms is not None
-        queries = tuple(
-            query if query.mentions is None else replace(query, mentions=query.mentions[positions])
-            for query in old.queries
-        )
+        queries = []
+        for query in old.queries:
+            if query.mentions is not None:
+                query = replace(query, mentions=query.mentions[positions])
+            queries.append(query)
         corpus = replace(
             old,
             results=old.sample[positions],
             sample=old.sample[positions],
-            queries=queries,
+            queries=tuple(queries),
             phrase_scores=old.phrase_scores[positions],
             caption_terms=old.caption_terms[positions],
         )
-        return replace(self, corpus=corpus, true=self.true[positions])
+        return replace(self, corpus=corpus, true_senses=self.true_senses[positions])
 
 
 def measure_all(pipeline: Pipeline, searches: Sequence[Search]) -> list[Example]:
@@ -72,14 +80,11 @@ def measure_all(pipeline: Pipeline, searches: Sequence[Search]) -> list[Example]
         examples = [_measure(pipeline, search) for search in every]
     photos = [example.corpus.sample_semantic for example in examples if example.search.source != "sample"]
     mean_picture = np.mean([embeddings.mean(axis=0) for embeddings in photos], axis=0)
-    return [
-        replace(
-            example,
-            corpus=replace(example.corpus, mean_picture=mean_picture),
-            strangers=_strangers(example, examples),
-        )
-        for example in examples
-    ]
+    completed = []
+    for example in examples:
+        corpus = replace(example.corpus, mean_picture=mean_picture)
+        completed.append(replace(example, corpus=corpus, negatives=_negatives(example, examples)))
+    return completed
 
 
 def _measure(pipeline: Pipeline, search: Search) -> Example:
@@ -90,17 +95,27 @@ def _measure(pipeline: Pipeline, search: Search) -> Example:
     return Example(search, gathered.corpus, np.array(search.senses(files), object))
 
 
-def _strangers(example: Example, examples: Iterable[Example]) -> tuple[Floats, ...] | None:
-    others = [each.corpus for each in examples if each.search.folder == example.search.folder and each is not example]
-    pairs = [(corpus.visual[corpus.sample[:STRANGERS]], corpus.sample_semantic[:STRANGERS]) for corpus in others]
-    return tuple(map(np.concatenate, zip(*pairs, strict=True))) or None
+def _negatives(example: Example, examples: Iterable[Example]) -> tuple[Floats, Floats] | None:
+    """Return both embeddings of the first results of the other keywords in an example's folder."""
+    visual, semantic = [], []
+    for other in examples:
+        if other.search.folder == example.search.folder and other is not example:
+            visual.append(other.corpus.visual[other.corpus.sample[:NEGATIVES_PER_KEYWORD]])
+            semantic.append(other.corpus.sample_semantic[:NEGATIVES_PER_KEYWORD])
+    if not visual:
+        return None
+    return np.concatenate(visual), np.concatenate(semantic)
 
 
 def _sample_searches(pipeline: Pipeline) -> Iterator[Search]:
     """Yield the sample's keywords, as few other labelled searches have captions or drawings."""
     for keyword in RESULTS:
         hits = pipeline.open(make_request(pipeline, keyword)).searcher.results(Params.results)
-        truth = {Path(hit.file).name: sense for hit in hits if (sense := sense_of_result(keyword, hit.title))}
+        truth = {}
+        for hit in hits:
+            sense = sense_of_result(keyword, hit.title)
+            if sense:
+                truth[Path(hit.file).name] = sense
         yield Search("sample", keyword, "sample", truth, has_junk=True)
 
 
@@ -113,8 +128,10 @@ def _without_queries(searches: Iterable[Search], scratch: Path) -> Iterator[Sear
             continue
         folder = scratch / str(number)
         folder.mkdir()
-        copies = {file: folder / f"{rank}{file.suffix}" for rank, file in enumerate(own)}
-        for file, copy in copies.items():
+        truth = {}
+        for rank, file in enumerate(own):
+            copy = folder / f"{rank}{file.suffix}"
             shutil.copy(file, copy)
-        truth = {copy.name: search.truth[file.name] for file, copy in copies.items() if file.name in search.truth}
+            if file.name in search.truth:
+                truth[copy.name] = search.truth[file.name]
         yield replace(search, folder=f"{search.folder} bare", source=str(folder), truth=truth)

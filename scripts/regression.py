@@ -1,4 +1,7 @@
-"""Logistic regression for questions with several answers, of which any number may be right."""
+"""Fits a conditional logit: a logistic regression that chooses among several answers, of which any may be right.
+
+Each answer has its own features, and all share one vector of coefficients. scikit-learn has no such model.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,55 +17,74 @@ _TOLERANCE = 1e-4  # of the gradient
 
 
 @dataclass(frozen=True)
-class Choices:
+class Questions:
     """n questions with k answers each. A question of yes or no has a second answer whose features are all 0."""
 
-    features: Floats  # (n, k, features)
-    right: Mask  # (n, k)
-    weights: Floats  # (n,)
+    features: Floats  # (n, k, features), with NaN for an answer that is only padding
+    is_right: Mask  # (n, k)
+    weights: Floats  # (n,): how much each question counts
 
 
-def choices(features: Features, used: Sequence[str], right: Mask, weights: Floats | float = 1) -> Choices:
-    """`right` has shape (n, k), and the answer "none of these" is added to them."""
-    stacked = np.stack(
-        [np.broadcast_to(features[name] if name != "bias" else 1, right.shape) for name in used], axis=-1
+def make_questions(features: Features, names: Sequence[str], is_right: Mask, weights: Floats | float = 1) -> Questions:
+    """Return questions with the named features, and with "none of these" as one more answer.
+
+    `is_right` has shape (n, k), to which each feature must broadcast. "None of these" is right where no other is.
+    """
+    values: dict[str, Floats | int] = {**features, "bias": 1}
+    stacked = np.stack([np.broadcast_to(values[name], is_right.shape) for name in names], axis=-1)
+    none_is_right = ~is_right.any(axis=1)
+    return Questions(
+        features=np.pad(stacked.astype(float), ((0, 0), (0, 1), (0, 0))),
+        is_right=np.column_stack([is_right, none_is_right]),
+        weights=np.ones(len(is_right)) * weights,
     )
-    right = np.c_[right, ~right.any(axis=1)]
-    return Choices(np.pad(stacked.astype(float), ((0, 0), (0, 1), (0, 0))), right, np.ones(len(right)) * weights)
 
 
-def joined(some: Sequence[Choices]) -> Choices:
-    """With a total weight of 1, so that every search counts alike. Answers are padded with impossible ones."""
-    most = max(each.right.shape[1] for each in some)
-    pads = [((0, 0), (0, most - each.right.shape[1])) for each in some]
-    features = [np.pad(e.features, (*pad, (0, 0)), constant_values=np.nan) for e, pad in zip(some, pads, strict=True)]
-    weights = np.concatenate([each.weights for each in some])
-    right = np.concatenate([np.pad(each.right, pad) for each, pad in zip(some, pads, strict=True)])
-    return Choices(np.concatenate(features), right, weights / weights.sum())
+def concatenate(parts: Sequence[Questions]) -> Questions:
+    """Return several sets of questions as one, with a total weight of 1, so that every search counts alike."""
+    answer_count = max(part.is_right.shape[1] for part in parts)
+    features, is_right = [], []
+    for part in parts:
+        padding = (0, answer_count - part.is_right.shape[1])
+        features.append(np.pad(part.features, ((0, 0), padding, (0, 0)), constant_values=np.nan))
+        is_right.append(np.pad(part.is_right, ((0, 0), padding)))
+    weights = np.concatenate([part.weights for part in parts])
+    return Questions(np.concatenate(features), np.concatenate(is_right), weights / weights.sum())
 
 
-def loss(asked: Sequence[Choices], weights: Floats) -> tuple[float, Floats]:
-    """The negative log of the chance of a right answer, summed over searches, and its gradient."""
-    total, gradient = 0.0, np.zeros(len(weights))
-    for each in asked:
-        odds = np.nan_to_num(each.features @ weights, nan=-np.inf)
-        right = np.where(each.right, odds, -np.inf)
-        every, wanted = (logsumexp(some, axis=1, keepdims=True) for some in (odds, right))
-        errors = each.weights[:, None] * (np.exp(odds - every) - np.exp(right - wanted))
-        total += each.weights @ (every - wanted)[:, 0]
-        gradient += np.tensordot(errors, np.nan_to_num(each.features), 2)
-    return total, gradient
+def loss_and_gradient(questions: Questions, coefficients: Floats) -> tuple[float, Floats]:
+    """Return the weighted negative log probability of a right answer, and its gradient."""
+    logits = np.nan_to_num(questions.features @ coefficients, nan=-np.inf)
+    right_logits = np.where(questions.is_right, logits, -np.inf)
+    log_total = logsumexp(logits, axis=1, keepdims=True)
+    log_right = logsumexp(right_logits, axis=1, keepdims=True)
+    loss = questions.weights @ (log_total - log_right)[:, 0]
+
+    probabilities = np.exp(logits - log_total)
+    probabilities_if_right = np.exp(right_logits - log_right)
+    errors = questions.weights[:, None] * (probabilities - probabilities_if_right)
+    gradient = np.tensordot(errors, np.nan_to_num(questions.features), 2)
+    return float(loss), gradient
 
 
-def regression(asked: Sequence[Choices], ridge: float, start: Floats | None = None) -> Floats:
-    """The ridge keeps the weights finite where the answers can be told apart without fault."""
-    every = joined(asked)
-    spread = np.nanstd(every.features[:, :-1], axis=(0, 1))
-    scale = np.where(spread > 0, spread, 1)
+def fit_coefficients(searches: Sequence[Questions], ridge: float, start: Floats | None = None) -> Floats:
+    """Return the coefficients that minimise the loss over the questions of some searches.
 
-    def penalised(scaled: Floats) -> tuple[float, Floats]:
-        value, gradient = loss([every], scaled / scale)
-        pull = ridge / len(asked) * (spread > 0) * scaled
-        return value + pull @ scaled / 2, gradient / scale + pull
+    The ridge penalty keeps them finite where the answers are separable. It applies to standardised features, and
+    not to a constant one such as the bias.
+    """
+    questions = concatenate(searches)
+    deviations = np.nanstd(questions.features[:, :-1], axis=(0, 1))
+    varies = deviations > 0
+    scale = np.where(varies, deviations, 1)
 
-    return np.asarray(minimize(penalised, scale * (0 if start is None else start), jac=True, tol=_TOLERANCE).x / scale)
+    def penalised_loss(standardised: Floats) -> tuple[float, Floats]:
+        loss, gradient = loss_and_gradient(questions, standardised / scale)
+        penalty_gradient = ridge / len(searches) * varies * standardised
+        penalty = penalty_gradient @ standardised / 2
+        return loss + penalty, gradient / scale + penalty_gradient
+
+    if start is None:
+        start = np.zeros(len(scale))
+    best = minimize(penalised_loss, scale * start, jac=True, tol=_TOLERANCE)
+    return np.asarray(best.x / scale)
