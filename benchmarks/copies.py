@@ -15,7 +15,8 @@ def _cropped(image: Image.Image, rng: Rng, most: float) -> Image.Image:
 
 
 def _recompressed(image: Image.Image, rng: Rng) -> Image.Image:
-    image.save(buffer := io.BytesIO(), "JPEG", quality=int(rng.integers(20, 50)))
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=int(rng.integers(20, 50)))
     return Image.open(buffer).convert("RGB")
 
 

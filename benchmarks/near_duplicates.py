@@ -29,7 +29,7 @@ def main() -> None:
     args = parser.parse_args()
     rng = np.random.default_rng(1)
     every = local_hits([args.folder])
-    hits = [every[at] for at in rng.permutation(len(every))[: args.copied + args.others]]
+    hits = [every[index] for index in rng.permutation(len(every))[: args.copied + args.others]]
     made: dict[str, tuple[str, str]] = {}  # from a copy's location to its kind and its original's location
     with tempfile.TemporaryDirectory() as folder:
         for number, hit in enumerate(hits[: args.copied]):
@@ -37,13 +37,16 @@ def main() -> None:
                 file = f"{folder}/{number}-{kind}.jpg"
                 change(decode(Path(hit.location).read_bytes()), rng).save(file, quality=90)
                 made[file] = kind, hit.location
-        context = open_pipeline(args.cache or folder).open(Request("copies", str(args.folder)))
-        pictures = context.loader.load([*hits, *local_hits(made)], "", files=True)
-        ids, vectors = [each.id for each in pictures], context.loader.vectors
-        whole, thumbnails = (np.array([vectors[id][part] for id in ids], np.float32) for part in (0, 1))
-        firsts = copies_among(ids, unit(whole), thumbnails, context.store.pictures.get, context.loader.progress)
-    locations = [each.hit.location for each in pictures]
-    report({location: locations[at] for location, at in zip(locations, firsts, strict=True)}, made)
+        opened = open_pipeline(args.cache or folder).open(Request("copies", str(args.folder)))
+        pictures = opened.loader.load([*hits, *local_hits(made)], "", files=True)
+        ids = [picture.id for picture in pictures]
+        embeddings = np.array([opened.loader.vectors[id][0] for id in ids], np.float32)
+        thumbnails = np.array([opened.loader.vectors[id][1] for id in ids], np.float32)
+        firsts = copies_among(ids, unit(embeddings), thumbnails, opened.store.pictures.get, opened.loader.progress)
+    first_by_location = {}
+    for picture, first in zip(pictures, firsts, strict=True):
+        first_by_location[picture.hit.location] = pictures[first].hit.location
+    report(first_by_location, made)
 
 
 def report(first: dict[str, str], made: dict[str, tuple[str, str]]) -> None:

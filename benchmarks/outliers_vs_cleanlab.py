@@ -23,7 +23,7 @@ from sklearn.model_selection import cross_val_predict
 from visdis.errors import VisdisError
 from visdis.pipeline import Pipeline
 from visdis.pipeline.workspace import make_request, open_pipeline
-from visdis.types import Result
+from visdis.types import Member, Result
 
 Answer = tuple[np.ndarray, np.ndarray]  # for each picture: whether it is dropped, and how suspect it is
 
@@ -38,9 +38,19 @@ def given_senses(keyword: str, ranked: pd.DataFrame, truth: Mapping[str, str]) -
     return {query: sense for sense, query in queries.items()}
 
 
+def members_and_senses(result: Result) -> tuple[list[Member], list[str]]:
+    """Return the pictures of all senses, and the name of each one's sense."""
+    members: list[Member] = []
+    names: list[str] = []
+    for sense in result.senses:
+        members += sense.members
+        names += [sense.name] * len(sense.members)
+    return members, names
+
+
 def by_visdis(result: Result) -> Answer:
     """Return visdis's answer. A picture that is dropped only as a duplicate does not count as an outlier."""
-    members = [member for sense in result.senses for member in sense.members]
+    members, _ = members_and_senses(result)
     dropped = [not member.kept and not member.reason.startswith("duplicate") for member in members]
     return np.array(dropped), -np.array([member.score for member in members])
 
@@ -52,8 +62,8 @@ def by_datalab(result: Result, *, with_model: bool) -> Answer:
     """
     from cleanlab import Datalab
 
-    rows = [result.analysis.index.row[member.picture.id] for sense in result.senses for member in sense.members]
-    labels = [sense.name for sense in result.senses for _ in sense.members]
+    members, labels = members_and_senses(result)
+    rows = [result.analysis.index.row[member.picture.id] for member in members]
     features = result.analysis.corpus.visual[rows]
     model = LogisticRegression(C=10, max_iter=1000)
     probabilities = cross_val_predict(model, features, labels, method="predict_proba") if with_model else None
@@ -68,6 +78,7 @@ def by_datalab(result: Result, *, with_model: bool) -> Answer:
 def compare(
     pipeline: Pipeline, table: Path, keyword: str, senses: Mapping[str, str], truth: Mapping[str, str]
 ) -> Iterator[dict[str, object]]:
+    """Yield each tool's figures for one keyword. `senses` maps each given query to its true sense."""
     result = pipeline.run(make_request(pipeline, keyword, table, senses=senses))
     literal = pipeline.run(make_request(pipeline, keyword, table, senses=senses, preset="literal"))
     tools = {
@@ -77,7 +88,9 @@ def compare(
         "Datalab, with a model": (result, by_datalab(result, with_model=True)),
     }
     for tool, (run, (dropped, suspicion)) in tools.items():
-        wrong = [truth.get(m.picture.hit.file) != senses[sense.name] for sense in run.senses for m in sense.members]
+        wrong = []
+        for member, query in zip(*members_and_senses(run), strict=True):
+            wrong.append(truth.get(member.picture.hit.file) != senses[query])
         scores = {"F1": f1_score(wrong, dropped), "AUROC": roc_auc_score(wrong, suspicion)}
         yield {"keyword": keyword, "tool": tool, "pictures": len(wrong), "wrong": sum(wrong), **scores}
 

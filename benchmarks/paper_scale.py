@@ -12,7 +12,7 @@ import os
 import tempfile
 import time
 from dataclasses import replace
-from itertools import count, product
+from itertools import count, cycle, islice, product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,8 +41,11 @@ def catalogue(results: int, pictures: int) -> dict[str, list[Picture]]:
     def drawn(kind: str) -> Picture:
         return Picture(jpeg(kind if rng.random() < 0.8 else str(rng.choice([*KINDS, "junk"])), next(numbers)))
 
-    found = {query: [drawn(KINDS[n % len(KINDS)]) for _ in range(pictures)] for n, query in enumerate(QUERIES)}
-    return {KEYWORD: [drawn(KINDS[n % len(KINDS)]) for n in range(results)], **found}
+    found = {}
+    for query, kind in zip(QUERIES, cycle(KINDS)):
+        found[query] = [drawn(kind) for _ in range(pictures)]
+    own_results = [drawn(kind) for kind in islice(cycle(KINDS), results)]
+    return {KEYWORD: own_results, **found}
 
 
 def prepare(folder: Path, sizes: dict[str, Any]) -> tuple["Pipeline", "Request"]:
@@ -98,12 +101,17 @@ def measure(scale: float, folder: Path) -> tuple[int, Cost]:
         (folder / "labels" / kind / f"{number}.jpg").write_bytes(jpeg(kind, number))
     with Web(catalogue(**sizes), latency=LATENCY) as web:
         os.environ.update(web.environment())
-        start, cold = time.time(), in_new_process(run, folder, sizes)
-        needed, first = len(web.requests("pictures")), cold.outcome - start
-        again, swept, ours = (in_new_process(job, folder, sizes) for job in (run, sweep, export))
-        every = in_new_process(export, folder, sizes | {"download": "all"})
+        start = time.time()
+        cold = in_new_process(run, folder, sizes)
+        first = cold.outcome - start  # seconds until the provisional senses
+        needed = len(web.requests("pictures"))
+        again = in_new_process(run, folder, sizes)
+        swept = in_new_process(sweep, folder, sizes)
+        exported = in_new_process(export, folder, sizes)
+        unlimited = in_new_process(export, folder, sizes | {"download": "all"})
     stored = sum(file.stat().st_size for file in (folder / "cache").rglob("*") if file.is_file())
-    alone, downloads = in_new_process(embed_alone, folder, sizes), len(web.requests("pictures"))
+    downloads = len(web.requests("pictures"))
+    alone = in_new_process(embed_alone, folder, sizes)
     pictures = alone.outcome
     print(f"Scale {scale:g}: {pictures:,} pictures")
     print(f"  embedding all   {alone.seconds:7.1f} s")
@@ -112,7 +120,7 @@ def measure(scale: float, folder: Path) -> tuple[int, Cost]:
     print(f"  again           {again.seconds:7.1f} s  {again.seconds / cold.seconds:.1%} of cold")
     print(f"  {swept.outcome} settings     {swept.seconds:7.1f} s  {swept.seconds / cold.seconds:.1%} of cold")
     print(f"  downloads       {needed:,} of {downloads:,}, {needed / downloads:.0%} (goal half)")
-    print(f"  exported        {ours.outcome} a sense, and {every.outcome} with every download (goal 95%)")
+    print(f"  exported        {exported.outcome} a sense, and {unlimited.outcome} with every download (goal 95%)")
     print(f"  peak memory     {max(each.memory for each in (cold, again, swept)) / 1e9:7.2f} GB")
     print(f"  cache           {stored / pictures / 1e3:7.0f} KB a picture", flush=True)
     return pictures, cold

@@ -80,11 +80,12 @@ def taught(pipeline: Pipeline, search: Search, answers: int) -> Figures:
     for turn in range(answers):
         if turn < len(calls):
             made = calls[turn]
-        elif id := next_question(result, asked):
+        else:
+            id = next_question(result, asked)
+            if not id:
+                break
             asked.add(id)
             made = answer(result, true, id)
-        else:
-            break
         stages = Stages(pipeline, replace(result.request, corrections=(*result.request.corrections, *made)))
         if analysis_inputs(stages.request) == analysis_inputs(result.request):
             stages.analysis = result.analysis

@@ -26,15 +26,17 @@ def main(argv: Sequence[str] | None = None) -> None:
     args, _ = parser.parse_known_args(argv)
 
     pipeline = open_pipeline()
-    categories = [
-        noun for noun, (kind, zipf) in vocabulary().nouns.items() if kind == "thing" and zipf >= MIN_ZIPF_FREQUENCY
-    ]
-    context = pipeline.open(make_request(pipeline, args.keyword, args.source))
-    pictures = context.loader.load(local_hits([args.source]), "Reading")
-    phrases = context.features.vocabulary(args.keyword)
-    seen = context.features.siglip_embeddings([picture.id for picture in pictures])
-    scores = phrases.scores(np.array([seen[picture.id] for picture in pictures]))
-    scores = scores[:, [phrases.texts.index(noun, len(phrases.own)) for noun in categories]]
+    categories = []
+    for noun, (kind, zipf) in vocabulary().nouns.items():
+        if kind == "thing" and zipf >= MIN_ZIPF_FREQUENCY:
+            categories.append(noun)
+    opened = pipeline.open(make_request(pipeline, args.keyword, args.source))
+    pictures = opened.loader.load(local_hits([args.source]), "Reading")
+    ids = [picture.id for picture in pictures]
+    embedding_by_id = opened.features.siglip_embeddings(ids)
+    embeddings = np.array([embedding_by_id[id] for id in ids])
+    phrases = opened.features.vocabulary(args.keyword)
+    scores = embeddings @ np.array([phrases.noun(noun) for noun in categories]).T
     names = [f"{args.keyword} ({categories[best]})" for best in scores.argmax(axis=1)]
     senses = [name for name, count in Counter(names).items() if count >= MIN_PICTURES_PER_SENSE]
     results = []

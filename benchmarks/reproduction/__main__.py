@@ -9,6 +9,7 @@ test photos from outside it. A run that is stopped goes on from the cache.
 import argparse
 import json
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import astuple
 from itertools import chain
@@ -28,20 +29,24 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 
 def table(claims: Sequence[Claim]) -> str:
+    """Return the claims and their verdicts as a Markdown table."""
     rows = ["| Claim | Experiment | VGG-16 | Default |", "|---|---|---|---|"]
     for claim in claims:
         said = {name: f"**{word}**: {figure}" for name, (word, figure) in claim.verdicts.items()}
-        tuned = f"<br>Fine-tuned, {said[ablations.TUNED]}" if ablations.TUNED in said else ""
-        rows.append(
-            f"| {claim.text} | {claim.experiment} | {said[ablations.PAPER]}{tuned} | {said[ablations.DEFAULT]} |"
-        )
+        on_vgg = said[ablations.PAPER]
+        if ablations.TUNED in said:
+            on_vgg += f"<br>Fine-tuned, {said[ablations.TUNED]}"
+        rows.append(f"| {claim.text} | {claim.experiment} | {on_vgg} | {said[ablations.DEFAULT]} |")
     return "\n".join(rows) + "\n"
 
 
 def draw(claims: Sequence[Claim], out: Path) -> None:
+    """Save a screenshot of all the claims' charts."""
     margin = {"l": 50, "r": 10, "t": 40, "b": 40}
-    charts = (claim_chart(c).update_layout(title=c.text, template="plotly_white", margin=margin) for c in claims)
-    divs = "".join(chart.to_html(full_html=False, include_plotlyjs=False) for chart in charts)
+    divs = ""
+    for claim in claims:
+        chart = claim_chart(claim).update_layout(title=claim.text, template="plotly_white", margin=margin)
+        divs += chart.to_html(full_html=False, include_plotlyjs=False)
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1350, "height": 100})
         grid = "display:grid;grid-template-columns:repeat(3,440px)"
@@ -57,11 +62,13 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=100, help="the epochs of fine-tuning")
     args = parser.parse_args()
     go_offline(ablations.SETTINGS[ablations.PAPER]["backbone"], *chain(*ablations.DEPTHS.values()))
-    pipeline, collection, labels = open_pipeline(), list(read_searches(args.collection)), args.collection / "labels.csv"
-    requests = {
-        series: [make_request(pipeline, each.keyword, each.source, labels=labels, **settings) for each in collection]
-        for series, settings in ablations.SETTINGS.items()
-    }
+    pipeline = open_pipeline()
+    collection = list(read_searches(args.collection))
+    labels = args.collection / "labels.csv"
+    requests = defaultdict(list)  # by series
+    for series, settings in ablations.SETTINGS.items():
+        for search in collection:
+            requests[series].append(make_request(pipeline, search.keyword, search.source, labels=labels, **settings))
     claims = []
     for claim in chain(
         ablations.with_given_senses(pipeline, requests, args.tune, args.epochs),
@@ -70,7 +77,9 @@ def main() -> None:
         learning.helps_learning(pipeline, list(chain(*map(read_searches, args.searches)))),
     ):
         claims.append(claim)
-        print(claim.text, *(f"  {name}: {word}, {figure}" for name, (word, figure) in claim.verdicts.items()), sep="\n")
+        print(claim.text)
+        for series, (word, figure) in claim.verdicts.items():
+            print(f"  {series}: {word}, {figure}")
     lines = ",\n".join(json.dumps(astuple(claim), ensure_ascii=False) for claim in claims)
     FILE.write_text(f"[\n{lines}\n]\n", encoding="utf-8")
     page = DOCS / "reproduction.md"

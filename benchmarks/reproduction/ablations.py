@@ -26,14 +26,19 @@ Setups = Mapping[str, Sequence[ExperimentSetup]]  # by series, one for each keyw
 def with_given_senses(
     pipeline: Pipeline, requests: Mapping[str, Sequence[Request]], tuned: Sequence[str], epochs: int
 ) -> Iterator[Claim]:
-    def setups(some: Sequence[Request]) -> list[ExperimentSetup]:
-        return [ExperimentSetup.of(pipeline, with_labelled_senses(pipeline, request)) for request in some]
+    """Yield the claims that are tested with the labels as the senses. The `tuned` keywords are also fine-tuned."""
 
-    frozen = {series: setups(some) for series, some in requests.items()}
-    trained = setups([r.but(training="finetune", epochs=epochs) for r in requests[PAPER] if r.keyword in tuned])
+    def setup_of(request: Request) -> ExperimentSetup:
+        return ExperimentSetup.of(pipeline, with_labelled_senses(pipeline, request))
+
+    frozen = {series: list(map(setup_of, requests[series])) for series in requests}
+    fine_tuned = []
+    for request in requests[PAPER]:
+        if request.keyword in tuned:
+            fine_tuned.append(setup_of(request.but(training="finetune", epochs=epochs)))
     every = {PAPER: frozen[PAPER]}
-    if trained:
-        every[TUNED] = trained
+    if fine_tuned:
+        every[TUNED] = fine_tuned
     every |= frozen
     yield _claim("It beats the baselines", "k-means on the results, and a linear SVM on the bags", every, _methods)
     yield _claim("SGN helps DMIL", "DMIL with and without SGN's instances", frozen, _instances)
@@ -43,7 +48,10 @@ def with_given_senses(
 
 
 def with_found_senses(pipeline: Pipeline, requests: Mapping[str, Sequence[Request]]) -> Iterator[Claim]:
-    setups = {series: [ExperimentSetup.of(pipeline, each) for each in some] for series, some in requests.items()}
+    """Yield the claims that ACA is stable in each parameter, for which the senses are selected anew."""
+    setups = {}
+    for series in requests:
+        setups[series] = [ExperimentSetup.of(pipeline, request) for request in requests[series]]
     for name, what in SWEPT.items():
         arms = partial(_sweep, SWEEPS[name])
         yield _claim(f"ACA is stable in {what}", "the paper's values, with senses found anew", setups, arms, is_stable)

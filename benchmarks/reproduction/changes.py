@@ -45,10 +45,18 @@ def _trials(pipeline: Pipeline, search: Search, settings: Mapping) -> Iterator[T
             queries[query.text] = [picture.hit.location for picture in query.found]
 
     def found(without: str) -> set[str | None]:
-        results = [p.hit.location for p in analysis.results if search.truth.get(Path(p.hit.file).name) != without]
+        """Return the true senses that are found when one is taken out of the results."""
+        results = []
+        for picture in analysis.results:
+            if search.truth.get(Path(picture.hit.file).name) != without:
+                results.append(picture.hit.location)
         opened, source = with_source(pipeline, {search.keyword: results, **queries})
         bags = Stages(opened, make_request(opened, search.keyword, source, **settings)).selection.bags
-        return {majority(search.senses(picture.hit.file for picture in bag.pictures)) for bag in bags}
+        senses = set()
+        for bag in bags:
+            files = [picture.hit.file for picture in bag.pictures]
+            senses.add(majority(search.senses(files)))
+        return senses
 
     before = found(without="")
     senses = sorted(set(search.truth.values()))

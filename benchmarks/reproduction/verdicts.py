@@ -13,17 +13,23 @@ DRAWS = 4000
 
 @dataclass(frozen=True)
 class Score:
+    """A mean accuracy, and its value in each draw of a bootstrap."""
+
     value: float
     draws: np.ndarray
 
     @classmethod
     def of(cls, answers: Iterable[tuple[Hashable, bool]]) -> "Score":
         """Return the mean over classes, with a Bayesian bootstrap. Its seed is fixed, so that scores are paired."""
-        classes, rng = defaultdict(list), np.random.default_rng(0)
-        for truth, right in answers:
-            classes[truth].append(right)
-        draws = [rng.dirichlet(np.ones(len(rights)), DRAWS) @ rights for rights in classes.values()]
-        return cls(float(np.mean(list(map(np.mean, classes.values())))), np.mean(draws, axis=0))
+        answers_by_class = defaultdict(list)
+        for truth, is_right in answers:
+            answers_by_class[truth].append(is_right)
+        rng = np.random.default_rng(0)
+        accuracies, draws = [], []
+        for are_right in answers_by_class.values():
+            accuracies.append(np.mean(are_right))
+            draws.append(rng.dirichlet(np.ones(len(are_right)), DRAWS) @ are_right)
+        return cls(float(np.mean(accuracies)), np.mean(draws, axis=0))
 
     def __sub__(self, other: "Score") -> "Score":
         return Score(self.value - other.value, self.draws - other.draws)
@@ -34,24 +40,29 @@ class Score:
         return float(low), float(high)
 
     def __str__(self) -> str:
-        return "{:+.1f} ({:+.1f} to {:+.1f})".format(*(round(100 * x, 1) + 0 for x in (self.value, *self.interval)))
+        # Adding 0 turns -0.0 into 0.0.
+        value, low, high = (round(100 * share, 1) + 0 for share in (self.value, *self.interval))
+        return f"{value:+.1f} ({low:+.1f} to {high:+.1f})"
 
 
 Scores = Mapping[str, Score]  # by variant
 
 
 def last_is_best(scores: Scores) -> Verdict:
+    """Judge the claim that the last variant beats the best of the others."""
     *others, last = scores
     rival = max(others, key=lambda name: scores[name].value)
     return _gain(scores, last, rival)
 
 
 def last_beats_first(scores: Scores) -> Verdict:
+    """Judge the claim that the last variant beats the first."""
     first, *_, last = scores
     return _gain(scores, last, first)
 
 
 def is_stable(scores: Scores) -> Verdict:
+    """Judge the claim that the best and the worst variant hardly differ."""
     worst, *_, best = sorted(scores, key=lambda name: scores[name].value)
     spread = scores[best] - scores[worst]
     low, high = spread.interval
