@@ -100,8 +100,10 @@ class Dictionary:
             return None
         head = self.wordnet.senses.get(word, [])
         activities = sum(self.kind(sense) == Kind.ACTIVITY for sense in head)
-        mostly = 2 * (activities + sum(self.synsets[sense].file == PEOPLE_FILE for sense in head)) >= len(head)
-        return Kind.ACTIVITY if phrase.isalpha() and activities and mostly else None
+        people = sum(self.synsets[sense].file == PEOPLE_FILE for sense in head)
+        if phrase.isalpha() and activities and activities + people >= len(head) / 2:
+            return Kind.ACTIVITY
+        return None
 
     def senses(self, word: str) -> list[str]:
         """Return the word's senses that are fit to show, and in which it is not a proper name."""
@@ -118,6 +120,7 @@ class Dictionary:
         return 2 * roles >= len(self.wordnet.senses[word]) and not things and "ADJ" not in lemmas(word)
 
     def nouns(self, bigrams: Counter[tuple[str, str]]) -> Iterator[tuple[str, Kind, float]]:
+        """Yield the everyday nouns, each with its kind and its Zipf frequency."""
         for word, senses in self.wordnet.senses.items():
             plural = word.endswith("s") and word[:-1] in self.wordnet.senses
             if not (word.isalpha() and is_content(word) and senses[0] in self.senses(word)) or plural:
@@ -125,17 +128,21 @@ class Dictionary:
             kind, zipf = self.kind(senses[0]), zipf_frequency(word, "en")
             uses_after_article = bigrams["the", word] + bigrams["a", word]
             after_article = uses_after_article > bigrams["to", word] and "ADJ" not in lemmas(word)
-            doubtful = kind == Kind.PEOPLE and word != "person" and not self.is_a_role(word)
+            is_no_role = kind == Kind.PEOPLE and word != "person" and not self.is_a_role(word)
             common = zipf >= (COMMON_THING if kind == Kind.THING else COMMON)
-            if kind and common and not doubtful and (self.wordnet.is_mostly_a_noun(word) or after_article):
+            if kind and common and not is_no_role and (self.wordnet.is_mostly_a_noun(word) or after_article):
                 yield word, kind, zipf
 
     def spelled_out(self, word: str) -> Iterator[str]:
         """Yield each sense by a longer name, as "drinking glass", or with its category, as "orange (citrus)"."""
-        for synset in (self.synsets[offset] for offset in self.senses(word)):
-            longer = [name for name in synset.words if word in name.split() and name != word and name.islower()]
-            categories = (self.synsets[parent].words[0] for parent in synset.parents if self.kind(parent))
-            yield from (longer or [f"{word} ({name})" for name in categories if name.islower()])[:1]
+        for offset in self.senses(word):
+            synset = self.synsets[offset]
+            names = [name for name in synset.words if word in name.split() and name != word and name.islower()]
+            for parent in synset.parents:
+                category = self.synsets[parent].words[0]
+                if self.kind(parent) and category.islower():
+                    names.append(f"{word} ({category})")
+            yield from names[:1]
 
 
 def read_bigrams() -> Counter[tuple[str, str]]:
@@ -165,10 +172,10 @@ def entries(dictionary: Dictionary, nouns: list[str], bigrams: Counter[tuple[str
     words += sorted((word for word in wordnet.senses if " " in word), key=lambda word: -zipf_frequency(word, "en"))
     compounds: defaultdict[str, list[str]] = defaultdict(list)  # by their last part
     collocations: defaultdict[str, list[str]] = defaultdict(list)  # by either word
-    below: defaultdict[str, list[str]] = defaultdict(list)  # nouns, by the synsets above them
-    in_use = {" ".join(pair): count for pair, count in bigrams.items()}
+    hyponyms: defaultdict[str, list[str]] = defaultdict(list)  # nouns, by the synsets above them
+    count_by_pair = {" ".join(pair): count for pair, count in bigrams.items()}
     first_parts = set(words[:20_000]) - dictionary.rude
-    for word in sorted(words, key=lambda word: (" " in word, -in_use.get(word, 0))):
+    for word in sorted(words, key=lambda word: (" " in word, -count_by_pair.get(word, 0))):
         # A dictionary lags behind closed compounds, so those that it lacks count too.
         if dictionary.senses(word) or (word not in wordnet.senses and not is_plural(word)):
             for head in compound_heads(word, first_parts):
@@ -179,23 +186,27 @@ def entries(dictionary: Dictionary, nouns: list[str], bigrams: Counter[tuple[str
                 collocations[word].append(" ".join(pair))
     for noun in nouns:
         for above in wordnet.above(wordnet.senses[noun][0]):
-            below[above].append(noun)
-    found, total = {}, bigrams.total()
+            hyponyms[above].append(noun)
+    total = bigrams.total()
 
     def zipf(phrase: str) -> float:
         """Return the Zipf frequency plus 1, as a word's phrases are ten times as common where it is the topic."""
         if " " in phrase:
-            counted = math.log10(1e9 * in_use.get(phrase, 1) / total)
+            counted = math.log10(1e9 * count_by_pair.get(phrase, 1) / total)
         else:
             counted = zipf_frequency(phrase, "en")
         return round(max(counted + 1, UNCOUNTED), 1)
 
+    found = {}
     for word in words:
-        senses = dictionary.senses(word)
         phrases = [*dictionary.spelled_out(word), *compounds[word][:MAX_PHRASES], *collocations[word][:MAX_PHRASES]]
-        kinds = {noun for sense in senses for noun in below[sense]} - {word}
+        kinds: set[str] = set()
+        for sense in dictionary.senses(word):
+            kinds.update(hyponyms[sense])
+        kinds.discard(word)
         if (phrases or kinds) and word not in dictionary.rude and is_content(word):
-            found[word] = {phrase: zipf(phrase) for phrase in phrases if dictionary.is_decent(phrase)}, sorted(kinds)
+            frequencies = {phrase: zipf(phrase) for phrase in phrases if dictionary.is_decent(phrase)}
+            found[word] = frequencies, sorted(kinds)
     return found
 
 
