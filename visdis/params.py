@@ -56,7 +56,7 @@ class Params:
     )
     meaning: str = _choice(
         SWITCH,
-        "Meaning",
+        "Image-text model",
         "Use the image-text model SigLIP to match text queries with pictures, and to help remove outliers.",
     )
     results: int = _number(

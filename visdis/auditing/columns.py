@@ -43,7 +43,7 @@ class Classes:
 
     labels: Values
     origin: str = ""  # in words
-    holders: tuple[str, ...] = ()  # each column, or FOLDERS or NAMES, that says the same
+    stated_in: tuple[str, ...] = ()  # each column, or FOLDERS or NAMES, that says the same
     warnings: tuple[str, ...] = ()
 
 
@@ -52,9 +52,9 @@ class _Readings:
     """The ways in which a set's classes can be read, by how surely they are meant."""
 
     values: Columns
-    stated: list[str]  # the columns whose headings say that they hold classes
+    headed: list[str]  # the columns whose headings say that they hold classes
     sure: list[str]  # those, the one-hot columns, and folders that look like classes
-    free: list[str]  # the columns whose headings say nothing else
+    unexplained: list[str]  # the columns whose headings say nothing else
     likely: list[str]  # those of them that have few distinct values
     paths: list[str]  # the folders and the file names
     one_hot_columns: list[str]
@@ -93,11 +93,21 @@ def split_column(columns: Columns) -> tuple[str, Values] | None:
         holds_splits = only_splits and one_name_each and _heading_kind(heading) != "sense"
         if holds_splits or heading.lower() in ("split", "partition"):
             return heading, [splits.get(value, value) for value in values]
-        if_yes = split_in(heading)
-        if if_yes and heading.lower() not in (if_yes, "train") and _is_yes_or_no(values):
-            if_no = "test" if if_yes == "train" else "train"
-            return heading, [if_yes if _YES.fullmatch(value) else if_no for value in values]
+        if _flags_a_split(heading, values):
+            return heading, _splits_by_flag(split_in(heading), values)
     return None
+
+
+def _flags_a_split(heading: str, values: Values) -> bool:
+    """Return whether a column has yes and no under a heading such as "is_valid". A bare "train" may be a class."""
+    split = split_in(heading)
+    return bool(split) and heading.lower() not in (split, "train") and _is_yes_or_no(values)
+
+
+def _splits_by_flag(flagged_split: str, flags: Values) -> Values:
+    """Return that split for each yes, and the other split for each no."""
+    other_split = "test" if flagged_split == "train" else "train"
+    return [flagged_split if _YES.fullmatch(flag) else other_split for flag in flags]
 
 
 def find_classes(columns: Columns, folders: Values, files: Values, *, chosen: str, folders_first: bool) -> Classes:
@@ -105,7 +115,7 @@ def find_classes(columns: Columns, folders: Values, files: Values, *, chosen: st
     readings = _readings(columns, folders, files, folders_first=folders_first)
     plausible = [*readings.sure, *readings.likely, *readings.paths]
     if chosen and chosen not in readings.values:
-        offered = listed([*readings.sure, *readings.free, *readings.paths])
+        offered = listed([*readings.sure, *readings.unexplained, *readings.paths])
         raise TwoReadings(f'There are no classes in "{chosen}". Choose from {offered}.', plausible)
     by_preference = [*filter(readings.is_varied, plausible), *readings.sure, *readings.paths]
     if not chosen and not by_preference:
@@ -117,16 +127,17 @@ def find_classes(columns: Columns, folders: Values, files: Values, *, chosen: st
     if not chosen:
         warnings = _check_rivals(readings, best, agreeing)
         best = _in_words_if_possible(readings, best, agreeing)
-    holders = []
+    stated_in = []
     for name in agreeing:
-        holders += readings.one_hot_columns if name == _ONE_HOT else [name]
-    classes = Classes(readings.values[best], readings.in_words(best), tuple(holders), warnings)
+        stated_in += readings.one_hot_columns if name == _ONE_HOT else [name]
+    classes = Classes(readings.values[best], readings.in_words(best), tuple(stated_in), warnings)
     if best != FOLDERS:
         return classes
-    return _completed_by_column(classes, {name: columns[name] for name in (*readings.stated, *readings.free)})
+    return _completed_by_column(classes, {name: columns[name] for name in (*readings.headed, *readings.unexplained)})
 
 
 def _readings(columns: Columns, folders: Values, files: Values, *, folders_first: bool) -> _Readings:
+    """Return every reading that labels some picture, sorted into the groups of `_Readings`."""
     one_hot_columns = [name for name, values in columns.items() if _is_yes_or_no(values)]
     values = {
         FOLDERS: folders,
@@ -136,29 +147,33 @@ def _readings(columns: Columns, folders: Values, files: Values, *, folders_first
     }
     values = {name: labels for name, labels in values.items() if any(labels)}
 
-    stated = [*_headed(columns, "sense"), *_headed(columns, "query")]
-    sure = [FOLDERS, *stated, _ONE_HOT] if folders_first else [*stated, _ONE_HOT]
+    headed = [*_headed(columns, "sense"), *_headed(columns, "query")]
+    sure = [FOLDERS, *headed, _ONE_HOT] if folders_first else [*headed, _ONE_HOT]
     sure = [name for name in sure if name in values]
 
-    free = [name for name in columns if name in values and name not in sure]
-    free = [name for name in free if _heading_kind(name) in ("", "caption", "keyword")]
-    free = [name for name in free if not _counts_rows(name, columns[name])] or free
+    unexplained = []
+    for name in columns:
+        if name in values and name not in sure and _heading_kind(name) in ("", "caption", "keyword"):
+            unexplained.append(name)
+    without_index = [name for name in unexplained if not _counts_rows(name, columns[name])]
+    unexplained = without_index or unexplained
 
-    unused = [name for name in free if not (_ONE_HOT in sure and name in one_hot_columns)]
+    taken_as_one_hot = one_hot_columns if _ONE_HOT in sure else []
+    unused = [name for name in unexplained if name not in taken_as_one_hot]
     likely = [name for name in unused if _has_few_values(values[name], _MAX_DISTINCT_SHARE)]
     if not likely:
-        always_few = _MAX_CLASSES_IN_SMALL_TABLE if len(free) == 1 else 0
+        always_few = _MAX_CLASSES_IN_SMALL_TABLE if len(unexplained) == 1 else 0
         likely = [name for name in unused if _has_few_values(values[name], _MAX_DISTINCT_SHARE_IF_NO_OTHER, always_few)]
 
     paths = [name for name in (FOLDERS, NAMES) if name in values]
-    return _Readings(values, stated, sure, free, likely, paths, one_hot_columns)
+    return _Readings(values, headed, sure, unexplained, likely, paths, one_hot_columns)
 
 
 def _agreeing_readings(readings: _Readings, best: str) -> list[str]:
     """Return the best reading and those that part the pictures as it does."""
     labels = readings.values[best]
     classes_recur = len(set(labels)) < len(labels)  # if they do not, any column of ids agrees
-    columns = readings.free if classes_recur else readings.likely
+    columns = readings.unexplained if classes_recur else readings.likely
     names = dict.fromkeys((best, *readings.sure, *columns, *readings.paths))
     return [name for name in names if _agree(labels, readings.values[name])]
 
@@ -171,7 +186,9 @@ def _check_rivals(readings: _Readings, best: str, agreeing: Sequence[str]) -> tu
         raise TwoReadings(
             f"The classes could be in any of the columns {listed(choices)}. {_how_to_choose(best)}", choices
         )
-    rivals = readings.sure + readings.likely[:1] if best == FOLDERS else readings.sure
+    rivals = list(readings.sure)
+    if best == FOLDERS:
+        rivals += readings.likely[:1]
     for name in rivals:
         if readings.is_varied(name) and name not in agreeing:
             taken, other = readings.in_words(best), readings.in_words(name)
@@ -206,7 +223,7 @@ def _completed_by_column(by_folders: Classes, columns: Columns) -> Classes:
         by_folders,
         labels=[label or value for label, value in zip(by_folders.labels, columns[name], strict=True)],
         origin=f'{by_folders.origin} and the column "{name}"',
-        holders=(*by_folders.holders, name),
+        stated_in=(*by_folders.stated_in, name),
     )
 
 
@@ -293,9 +310,12 @@ def _classes_in_names(files: Values) -> Values:
 
 def _agree(first: Values, second: Values) -> bool:
     """Return whether two readings part the pictures alike."""
-    pairs = {(class_key(a), class_key(b)) for a, b in set(zip(first, second, strict=True)) if a and b}
-    first_classes = {a for a, _ in pairs}
-    second_classes = {b for _, b in pairs}
+    pairs = set()
+    for first_label, second_label in set(zip(first, second, strict=True)):
+        if first_label and second_label:
+            pairs.add((class_key(first_label), class_key(second_label)))
+    first_classes = {pair[0] for pair in pairs}
+    second_classes = {pair[1] for pair in pairs}
     return bool(pairs) and len(pairs) == len(first_classes) == len(second_classes)
 
 

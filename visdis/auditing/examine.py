@@ -173,7 +173,10 @@ def _find_copies(pipeline: Pipeline, pictures: _Pictures) -> Rows:
 def _findings(labelled: LabelledSet, pictures: _Pictures, judged: Sequence[Row], notes: Sequence[str]) -> Findings:
     """Return the findings on every file. `judged` holds the readable rows of `pictures`, in order."""
     remaining = iter(judged)
-    rows = [row if row.issue else next(remaining) for row in pictures.rows]
+    rows = []
+    for row in pictures.rows:
+        is_unreadable = row.issue is not None
+        rows.append(row if is_unreadable else next(remaining))
     warnings = [*labelled.warnings, *notes]
     unlabelled = [row.hit.file for row in rows if not row.label]
     if unlabelled:

@@ -50,7 +50,7 @@ class Form:
     files: tuple[Path, ...]
     tables: Mapping[Path, Table] = field(default_factory=dict)
     is_whole_folder: bool = False  # the set is all of the root, and not just a table in it
-    holders: tuple[str, ...] = ()  # the columns, folders or names that hold the classes
+    stated_in: tuple[str, ...] = ()  # the columns, folders or names that hold the classes
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,9 @@ class Findings:
         emptied = self._emptied_rows()
         if not emptied:
             return self.notes
-        names = {f"{row.label} in {row.split}" if row.split else row.label for row in emptied}
+        names = set()
+        for row in emptied:
+            names.add(f"{row.label} in {row.split}" if row.split else row.label)
         warning = f"The cleaned copy has no picture left of {listed(sorted(names))}."
         if not self.form or any(row.depth is not None for row in emptied):
             warning += (
@@ -177,7 +179,9 @@ class Findings:
     def as_json(self) -> dict[str, Any]:
         classes = []
         for label, by_name in self.senses.items():
-            senses = [{"name": name, "files": [row.hit.file for row in rows]} for name, rows in by_name.items()]
+            senses = []
+            for name, rows in by_name.items():
+                senses.append({"name": name, "files": [row.hit.file for row in rows]})
             classes.append({"label": label, "senses": senses})
         return {"pictures": [row.as_json() for row in self.rows], "classes": classes, "warnings": list(self.warnings)}
 

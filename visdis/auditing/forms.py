@@ -90,11 +90,11 @@ def _picture_moves(rows: Sequence[Row], form: Form) -> Moves:
         if not label or file not in moves:
             continue
         *folders, name = file.relative_to(form.root).parts
-        if FOLDERS in form.holders and (row.depth is not None or not row.label):
+        if FOLDERS in form.stated_in and (row.depth is not None or not row.label):
             depth = len(folders) if row.depth is None else row.depth
             class_folder = class_folders.get((row.split, label)) or class_folders.get(("", label)) or _portable(label)
             folders[depth : depth + 1] = [class_folder]
-        elif NAMES in form.holders:
+        elif NAMES in form.stated_in:
             name = _portable(label) + name.removeprefix(row.label)
         new_path = form.root.joinpath(*folders, name)
         moves[file] = file if new_path == file else _take_free_path(new_path, taken)
@@ -145,7 +145,7 @@ def _table_changes(rows: Sequence[Row], form: Form, moves: Moves) -> Mapping[Pat
             changes[line.table][line.number] = None
             if label is None:
                 continue
-            new_cells = dict(class_cells.get(label) or dict.fromkeys(line.cells.keys() & form.holders, label))
+            new_cells = dict(class_cells.get(label) or dict.fromkeys(line.cells.keys() & form.stated_in, label))
             if new_path and line.file not in ("", row.hit.location):
                 table = form.tables[line.table]
                 file_columns = table.columns.get("file") or table.columns["url"]
@@ -161,7 +161,7 @@ def _cells_by_class(rows: Sequence[Row], form: Form) -> Mapping[str, NewCells]:
     cells: dict[str, dict[str, str]] = defaultdict(dict)
     for row in rows:
         for line in row.lines:
-            for heading in form.holders:
+            for heading in form.stated_in:
                 if heading in line.cells:
                     cells[row.label].setdefault(heading, line.cells[heading])
     return cells
@@ -216,7 +216,9 @@ def write_in_folders(rows: Sequence[Row], reader: Locations, folder: Path, repor
 
 def _class_folder_names(rows: Sequence[Row]) -> dict[str, str]:
     """Return each class's folder. They keep their names if all are portable and no two differ only in case."""
-    labels = {label for row in rows for label in (row.label, row.cleaned_label) if label}
+    labels: set[str] = set()
+    for row in rows:
+        labels.update(filter(None, (row.label, row.cleaned_label)))
     portable = {label.casefold() for label in labels if _PORTABLE_NAME.fullmatch(label)}
     if len(portable) == len(labels):
         return {label: label for label in labels}

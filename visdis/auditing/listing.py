@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -147,7 +148,9 @@ def _list_table(table: Table, finder: Finder) -> Listing:
 
 def _list_folder(folder: Folder, finder: Finder) -> Listing:
     sidecars = [folder.sidecars(".json"), folder.sidecars(".cls", words=False)]  # each by its picture
-    sidecar_files = {file for by_picture in sidecars for file in by_picture.values()}
+    sidecar_files: set[Path] = set()
+    for by_picture in sidecars:
+        sidecar_files.update(by_picture.values())
     tables, rows = _read_tables(folder, finder, sidecar_files)
 
     entries = _entries(rows, folder.root)
@@ -228,8 +231,11 @@ def _table_rows(table: Table, finder: Finder) -> Iterator[_TableRow]:
             continue
         numbers.append(number)
         hits.append(Hit(file, location))
-        named_cells = enumerate(zip(table.header, cells, strict=False))
-        records.append({heading: cell for column, (heading, cell) in named_cells if column not in file_columns})
+        record = {}
+        for column, (heading, cell) in enumerate(zip(table.header, cells, strict=False)):
+            if column not in file_columns:
+                record[heading] = cell
+        records.append(record)
     parent = table.path.parent.name
     table_split = split_in(table.path.stem) or splits_among([parent]).get(parent, "")
     for number, hit, (texts, split) in zip(numbers, hits, _with_splits(records), strict=True):
@@ -238,9 +244,12 @@ def _table_rows(table: Table, finder: Finder) -> Iterator[_TableRow]:
 
 def _with_splits(records: Sequence[Mapping[Any, Any]]) -> Iterator[tuple[dict[str, str], str]]:
     """Yield each record as text without the column of splits, and its split."""
-    texts = [{str(heading): cell_text(cell) for heading, cell in record.items()} for record in records]
-    headings = dict.fromkeys(heading for record in texts for heading in record)
-    columns = {heading: [record.get(heading, "") for record in texts] for heading in headings}
+    texts = []
+    for record in records:
+        texts.append({str(heading): cell_text(cell) for heading, cell in record.items()})
+    columns = {}
+    for heading in dict.fromkeys(chain.from_iterable(texts)):
+        columns[heading] = [record.get(heading, "") for record in texts]
     split_heading, splits = split_column(columns) or ("", [""] * len(texts))
     for record, split in zip(texts, splits, strict=True):
         record.pop(split_heading, None)
@@ -253,7 +262,8 @@ def _entries(rows: Iterable[_TableRow], root: Path) -> list[Entry]:
     entries_by_location: dict[str, list[Entry]] = defaultdict(list)
     for row in rows:
         earlier = entries_by_location[row.hit.location]
-        entry = next((each for each in earlier if not each.split or row.split in ("", each.split)), None)
+        in_same_split = (entry for entry in earlier if not entry.split or row.split in ("", entry.split))
+        entry = next(in_same_split, None)
         if entry is None or _lists_again(row.line, entry):
             entry = Entry(row.hit, _folders_of(row.hit, root))
             earlier.append(entry)

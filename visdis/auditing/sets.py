@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from visdis.auditing.columns import FOLDERS, Classes, are_classes, find_classes, one_spelling
 from visdis.auditing.findings import Form, Row, count_classes
@@ -42,7 +43,11 @@ class LabelledSet:
 def read_set(
     source: PictureSource, options: SourceOptions, labels: Sequence[str] | None, classes_from: str, picture_folder: str
 ) -> LabelledSet:
-    """Read a set in any layout. `labels` replace its own classes, and the last two settle what is in doubt."""
+    """Read a set in any layout.
+
+    `labels` replace its own classes. Where the set is ambiguous, `classes_from` names the column that holds the
+    classes, and `picture_folder` the folder that holds a table's pictures.
+    """
     listing = list_set(source, options, picture_folder)
     entries = listing.entries
     if labels is not None and len(labels) != len(entries):
@@ -64,17 +69,18 @@ def read_set(
         )
     else:
         classes = Classes(labels)
-    in_folders = FOLDERS in classes.holders
+    in_folders = FOLDERS in classes.stated_in
     parents: Sequence[object] = range(len(entries))  # a table's spellings of one name are always one class
     if in_folders:
         parents = [entry.folders[: depths.get(entry.folders, 0)] for entry in entries]
     spellings, warnings = one_spelling(classes.labels, parents)
-    ambiguous = [entries[index].hit.file for index, headings in conflicts.items() if headings & set(classes.holders)]
+    ambiguous = [entries[index].hit.file for index, headings in conflicts.items() if headings & set(classes.stated_in)]
     if ambiguous:
         warnings.append(f"With more than one class, and so with none: {len(ambiguous):,}, such as {ambiguous[0]}.")
 
     # The splits, and a row for each picture that is part of the set.
-    splits = splits_among(name for folders in {entry.folders for entry in entries} for name in folders)
+    paths = {entry.folders for entry in entries}
+    splits = splits_among(chain.from_iterable(paths))
     all_belong = in_folders or len(described) == len(entries)
     rows = []
     skipped = list(listing.skipped)
@@ -85,7 +91,7 @@ def read_set(
             rows.append(Row(entry.hit, label, split=split, lines=tuple(entry.lines), depth=depth))
         else:
             skipped.append(Skipped(entry.hit.file, "named by no table"))
-    form = replace(listing.form, holders=classes.holders) if listing.form else None
+    form = replace(listing.form, stated_in=classes.stated_in) if listing.form else None
     return LabelledSet(source.name, tuple(rows), tuple(skipped), form, classes.origin, (*classes.warnings, *warnings))
 
 
@@ -119,5 +125,6 @@ def _columns(entries: Sequence[Entry]) -> tuple[dict[str, list[str]], dict[int, 
                 holds_several = "\n" in text
                 if holds_several or columns[heading][index] not in ("", text):
                     conflicts[index].add(heading)
-                columns[heading][index] = "" if heading in conflicts.get(index, ()) else text
+                has_conflict = heading in conflicts.get(index, ())
+                columns[heading][index] = "" if has_conflict else text
     return dict(columns), conflicts

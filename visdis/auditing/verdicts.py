@@ -27,14 +27,15 @@ _ROWS_PER_BLOCK = 4096
 
 
 class _Best:
-    """For each picture, the best of the offers that were made for it: a name, its class, and the log odds."""
+    """For each picture, the group with the highest log odds so far: its name, its class, and those log odds."""
 
     def __init__(self, count: int) -> None:
         self.log_odds = np.full(count, -np.inf)
         self.names = np.full(count, "", object)
         self.labels = np.full(count, "", object)
 
-    def offer(self, label: str, name: str, rows: Rows, log_odds: Floats) -> None:
+    def update(self, label: str, name: str, rows: Rows, log_odds: Floats) -> None:
+        """Record a group for those of the `rows` that it fits better than any earlier group did."""
         is_better = log_odds > self.log_odds[rows]
         self.log_odds[rows[is_better]] = log_odds[is_better]
         self.names[rows[is_better]] = name
@@ -77,7 +78,7 @@ def judge_classes(
         The user's own lexicon files.
     """
     classes = _distinct_members(rows, originals)
-    rows = [replace(row, score=1.0, sense=row.label) if row.label else row for row in rows]
+    rows = [_unjudged(row) for row in rows]
     warnings = []
     small = [label for label, members in classes.items() if len(members) < MIN_PICTURES_PER_CLASS]
     if small:
@@ -103,6 +104,13 @@ def judge_classes(
     return rows, warnings
 
 
+def _unjudged(row: Row) -> Row:
+    """Return a row as it stands if its class cannot be judged: its label is trusted."""
+    if not row.label:
+        return row
+    return replace(row, score=1.0, sense=row.label)
+
+
 def _distinct_members(rows: Sequence[Row], originals: Rows) -> dict[str, Rows]:
     """Return the rows of each class, with only the first of a picture's copies."""
     members: dict[str, dict[int, int]] = defaultdict(dict)
@@ -113,12 +121,14 @@ def _distinct_members(rows: Sequence[Row], originals: Rows) -> dict[str, Rows]:
 
 
 def _judge_by_closeness(rows: Sequence[Row], visual: Floats, classes: Mapping[str, Rows]) -> list[Row]:
+    """Judge the user's own features by each picture's closeness to the classes' centres."""
     labels = np.array([row.label for row in rows], object)
     evidence = _Evidence.empty(len(rows))
     for label, centre in zip(classes, clean.fit_centres(visual, list(classes.values())), strict=True):
         closeness = (visual @ centre).clip(min=0)
-        for best, pictures in ((evidence.own, labels == label), (evidence.other, labels != label)):
-            best.offer(label, label, np.flatnonzero(pictures), closeness[pictures])
+        is_member = labels == label
+        evidence.own.update(label, label, np.flatnonzero(is_member), closeness[is_member])
+        evidence.other.update(label, label, np.flatnonzero(~is_member), closeness[~is_member])
     verdicts = judge_by_closeness(evidence.own.log_odds.clip(min=0), evidence.other.log_odds.clip(min=0))
     return _with_verdicts(rows, evidence, verdicts, np.full(len(rows), "", object))
 
@@ -126,6 +136,7 @@ def _judge_by_closeness(rows: Sequence[Row], visual: Floats, classes: Mapping[st
 def _judge_by_model(
     rows: Sequence[Row], visual: Floats, fits: Sequence[FittedClass], features: FeatureStore
 ) -> list[Row]:
+    """Judge each picture against its class's senses, strays and alternatives, and the nearest other classes."""
     numbers = {fit.label: number for number, fit in enumerate(fits)}
     class_numbers = np.array([numbers.get(row.label, -1) for row in rows])
     rivals, is_uncertain = _rivals(visual, class_numbers, fits)
@@ -135,7 +146,8 @@ def _judge_by_model(
         for group in (*fit.senses, *fit.strays):
             is_embedded[group.rows] = True
     is_embedded &= class_numbers >= 0
-    semantic_by_id = features.siglip_embeddings([rows[index].picture for index in np.flatnonzero(is_embedded).tolist()])
+    embedded_ids = [rows[index].picture for index in np.flatnonzero(is_embedded).tolist()]
+    semantic_by_id = features.siglip_embeddings(embedded_ids)
     not_embedded = np.full_like(fitted().mean_picture, np.nan)
 
     def semantic_of(indices: Rows) -> Floats:
@@ -147,7 +159,7 @@ def _judge_by_model(
         is_member = class_numbers == number
         is_rival = is_embedded & (rivals == number).any(axis=1)
         asked = np.flatnonzero(is_member | is_rival)
-        _weigh(evidence, fit, asked, is_member[asked], visual[asked], semantic_of(asked))
+        _score_class(evidence, fit, asked, is_member[asked], visual[asked], semantic_of(asked))
 
     keywords = {fit.label: fit.keyword for fit in fits}
     other_keywords = np.array([keywords.get(label) for label in evidence.other.labels], object)
@@ -201,10 +213,10 @@ def _rivals(visual: Floats, class_numbers: Rows, fits: Sequence[FittedClass]) ->
     return np.concatenate(rivals), np.concatenate(is_uncertain)
 
 
-def _weigh(
+def _score_class(
     evidence: _Evidence, fit: FittedClass, rows: Rows, is_member: Mask, visual: Floats, semantic: Floats
 ) -> None:
-    """Offer a class's groups and alternatives to its members, and its senses to some pictures of other classes.
+    """Score a class's members against its groups and alternatives, and other classes' pictures against its senses.
 
     `rows` is sorted and holds all the members. The other arrays have an element for each of them.
     """
@@ -212,17 +224,17 @@ def _weigh(
     described = clean.describe(visual, semantic, bags, bags, fit.corpus.phrases)
     log_odds = clean.log_odds(described, visual, semantic, fitted())
     for column, sense in enumerate(fit.senses):
-        evidence.own.offer(fit.label, sense.name, rows[is_member], log_odds[is_member, column])
-        evidence.other.offer(fit.label, sense.name, rows[~is_member], log_odds[~is_member, column])
+        evidence.own.update(fit.label, sense.name, rows[is_member], log_odds[is_member, column])
+        evidence.other.update(fit.label, sense.name, rows[~is_member], log_odds[~is_member, column])
 
     embedded = is_member & ~np.isnan(semantic[:, 0])
     for column, stray in enumerate(fit.strays, start=len(fit.senses)):
-        evidence.stray.offer(fit.label, stray.name, rows[embedded], log_odds[embedded, column])
+        evidence.stray.update(fit.label, stray.name, rows[embedded], log_odds[embedded, column])
     if fit.alternatives:
         leads = audit.alternative_leads(fit.corpus, fit.alternatives, semantic[embedded])
         leads[~audit.fits_best(fit.corpus, fit.alternatives, semantic[embedded])] = -np.inf
         for query, lead in zip(fit.alternatives, leads.T, strict=True):
-            evidence.alternative.offer(fit.label, query.name, rows[embedded], lead)
+            evidence.alternative.update(fit.label, query.name, rows[embedded], lead)
 
 
 def _with_verdicts(
@@ -244,4 +256,7 @@ def _with_verdicts(
             row = replace(row, sense=evidence.own.names[index])
         judged[index] = row
     sizes = Counter((row.label, row.group) for row in judged)
-    return [row if sizes[row.label, row.group] >= MIN_RESULTS_PER_SENSE else replace(row, group="") for row in judged]
+    for index, row in enumerate(judged):
+        if sizes[row.label, row.group] < MIN_RESULTS_PER_SENSE:
+            judged[index] = replace(row, group="")
+    return judged

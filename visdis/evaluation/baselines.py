@@ -44,8 +44,9 @@ def _svm_answers(analysis: QueryAnalysis, bags: Sequence[Bag], tests: Sequence[P
 
 def zero_shot(features: FeatureStore, analysis: QueryAnalysis, names: Sequence[str]) -> list[str]:
     """Give each picture the name that SigLIP scores highest, with no training."""
-    embeddings = features.siglip_embeddings([picture.id for picture in analysis.tests])
-    scores = np.array([embeddings[picture.id] for picture in analysis.tests]) @ features.phrases(names).T
+    ids = [picture.id for picture in analysis.tests]
+    embedding_by_id = features.siglip_embeddings(ids)
+    scores = np.array([embedding_by_id[id] for id in ids]) @ features.phrases(names).T
     return [names[best] for best in scores.argmax(axis=1)]
 
 

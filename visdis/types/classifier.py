@@ -76,7 +76,7 @@ class Classifier:
 
     @property
     def cut(self) -> float:
-        """The share of a map's peak below which a box takes nothing in."""
+        """The least threshold for a box, as a share of the saliency map's peak."""
         return localise.MIN_MASK_LEVEL if self.params.saliency == "mended" and not self.networks else 0
 
     def at(self, threshold: float | None) -> "Classifier":
@@ -91,8 +91,10 @@ class Classifier:
         The other senses' classes stay, without a name. Or else their pictures would go to the most similar sense.
         """
         senses = tuple(name for name in self.senses if name in names)
-        numbers = np.array([senses.index(name) if name in senses else NO_SENSE for name in self.senses])
-        return replace(self, senses=senses, weights={**self.weights, "owners": numbers[self.owners]})
+        new_numbers = np.full(len(self.senses), NO_SENSE)
+        for number, name in enumerate(senses):
+            new_numbers[self.senses.index(name)] = number
+        return replace(self, senses=senses, weights={**self.weights, "owners": new_numbers[self.owners]})
 
     def read_features(self, whole: Floats, patches: Patches) -> HeadOutput:
         """Apply the frozen heads to the backbone's embeddings and feature maps."""
@@ -103,7 +105,9 @@ class Classifier:
 
     def measure(self, output: HeadOutput) -> Arrays:
         """Return DMIL's logit and SGN's box, for each picture and class."""
-        boxes = [[localise.box_of(saliency, self.cut) for saliency in maps] for maps in output.maps]
+        boxes = []
+        for maps in output.maps:
+            boxes.append([localise.box_of(saliency, self.cut) for saliency in maps])
         return {"logits": output.logits, "boxes": np.array(boxes)}
 
     def decide(
@@ -120,6 +124,7 @@ class Classifier:
         best_classes = np.where(self.owners == nearest_senses[:, None], scores.logits, -np.inf).argmax(axis=1)
         shares = scores.shares.astype(float).round(4).tolist()
         final = scores.final.astype(float).round(4).tolist()
+        # A refused picture was ruled out if it would have passed without the rules, or for a sense that was left out.
         otherwise = scores.before_ruling_out[np.arange(len(final)), nearest_senses]
         if scores.without_sense is not None:
             otherwise = np.maximum(otherwise, scores.without_sense)
@@ -153,7 +158,7 @@ class Classifier:
         logits = outputs["logits"]
         belongs_to_any = np.ones((len(logits), 1))
         if self.params.outliers == "mended":
-            # DMIL has its say in which class it is, and none in whether it is any.
+            # DMIL helps to choose among the classes. Whether a picture has any is up to the regression alone.
             odds = clean.log_odds(self.weights, embeddings, siglip, self.fitted_weights)
             logits = logits + odds
             belongs_to_any = clean.probabilities(odds).sum(axis=1, keepdims=True)

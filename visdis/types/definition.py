@@ -29,7 +29,11 @@ def is_path(value: str) -> bool:
 
 def with_values(texts: Iterable[str], change: Callable[[str], str]) -> tuple[str, ...]:
     """Return the texts with their words or paths changed, and their names as they are."""
-    return tuple(f"{name}={change(value)}" if name else change(value) for name, value in map(split, texts))
+    changed = []
+    for text in texts:
+        name, value = split(text)
+        changed.append(f"{name}={change(value)}" if name else change(value))
+    return tuple(changed)
 
 
 def definitions(texts: Iterable[str]) -> list[Definition]:

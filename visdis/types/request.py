@@ -118,5 +118,8 @@ def tidy(text: str) -> str:
     """Return a text with single spaces, composed accents and no control characters."""
     if len(text) > LONGEST_TEXT:
         raise VisdisError(f"A keyword, query or name may have {LONGEST_TEXT} characters at most.")
-    printable = "".join(" " if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
+    printable = ""
+    for character in text:
+        is_control = unicodedata.category(character) in ("Cc", "Cs")
+        printable += " " if is_control else character
     return " ".join(unicodedata.normalize("NFC", printable).split())

@@ -9,7 +9,7 @@ from visdis.types.analysis import QueryAnalysis
 from visdis.types.classifier import Classifier
 from visdis.types.picture import Skipped
 from visdis.types.request import Request
-from visdis.types.sense import Detection, Member, Prediction, Selection, Sense
+from visdis.types.sense import Bag, Detection, Member, Prediction, Selection, Sense
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +90,9 @@ class Result:
 
     def as_json(self) -> dict[str, Any]:
         """Return what `visdis run --json` prints."""
+        senses = []
+        for sense, bag in zip(self.senses, self.selection.bags, strict=True):
+            senses.append(_sense_json(sense, bag, self.share(sense.name)))
         return {
             "keyword": self.request.keyword,
             "source": self.analysis.snapshot.source,
@@ -98,19 +101,7 @@ class Result:
             "steering": list(self.steering),
             "complete": self.complete,
             "read_as": self.analysis.reading or None,
-            "senses": [
-                {
-                    "id": sense.id,
-                    "query": sense.name,
-                    "aliases": list(sense.aliases),
-                    "share": round(self.share(sense.name), 4),
-                    "confidence": round(bag.confidence, 2),
-                    "other_names": list(bag.other_names),
-                    "parts": [subcluster.name for subcluster in bag.subclusters],
-                    "images": [_member_json(member) for member in sense.members],
-                }
-                for sense, bag in zip(self.senses, self.selection.bags, strict=True)
-            ],
+            "senses": senses,
             "absent": self.selection.absent,
             **self.working(),
             "results": [_result_json(prediction) for prediction in self.results],
@@ -139,9 +130,24 @@ def boxes_json(boxes: Sequence[Detection]) -> dict[str, Any]:
     return {"box": listed[0]["box"], "boxes": listed} if listed else {}
 
 
+def _sense_json(sense: Sense, bag: Bag, share: float) -> dict[str, Any]:
+    return {
+        "id": sense.id,
+        "query": sense.name,
+        "aliases": list(sense.aliases),
+        "share": round(share, 4),
+        "confidence": round(bag.confidence, 2),
+        "other_names": list(bag.other_names),
+        "parts": [subcluster.name for subcluster in bag.subclusters],
+        "images": [_member_json(member) for member in sense.members],
+    }
+
+
 def _result_json(prediction: Prediction) -> dict[str, Any]:
-    reason = {"reason": prediction.barred} if prediction.barred and not prediction.sense else {}
-    return {"file": prediction.picture.hit.file, "sense": prediction.sense, **reason}
+    entry = {"file": prediction.picture.hit.file, "sense": prediction.sense}
+    if prediction.barred and not prediction.sense:
+        entry["reason"] = prediction.barred
+    return entry
 
 
 def _member_json(member: Member) -> dict[str, Any]:

@@ -8,7 +8,7 @@ _LIFE_DATES = re.compile(r"\b(born|died|fl\.) (c\. )?\d|\((c\. )?\d{3,4}\s?[–-
 _AFTER_THE_HEAD = re.compile(r"[,;(]| (?:about|at|by|for|from|in|of|on|to|used|with) ")
 _NO_INDIVIDUAL = re.compile(r"\b(fictional|character|mythical|legendary|who|that|which)\b")
 
-# "Player", "driver", "model" and "host" also name devices, so they count only after a telling word.
+# "Player", "driver", "model" and "host" also name devices, so they count only after a word that implies a person.
 _OCCUPATION = re.compile(
     r"""\b(
         actor | actress | activist | architect | artist | athlete | author | bassist | bishop | boxer | broadcaster
