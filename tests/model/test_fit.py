@@ -65,6 +65,14 @@ def test_the_paper_selects_whatever_is_distinct_and_the_improved_method_what_the
     assert heads(fitted_to(corpus)) == [0, 1]
 
 
+def test_a_sense_that_n_cuts_off_is_reported_and_a_synonym_is_not():
+    corpus = Clouds().corpus(RESULTS, FIRST, SECOND, THIRD)
+    found = fitted_to(corpus, top_n=2)
+    assert found.cut_off == [2] and set(found.nearest[found.matches[2].won]) == {-1}
+    with_synonym = fitted_to(Clouds().corpus({0: 40, 1: 50}, {0: 40}, {0: 30}, SECOND), top_n=2)
+    assert with_synonym.cut_off == [] and all(len(match.won) for match in with_synonym.matches[:3])
+
+
 def test_results_that_no_query_describes_are_a_candidate():
     corpus = Clouds().corpus({0: 40, 1: 20}, FIRST)
     found = fitted_to(corpus)

@@ -53,6 +53,19 @@ def rho_by_regression(corpus: Corpus, matches: Sequence[Match], params: Params, 
     return rho
 
 
+def distinct_beyond_n(
+    corpus: Corpus, matches: Sequence[Match], compared: Sequence[int], params: Params, weights: Weights
+) -> list[int]:
+    """Return the candidates that N cut, though they won results that differ from every compared candidate's."""
+    winners = [index for index, match in enumerate(matches) if len(match.won) and not match.exclusion]
+    cut = [index for index in winners if index not in compared]
+    if not cut:
+        return []
+    rho = rho_by_regression(corpus, [matches[index] for index in (*compared, *cut)], params, weights)
+    rho_to_compared = rho[len(compared) :, : len(compared)].min(axis=1, initial=1)
+    return [index for index, least in zip(cut, rho_to_compared, strict=True) if least >= PAPER_ALPHA]
+
+
 def merges(corpus: Corpus, matches: Sequence[Match], weights: Weights) -> list[tuple[list[int], list[int], Arrays]]:
     """Return the steps of average linkage over candidates: the two clusters that join, and their features."""
     if len(matches) < 2:

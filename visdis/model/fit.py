@@ -76,6 +76,7 @@ class Fit:
     evidence: Evidence  # their θ and ρ
     nearest: Rows  # for every picture, which of the top N it belongs with, or -1
     nearest_before_adding: Rows  # the same if the user had added no sense, but as an index into `matches`
+    cut_off: list[int]  # the `matches` beyond the top N that show something else than any of those
 
 
 def fit(corpus: Corpus, params: Params, method: Method, weights: Weights) -> Fit:
@@ -86,8 +87,7 @@ def fit(corpus: Corpus, params: Params, method: Method, weights: Weights) -> Fit
     # Match: θ, how many of the keyword's results show each candidate. The N highest go on.
     matches = method.match(corpus, params, weights)
     compared = match.top_matches(corpus, matches, params.top_n)
-    top = [matches[index] for index in compared]
-    nearest = nearest_candidates(corpus, top, weights)
+    nearest, cut_off = _assign_pictures(corpus, matches, compared, params, weights)
     on_topic_count = len(junk.on_topic_positions(corpus, weights))
     min_results = match.min_results(on_topic_count, params)
 
@@ -97,8 +97,8 @@ def fit(corpus: Corpus, params: Params, method: Method, weights: Weights) -> Fit
         matches = steer.match_added_senses(corpus, matches, compared, min_results, weights)
         compared = [index for index in compared if matches[index].exclusion != QueryStatus.REPLACED]
         compared += [index for index, each in enumerate(matches) if each.added is not None and not each.exclusion]
-        top = [matches[index] for index in compared]
-        nearest = nearest_candidates(corpus, top, weights)
+        nearest, cut_off = _assign_pictures(corpus, matches, compared, params, weights)
+    top = [matches[index] for index in compared]
 
     # Distinguish: ρ, how surely two of them show different senses.
     rho = method.distinguish(corpus, top, params, weights)
@@ -111,4 +111,17 @@ def fit(corpus: Corpus, params: Params, method: Method, weights: Weights) -> Fit
         found_shares=found_shares(corpus, top, nearest),
         added=sum(each.added is not None for each in top),
     )
-    return Fit(matches, compared, evidence, nearest, nearest_before_adding)
+    return Fit(matches, compared, evidence, nearest, nearest_before_adding, cut_off)
+
+
+def _assign_pictures(
+    corpus: Corpus, matches: Sequence[Match], compared: Sequence[int], params: Params, weights: Weights
+) -> tuple[Rows, list[int]]:
+    """Return which of the top N each picture belongs with, and the candidates of other senses that N cuts off.
+
+    Those still compete for the pictures, which would otherwise join whichever of the top N is least unlike them.
+    """
+    cut_off = distinguish.distinct_beyond_n(corpus, matches, compared, params, weights)
+    top = [matches[index] for index in compared]
+    rivals = [matches[index] for index in cut_off]
+    return nearest_candidates(corpus, top, weights, rivals), cut_off

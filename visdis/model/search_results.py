@@ -31,17 +31,21 @@ def agrees_with_results(corpus: Corpus, found: Rows, positions: Rows) -> bool:
     return bool(separation(corpus.visual, [typical_found, typical_results])[0, 1] <= _MAX_SEPARATION)
 
 
-def nearest_candidates(corpus: Corpus, matches: Sequence[Match], weights: Weights) -> Rows:
+def nearest_candidates(
+    corpus: Corpus, matches: Sequence[Match], weights: Weights, rivals: Sequence[Match] = ()
+) -> Rows:
     """Return, for every picture, the index of the candidate whose results it belongs with, or -1.
 
     This assigns the results that SigLIP did not embed, and the pictures that the source returned for each query.
+    A picture that belongs with one of the `rivals` gets -1.
     """
     winners = [index for index, match in enumerate(matches) if len(match.won)]
     if not winners:
         return np.full(len(corpus.visual), -1)
     classes = [matches[index].won for index in winners]
-    labels = clean.assign(corpus, classes, classes, weights)
-    return np.where(labels >= 0, np.array(winners)[labels], -1)
+    labels = clean.assign(corpus, classes + [rival.won for rival in rivals], classes, weights)
+    candidate_of_class = np.array(winners + [-1] * len(rivals))
+    return np.where(labels >= 0, candidate_of_class[labels], -1)
 
 
 def found_shares(corpus: Corpus, matches: Sequence[Match], nearest: Rows) -> Floats:

@@ -38,6 +38,12 @@ def analyse(request: Request, gathered: Gathered) -> QueryAnalysis:
     partial = [query.text for query in top if query.found and query.searches[0] in gathered.limits.partial_searches]
     if partial:
         warnings.append(f"The {gathered.limits.noun} holds only the first few pictures of {', '.join(partial)}.")
+    if found.cut_off:
+        names = ", ".join(f"“{queries[number].text}”" for number in found.cut_off)
+        warnings.append(
+            f"N = {request.params.top_n} cuts off what no compared candidate shows: {names}. A sense may be missing, "
+            "and its pictures may be sorted into another. Raise N."
+        )
     for query in queries:
         if query.given_name and query.exclusion:
             warnings.append(
