@@ -2,7 +2,6 @@
 
 import logging
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -101,7 +100,8 @@ class Jobs:
         self._max_finished, self._max_large, self._max_queued = max_finished, max_large, max_queued
         self._threads: dict[Pool, int] = {"quick": threads, "slow": max(threads // 2, 1), "idle": 2}
         self._executors = {pool: ThreadPoolExecutor(count, f"visdis-{pool}") for pool, count in self._threads.items()}
-        self._jobs: OrderedDict[Hashable, Job[Any]] = OrderedDict()  # the one last asked for comes last
+        # The one last asked for comes last. An OrderedDict would hash every key, and so whole requests, to iterate.
+        self._jobs: dict[Hashable, Job[Any]] = {}
         self._submitted: list[Job[Any]] = []  # in the order in which the executors take them
         self._redraws = 0
         self._lock = threading.Condition()
@@ -113,10 +113,8 @@ class Jobs:
         """
         with self._lock:
             self._leave_other_jobs(watcher, key)
-            if key not in self._jobs:
-                self._jobs[key] = self._submit(work, pool)
-            self._jobs.move_to_end(key)
-            job = self._jobs[key]
+            job = self._jobs.pop(key, None) or self._submit(work, pool)
+            self._jobs[key] = job
             if watcher is not None and not job.succeeded:
                 job.watchers.add(watcher)
             self._drop_oldest()

@@ -60,10 +60,10 @@ def _step_card(number: int, title: str, question: str, formula: str) -> DeltaGen
 
 
 def _show_sliders(card: DeltaGenerator, params: Params, *names: str) -> dict[str, DeltaGenerator]:
-    """Show sliders side by side, and return the place for each one's band."""
+    """Show sliders side by side, and return each one's column, which takes its band."""
     places = {}
     for column, name in zip(card.columns(len(names), gap="medium"), names, strict=True):
         with column:
             controls.tunable(name, params)
-            places[name] = st.container(key=f"band-{name}")
+        places[name] = column
     return places

@@ -36,7 +36,7 @@ _MIN_SHARE_FOR_FIGURE = 0.03
 def band(view: View, name: str) -> str:
     """Return the HTML under a slider. Its band is right for the present setting, or else hatched."""
     if view.request.senses:
-        return '<p class="vd-hint">You gave the senses, so no slider selects them.</p>'
+        return '<div class="vd-under"><p class="vd-hint">You gave the senses, so no slider selects them.</p></div>'
     found = _stretches(view, name) if view.is_current else None
     if found:
         parts = _parts(found, getattr(view.request.params, name))
@@ -46,7 +46,7 @@ def band(view: View, name: str) -> str:
     if found and not any(stretch.regrouped for stretch in found):
         what = "names, " if len(found) > 1 else ""
         hint = f"Here it moves only {what}{_ALSO_MOVES[name]}. {_example_link(name)}"
-    return f'<div class="vd-band">{parts}</div><p class="vd-hint">{hint}</p>'
+    return f'<div class="vd-under"><div class="vd-band">{parts}</div><p class="vd-hint">{hint}</p></div>'
 
 
 def _stretches(view: View, name: str) -> list[Stretch] | None:

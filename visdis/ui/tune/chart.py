@@ -224,9 +224,9 @@ def _curve(rho: Floats, params: Params, earlier: Params | None, top: float) -> l
         return np.asarray(top + (1 - squashed(d)) / 2 * _CURVE_HEIGHT).round(1)
 
     def line(of: Params, style: str) -> str:
-        values = np.linspace(0, 1, 201)
+        values = np.linspace(0, 1, 101)  # α moves in hundredths, so the curve's corner is among these
         heights = y(chi(values, of.alpha, of.beta))
-        points = " ".join(f"{_x(value)},{height}" for value, height in zip(values, heights, strict=True))
+        points = " ".join(f"{_x(value)},{height}" for value, height in zip(values.tolist(), heights, strict=True))
         return f'<polyline class="{style}" points="{points}" stroke="{GREY}"/>'
 
     parts = [_text(_AXIS_LEFT, top - 12, "D = χ(ρ)", "vd-title")]

@@ -10,7 +10,7 @@ from visdis.errors import VisdisError
 from visdis.evaluation.settings import relate
 from visdis.params import PRESETS, Params
 from visdis.types import Bag, Request
-from visdis.ui.shared import controls, gallery, url
+from visdis.ui.shared import backend, controls, gallery, url
 from visdis.ui.shared.text import count, plain
 from visdis.ui.shared.view import View
 from visdis.ui.tune import setting
@@ -86,7 +86,7 @@ def show(now: Setting, before: Setting | None, comparison: Comparison | None) ->
     if comparison:
         st.html(_side_by_side(setting.read(comparison.view), now, comparison))
         return
-    markup = f'<div class="vd-total"><b>{count(len(now.selection.bags), "sense")}</b>{_accuracy(now)}</div>'
+    summary = f'<div class="vd-total"><b>{count(len(now.selection.bags), "sense")}</b>{_accuracy(now)}</div>'
     changed = set[str]()
     if before:
         relations = [each for each in relate(before.selection.bags, now.selection.bags) if each.kind != "same"]
@@ -94,13 +94,23 @@ def show(now: Setting, before: Setting | None, comparison: Comparison | None) ->
         sentences = "; ".join(map(setting.describe_change, relations)) or "the same senses"
         move = setting.describe_move(before.params, now.params)
         style = "vd-kind" if relations else "vd-kind vd-same"
-        markup += f'<div class="{style}">{escape(move)}: {escape(sentences)}.</div>'
+        summary += f'<div class="{style}">{escape(move)}: {escape(sentences)}.</div>'
     if not now.selection.bags:
-        markup += f"<p>{escape(now.explanation)}</p>"
+        summary += f"<p>{escape(now.explanation)}</p>"
+    st.html(summary + _doubts(now))
+
+    # The pictures are an element of their own, which is not sent or drawn again while the senses stay the same.
+    senses = []
     for bag in now.selection.bags:
         style = "vd-present vd-changed" if bag.name in changed else "vd-present"
-        markup += f'<div class="{style}">{_sense(now, bag)}</div>'
-    st.html(f'<div class="vd-panel">{markup}</div>')
+        senses.append(f'<div class="{style}">{_sense(now, bag)}</div>')
+    st.html(f'<div class="vd-panel">{"".join(senses)}</div>')
+
+
+def _doubts(side: Setting) -> str:
+    """Return the HTML of the reasons to distrust a setting's senses, such as an N that cuts one off."""
+    sentences = [backend.without_server_paths(warning) for warning in side.analysis.warnings]
+    return "".join(f'<p class="vd-doubt">{escape(sentence)}</p>' for sentence in sentences)
 
 
 def _side_by_side(other: Setting, now: Setting, comparison: Comparison) -> str:
@@ -110,7 +120,7 @@ def _side_by_side(other: Setting, now: Setting, comparison: Comparison) -> str:
         why_none = "" if side.selection.bags else f"<small>{escape(side.explanation)}</small>"
         cells.append(
             f'<div class="vd-column"><b>{heading}</b><small>{setting.describe(side.params)}</small>'
-            f"{_accuracy(side)}{why_none}</div>"
+            f"{_accuracy(side)}{why_none}{_doubts(side)}</div>"
         )
     relations = relate(other.selection.bags, now.selection.bags)
     # The two methods have other candidates, and so other colours. A sense that both find takes this side's.
@@ -146,7 +156,7 @@ def _accuracy(side: Setting) -> str:
 
 def _sense(side: Setting, bag: Bag) -> str:
     """Return the HTML of a sense's name and pictures. They run from typical to middling, so that a mixture shows."""
-    pictures = side.analysis.spread(bag, 12)
+    pictures = [*side.analysis.spread(bag, 6), *bag.pictures]
     kept = side.cleaning.kept.get(bag.id) if side.is_cleaned else None
     note = "" if kept is None else f"{len(kept)} kept"
     shown = gallery.showcase(side.analysis, pictures, 6)
