@@ -111,13 +111,18 @@ def test_a_correction_survives_a_reload_and_reaches_the_export(browser, address,
         rows = csv.DictReader(io.StringIO(archive.read("manifest.csv").decode("utf-8-sig")))
         assert [file in row.values() for row in rows if row["reason"] == "you dropped it"] == [True]
 
+    settled(page)
+    with page.expect_download() as report:
+        page.get_by_role("button", name="Download the report").click()
+    assert report.value.path().read_text(encoding="utf-8").lower().startswith("<!doctype html>")
+
     # On a slow link, another browser's redraws come between the click and the request for the file.
     other = open_tab(browser, f"{address}/Audit")
     for _ in range(3):
         expect(other.get_by_text("Name or upload")).to_be_visible()
         settled(other)
         other.reload()
-    assert page.request.get(download.value.url).status == 200
+    assert [page.request.get(each.value.url).status for each in (download, report)] == [200, 200]
     other.close()
 
 

@@ -50,7 +50,7 @@ def test_nothing_that_a_visitor_downloads_holds_a_path_of_the_server(visit, tabl
 
     app = visit("Use", part="export", source=source, labels=classes, meaning="off", **{"not": f"dots={dots}"})
     assert "Licences: not stated" in words(press(app, "Prepare"))
-    press(press(app, "Make a pack"), "Make the report")
+    press(press(app, "Make a pack"), "Download the report")
     press(visit("Audit", folder=classes), "Prepare")
     assert set(offered) == {"visdis-export.zip", "shape.visdis", "visdis-report.html", "visdis-cleaned.zip"}
     for name, file in offered.items():

@@ -1,6 +1,7 @@
 """Files that are made on request, and then offered for download."""
 
 import shutil
+import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,7 +10,7 @@ from typing import Literal, NamedTuple
 import streamlit as st
 
 from visdis.pipeline import Pipeline
-from visdis.ui.shared import work
+from visdis.ui.shared import scripts, work
 from visdis.ui.shared.text import plain
 
 
@@ -28,11 +29,18 @@ class _Prepared(NamedTuple):
 
 
 def offer(
-    task: work.Task, label: str, file_name: str, write: Callable[[Pipeline, Path], Contents], *, primary: bool = True
+    task: work.Task,
+    label: str,
+    file_name: str,
+    write: Callable[[Pipeline, Path], Contents],
+    *,
+    primary: bool = True,
+    at_once: bool = False,
 ) -> None:
     """Show a button that makes a file, and then one that downloads it.
 
-    `write` makes a file at the path that it is given, or a folder, which is then zipped.
+    `write` makes a file at the path that it is given, or a folder, which is then zipped. With `at_once`, the page
+    presses the second button itself, for a file whose size and warnings the user need not see first.
     """
 
     def prepare(pipeline: Pipeline) -> _Prepared:
@@ -46,8 +54,11 @@ def offer(
         return _Prepared(folder, archive, contents)
 
     button_type: Literal["primary", "secondary"] = "primary" if primary else "secondary"
-    if not (work.is_started(task) or st.button(label, type=button_type, icon=":material/folder_zip:")):
-        return
+    asked_key, button_key = f"asked.{task.kind}", f"download-{task.kind}"
+    if not work.is_started(task):
+        if not st.button(label, type=button_type, icon=":material/download:" if at_once else ":material/folder_zip:"):
+            return
+        st.session_state[asked_key] = task, uuid.uuid4().hex
     prepared = work.outcome(task, prepare, slow=True)
     if prepared is None:
         return
@@ -59,11 +70,14 @@ def offer(
         f"Download {contents.summary} ({len(data) / 1e6:.1f} MB)",
         data,
         file_name,
-        key=f"get.{task.kind}",
+        key=button_key,
         on_click="ignore",
         type="primary",
         icon=":material/download:",
     )
+    asked_task, click_id = st.session_state.get(asked_key, (None, None))
+    if at_once and asked_task == task:
+        scripts.run("download", key=f"press-{task.kind}", data={"button": button_key, "click": click_id})
     for warning in contents.warnings:
         st.warning(plain(warning), icon=":material/warning:")
     if contents.remark:

@@ -161,4 +161,5 @@ def _offer_report(view: View) -> None:
         file.write_text(render_report(pipeline, result, colours), encoding="utf-8")
         return Contents("the report")
 
-    downloads.offer(view.task("report", view.request), "Make the report", "visdis-report.html", write, primary=False)
+    task = view.task("report", view.request)
+    downloads.offer(task, "Download the report", "visdis-report.html", write, primary=False, at_once=True)
