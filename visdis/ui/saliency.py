@@ -28,7 +28,9 @@ def show() -> None:
                 "Add the detector's boxes, in black", "detect", help=overlays.DETECTOR_COST
             )
     sense_index, colour = result.names.index(name), view.colours[name]
-    members = sorted(result.senses[sense_index].members, key=lambda member: not member.kept)
+    best_first = sorted(result.senses[sense_index].members, key=lambda member: not member.kept)
+    members = gallery.coloured_first(best_first, lambda member: member.picture)
+    members.sort(key=lambda member: not member.kept)
 
     section(
         "Where the sense is",
@@ -40,7 +42,7 @@ def show() -> None:
     above_the_pager = st.container()
     page = gallery.page_of(members, f"saliency.{name}", _PAGE_SIZE)
     # The best pictures come along on every page, to set the scale.
-    pictures = tuple(member.picture for member in (*page, *members[:_PICTURES_FOR_SCALE]))
+    pictures = tuple(member.picture for member in (*page, *best_first[:_PICTURES_FOR_SCALE]))
     with above_the_pager:
         all_maps = view.compute("maps", lambda pipeline: pipeline.saliency(result, pictures), pictures)
         if all_maps is None:

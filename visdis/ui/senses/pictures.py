@@ -83,7 +83,7 @@ def _show_heading(view: View, bag: Bag) -> None:
 def _show_pictures(view: View, sense: Sense) -> None:
     """Show what an export of a sense holds, and then every other picture of it with the reason why not."""
     result = view.result
-    kept = [_tile(member.picture) for member in sense.kept]
+    kept = [_tile(member.picture) for member in gallery.coloured_first(sense.kept, lambda member: member.picture)]
     picking.show_paged(f"Kept: {len(kept)}", "These are exported.", kept, sense.name, size=60, page_size=26)
 
     dropped_members = sorted((member for member in sense.members if not member.kept), key=_is_copy)

@@ -2,7 +2,7 @@
 
 import base64
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from html import escape
@@ -55,6 +55,14 @@ def showcase(analysis: QueryAnalysis, pictures: Iterable[Picture], limit: int) -
         if len(coloured) == limit or len(seen_rows) == _MAX_SEARCHED_FOR_COLOUR:
             break
     return (coloured + grey)[:limit]
+
+
+def coloured_first(items: Sequence[T], picture_of: Callable[[T], Picture]) -> list[T]:
+    """Return all the items, led by the coloured ones among the first few dozen. The order is otherwise kept."""
+    folder = backend.pipeline().store.folder
+    leading, rest = items[:_MAX_SEARCHED_FOR_COLOUR], items[_MAX_SEARCHED_FOR_COLOUR:]
+    in_order = sorted(leading, key=lambda item: not _is_in_colour(folder, picture_of(item).id))
+    return [*in_order, *rest]
 
 
 def grid(tiles: Iterable[Tile], size: int = 88, style: str = "", store: Store | None = None) -> str:

@@ -92,7 +92,7 @@ def _show_candidate(now: Setting, index: int) -> None:
     analysis = now.analysis
     query = analysis.queries[index]
     rows = analysis.corpus.sample[analysis.matches[index].matched]
-    matched = [analysis.index.pictures[row] for row in rows]
+    matched = gallery.coloured_first([analysis.index.pictures[row] for row in rows], lambda picture: picture)
     probes_title = f"Its {count(len(query.probes), 'probe picture')}"
     matches_title = f"The {count(len(matched), 'result')} that it matched"
     if len(matched) > _MAX_MATCHES_SHOWN:
