@@ -65,7 +65,9 @@ _UNWRITABLE_CAUSES = (
 _SQL_ERRORS = (duckdb.ParserException, duckdb.BinderException, duckdb.ConversionException)
 
 _SETTINGS: dict[str, Any] = {"threads": 2, "autoinstall_known_extensions": False, "memory_limit": "512MB"}
-_idle_engines: list[Connection] = []
+# An instance of DuckDB keeps about 5 KB for each write to an attached file, until it is closed.
+_MAX_USES_PER_ENGINE = 200
+_idle_engines: list[tuple[Connection, int]] = []  # each with the number of its uses
 
 
 @contextmanager
@@ -106,9 +108,9 @@ def attached(path: Path, *, read_only: bool = False) -> Iterator[Connection]:
     DuckDB instances are pooled, because starting one takes ten times as long as attaching the file.
     """
     try:
-        engine = _idle_engines.pop()
+        engine, uses = _idle_engines.pop()
     except IndexError:
-        engine = duckdb.connect(config=_SETTINGS)
+        engine, uses = duckdb.connect(config=_SETTINGS), 0
     with ExitStack() as cleanup:
         cleanup.callback(engine.close)  # an error can leave an engine unusable
         with engine.cursor() as db:
@@ -119,8 +121,9 @@ def attached(path: Path, *, read_only: bool = False) -> Iterator[Connection]:
         # Detaching merges the write-ahead log into the file. If the disk is full, the commit stays safe in the log.
         with suppress(duckdb.Error):
             engine.execute("DETACH store")
-            cleanup.pop_all()
-            _idle_engines.append(engine)
+            if uses < _MAX_USES_PER_ENGINE:
+                cleanup.pop_all()
+                _idle_engines.append((engine, uses + 1))
 
 
 def sql_literal(path: Path) -> str:
