@@ -1,4 +1,4 @@
-"""Measures the peak memory of a batch's driver as the keywords go by.
+"""Measures the memory of a batch's driver as the keywords go by.
 
 python -m benchmarks.batch_memory [--keywords 1000] [--pictures 32]
 
@@ -11,9 +11,11 @@ import os
 import tempfile
 from dataclasses import astuple
 from pathlib import Path
+from statistics import mean
 from unittest.mock import patch
 
 import numpy as np
+import psutil
 
 from benchmarks.machine import processor_name
 from benchmarks.processes import in_new_process, peak_memory, visdis
@@ -32,6 +34,7 @@ from visdis.types import picture_id
 
 EMBEDDING_SIZE = 128
 PATCHES_PER_PICTURE = 16
+KEYWORDS_PER_MEAN = 64  # of the resident memory, which rises and falls as a row group of DuckDB fills
 
 
 def stand_in_task(job: Job, answers: Answers, previous: Unfinished | None) -> Finished | Unfinished:
@@ -64,12 +67,14 @@ def stand_in_task(job: Job, answers: Answers, previous: Unfinished | None) -> Fi
         return Finished(Outcome(row), file.read_bytes())
 
 
-def run_batch(folder: str) -> list[int]:
-    """Run `visdis batch`, and return this process's peak memory after each keyword."""
+def run_batch(folder: str) -> tuple[list[int], list[int]]:
+    """Run `visdis batch`, and return this process's resident memory after each keyword, and its peak until then."""
+    resident = []
     peaks = []
 
     def store_and_measure(opened: OpenSource, outcome: Outcome, pack: bytes) -> Outcome:
         outcome = store_result(opened, outcome, pack)
+        resident.append(psutil.Process().memory_info().rss)
         peaks.append(peak_memory())
         return outcome
 
@@ -77,7 +82,7 @@ def run_batch(folder: str) -> list[int]:
         flags = ["--source=flickr", "--allow-private", "--meaning=off", "--workers=1", f"--cache={folder}"]
         exit_code = visdis("batch", f"{folder}/list.txt", *flags)
     assert exit_code == 0
-    return peaks
+    return resident, peaks
 
 
 def main() -> None:
@@ -94,11 +99,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Web(dict.fromkeys(keywords, results)) as web:
         os.environ.update(web.environment())
         Path(folder, "list.txt").write_text("\n".join(keywords), encoding="utf-8")
-        peaks = in_new_process(run_batch, folder).outcome
+        resident, peaks = in_new_process(run_batch, folder).outcome
     print(processor_name())
     for tenths in (1, 2, 5, 10):
         count = args.keywords * tenths // 10
-        print(f"after {count} keywords: {peaks[count - 1] / 1e6:.0f} MB")
+        recent = mean(resident[:count][-KEYWORDS_PER_MEAN:])
+        print(f"after {count} keywords: {recent / 1e6:.0f} MB resident, {peaks[count - 1] / 1e6:.0f} MB at the peak")
 
 
 if __name__ == "__main__":

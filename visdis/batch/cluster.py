@@ -12,6 +12,7 @@ from typing import Any
 
 import dask
 from distributed import Client, Future, KilledWorker, LocalCluster, Status
+from distributed.scheduler import DEFAULT_EXTENSIONS
 
 from visdis.batch.answers import first_answers, more_answers
 from visdis.batch.outcome import Outcome, failure
@@ -26,6 +27,12 @@ _LOOPBACK = "127.0.0.1"
 # Keywords under way. A worker's thread has others to run while the driver searches for one, or stores one.
 _MAX_KEYWORDS_PER_THREAD = 3
 _MAX_KEYWORDS = 1000
+# Dask's records would make the driver's memory grow with the keywords.
+_SHORT_LOGS = {
+    "distributed.admin.low-level-log-length": 10,  # messages, which hold the keywords' search results
+    "distributed.admin.system-monitor.log-length": 120,
+    "distributed.diagnostics.computations.max-history": 0,
+}
 _LOCAL_CLUSTER_CONFIG = {
     "distributed.scheduler.allowed-failures": 1,
     # By default Dask gives up on a worker that takes over 15 s to restart, as one does on a busy machine.
@@ -39,6 +46,7 @@ _SCHEDULER_GONE = f"The scheduler has gone. {_HOW_TO_RESUME}"
 def connect(workers: int | None, scheduler: str | None, *, dashboard: bool = False) -> Iterator[Client]:
     """Yield a client of a new local cluster with this many workers, or else of the scheduler at this address."""
     with ExitStack() as stack:
+        stack.enter_context(dask.config.set(_SHORT_LOGS))
         address = scheduler
         if workers:
             address = stack.enter_context(_local_cluster(workers, dashboard=dashboard))
@@ -60,6 +68,8 @@ def _local_cluster(workers: int, *, dashboard: bool) -> Iterator[LocalCluster]:
         "distributed.nanny.pre-spawn-environ.OMP_NUM_THREADS": cores_per_worker,
         "distributed.nanny.pre-spawn-environ.MKL_NUM_THREADS": cores_per_worker,
     }
+    # The spans extension, which is also the workers' only one, keeps a record of every task for good.
+    extensions = {name: extension for name, extension in DEFAULT_EXTENSIONS.items() if name != "spans"}
     with (
         dask.config.set(thread_limits | _LOCAL_CLUSTER_CONFIG),
         LocalCluster(
@@ -67,7 +77,8 @@ def _local_cluster(workers: int, *, dashboard: bool) -> Iterator[LocalCluster]:
             threads_per_worker=1,
             host=_LOOPBACK,
             scheduler_port=0,
-            scheduler_kwargs={"dashboard": dashboard, "dashboard_address": f"{_LOOPBACK}:0"},
+            scheduler_kwargs={"dashboard": dashboard, "dashboard_address": f"{_LOOPBACK}:0", "extensions": extensions},
+            extensions={},
             dashboard_address=None,
             memory_limit=0,
             silence_logs=logging.CRITICAL,
