@@ -29,10 +29,10 @@ class LabelledSet:
 
     @property
     def summary(self) -> str:
-        """How it was read, as in "80 files, in 2 classes from the folders"."""
+        """How it was read, as in "2 classes from the folders". The findings count the files, with the unreadable."""
         labels = {row.label for row in self.rows} - {""}
         splits = {row.split for row in self.rows} - {""}
-        summary = f"{len(self.rows):,} files, in {count_classes(len(labels))}"
+        summary = count_classes(len(labels))
         if self.origin:
             summary += f" from {self.origin}"
         if splits:

@@ -100,12 +100,7 @@ def _audit(source: str) -> tuple[work.Task, str, Findings]:
             labelled = open_set(pipeline, source, None, *hints)
         except TwoReadings as doubt:
             return doubt
-        findings = examine(pipeline, labelled)
-        reading = f"Read as {labelled.summary}"
-        not_pictures = len(findings.rows) - len(labelled.rows)  # which the findings count as unreadable
-        if not_pictures:
-            reading += f", and {count(not_pictures, 'more file')} in the classes' folders that cannot be read"
-        return f"{reading}.", findings
+        return f"Read as {labelled.summary}.", examine(pipeline, labelled)
 
     task = work.Task("audit", (source, KEYWORD), (backend.source_version(source), *hints))
     outcome = work.outcome(task, run, slow=True)
