@@ -21,6 +21,7 @@ from visdis.params import PRESETS, TUNABLES
 from visdis.pipeline.stages import Stages
 from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.ui.senses.picture_map import snap_to_grid
+from visdis.ui.shared.gallery import is_in_colour
 from visdis.ui.shared.text import plain
 from visdis.ui.story import accuracy_sentence
 from visdis.ui.tune.bands import examples
@@ -53,6 +54,21 @@ def test_tunes_bars_follow_n_and_the_probes_and_mark_what_changed(visit):
     assert "Its 2 probe pictures" in html(app) and "I(tq) 5 → 2" in html(app) and "<em>-" in drawings(app)
     assert len(bars(move(app, "top_n", 2))[0]) == 2
     assert re.search("N 30 → 2: .*” is gone", html(app)) and "vd-left-out vd-changed" in drawings(app)
+
+
+def test_a_sense_that_n_cuts_off_joins_no_other_and_tune_says_so(visit, cache):
+    app = visit("Tune", source="sample", keyword="mouse", top_n=2)
+    assert re.search("N = 2 cuts off .*“mouse face”", html(app))
+    pipeline = open_pipeline(cache)
+    bags = Stages(pipeline, make_request(pipeline, "mouse").but(top_n=2)).selection.bags
+    assert len(bags) == 2 and not [each for bag in bags for each in bag.pictures if "face" in each.hit.title]
+
+
+def test_the_samples_rows_begin_with_its_coloured_icons(visit, cache):
+    page = html(visit("Senses", source="sample", keyword="mouse"))
+    first_row = page[page.index("<b>computer mouse</b>") : page.index("Dropped")]
+    in_colour = [is_in_colour(cache, picture_id) for picture_id in re.findall(r'data-pick="(\w+)"', first_row)]
+    assert in_colour == [True] * 4 + [False] * 10
 
 
 def test_tune_gives_reasons_and_follows_alpha(visit):
@@ -237,7 +253,7 @@ def test_an_audit_asks_which_column_holds_the_classes(visit, tmp_path):
 def test_the_audit_page_keeps_its_set_open_and_lists_earlier_ones(visit, tmp_path):
     app = visit("Audit", folder=write_classes(tmp_path / "patterns"))
     del app.query_params["folder"]  # as when another page links here
-    assert "Of 41 files" in words(settle(app.run()))
+    assert re.findall(r"\d+ files", words(settle(app.run()))) == ["41 files"]
     assert "Earlier audits" in words(press(app, "Open another set"))
     assert "Of 41 files" in words(press(app, "patterns"))
 

@@ -6,6 +6,7 @@ import random
 import re
 import shlex
 import time
+from collections import Counter
 from functools import partial
 from itertools import permutations
 from urllib.parse import parse_qsl, urlsplit
@@ -19,12 +20,14 @@ from visdis.params import TUNABLES, Params
 from visdis.store import Store
 from visdis.types import NONE_OF_THESE
 from visdis.ui.shared.corrections import actions
+from visdis.ui.tune.chart import format_d
 
 pytestmark = [pytest.mark.slow, needs_chromium]
 
 SLIDERS = {"Tune": ("alpha", "beta", "top_n", "probes"), "Senses": ("strictness",)}
 NAMES = {"": ".vd-card b", "Tune": ".vd-present .vd-name b", "Senses": ".vd-sense b"}
 PAGED = 8  # senses
+MAX_ROWS_WITH_FIGURES = 8
 
 
 @pytest.fixture(scope="module")
@@ -188,10 +191,20 @@ def check_tune(page, report):
         pair = f"{queries[m]['query']} · {queries[n]['query']}"
         cells.append(f"{pair}\nρ = {report['rho'][m][n]:.3f}, D = {report['distinctness'][m][n]:,.2f}")
     eventually(lambda: sorted(texts(".vd-cell title")), sorted(cells))
+    # The figures are left out where the cells are too narrow for them.
+    figures = [format_d(d) for m, row in enumerate(report["distinctness"]) for n, d in enumerate(row) if m != n]
+    assert sorted(texts(".vd-figure")) == (sorted(figures) if len(report["rho"]) <= MAX_ROWS_WITH_FIGURES else [])
+    for section in page.locator(".vd-outcomes section").all():
+        sense = section.locator(".vd-name b").text_content()
+        members = section.locator("li span").all_text_contents()
+        assert sorted(members) == sorted(row["query"] for row in queries if row["sense"] == sense)
+    row_senses = {row["sense"] or "not selected" for row in queries if row["compared"]}
+    assert set(texts(".vd-chart rect:not(.vd-cell) title")) == (row_senses if cells else set())
 
 
 def check(page, walker, report):
-    senses = report["senses"]
+    shares = Counter(result["sense"] for result in report["results"])
+    senses = sorted(report["senses"], key=lambda sense: shares[sense["query"]], reverse=True)
     if walker.place == "Tune":
         check_tune(page, report)
     names = [sense["query"] for sense in senses]

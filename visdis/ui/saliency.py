@@ -6,7 +6,7 @@ import streamlit as st
 
 from visdis.pipeline import Pipeline
 from visdis.types import Detection, Member
-from visdis.ui.shared import controls, frame, gallery, overlays, url
+from visdis.ui.shared import controls, frame, gallery, overlays, overview, url
 from visdis.ui.shared.gallery import Tile
 from visdis.ui.shared.text import section
 from visdis.ui.shared.view import View
@@ -20,7 +20,7 @@ def show() -> None:
     result = view.require_senses()
     assert result.classifier
     with st.container(border=True), st.grid(3, gap="medium", vertical_alignment="center"):
-        name = controls.choice("Sense", "sense", result.names)
+        name = controls.choice("Sense", "sense", overview.names_in_order(result))
         opacity = controls.fraction("Opacity", "opacity", 0.55)
         wants_detector = False
         if not url.limits(view.source, "boxes"):

@@ -51,7 +51,7 @@ def _show_search(view: View) -> None:
 
 def _show_senses(view: View) -> None:
     result, colours = view.result, view.colours
-    names = overview.commonest_first(result)
+    names = overview.names_in_order(result)
     naming = f": {listed(names)}" if len(names) <= 6 else ""
     _say(f"visdis finds {count(len(names), 'meaning')} in them{naming}.")
     overview.show_shares(result, colours)
@@ -78,7 +78,7 @@ def _show_reasons(view: View) -> None:
     _say(f"It compared {listed(compared)}, joined those that show the same thing, and left out {rest}.")
 
     sense_rows = []
-    for sense in result.senses[:5]:
+    for sense in overview.commonest_first(result)[:5]:
         note = f"also as {', '.join(sense.aliases[:3])}" if sense.aliases else ""
         pictures = gallery.showcase(analysis, [member.picture for member in sense.kept], 10)
         size = 104 if len(result.senses) <= 2 else 64
@@ -129,7 +129,7 @@ def _show_boxes(view: View) -> None:
     assert result.classifier
     _say("It finds where the thing is, though nobody drew a box for it.")
     by_sense = []
-    for name in result.names:
+    for name in overview.names_in_order(result):
         own = gallery.showcase(result.analysis, overview.results_of(result, name), 12)
         by_sense.append([(picture, name) for picture in own])
     in_turns = chain.from_iterable(zip_longest(*by_sense))
@@ -155,32 +155,26 @@ def _show_accuracy(view: View) -> None:
         return
     _say(accuracy_sentence(accuracy))
     colours = overview.label_colours(accuracy, view.colours)
-    bars, tested_senses = [], set[str]()
+    bars = []
     for label, (_, total) in accuracy.counts.items():
         matched = [answer for answer in accuracy.answers if answer.truth == answer.given == label]
         right = sum(answer.prediction.sense is not None for answer in matched)
         # The audience knows the senses' names, and has never seen the labels.
         senses = list(dict.fromkeys(str(answer.prediction.nearest) for answer in matched))
-        tested_senses.update(senses)
         bars.append(
             figures.Bar(listed(senses) or f"{label} (missed)", right / total, f"{right} of {total}", colours[label])
         )
     figures.show_bars(bars, "vd-large")
 
     low, high = accuracy.interval
-    notes = []
-    untested = [name for name in view.result.names if name not in tested_senses]
-    if untested:
-        notes.append(
-            f"These pictures test {len(tested_senses)} of the {accuracy.senses} meanings, and not {listed(untested)}."
-        )
+    notes = [overview.untested_note(accuracy, view.result)]
     notes.append(
         f"Made to choose a meaning for every picture, it scores {accuracy.value:.0%} on average, and would likely "
         f"score {low:.0%} to {high:.0%} on other pictures."
     )
     if accuracy.name != ACA:
         notes.append("Nobody has checked these answers, so that is no true accuracy.")
-    st.caption(plain(" ".join(notes)))
+    st.caption(plain(" ".join(notes).strip()))
 
 
 def accuracy_sentence(accuracy: Accuracy) -> str:
@@ -203,6 +197,7 @@ def _show_own_pictures(view: View) -> None:
     if hits:
         classifying.show_classified(view, hits)
     else:
+        st.caption("Until you do, here are some of the results:")
         classifying.show_examples(view, 3)
 
 

@@ -26,6 +26,9 @@ def show(view: View, accuracy: Accuracy) -> None:
         for label, (correct, total) in accuracy.counts.items():
             bars.append(figures.Bar(label, correct / total, f"{correct} of {total}", colours[label]))
         figures.show_bars(bars)
+        untested = overview.untested_note(accuracy, view.result)
+        if untested:
+            st.caption(plain(untested))
     with right:
         section("What is taken for what", "Click a cell to see its pictures.")
         chosen = _pick_cell(accuracy)

@@ -17,7 +17,8 @@ from visdis.ui.shared.gallery import Tile
 from visdis.ui.shared.text import count, plain, section
 from visdis.ui.shared.view import View
 
-_PICTURES_PER_CARD = 6
+_MIN_PICTURES_PER_CARD = 6
+_PICTURES_ON_WIDE_CARDS = 20  # in all, which fills two rows if one or two senses share the page
 _NEXT_PAGES = {
     "Story": ("Present it in seven steps", "slideshow"),
     "Tune": ("See why, and tune it", "tune"),
@@ -90,8 +91,7 @@ def _show_cards(view: View) -> None:
     """Show a card for each sense, the commonest first, and one for the results that fit none."""
     result = view.result
     cards = []
-    for name in overview.commonest_first(result):
-        sense = result.senses[result.names.index(name)]
+    for sense in overview.commonest_first(result):
         kept = [member.picture for member in sense.kept]
         note = f"{count(len(kept), 'picture')} kept"
         cards.append(_card(view, sense.name, kept + overview.results_of(result, sense.name), note))
@@ -102,11 +102,12 @@ def _show_cards(view: View) -> None:
 
 
 def _card(view: View, sense: str | None, pictures: list[Picture], note: str) -> str:
-    shown = gallery.showcase(view.result.analysis, pictures, _PICTURES_PER_CARD)
+    limit = max(_MIN_PICTURES_PER_CARD, _PICTURES_ON_WIDE_CARDS // len(view.result.senses))
+    shown = gallery.showcase(view.result.analysis, pictures, limit)
     return (
         f'<div class="vd-card" style="--colour:{view.colours[sense]}">'
         f"<header><b>{escape(sense or NONE_OF_THESE)}</b><span>{view.result.percentages[sense]}%</span></header>"
-        f"{gallery.grid(map(Tile, shown), 96)}<small>{note}</small></div>"
+        f"{gallery.grid(map(Tile, shown), 96, 'vd-rows-2')}<small>{note}</small></div>"
     )
 
 

@@ -54,8 +54,9 @@ def _tile(picture: Picture, caption: str = "", colour: str = "") -> Tile:
 
 def show_by_sense(view: View) -> None:
     result = view.result
-    senses = list(zip(result.senses, result.selection.bags, strict=True))
-    for sense, bag in gallery.page_of(senses, "senses", _SENSES_PER_PAGE):
+    bags = {bag.name: bag for bag in result.selection.bags}
+    for sense in gallery.page_of(overview.commonest_first(result), "senses", _SENSES_PER_PAGE):
+        bag = bags[sense.name]
         with st.container(border=True, gap="xsmall"):
             _show_heading(view, bag)
             editing.offer_likely_edits(view, bag)
@@ -74,7 +75,8 @@ def _show_heading(view: View, bag: Bag) -> None:
         note += f", and {bag.confidence:.0%} sure to be one sense of its own"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html(f'<div class="vd-sense">{name_line(bag.name, view.colours[bag.name], note)}</div>')
-        menu = st.popover("Edit", icon=":material/edit:", key=f"edit.{result.names}{bag.name}", on_change="rerun")
+        key = f"edit.{overview.names_in_order(result)}{bag.name}"
+        menu = st.popover("Edit", icon=":material/edit:", key=key, on_change="rerun")
         if menu.open:
             with menu:
                 editing.offer_other_edits(view, bag)

@@ -6,7 +6,7 @@ import streamlit as st
 
 from visdis.model.arrays import Floats
 from visdis.types import Sense
-from visdis.ui.shared import controls, figures
+from visdis.ui.shared import controls, figures, overview
 from visdis.ui.shared.colours import BLUE, FAINT, ORANGE
 from visdis.ui.shared.text import count, section
 from visdis.ui.shared.view import View
@@ -15,7 +15,7 @@ from visdis.ui.shared.view import View
 def show(view: View) -> None:
     result = view.require_senses()
     assert result.classifier
-    name = controls.choice("Sense", "sense", result.names, width=320)
+    name = controls.choice("Sense", "sense", overview.names_in_order(result), width=320)
     sense = result.senses[result.names.index(name)]
     left, right = st.columns([3, 2], gap="large")
     with left:

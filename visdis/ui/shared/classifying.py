@@ -145,7 +145,9 @@ def _card(view: View, prediction: Prediction, maps: Floats, store: Store) -> str
     mapped = overlays.Overlay(peak, result.classifier.cut).tile(prediction.picture, saliency, colour, store=store)
     if prediction.boxes:
         mapped = overlays.with_detections(mapped, prediction.boxes)
-    tiles = [gallery.Tile(prediction.picture, Path(prediction.picture.hit.file).name), mapped]
+    picture = prediction.picture
+    caption = gallery.title_of(picture) if picture.hit.title else Path(picture.hit.file).name
+    tiles = [gallery.Tile(picture, caption), mapped]
 
     note = prediction.barred
     if not note and prediction.sense is None:

@@ -48,7 +48,7 @@ def showcase(analysis: QueryAnalysis, pictures: Iterable[Picture], limit: int) -
         if row in seen_rows:
             continue
         seen_rows.add(row)
-        if _is_in_colour(folder, picture.id):
+        if is_in_colour(folder, picture.id):
             coloured.append(picture)
         else:
             grey.append(picture)
@@ -61,7 +61,7 @@ def coloured_first(items: Sequence[T], picture_of: Callable[[T], Picture]) -> li
     """Return all the items, led by the coloured ones among the first few dozen. The order is otherwise kept."""
     folder = backend.pipeline().store.folder
     leading, rest = items[:_MAX_SEARCHED_FOR_COLOUR], items[_MAX_SEARCHED_FOR_COLOUR:]
-    in_order = sorted(leading, key=lambda item: not _is_in_colour(folder, picture_of(item).id))
+    in_order = sorted(leading, key=lambda item: not is_in_colour(folder, picture_of(item).id))
     return [*in_order, *rest]
 
 
@@ -163,7 +163,8 @@ def _data_url(image: Image.Image, side: int) -> str:
 
 
 @lru_cache(maxsize=20_000)
-def _is_in_colour(store_folder: Path, picture_id: str) -> bool:
+def is_in_colour(store_folder: Path, picture_id: str) -> bool:
+    """Return whether a stored picture has colour, and is not black, white and grey alone."""
     try:
         image = decode(Store(store_folder).pictures.get(picture_id))
     except VisdisError:  # its tile will say that it is damaged

@@ -52,7 +52,10 @@ def _offer_reset(view: View, start: Params) -> None:
         return
     reset = dict.fromkeys(TUNABLES if is_deepened else url.SETTINGS)
     st.button("Reset settings", icon=":material/restart_alt:", type="tertiary", on_click=url.update, kwargs=reset)
-    described = [f"{TUNABLES[name].symbol or TUNABLES[name].label} {value}" for name, value in changes.items()]
+    described = []
+    for name, value in changes.items():
+        text = f"{value:g}" if isinstance(value, float) else value
+        described.append(f"{TUNABLES[name].symbol or TUNABLES[name].label} {text}")
     st.caption(plain(", ".join(described)))
 
 

@@ -25,7 +25,7 @@ _PURPOSES = {
 }
 _ALSO_MOVES = {
     "top_n": "the line below",
-    "probes": "the probes and their bars",
+    "probes": "the bars",
     "alpha": "the dashed line and D",
     "beta": "the curve and D",
 }
@@ -89,6 +89,8 @@ def _example_link(name: str) -> str:
     text = f"“{settings['keyword']}”"
     if "alpha" in settings:
         text += f" at {TUNABLES['alpha'].symbol} {settings['alpha']:g}"
+    else:
+        text += " at the defaults"
     address = "?" + urlencode({"source": SAMPLE, **settings})
     return f'It decides for <a href="{escape(address)}">{escape(text)}</a>.'
 

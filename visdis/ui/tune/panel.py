@@ -101,7 +101,7 @@ def show(now: Setting, before: Setting | None, comparison: Comparison | None) ->
 
     # The pictures are an element of their own, which is not sent or drawn again while the senses stay the same.
     senses = []
-    for bag in now.selection.bags:
+    for bag in now.largest_first:
         style = "vd-present vd-changed" if bag.name in changed else "vd-present"
         senses.append(f'<div class="{style}">{_sense(now, bag)}</div>')
     st.html(f'<div class="vd-panel">{"".join(senses)}</div>')
@@ -148,10 +148,12 @@ def _accuracy(side: Setting) -> str:
     if side.analysis.scored_labels:
         name = "Accuracy (ACA)"
         about = "The share of labelled test pictures that is sorted rightly. Splitting a meaning flatters it."
+        scope = f" on {count(len(accuracy.counts), 'labelled meaning')}"
     else:
         name = "Held-out agreement"
         about = "How often a picture that was left out of training goes back to its sense. Merging flatters it."
-    return f'<small title="{about}">{name}: <strong>{accuracy.value:.1%}</strong></small>'
+        scope = ""
+    return f'<small title="{about}">{name}: <strong>{accuracy.value:.1%}</strong>{scope}</small>'
 
 
 def _sense(side: Setting, bag: Bag) -> str:

@@ -25,7 +25,7 @@ def introduction(params: Params) -> tuple[str, str]:
 def show(now: Setting) -> None:
     outcomes = now.selection.outcomes
     blocks = []
-    for bag in now.selection.bags:
+    for bag in now.largest_first:
         own = [outcome for outcome in outcomes if outcome.sense == bag.name]
         note = f"also: {', '.join(bag.aliases)}" if bag.aliases else ""
         blocks.append(f"<section>{name_line(bag.name, now.colours[bag.name], note)}{_sentences(own)}</section>")

@@ -11,7 +11,7 @@ from visdis.params import TUNABLES, Params
 from visdis.pipeline import Pipeline
 from visdis.pipeline.stages import training_inputs
 from visdis.pipeline.steps.select import select
-from visdis.types import Picture, QueryAnalysis, Request, Selection
+from visdis.types import Bag, Picture, QueryAnalysis, Request, Selection
 from visdis.ui.shared import work
 from visdis.ui.shared.colours import Colours, sense_colours
 from visdis.ui.shared.jobs import Pool
@@ -55,6 +55,11 @@ class Setting:
     @property
     def params(self) -> Params:
         return self.request.params
+
+    @property
+    def largest_first(self) -> list[Bag]:
+        """The senses by their number of pictures."""
+        return sorted(self.selection.bags, key=lambda bag: len(bag.pictures), reverse=True)
 
 
 def read(view: View) -> Setting:
