@@ -4,7 +4,7 @@ import csv
 import io
 import shlex
 import unicodedata
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from visdis.errors import VisdisError
@@ -15,6 +15,7 @@ from visdis.types.sense import NONE_OF_THESE
 
 LONGEST_TEXT = 200  # characters of a keyword or a query
 MAX_DEFINITIONS = 50  # senses added, and things ruled out
+_DEFAULT_PARAMS = Params()  # made once, as making one checks every value
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Request:
 
     keyword: str
     source: str = "sample"
-    params: Params = field(default_factory=Params)
+    params: Params = _DEFAULT_PARAMS
     senses: tuple[str, ...] = ()  # given senses, which skip discovery and selection
     queries: tuple[str, ...] = ()  # the user's own candidates
     labels: str | None = None  # a path; the sample brings its own

@@ -18,9 +18,9 @@ _MAX_FULL_LABELS = 4  # a chart with more variants is a sweep, whose title names
 def show() -> None:
     st.markdown(
         "These were measured on real photos, not on this keyword. **Improved** is visdis with its default settings. "
-        "**As in the paper** is the method as printed, with the paper's network, VGG-16, unless the chart names others. "
-        "**SGN** is the network that finds the thing in a picture, and **DMIL** the classifier that learns from "
-        "what it finds. A **bag** is a sense's pictures before cleaning."
+        "**As in the paper** is the method as printed, with the paper's network, VGG-16, unless the chart names "
+        "others. **SGN** is the network that finds the thing in a picture, and **DMIL** the classifier that learns "
+        "from what it finds. A **bag** is a sense's pictures before cleaning."
     )
     st.caption(
         "A figure is a difference in points of accuracy (ACA), with its 95% interval, and **the interval decides the "

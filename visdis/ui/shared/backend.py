@@ -47,7 +47,7 @@ _CONTACT_FILE = "contact.txt"
 _VISITORS_OWN_SETTINGS = ("queries", "senses", "labels", "layout", "folder", "add", "not")
 
 
-def _cached_for_one_redraw(function: Callable[P, T]) -> Callable[P, T]:
+def cached_for_one_redraw(function: Callable[P, T]) -> Callable[P, T]:
     """Cache a function until the session's next redraw. Without this, its dozens of calls take half of a redraw."""
 
     @wraps(function)
@@ -65,7 +65,7 @@ def begin_redraw() -> None:
     st.session_state["backend"] = {}
 
 
-@_cached_for_one_redraw
+@cached_for_one_redraw
 def pipeline() -> Pipeline:
     """Return the pipeline for the run that the URL names."""
     options = _source_options()
@@ -79,7 +79,7 @@ def pipeline() -> Pipeline:
     return Pipeline(store, options, keeps_history=not uses_shared_store)
 
 
-@_cached_for_one_redraw
+@cached_for_one_redraw
 def source(spec: str) -> PictureSource:
     return pipeline().source(spec)
 
@@ -188,7 +188,7 @@ def operator_flags() -> list[str]:
     return flags + layout
 
 
-@_cached_for_one_redraw
+@cached_for_one_redraw
 def jobs() -> Jobs:
     """Return the job pool that all sessions share."""
     return jobs_of(cache_folder(), access.is_public())
@@ -248,7 +248,7 @@ def _visitors_corrections(store: Store, source: str, keyword: str) -> tuple[Corr
     return store.history.corrections(source, keyword)
 
 
-@_cached_for_one_redraw
+@cached_for_one_redraw
 def source_version(source: str) -> str:
     """Return a value that changes within three seconds of a change to a source's files or its indexing."""
     return _source_version(pipeline(), source) + FolderIndex(pipeline().store.indexes, source).unfinished

@@ -23,6 +23,8 @@ _VISITOR_LIMITS = {"results": 500, "candidates": 100, "pictures": 100, "collect"
 _LOAD_A_MODEL = ("backbone", "training", "boxes")
 _MAX_VISITOR_QUERIES = 20
 
+_starting_params = backend.cached_for_one_redraw(starting_params)
+
 
 def get(name: str, default: str = "") -> str:
     return st.query_params.get(name, default)
@@ -145,15 +147,16 @@ def keyword(opened: PictureSource) -> str:
 def base_params(opened: PictureSource) -> Params:
     """Return the parameters that the URL's settings are changes to."""
     preset = get("preset") if get("preset") in PRESETS else None
-    return starting_params(opened, keyword(opened) or "none", preset)
+    return _starting_params(opened, keyword(opened) or "none", preset)
 
 
 def limits(opened: PictureSource, name: str) -> tuple[Any, Any] | None:
     """Return a parameter's lowest and highest value, or None if neither the source nor a public app limits it."""
-    return _limits(opened).spans.get(name)
+    return _limits(opened, keyword(opened)).spans.get(name)
 
 
-def _limits(opened: PictureSource) -> Limits:
+@backend.cached_for_one_redraw
+def _limits(opened: PictureSource, word: str) -> Limits:
     """Return the source's limits, with this user's for each parameter that the source leaves free."""
     spans: dict[str, tuple[Any, Any]] = {}
     if not access.may("finetune"):
@@ -162,7 +165,7 @@ def _limits(opened: PictureSource) -> Limits:
     if access.is_public():
         for name, most in _VISITOR_LIMITS.items():
             spans[name] = TUNABLES[name].low, most
-    spans.update(opened.limits(Request(keyword(opened) or "none").keyword).spans)
+    spans.update(opened.limits(Request(word or "none").keyword).spans)
     return Limits(spans)
 
 
@@ -184,7 +187,7 @@ def _parsed(name: str, text: str) -> Any:
 def params(opened: PictureSource) -> Params:
     """Return the run's parameters, each within its limits."""
     valid = {name: value for name, value in given_params().items() if value is not None}
-    return _limits(opened).clip(base_params(opened).but(**valid))
+    return _limits(opened, keyword(opened)).clip(base_params(opened).but(**valid))
 
 
 def request(opened: PictureSource) -> Request | None:
