@@ -3,5 +3,6 @@
 from visdis.ui import tune
 from visdis.ui.shared import frame
 
-with frame.page("Tune", "The paper's three steps. Move a slider, and watch its chart and the senses change."):
-    tune.show()
+INTRODUCTION = "The paper's three steps. Move a slider, and watch its chart and the senses change."
+
+frame.fragment_page("Tune", INTRODUCTION, tune.show)

@@ -1,6 +1,6 @@
 """What every page has around it: the title, the sidebar, and plain messages for faults."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -32,22 +32,46 @@ _COOKIE_SECONDS = 7 * 86400
 @contextmanager
 def page(title: str, sentence: str) -> Iterator[None]:
     """Draw the frame of a page. A VisdisError from its body becomes a message."""
+    _show_fixed_parts(title, sentence)
+    with _redrawing():
+        yield
+
+
+def fragment_page(title: str, sentence: str, show_body: Callable[[], None]) -> None:
+    """Draw a page whose widgets rerun only its body and the sidebar, so that its sliders answer sooner."""
+
+    @st.fragment
+    def redraw() -> None:
+        with _redrawing():
+            show_body()
+
+    _show_fixed_parts(title, sentence)
+    redraw()
+
+
+def _show_fixed_parts(title: str, sentence: str) -> None:
+    """Draw the parts of the frame that no setting changes."""
+    st.set_page_config(title if title == "visdis" else f"{title} · visdis", _ICON, "wide", 240)
+    st.html(scripts.STATIC_FOLDER / "style.css")
+    st.logo(str(_ICON), size="large")
+    with st.sidebar.container(key="dropped"):
+        _run_page_script()
+        uploads.ask("A dropped pack", [SUFFIX], "dropped.pack")
+    with st.container(gap=None, key="opening"):
+        st.title(title, anchor=False)
+        st.markdown(sentence)
+
+
+@contextmanager
+def _redrawing() -> Iterator[None]:
+    """Bring the URL up to date and draw the links that carry it, and then let a page's body be drawn."""
     backend.begin_redraw()
     with backend.jobs().redrawing():
         url.begin_redraw()
-        st.set_page_config(title if title == "visdis" else f"{title} · visdis", _ICON, "wide", 240)
-        st.html(scripts.STATIC_FOLDER / "style.css")
-        st.logo(str(_ICON), size="large")
         settings = url.carried()
         with st.sidebar.container(gap="xsmall"):
             for name, (_, icon) in _PAGES.items():
                 link(name, name, settings, icon=f":material/{icon}:", width="stretch")
-        with st.sidebar.container(key="dropped"):
-            _run_page_script()
-            uploads.ask("A dropped pack", [SUFFIX], "dropped.pack")
-        with st.container(gap=None, key="opening"):
-            st.title(title, anchor=False)
-            st.markdown(sentence)
         with faults_explained():
             yield
 

@@ -20,7 +20,7 @@ from visdis.ui.shared.text import plain
 T = TypeVar("T")
 
 WAIT_SECONDS = 0.6  # before a progress bar shows, so that quick work paints without a flash of one
-_PAINT_SECONDS = 0.15  # for which work on an extra leaves the processor to the browser
+_PAINT_SECONDS = 0.25  # for which work on an extra leaves the processor to the browser
 _TICK_SECONDS = 0.4
 
 
