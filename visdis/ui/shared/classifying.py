@@ -16,7 +16,7 @@ from visdis.pipeline import Pipeline
 from visdis.store import Store
 from visdis.store.database import explained
 from visdis.types import NONE_OF_THESE, Hit, Prediction, Skipped, picture_id
-from visdis.ui.shared import backend, gallery, overlays, uploads, url, work
+from visdis.ui.shared import backend, gallery, overlays, overview, uploads, url, work
 from visdis.ui.shared.text import count, plain
 from visdis.ui.shared.view import View
 
@@ -94,11 +94,11 @@ def _list_file(store: Store, list_id: str) -> Path:
 def show_examples(view: View, limit: int) -> None:
     """Show cards for some of the keyword's own results, beginning with one of each sense."""
     result = view.result
-    first_of_sense: dict[str, Prediction] = {}
-    for prediction in result.results:
-        if prediction.sense:
-            first_of_sense.setdefault(prediction.sense, prediction)
-    examples = list(dict.fromkeys([*first_of_sense.values(), *result.results]))[:limit]
+    first_of_each = []
+    for name in overview.names_in_order(result):
+        of_sense = [prediction for prediction in result.results if prediction.sense == name]
+        first_of_each += of_sense[:1]
+    examples = list(dict.fromkeys([*first_of_each, *result.results]))[:limit]
     if not examples:
         return
     pictures = tuple(example.picture for example in examples)

@@ -9,6 +9,8 @@ import streamlit as st
 from visdis.params import TUNABLES, Params
 from visdis.ui.shared import url
 
+_CHOICE_TITLES = {"mended": "improved", "literal": "paper's"}
+
 
 def bound(
     name: str,
@@ -65,6 +67,7 @@ def tunable(name: str, params: Params) -> None:
     arguments["disabled"] = is_fixed
     arguments["help"] = f"{about.help} It cannot be changed here." if is_fixed else about.help
     if about.choices:
+        arguments["format_func"] = lambda choice: _CHOICE_TITLES.get(choice, choice)
         st.segmented_control(about.title, about.choices, default=value, required=True, **arguments)
         return
     low, high = limits if limits and not is_fixed else (about.low, about.high)

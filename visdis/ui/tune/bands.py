@@ -45,7 +45,7 @@ def band(view: View, name: str) -> str:
     hint = _PURPOSES[name]
     if found and not any(stretch.regrouped for stretch in found):
         what = "names, " if len(found) > 1 else ""
-        hint = f"Here it moves only {what}{_ALSO_MOVES[name]}. {_example_link(name)}"
+        hint = f"Here it moves only {what}{_ALSO_MOVES[name]}. {_example_link(view, name)}"
     return f'<div class="vd-under"><div class="vd-band">{parts}</div><p class="vd-hint">{hint}</p></div>'
 
 
@@ -79,7 +79,7 @@ def _parts(found: Sequence[Stretch], present_value: float) -> str:
     return "".join(parts)
 
 
-def _example_link(name: str) -> str:
+def _example_link(view: View, name: str) -> str:
     """Return a link to a setting of the sample at which a slider decides the senses."""
     if name not in examples():
         return ""
@@ -89,7 +89,7 @@ def _example_link(name: str) -> str:
     text = f"“{settings['keyword']}”"
     if "alpha" in settings:
         text += f" at {TUNABLES['alpha'].symbol} {settings['alpha']:g}"
-    else:
+    elif view.subject == (SAMPLE, settings["keyword"]):
         text += " at the defaults"
     address = "?" + urlencode({"source": SAMPLE, **settings})
     return f'It decides for <a href="{escape(address)}">{escape(text)}</a>.'

@@ -158,7 +158,8 @@ def _accuracy(side: Setting) -> str:
 
 def _sense(side: Setting, bag: Bag) -> str:
     """Return the HTML of a sense's name and pictures. They run from typical to middling, so that a mixture shows."""
-    pictures = [*side.analysis.spread(bag, 6), *bag.pictures]
+    # The kept pictures come after those, to give coloured ones in place of any that are black and white.
+    pictures = [*side.analysis.spread(bag, 6), *side.cleaning.kept.get(bag.id, ())]
     kept = side.cleaning.kept.get(bag.id) if side.is_cleaned else None
     note = "" if kept is None else f"{len(kept)} kept"
     shown = gallery.showcase(side.analysis, pictures, 6)
