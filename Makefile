@@ -11,16 +11,16 @@ endif
 run: .venv/installed
 	$(BIN)/visdis app
 
-# Each process has one torch thread, so that they do not stall each other. The third fills the others' waits.
-PYTEST = OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+# Each process has one torch thread, so that they do not stall each other.
+PYTEST = OMP_NUM_THREADS=1 $(BIN)/pytest --dist loadfile --no-loadscope-reorder
 
 # The quick suite, which needs only the default models.
 test: models
-	$(PYTEST) -m "not slow"
+	$(PYTEST) --numprocesses 2 -m "not slow"
 
-# The quick suite, and then the tests that are marked slow.
+# The quick suite, and then the tests that are marked slow. Those often wait, and a third process fills the waits.
 test-all: test other-models
-	$(PYTEST) -m slow
+	$(PYTEST) --numprocesses 3 -m slow
 
 DOWNLOAD = $(BIN)/python -c "import sys; from visdis.encoders.backbones import find_backbone; [find_backbone(name).weights for name in sys.argv[1:]]"
 
