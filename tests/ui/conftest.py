@@ -24,10 +24,18 @@ def _no_installed_components(monkeypatch):
     monkeypatch.setattr("streamlit.components.v2.manifest_scanner.scan_component_manifests", list)
 
 
+@pytest.fixture(autouse=True)
+def _no_polling(monkeypatch):
+    """AppTest checks every millisecond whether its script has ended, and then joins the script's thread anyway."""
+    monkeypatch.setattr("streamlit.testing.v1.local_script_runner.require_widgets_deltas", lambda *_: None)
+
+
 @pytest.fixture
 def visit(cache, table, monkeypatch):
     """Opens a page, named as in its URL, on the keyword "shape"."""
     monkeypatch.setenv("VISDIS_CACHE", str(cache))
+    # Whether a page showed its sliders' bands would depend on timing. The browser's tests wait for them.
+    monkeypatch.setattr("visdis.ui.tune.bands.stretches", lambda *_, **__: [])
 
     def open_page(name="", **settings):
         app = AppTest.from_file(ROOT / "streamlit_app.py", default_timeout=300)
@@ -38,6 +46,6 @@ def visit(cache, table, monkeypatch):
         return settle(app)
 
     yield open_page
-    for public in (False, True):  # or the sliders' bands go on being worked out, and slow every later test
+    for public in (False, True):  # or background jobs would run on into later tests
         running = backend.jobs_of(cache.resolve(), public).cancel_all()
         assert all(job.wait(240) for job in running)

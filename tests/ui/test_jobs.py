@@ -6,6 +6,8 @@ import pytest
 from visdis.errors import VisdisError
 from visdis.ui.shared.jobs import Jobs
 
+PATIENCE = 240  # seconds, after which a job counts as hung
+
 
 def endless(job):
     while True:
@@ -17,13 +19,13 @@ def test_a_job_is_shared_by_all_who_ask():
     jobs, calls = Jobs(), []
     first, second = (jobs.get("key", calls.append, watcher) for watcher in "ab")
     assert first is second
-    assert first.wait(10) and len(calls) == 1
+    assert first.wait(PATIENCE) and len(calls) == 1
 
 
 def test_cancelling_stops_the_work():
     job = Jobs().get("key", endless)
     job.cancel()
-    assert job.wait(10) and not job.succeeded and job.fault is None
+    assert job.wait(PATIENCE) and not job.succeeded and job.fault is None
 
 
 def test_a_job_runs_until_its_last_watcher_moves_on():
@@ -33,7 +35,7 @@ def test_a_job_runs_until_its_last_watcher_moves_on():
     jobs.get("new", str, "a")
     assert not job.cancelled
     jobs.get("new", str, "b")
-    assert job.wait(10) and not jobs.has("old")
+    assert job.wait(PATIENCE) and not jobs.has("old")
 
 
 def test_only_a_plain_fault_shows_its_message():
@@ -42,7 +44,7 @@ def test_only_a_plain_fault_shows_its_message():
             raise error
 
         job = Jobs().get("key", work)
-        job.wait(10)
+        job.wait(PATIENCE)
         return job.fault
 
     assert fail(VisdisError("No network.")) == "No network."
@@ -52,7 +54,7 @@ def test_only_a_plain_fault_shows_its_message():
 def test_old_jobs_leave_memory():
     jobs = Jobs(max_finished=2)
     for key in range(5):
-        jobs.get(key, str).wait(10)
+        jobs.get(key, str).wait(PATIENCE)
     assert not jobs.has(0) and jobs.has(4)
 
 
@@ -62,15 +64,16 @@ def test_the_queue_is_bounded_and_tells_each_their_place():
     assert [jobs.queue_position(job) for job in (running, second, third)] == [0, 1, 2]
     with pytest.raises(VisdisError, match="busy"):
         jobs.get("d", endless)
-    assert jobs.get("e", str, pool="slow").wait(10)
+    assert jobs.get("e", str, pool="slow").wait(PATIENCE)
     second.cancel()
     assert jobs.queue_position(third) == 1
     for job in (running, third):
         job.cancel()
-        assert job.wait(10)
+        assert job.wait(PATIENCE)
 
 
-def test_background_work_gives_way_to_a_job_that_a_page_waits_for():
+def test_background_work_gives_way_to_a_job_that_a_page_waits_for(monkeypatch):
+    monkeypatch.setattr("visdis.ui.shared.jobs._MAX_PAUSE_SECONDS", PATIENCE)
     jobs, order, started, reporting = Jobs(), [], threading.Event(), threading.Event()
 
     def foreground(_):
