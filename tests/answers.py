@@ -50,8 +50,6 @@ def _answers(compute, inputs, keys):
     files = [folder / sha256(key).hexdigest() for key in keys]
     input_by_file = dict(zip(files, inputs, strict=True))
     missing = list(input_by_file)
-    if os.environ.get("PYTEST_XDIST_WORKER") == "gw1":
-        missing.reverse()  # two processes that want the same inputs start from opposite ends
     while missing := [file for file in missing if not file.exists()]:
         batch = missing[:_BATCH_SIZE]
         for file, answer in zip(batch, compute([input_by_file[file] for file in batch]), strict=True):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from functools import cache
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -50,6 +51,7 @@ def scene(seed):
     return image
 
 
+@cache
 def png(kind, number):
     buffer = io.BytesIO()
     draw(kind, number)[0].save(buffer, "PNG")

@@ -100,6 +100,7 @@ def drawn(kind, count, start=10):
     return [png(kind, number) for number in range(start, start + count)]
 
 
+@pytest.mark.slow
 def test_the_name_counts_for_more_than_the_majority(cache):
     classes = {"stripe": drawn("grid", 15) + drawn("stripe", 6), "checkerboard": drawn("grid", 7, 25)}
     audit = visdis.audit(classes, cache=cache)
@@ -108,6 +109,7 @@ def test_the_name_counts_for_more_than_the_majority(cache):
 
 
 @pytest.mark.parametrize("label", ["001.Vertical_Stripes", "n04330267"])
+@pytest.mark.slow
 def test_wrong_pictures_that_look_alike_are_one_finding(cache, label):
     found = visdis.audit(
         {label: drawn("stripe", 22) + drawn("dot", 5), "grid": drawn("grid", 12)}, cache=cache

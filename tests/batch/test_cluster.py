@@ -36,7 +36,7 @@ from visdis.sources.web.pacing import Rate, RateLimiter
 KEYWORDS = ["alpha", "beta", "gamma"]
 ON_LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.reopens_store]
 
 
 @pytest.fixture(scope="module")

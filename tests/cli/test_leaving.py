@@ -42,6 +42,7 @@ def test_diff_of_two_sources(visdis, table):
     assert ["left", "grid", "shape", "30%", "0%"] in [line.split() for line in visdis(*command)[1].splitlines()]
 
 
+@pytest.mark.slow
 def test_diff_of_stored_searches(visdis, table, tmp_path):
     folder = shutil.copytree(table.parent, tmp_path / "source")
     source = "--source", folder / "results.csv"
@@ -57,6 +58,7 @@ def test_diff_of_stored_searches(visdis, table, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.reopens_store
 def test_batch_goes_on_past_a_failure_and_redoes_nothing(visdis, tmp_path):
     rows = [
         (keyword, query.replace("shape", keyword), save(tmp_path, *picture))
@@ -78,6 +80,7 @@ def test_batch_goes_on_past_a_failure_and_redoes_nothing(visdis, tmp_path):
     assert sum(row["kept"] == "true" for row in manifest(tmp_path / "out")) == shape["kept"] + form["kept"]
 
 
+@pytest.mark.reopens_store
 def test_cache_lists_cleans_and_forgets(visdis):
     def listed():
         return json.loads(visdis("cache", "--json")[1])["keywords"]

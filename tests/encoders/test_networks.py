@@ -62,6 +62,7 @@ def test_a_class_maps_mean_is_its_logit():
 
 
 @pytest.mark.parametrize(("instance", "width"), [("box", 384), ("whole", 384), ("salient", 768)])
+@pytest.mark.slow
 def test_the_streams_take_a_transformer_and_every_kind_of_instance(instance, width):
     streams = Streams("dinov2-small", 3, instance)
     output = streams.read(IMAGES[:1])

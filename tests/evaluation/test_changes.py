@@ -11,8 +11,8 @@ from visdis.types import Correction, Edit
 
 
 @pytest.fixture
-def old(pipeline, shape):
-    return pipeline.run(shape)
+def old(shape_result):
+    return shape_result
 
 
 @pytest.fixture
@@ -39,6 +39,7 @@ def test_one_sense_leaves_and_another_arrives(pipeline, table, old):
     assert compare(new, old).as_json()["arrived"] == ["grid shape"]
 
 
+@pytest.mark.slow
 def test_names_do_not_count(old, run):
     found = searches(("ring", "stripe", "dot"))
     found["band shape"] = [("stripe", n) for n in range(60, 72)]  # other pictures too

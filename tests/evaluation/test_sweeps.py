@@ -18,6 +18,7 @@ def assert_as_a_run(pipeline, request, points):
         assert (point.senses, point.accuracy) == (len(result.senses), aca(result).value)
 
 
+@pytest.mark.slow
 def test_a_point_is_what_a_run_with_its_setting_gives(pipeline, labelled):
     request = labelled.but(selection="literal", meaning="off")
     points = sweep(pipeline, request, ["alpha", "beta"])

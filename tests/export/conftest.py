@@ -2,8 +2,8 @@ import pytest
 
 
 @pytest.fixture
-def result(pipeline, shape):
-    return pipeline.run(shape)
+def result(shape_result):
+    return shape_result
 
 
 @pytest.fixture

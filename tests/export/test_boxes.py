@@ -197,6 +197,7 @@ def test_a_run_and_its_exported_classifier_give_the_same_boxes(cache, table, out
     assert "boxes" not in visdis.load_classifier(out).classify(file)
 
 
+@pytest.mark.slow
 def test_a_pack_brings_its_boxes(pipeline, table, tmp_path, out, monkeypatch, capsys):
     """With a stand-in, as the model would take a minute over all these pictures."""
     rows = np.pad([[0.25, 0.25, 0.5, 0.75, 0.5]], ((0, owlvit.MAX_BOXES_PER_NAME - 1), (0, 0)))

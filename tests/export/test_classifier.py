@@ -28,6 +28,7 @@ def edit(folder, **values):
 
 
 @pytest.mark.slow
+@pytest.mark.reopens_store
 def test_a_new_process_gives_the_runs_answers_without_the_cache(table, cache, out, tmp_path):
     pictures = tmp_path / "new"
     pictures.mkdir()

@@ -81,6 +81,7 @@ def test_nothing_to_export_leaves_nothing(pipeline, result, out):
     assert list(out.parent.iterdir()) == []
 
 
+@pytest.mark.reopens_store
 def test_corrections_survive_cleaning_and_show_in_the_export(pipeline, shape, table, result, out):
     ids = {member.picture.hit.file: member.picture.id for sense in result.senses for member in sense.members}
     corrections = [
@@ -213,6 +214,7 @@ def test_a_split_has_every_sense_on_both_sides(pipeline, result, out):
     assert written.warnings == ("lonely is left out: it has too few pictures to split.",)
 
 
+@pytest.mark.slow
 def test_near_duplicates_stay_on_one_side_across_keywords_and_collected_pictures(pipeline, table, out, tmp_path):
     copy = shutil.copytree(table.parent, tmp_path / "copy") / table.name
     for file in copy.parent.glob("images/grid-1?.png"):

@@ -58,6 +58,7 @@ def test_yolo(found, out):
         assert [x - width / 2, y - height / 2, x + width / 2, y + height / 2] == box(row)
 
 
+@pytest.mark.slow
 def test_parquet(found, out, tmp_path, monkeypatch):
     import datasets
 

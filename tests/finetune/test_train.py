@@ -24,7 +24,7 @@ from visdis.pipeline.workspace import make_request, open_pipeline
 KINDS = ("ring", "stripe")
 SENSES = [f"{kind} shape" for kind in KINDS]
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.reopens_store]
 
 
 class Stop(Exception):

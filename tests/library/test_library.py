@@ -157,6 +157,7 @@ def test_with_no_keyword_the_subjects_are_listed(photos, capsys):
 
 
 @pytest.mark.slow
+@pytest.mark.reopens_store
 def test_workers_index_the_folder(pipeline, tmp_path, embedded):
     folder = tmp_path / "two"
     folder.mkdir()

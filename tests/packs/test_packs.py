@@ -52,6 +52,7 @@ def test_the_same_settings_give_the_same_senses(packed, table, tmp_path, setting
     assert decisions(run(open_pipeline(tmp_path), pack, **settings)) == decisions(original)
 
 
+@pytest.mark.slow
 def test_only_a_new_picture_needs_a_model(packed, tmp_path):
     bare = os.environ | {"HF_HOME": str(tmp_path / "models"), "HF_HUB_CACHE": str(tmp_path / "models")}
     command = [sys.executable, "-X", "importtime", "-m", "visdis", "run", "shape", "--source", packed[1], "--offline"]
@@ -115,6 +116,7 @@ def test_the_estimate_is_within_a_factor_of_two(pipeline, shape, tmp_path):
     assert 0.5 < estimate / write_pack(pipeline, [shape], tmp_path / "a.visdis") < 2
 
 
+@pytest.mark.slow
 def test_one_pack_holds_several_keywords(tmp_path):
     assert not main(["pack", "bow", "wheel", "--as-it-stands", f"--out={tmp_path / 'two.visdis'}"])
     for keyword in ("bow", "wheel"):
@@ -150,6 +152,7 @@ def test_a_released_packs_corrections_find_the_groups_that_they_were_anchored_to
     assert_anchored_corrections_apply(run(open_pipeline(tmp_path), FOLDER / "anchored-2.visdis"))
 
 
+@pytest.mark.reopens_store
 def test_a_packs_embeddings_are_imported_apart_from_this_machines_and_again_after_a_clean_up(tmp_path):
     pipeline = open_pipeline(tmp_path)
     first = run(pipeline, SMALL)

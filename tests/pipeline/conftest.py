@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from tests.pipeline.results import content, run
 from visdis.encoders.pictures import BackboneEncoder
 from visdis.pipeline.workspace import open_pipeline
 
@@ -27,3 +28,10 @@ def own_table(table, tmp_path):
 @pytest.fixture
 def online(cache, web):
     return open_pipeline(cache, allow_private=True)
+
+
+@pytest.fixture(scope="session")
+def without_synonyms(warm_cache, table, tmp_path_factory):
+    """The table's content less "round shape", which wins no result by its text and so costs no web call."""
+    pipeline = open_pipeline(shutil.copytree(warm_cache, tmp_path_factory.mktemp("plain") / "cache"))
+    return content(run(pipeline, table, aliases="off"))

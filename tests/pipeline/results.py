@@ -33,10 +33,5 @@ def content(result):
     return kept, [(prediction.picture.id, prediction.sense) for prediction in result.results]
 
 
-def without_synonyms(pipeline, request):
-    """Return the table's content less "round shape", which wins no result by its text and so costs no web call."""
-    return content(pipeline.run(request.but(aliases="off")))
-
-
 def status(result, query):
     return next(outcome.status for outcome in result.selection.outcomes if outcome.query.text == query)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from tests.icons import files_showing
+from tests.marks import slow_but
 from tests.pipeline.results import run
 from visdis.pipeline.workspace import local_hits, open_pipeline
 
@@ -41,6 +42,7 @@ def test_senses_are_named_and_unrelated_icons_get_none(scraped, pipeline):
     assert [each.sense for each in pipeline.classify(result, local_hits(unrelated))[0]] == [None] * 8
 
 
+@pytest.mark.slow
 def test_two_words_for_one_thing_are_one_sense(scraped):
     _, kept = scraped("glass", {"magnifying glass": 14, "martini glass": 6, "cocktail glass": 6})
     assert [set(things) for things in kept.values()] == [{"magnifying glass"}, {"martini glass", "cocktail glass"}]
@@ -57,6 +59,7 @@ def test_any_spelling_and_an_unknown_word_find_the_same_senses(scraped, keyword)
     assert [set(things) for things in kept.values()] == [{"magnifying glass"}, {"wine glass"}]
 
 
+@pytest.mark.slow
 def test_two_styles_of_one_thing_are_never_two_sure_senses(scraped, pipeline):
     result, _ = scraped("ball", {"soccer ball": 14})
     assert len(result.senses) == 1 or result.doubts
@@ -71,7 +74,7 @@ def test_a_search_that_is_mostly_junk_says_so(scraped):
     assert result.doubts == ("Most of these results (60%) show no sense of “glass”.",)
 
 
-@pytest.mark.parametrize("keyword", ["giraffe", "tractor"])
+@pytest.mark.parametrize("keyword", slow_but("giraffe", ["giraffe", "tractor"]))
 def test_pictures_of_something_else_have_no_sense(scraped, keyword):
     result, _ = scraped(keyword, {"magnifying glass": 14, "wine glass": 10})
     report = result.as_json()
@@ -103,6 +106,7 @@ def test_the_users_lexicon_names_the_senses_and_says_which_are_absent(scraped, p
     assert result.names == ["magnifying glass", "wine glass"] and result.as_json()["absent"] == ["giraffe"]
 
 
+@pytest.mark.slow
 def test_senses_added_by_words_keep_most_of_their_pictures_in_a_folder_of_many_things(scraped, pipeline):
     things = {"wine glass": 6, "martini glass": 6, "magnifying glass": 8, "palm tree": 8, "credit card": 8}
     found, _ = scraped("glass", things | {"soccer ball": 6, "ferris wheel": 6})

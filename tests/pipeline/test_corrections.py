@@ -9,12 +9,14 @@ from visdis.model.matches import QueryStatus
 from visdis.pipeline.steps.evaluate import folds
 from visdis.types import Correction, Edit, picture_id
 
+MOVED = {"alpha": 0.65, "pictures": 50, "seed": 1, "epochs": 30}
+
 
 def id_of(kind, number):
     return picture_id(png(kind, number))
 
 
-@pytest.fixture(params=[{}, {"alpha": 0.65, "pictures": 50, "seed": 1, "epochs": 30}], ids=["as is", "sliders moved"])
+@pytest.fixture(params=[pytest.param({}, id="as is"), pytest.param(MOVED, id="sliders moved", marks=pytest.mark.slow)])
 def correct(request, pipeline, shape):
     """Stores corrections and runs with them. Afterwards, undoing them all must bring the first result back."""
     moved = shape.but(**request.param)

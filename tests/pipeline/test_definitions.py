@@ -70,6 +70,7 @@ def test_words_add_a_sense_and_say_so_if_nothing_shows_them(pipeline, table):
     assert "No picture shows “a giraffe in the snow”" in " ".join(result.warnings)
 
 
+@pytest.mark.slow
 def test_what_is_ruled_out_by_pictures_is_refused_by_the_exported_classifier(cache, table, tmp_path):
     def bold(number):
         image = draw("ring", number)[0]
@@ -102,6 +103,7 @@ def test_what_is_ruled_out_goes_with_its_reason_and_nothing_else_moves(pipeline,
     assert watermark == "Ruling out “watermark” removed nothing, as it matches no picture of any sense."
 
 
+@pytest.mark.slow
 def test_words_take_only_what_they_fit_better_than_the_found_sense_does(pipeline, tmp_path):
     table = write_results(tmp_path / "results.csv", searches())
     for number in range(8):
@@ -128,6 +130,7 @@ def test_a_broad_word_takes_the_sense_whose_gloss_uses_it(pipeline, table):
 
 
 @pytest.mark.parametrize("edit", [Edit.RENAME, Edit.DROP_SENSE])
+@pytest.mark.slow
 def test_a_name_that_was_given_up_can_name_another_sense(pipeline, shape, edit):
     def corrected(corrections):
         pipeline.store.history.correct(shape.source, shape.keyword, corrections)

@@ -59,6 +59,7 @@ def test_the_model_is_asked_only_for_a_word_that_has_no_entry(entry, server, tmp
     assert entry() == WRITTEN
 
 
+@pytest.mark.reopens_store
 def test_it_is_asked_once_for_each_word_server_and_model(entry, server, store):
     for _ in range(2):
         assert (entry(), entry(llm_model="large"), entry("qwzx")) == (WRITTEN, WRITTEN, [])

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from tests.pipeline.results import SHAPES, content, run, without_synonyms
+from tests.marks import slow_but
+from tests.pipeline.results import SHAPES, content, run
 from tests.servers import KEYS, Reply
 from visdis.errors import VisdisError
 from visdis.export import write_export
@@ -15,6 +16,8 @@ from visdis.sources.web import NAMES
 
 SERVICE = {"google": "serpapi", "bing": "serpapi"}
 DOWN = [Reply(b"", 503)] * 400
+# The services share their handling of faults, so one stands for all in the quick suite.
+SOURCES = slow_but("commons", NAMES)
 
 
 def outcome(pipeline, source):
@@ -26,9 +29,9 @@ def outcome(pipeline, source):
         return None
 
 
-@pytest.mark.parametrize("source", NAMES)
+@pytest.mark.parametrize("source", SOURCES)
 @pytest.mark.parametrize(("failing", "after"), [("pictures", 12), ("pictures", 50), ("search", 2)])
-def test_an_outage_is_never_a_final_answer(online, web, shape, source, failing, after):
+def test_an_outage_is_never_a_final_answer(online, web, without_synonyms, source, failing, after):
     web.fail(SERVICE.get(source, source) if failing == "search" else failing, *[None] * after, *DOWN)
     partial = outcome(online, source)
     assert partial is None or (after != 12 and not partial.complete and "incomplete" in partial.warnings[0])
@@ -36,7 +39,7 @@ def test_an_outage_is_never_a_final_answer(online, web, shape, source, failing, 
     web._faults.clear()
     healed = run(online, source)
     assert (healed.complete, healed.skipped) == (True, ())
-    assert content(healed) == without_synonyms(online, shape)
+    assert content(healed) == without_synonyms
 
 
 def test_an_incomplete_result_says_so_in_all_that_is_exported(online, web, tmp_path):
@@ -63,7 +66,7 @@ def test_failed_discovery_is_asked_again(online, web):
     assert run(online, "commons").complete
 
 
-@pytest.mark.parametrize("source", NAMES)
+@pytest.mark.parametrize("source", SOURCES)
 def test_a_429_is_waited_out(online, web, source):
     web.fail(SERVICE.get(source, source), None, Reply(b"", 429, {"Retry-After": "0.2"}))
     web.fail("pictures", None, Reply(b"", 429, {"Retry-After": "0.2"}))
@@ -91,7 +94,7 @@ def test_a_spent_quota_is_one_message_and_the_next_run_goes_on(online, web):
     assert web.requests("serpapi")[asked].params == web.requests("serpapi")[asked - 1].params
 
 
-@pytest.mark.parametrize("source", NAMES)
+@pytest.mark.parametrize("source", SOURCES)
 def test_a_wait_of_hours_is_a_message_and_the_service_is_left_alone(online, web, source):
     service = SERVICE.get(source, source)
     web.fail(service, None, Reply(b"", 429, {"Retry-After": "7200"}))

@@ -41,6 +41,7 @@ def assert_sound(pipeline, result):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.slow
 def test_every_parameter_at_each_end_of_its_range_gives_a_result(pipeline, shape, subtests):
     for name, value in SETTINGS:
         with subtests.test(**{name: value}):
@@ -90,7 +91,7 @@ def test_no_results_is_explained(pipeline, tmp_path, preset):
         assert "no usable picture" in result.selection.explanation
 
 
-def test_unusable_files_are_skipped_with_their_reasons_and_change_nothing(pipeline, shape, own_table):
+def test_unusable_files_are_skipped_with_their_reasons_and_change_nothing(pipeline, shape_result, own_table):
     files = {"page.jpg": b"<!DOCTYPE html>", "empty.jpg": b"", "half.png": png("ring", 0)[:300]}
     for name, data in files.items():
         own_table.with_name(name).write_bytes(data)
@@ -102,10 +103,10 @@ def test_unusable_files_are_skipped_with_their_reasons_and_change_nothing(pipeli
         "half.png": "truncated",
         "gone.jpg": "missing file",
     }
-    assert content(result) == content(pipeline.run(shape))
+    assert content(result) == content(shape_result)
 
 
-def test_odd_formats_give_the_clean_result(pipeline, shape, own_table):
+def test_odd_formats_give_the_clean_result(pipeline, shape_result, own_table):
     exif = Image.Exif()
     exif[0x0112] = 6
     odd = {
@@ -120,7 +121,7 @@ def test_odd_formats_give_the_clean_result(pipeline, shape, own_table):
     }
     for number, write in odd.items():
         write(draw("stripe", number)[0], own_table.parent / f"images/stripe-{number}.png")
-    clean, result = pipeline.run(shape), run(pipeline, own_table)
+    clean, result = shape_result, run(pipeline, own_table)
     assert (result.names, result.skipped, content(result)[1]) == (SHAPES, (), content(clean)[1])
     for name, member in members(result, "stripe shape").items():
         expected = members(clean, "stripe shape")[name]
@@ -136,23 +137,24 @@ def crawl(table, folder):
     return folder
 
 
-def test_a_folder_for_each_query_and_its_zip_give_the_tables_result(pipeline, shape, table, tmp_path):
+def test_a_folder_for_each_query_and_its_zip_give_the_tables_result(pipeline, shape_result, table, tmp_path):
     folder = crawl(table, tmp_path / "crawl")
     for source in (folder, shutil.make_archive(str(folder), "zip", folder)):
-        assert content(run(pipeline, source)) == content(pipeline.run(shape))
+        assert content(run(pipeline, source)) == content(shape_result)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems allow only Unicode names")
-def test_a_file_name_in_an_old_encoding_is_read_and_remembered(pipeline, shape, table, tmp_path, embedded):
+def test_a_file_name_in_an_old_encoding_is_read_and_remembered(pipeline, shape_result, table, tmp_path, embedded):
     folder = crawl(table, tmp_path / "crawl")
     odd = (folder / "grid shape/000001.PNG").rename(folder / "grid shape" / os.fsdecode(b"000001 caf\xe9.png"))
     for _ in range(2):
         result = run(pipeline, folder)
-        assert content(result) == content(pipeline.run(shape))
+        assert content(result) == content(shape_result)
         assert pipeline.classify(result, local_hits([odd]))[0][0].sense == "grid shape"
     assert not embedded
 
 
+@pytest.mark.slow
 def test_a_collection_of_100_000_rows_embeds_only_what_its_queries_return(pipeline, tmp_path, embedded):
     wanted = [(save(tmp_path, kind, n), f"a {kind} shape") for kind in ("ring", "grid") for n in range(100, 106)]
     other = save(tmp_path, "dot", 100)

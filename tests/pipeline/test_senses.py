@@ -8,16 +8,19 @@ from visdis.model.matches import QueryStatus
 from visdis.pipeline.workspace import local_hits, open_pipeline
 
 
-def test_the_senses_are_found_and_every_other_query_has_a_reason(pipeline, shape):
-    result = pipeline.run(shape)
+@pytest.fixture
+def result(shape_result):
+    return shape_result
+
+
+def test_the_senses_are_found_and_every_other_query_has_a_reason(result):
     assert [(s.name, s.aliases) for s in result.senses] == list(zip(SHAPES, [("round shape",), (), ()], strict=True))
     statuses = [status(result, f"{word} shape") for word in ("round", "dot", "stock")]
     assert statuses == [QueryStatus.ALIAS, QueryStatus.UNMATCHED, QueryStatus.MIXED]
     assert all(outcome.reason for outcome in result.selection.outcomes) and result.selection.absent == ["dot shape"]
 
 
-def test_outliers_are_dropped_and_the_results_are_sorted(pipeline, shape):
-    result = pipeline.run(shape)
+def test_outliers_are_dropped_and_the_results_are_sorted(result):
     dropped = {name: m.reason for name, m in members(result, "ring shape").items() if not m.kept}
     assert dropped.keys() == {"stripe-40", "junk-10"} and dropped["stripe-40"] == "looks like stripe shape"
     assert members(result, "grid shape")["junk-12"].reason.startswith("seems to show something else: ")
@@ -26,14 +29,13 @@ def test_outliers_are_dropped_and_the_results_are_sorted(pipeline, shape):
     assert [prediction.sense for prediction in result.results] == expected
 
 
-def test_a_bags_wrong_pictures_are_its_least_typical(pipeline, shape):
-    result = pipeline.run(shape)
+def test_a_bags_wrong_pictures_are_its_least_typical(result):
     kinds = [kind_of(picture.hit.file) for picture in result.analysis.typical_first(result.selection.bags[0])]
     assert set(kinds[:-2]) == {"ring"} and set(kinds[-2:]) == {"stripe", "junk"}
 
 
-def test_boxes_lie_on_the_objects(pipeline, shape):
-    result, overlaps = pipeline.run(shape), []
+def test_boxes_lie_on_the_objects(result):
+    overlaps = []
     for name in SHAPES:
         for number in range(10, 22):
             kind = name.split()[0]
@@ -51,10 +53,10 @@ def test_given_senses_skip_discovery_and_selection(pipeline, table):
         run(pipeline, table, senses=["rnig shape", "dot shape"])
 
 
-def test_new_pictures_are_classified_or_skipped(pipeline, shape, tmp_path):
+def test_new_pictures_are_classified_or_skipped(pipeline, result, tmp_path):
     files = [tmp_path / save(tmp_path, kind, 71) for kind in ("grid", "junk", "ring")]
     (tmp_path / "images/page.jpg").write_text("<html></html>")
-    predictions, skipped = pipeline.classify(pipeline.run(shape), local_hits([tmp_path / "images"]))
+    predictions, skipped = pipeline.classify(result, local_hits([tmp_path / "images"]))
     assert [v.picture.hit.file for v in predictions] == list(map(str, files))
     assert [v.sense for v in predictions] == ["grid shape", None, "ring shape"]
     assert all(v.nearest in SHAPES for v in predictions)
@@ -127,8 +129,7 @@ def test_collecting_pages_on_until_there_are_enough_or_the_source_is_dry(pipelin
     assert after.warnings == tuple(f"The source ran dry for {name} at 20 of 22 pictures." for name in SHAPES[1:])
 
 
-def test_the_pictures_of_a_query_that_mixes_senses_are_in_no_bag(pipeline, shape):
-    result = pipeline.run(shape)
+def test_the_pictures_of_a_query_that_mixes_senses_are_in_no_bag(result):
     assert not {f"{kind}-30" for kind in ("ring", "grid", "stripe")} & {
         name for s in SHAPES for name in members(result, s)
     }

@@ -5,6 +5,7 @@ import os
 import pytest
 from PIL import Image
 
+from tests.marks import slow_but
 from tests.pipeline.results import run
 from visdis.export import write_export
 from visdis.export.options import DatasetOptions
@@ -14,7 +15,7 @@ from visdis.sources.web import NAMES
 LIVE = os.environ.get("VISDIS_LIVE", "").split()
 
 
-@pytest.mark.parametrize("source", LIVE or NAMES)
+@pytest.mark.parametrize("source", LIVE or slow_but("commons", NAMES))
 def test_search_collect_export_and_search_again(request, tmp_path, source):
     pipeline = open_pipeline(tmp_path / "cache") if LIVE else request.getfixturevalue("online")
     keyword, senses = ("bass", ["bass guitar", "bass fish"]) if LIVE else ("shape", ["grid shape", "stripe shape"])

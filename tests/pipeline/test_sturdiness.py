@@ -13,8 +13,9 @@ from zipfile import ZipFile
 
 import pytest
 
+from tests.marks import slow_but
 from tests.pipeline.children import Child, posix_only, visdis
-from tests.pipeline.results import SHAPES, add_rows, content, run, without_synonyms
+from tests.pipeline.results import SHAPES, add_rows, content, run
 from tests.shapes import png, searches, write_results
 from visdis.cli import main
 from visdis.pipeline.workspace import open_pipeline
@@ -22,7 +23,7 @@ from visdis.sources.files.archive import MAX_ARCHIVE_BYTES
 from visdis.store.database import transaction
 from visdis.types import Correction, Edit
 
-pytestmark = posix_only
+pytestmark = [posix_only, pytest.mark.reopens_store]
 
 RENAME = Correction(Edit.RENAME, "ring shape", "target")
 STEPS = [
@@ -60,19 +61,19 @@ def assert_plain(ended, *words):
 
 
 @pytest.mark.slow
-def test_a_kill_at_any_step_loses_no_search_or_correction(cache, web, shape):
+def test_a_kill_at_any_step_loses_no_search_or_correction(cache, web, without_synonyms):
     pipeline = open_pipeline(cache, allow_private=True)
     pipeline.store.history.correct("commons", "shape", [RENAME])
     for moment in STEPS:
         assert Child(run_until_killed, cache, moment).wait().code == -signal.SIGKILL, moment
     result = run(pipeline, "commons", seed=1)
     assert result.names == ["target", *SHAPES[1:]]
-    assert list(content(result)[0].values()) == list(without_synonyms(pipeline, shape)[0].values())
+    assert list(content(result)[0].values()) == list(without_synonyms[0].values())
     asked = Counter((r.service, *r.params.items()) for r in web.log if r.service != "pictures")
     assert set(asked.values()) == {1}
 
 
-@pytest.mark.parametrize("room", [4_000, 100_000])
+@pytest.mark.parametrize("room", slow_but(100_000, [4_000, 100_000]))
 def test_a_full_disk_is_one_message_and_the_next_run_goes_on(pipeline, cache, own_table, room):
     pipeline.store.history.correct(str(own_table), "shape", [RENAME])
     found = searches()

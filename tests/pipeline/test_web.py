@@ -6,7 +6,7 @@ from importlib import import_module
 
 import pytest
 
-from tests.pipeline.results import SHAPES, content, run, without_synonyms
+from tests.pipeline.results import SHAPES, content, run
 from tests.servers import KEYS, Picture, Reply
 from tests.shapes import png
 from visdis.corpus.builder import MAX_WEB_SEARCHES
@@ -23,9 +23,10 @@ def repeated(web):
 
 
 @pytest.mark.parametrize("source", NAMES)
-def test_each_source_gives_the_tables_result_and_then_needs_no_network(online, web, shape, cache, source):
+@pytest.mark.reopens_store
+def test_each_source_gives_the_tables_result_and_then_needs_no_network(online, web, without_synonyms, cache, source):
     result = run(online, source)
-    assert content(result) == without_synonyms(online, shape)
+    assert content(result) == without_synonyms
     assert all(member.picture.hit.page for sense in result.senses for member in sense.members)
     assert not repeated(web)
     assert len(web.requests("serpapi")) <= most_calls(online.source(source), result.request)
@@ -65,7 +66,7 @@ def test_a_failing_discovery_source_is_a_warning(online, web):
     assert len(result.warnings) == 1 and "Wikipedia" in result.warnings[0]
 
 
-def test_bad_downloads_and_placeholders_are_skipped_with_reasons(online, web, shape):
+def test_bad_downloads_and_placeholders_are_skipped_with_reasons(online, web, without_synonyms):
     bad = [Reply(b"", 404), Reply(b"<html>Sign in</html>"), Reply(png("ring", 0), cut=True), *[png("junk", 99)] * 8]
     web.catalogue["ring shape"] += map(Picture, bad)
     result = run(online, "commons")
@@ -75,7 +76,7 @@ def test_bad_downloads_and_placeholders_are_skipped_with_reasons(online, web, sh
         "the download broke off": 1,
         "placeholder (served for 8 URLs)": 8,
     }
-    assert content(result) == without_synonyms(online, shape)
+    assert content(result) == without_synonyms
 
 
 def test_private_addresses_are_refused_until_the_user_allows_them(pipeline, online, web):
@@ -84,6 +85,7 @@ def test_private_addresses_are_refused_until_the_user_allows_them(pipeline, onli
     assert run(online, "commons").names == SHAPES
 
 
+@pytest.mark.slow
 def test_searching_again_keeps_the_old_search_as_it_was(online, web):
     web.catalogue["shape"] += [Picture(png("junk", n), "a wavy shape") for n in (10, 11)]
     run(online, "commons", results=20)
@@ -131,6 +133,7 @@ def test_provisional_senses_follow_the_search_and_change_neither_its_cost_nor_it
     assert content(run(online, "commons")) == content(result)
 
 
+@pytest.mark.slow
 def test_only_queries_that_match_by_text_cost_a_call_and_no_slider_does(online, web):
     web.books |= {f"{noun}_NOUN shape_NOUN": 1e-3 for noun in ("banana", "horse", "violin", "rocket", "boot", "tree")}
     result = run(online, "commons")

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import visdis
+from tests.marks import slow_but
 from visdis.cli import main
 from visdis.pipeline.stages import Stages
 from visdis.pipeline.steps.select import select
@@ -47,6 +48,7 @@ def test_n_cuts_the_candidates_with_the_lowest_theta(pipeline):
     assert 0 < max(cut) <= queries[2]["theta"] and all(query["reason"] for query in queries)
 
 
+@pytest.mark.slow
 def test_every_hint_is_true_when_tried(pipeline):
     tried = set()
     for keyword, alpha in product(KEYWORDS, (0.3, 0.6, 0.75)):
@@ -65,7 +67,7 @@ def test_every_hint_is_true_when_tried(pipeline):
     assert tried == {"part", "join"}
 
 
-@pytest.mark.parametrize(("alpha", "beta"), list(product((0.2, 0.4, 0.6, 0.8), (10, 50))))
+@pytest.mark.parametrize(("alpha", "beta"), slow_but((0.4, 50), product((0.2, 0.4, 0.6, 0.8), (10, 50))))
 def test_the_papers_method_lists_no_empty_sense_anywhere_on_its_grid(pipeline, alpha, beta):
     result = pipeline.run(make_request(pipeline, "tree", preset="literal", alpha=alpha, beta=beta))
     assert result.senses and min(len(sense.kept) for sense in result.senses) >= 3

@@ -19,6 +19,8 @@ from visdis.store import Store, database
 from visdis.store.database import MIGRATIONS, transaction
 from visdis.types import Correction, Edit
 
+pytestmark = pytest.mark.reopens_store
+
 NOBODY = 65534
 
 
@@ -125,6 +127,7 @@ def write_and_die(folder):
 
 
 @posix_only
+@pytest.mark.slow
 def test_a_kill_inside_a_write_keeps_all_that_was_written_and_no_half(store):
     for seconds in (0.03, 0.07, 0.11, 0.17, 0.23):
         written = Child(write_until_killed, store.folder, seconds).wait().out.split()

@@ -10,6 +10,8 @@ from visdis.pipeline.workspace import make_request, open_pipeline
 from visdis.store.database import transaction
 from visdis.types import picture_id
 
+pytestmark = pytest.mark.reopens_store
+
 
 @pytest.mark.parametrize("archive", sorted(FOLDER.glob("format-?.zip")), ids=lambda path: path.stem)
 def test_a_store_of_each_released_format_opens_whole(archive, tmp_path, web):

@@ -9,6 +9,8 @@ from visdis.store import Store
 from visdis.store.searches import Fetch
 from visdis.types import Candidate, Correction, Edit, Hit, Page
 
+pytestmark = pytest.mark.reopens_store
+
 
 @pytest.fixture
 def store(tmp_path):

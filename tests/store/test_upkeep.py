@@ -12,6 +12,8 @@ from visdis.store.database import transaction
 from visdis.store.searches import Fetch
 from visdis.types import Correction, Edit, Hit, Page
 
+pytestmark = pytest.mark.reopens_store
+
 MB = 2**20
 
 

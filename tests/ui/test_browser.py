@@ -15,7 +15,7 @@ from tests.auditing.classes import write_classes
 from tests.shapes import searches, write_results
 from tests.ui.browser import chromium, go, needs_chromium, open_tab, serving, settled, show, slide, slider
 
-pytestmark = [pytest.mark.slow, needs_chromium]
+pytestmark = [pytest.mark.slow, pytest.mark.reopens_store, needs_chromium]
 
 POSITION = "(e) => e.getBoundingClientRect().top + document.querySelector('[data-testid=stMain]').scrollTop"
 

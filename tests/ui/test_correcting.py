@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 import visdis
 from tests.shapes import png
 from tests.ui.conftest import settle
@@ -12,6 +14,7 @@ from visdis.types import Edit
 from visdis.ui.shared.text import plain
 
 
+@pytest.mark.reopens_store
 def test_a_sense_is_renamed_and_that_undone(visit, pipeline, shape):
     app = edit(visit("Senses"), "ring shape")
     assert [button.label for button in app.button if "Merge" in button.label and "ring" in button.label] == []

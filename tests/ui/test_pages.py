@@ -200,6 +200,7 @@ def test_export_collects_and_packs(visit):
     assert button.proto.label.startswith("Download 64 pictures") and button.proto.ignore_rerun
 
 
+@pytest.mark.reopens_store
 def test_cache_cleans_only_what_can_be_recomputed(visit):
     before = visit("History", part="cache").dataframe[0].value.iloc[0]
     after = press(visit("History", part="cache"), "Clean").dataframe[0].value.iloc[0]

@@ -8,7 +8,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 
 from tests.ui.browser import chromium, needs_chromium, open_tab, serving, settled, slider
 
-pytestmark = [pytest.mark.slow, needs_chromium]
+pytestmark = [pytest.mark.slow, pytest.mark.reopens_store, needs_chromium]
 
 
 class Link:

@@ -22,7 +22,7 @@ from visdis.types import NONE_OF_THESE
 from visdis.ui.shared.corrections import actions
 from visdis.ui.tune.chart import format_d
 
-pytestmark = [pytest.mark.slow, needs_chromium]
+pytestmark = [pytest.mark.slow, pytest.mark.reopens_store, needs_chromium]
 
 SLIDERS = {"Tune": ("alpha", "beta", "top_n", "probes"), "Senses": ("strictness",)}
 NAMES = {"": ".vd-card b", "Tune": ".vd-present .vd-name b", "Senses": ".vd-sense b"}

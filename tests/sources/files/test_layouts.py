@@ -107,8 +107,8 @@ def test_every_layout_gives_each_querys_pictures_in_order(write, tmp_path, optio
     assert source.reading("shape").summary.startswith(f"{len(ROWS)} pictures, ")
 
 
-def test_shards_give_the_tables_senses_and_are_not_unpacked(pipeline, shape, tmp_path):
-    assert content(run(pipeline, parquet(tmp_path / "saved"))) == content(pipeline.run(shape))
+def test_shards_give_the_tables_senses_and_are_not_unpacked(pipeline, shape_result, tmp_path):
+    assert content(run(pipeline, parquet(tmp_path / "saved"))) == content(shape_result)
     assert not list(pipeline.store.uploads.glob("*"))
 
 
