@@ -17,7 +17,6 @@ from visdis.model.naming import first_free, noun_names
 from visdis.model.nouns import may_name
 from visdis.model.phrases import Phrases
 from visdis.model.similarity import common_part, unit
-from visdis.model.text_search import MIN_SCORE
 from visdis.model.weights import fitted
 from visdis.sources.queries.english import words
 from visdis.sources.queries.lexicon import look_up
@@ -27,6 +26,7 @@ from visdis.types import Candidate
 SAMPLED_PER_SET = 6000
 _MIN_SAMPLED_PER_CLASS = 40
 _MAX_KEYWORD_LENGTH = 100
+_MIN_NAME_SCORE = 3.93  # that SigLIP gives a noun which truly fits. Its scores are low even then
 
 # What a search for any thing returns besides the thing: each a name and its glosses. SigLIP reads a label, and knows
 # what a dish is made from, so these pictures fit the class's name too.
@@ -166,7 +166,7 @@ def best_noun(phrases: Phrases, pictures: Floats) -> str:
     """Return the phrase other than the keyword's that fits some pictures best. A rare noun is seldom meant."""
     scores = phrases.scores(pictures)
     mean_scores = scores.mean(axis=0)
-    allowed = may_name(phrases, scores) & ~phrases.is_hyponym & (mean_scores >= MIN_SCORE)
+    allowed = may_name(phrases, scores) & ~phrases.is_hyponym & (mean_scores >= _MIN_NAME_SCORE)
     if not allowed.any():
         return "something else"
     return phrases.texts[np.where(allowed, mean_scores + phrases.zipf, -np.inf).argmax()]

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -14,9 +15,9 @@ from visdis.corpus.loader import PictureLoader
 from visdis.corpus.text import prompts_of
 from visdis.library.index import FolderIndex
 from visdis.library.indexer import Indexed, Indexer
-from visdis.model.arrays import Floats
+from visdis.model.arrays import Floats, Rows
 from visdis.model.phrases import Kind, Phrases
-from visdis.model.text_search import Library, in_turns
+from visdis.model.text_search import Library, LibraryQuery, in_turns
 from visdis.model.weights import fitted
 from visdis.sources.base import PictureReader, PictureSearch, SourceOptions
 from visdis.sources.queries.mining import canonical
@@ -88,40 +89,78 @@ class LibrarySearch(PictureSearch):
 
     def can_find_more(self, query: str, hits: Sequence[Hit]) -> bool:
         self._hits = hits
-        if self._request.params.meaning == "off" or self._candidate(query).glosses:  # an entry's senses are in already
-            return False
+        if self._request.params.meaning == "off" or self._candidate(query).glosses or query in self._compounds:
+            return False  # the matches of the entry's senses and of the compounds are among the results already
         return self._keyword_matches is not None
+
+    def kinds_shown(self, hits: Sequence[Hit]) -> list[str]:
+        self._hits = hits
+        if self._request.params.meaning == "off" or not self._keyword_matches:
+            return []
+        # A phrase of several words is often only an aspect, as "wedding cake" is, so it proposes no sense.
+        return [text for text in self._compounds if " " not in text and len(self._rankings[text])]
 
     @cached_property
     def _keyword_matches(self) -> list[Hit] | None:
         """The matches of the keyword, its senses and its kinds, or None if all the pictures are its results."""
         if not self._indexed.hits:
             return [] if self._is_partial else None
-        phrases = self._phrases
-        queries = [phrases.own[:1], *map(self._descriptions, self._entry)]
         may_take_all = not self._is_partial  # nothing is known of the pictures that are not indexed yet
-        if may_take_all and self._library.is_one_search(queries):
+        if may_take_all and self._library.is_one_search(list(self._senses.values())):
             return None
-        # The dictionary adds such phrases as "hot dog". SigLIP reads a rare one by its parts: "cat bear" finds cats.
-        is_phrase = (
-            phrases.is_hyponym
-            & phrases.differs_from_keyword
-            & (phrases.kinds != Kind.SENSE)
-            & (phrases.zipf >= _MIN_PHRASE_ZIPF)
-        )
-        phrase_queries = list(phrases.own[is_phrase[: len(phrases.own)], None])
-        rankings = self._library.search(queries) + self._library.search(phrase_queries, strict=True)
-        matches = [self._indexed.hits[row] for row in in_turns(rankings)]
+        matches = [self._indexed.hits[row] for row in in_turns(list(self._rankings.values()))]
         # SigLIP cannot find a name that it does not know, but a scraper's folder for that name has one subject.
         if may_take_all and not matches and not self._entry and self._library.has_one_subject():
             return None
         return matches
 
+    @cached_property
+    def _rankings(self) -> dict[str, Rows]:
+        """The matches of each of `_senses` and `_compounds`."""
+        keyword = self._phrases.own[0]
+        of_senses = self._library.search(list(self._senses.values()), keyword)
+        of_compounds = self._library.search(list(self._compounds.values()), keyword, strict=True)
+        return dict(zip([*self._senses, *self._compounds], of_senses + of_compounds, strict=True))
+
     def _matches(self, query: str) -> list[Hit]:
         if not self._indexed.hits:
             return []
-        [rows] = self._library.search([self._descriptions(self._candidate(query))])
+        candidate = self._candidate(query)
+        if candidate.query in self._senses:
+            rows = self._rankings[candidate.query]
+        else:
+            descriptions = self._descriptions(candidate)
+            [rows] = self._library.search([LibraryQuery(descriptions)], descriptions[0])
         return [self._indexed.hits[row] for row in rows]
+
+    @cached_property
+    def _senses(self) -> dict[str, LibraryQuery]:
+        """The queries for the keyword and for each sense of its entry, by name."""
+        senses = {self._phrases.keyword: LibraryQuery(self._phrases.own[:1])}
+        for sense in self._entry:
+            senses[sense.query] = LibraryQuery(
+                self._descriptions(sense), is_proper_name=sense.query != sense.query.lower()
+            )
+        return senses
+
+    @cached_property
+    def _compounds(self) -> dict[str, LibraryQuery]:
+        """The query for each of the dictionary's common names for a kind of the keyword, such as "hot dog".
+
+        SigLIP reads a rare phrase by its parts: "cat bear" finds cats. A single word must be listed as a kind, as
+        "snowboard" is, because "francophone" ends in "phone" too.
+        """
+        phrases = self._phrases
+        own = len(phrases.own)
+        listed_kinds = set(compress(phrases.texts[own:], phrases.is_hyponym[own:]))
+        compounds = {}
+        for index, text in enumerate(phrases.own_texts):
+            is_compound = phrases.is_hyponym[index] and phrases.differs_from_keyword[index]
+            is_common = phrases.zipf[index] >= _MIN_PHRASE_ZIPF
+            is_kind = " " in text or text in listed_kinds
+            if is_compound and is_common and is_kind and text not in self._senses:
+                compounds[text] = LibraryQuery(phrases.own[index, None])
+        return compounds
 
     @cached_property
     def _entry(self) -> list[Candidate]:
@@ -147,8 +186,14 @@ class LibrarySearch(PictureSearch):
     @cached_property
     def _library(self) -> Library:
         phrases = self._phrases
-        is_kind_of_keyword = phrases.is_hyponym[len(phrases.own) :]
-        return Library(self._indexed.embeddings, phrases.nouns[~is_kind_of_keyword], fitted().mean_picture)
+        is_rival = ~phrases.is_hyponym[len(phrases.own) :]
+        kinds = phrases.kinds[len(phrases.own) :]
+        # Tennis can be mistaken for badminton. But an activity is no rival of a thing, as surfing shows a surfboard.
+        is_comparable = kinds == Kind.THING
+        if phrases.keyword in compress(phrases.texts, phrases.kinds == Kind.ACTIVITY):
+            is_comparable |= kinds == Kind.ACTIVITY
+        rivals = phrases.nouns[is_rival]
+        return Library(self._indexed.embeddings, rivals, is_comparable[is_rival], fitted().mean_picture)
 
     @cached_property
     def _is_partial(self) -> bool:

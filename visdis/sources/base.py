@@ -38,6 +38,9 @@ class PictureSearch(Protocol):
     def can_find_more(self, query: str, hits: Sequence[Hit]) -> bool:
         """Return whether a search for the query might find a picture that the keyword's own results lack."""
 
+    def kinds_shown(self, hits: Sequence[Hit]) -> list[str]:
+        """Return the dictionary's words for kinds of the keyword that its search found, such as "snowboard"."""
+
 
 class PictureSource(Protocol):
     """Answers a text query with ranked pictures. Opening one is cheap: it does no I/O until it is used."""

@@ -9,13 +9,13 @@ from enum import Enum, auto
 from functools import cache, cached_property, partial
 
 from visdis.errors import VisdisError
-from visdis.sources.base import PictureSource, QuerySource, SourceOptions
+from visdis.sources.base import PictureSearch, PictureSource, QuerySource, SourceOptions
 from visdis.sources.files.captions import Captioned, mentions
 from visdis.sources.files.layouts import Collection
 from visdis.sources.files.paging import page_of
 from visdis.sources.files.ranked import Ranked, RankedHit, plain
 from visdis.sources.queries.general import local_sources
-from visdis.types import LONGEST_TEXT, Hit, Page, Reading
+from visdis.types import LONGEST_TEXT, Candidate, Hit, Page, Reading
 
 _MAX_PICTURES_WITHOUT_NOTICE = 1000  # of the time that indexing them takes
 _MIN_PICTURES_PER_QUERY_CAPTION = 4  # on average. Captions that repeat this often may be the queries that were used
@@ -228,6 +228,18 @@ def _are_queries(captions: Counter[str], keyword: str) -> bool:
     return 2 * len(queries) > len(captions)
 
 
+@dataclass
+class _KindsShown(QuerySource):
+    """Proposes the kinds of the keyword that a search of the pictures has found."""
+
+    search: PictureSearch
+    pictures: Sequence[Hit]
+    name: str = "dictionary"
+
+    def candidates(self, keyword: str, results: Sequence[Hit]) -> list[Candidate]:
+        return [Candidate(kind, 0, (self.name,)) for kind in self.search.kinds_shown(self.pictures)]
+
+
 class _EmbeddingSearch(PictureSource):
     """Searches pictures by what they show. Captions and tags, where there are any, add the pictures that they name."""
 
@@ -257,8 +269,12 @@ class _EmbeddingSearch(PictureSource):
     def query_sources(self, keyword: str = "") -> Sequence[QuerySource]:
         """Return only local query sources, so that nobody learns what is searched for in a private folder."""
         if self._contents.is_mostly_captioned:
-            return self._captions.query_sources(keyword)
-        return local_sources(self._options)
+            sources = list(self._captions.query_sources(keyword))
+        else:
+            sources = local_sources(self._options)
+        if self._options.picture_search:
+            sources.append(_KindsShown(self._options.picture_search, self._contents.pictures))
+        return sources
 
     def _named(self, keyword: str, query: str) -> list[Hit]:
         """Return every picture whose captions hold the query."""
