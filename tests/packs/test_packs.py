@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import visdis
+from tests.marks import slow_but
 from tests.model.clouds import examples
 from tests.packs.released import FOLDER
 from tests.pipeline.results import SHAPES, run
@@ -45,7 +46,10 @@ def packed(warm_cache, table, tmp_path_factory):
     return pipeline, folder / "talk.visdis"
 
 
-@pytest.mark.parametrize("settings", [{}, {"alpha": 0.2, "beta": 10}, {"top_n": 2, "probes": 9}, {"probes": 1}])
+@pytest.mark.parametrize(
+    "settings",
+    slow_but({"top_n": 2, "probes": 9}, [{}, {"alpha": 0.2, "beta": 10}, {"top_n": 2, "probes": 9}, {"probes": 1}]),
+)
 def test_the_same_settings_give_the_same_senses(packed, table, tmp_path, settings):
     pipeline, pack = packed
     original = run(pipeline, table, labels=table.with_name("labels.csv"), **settings)

@@ -66,6 +66,7 @@ def test_two_styles_of_one_thing_are_never_two_sure_senses(scraped, pipeline):
     assert len(pipeline.run(result.request.but(alpha=0.75)).senses) == 1
 
 
+@pytest.mark.slow
 def test_a_search_that_is_mostly_junk_says_so(scraped):
     junk = ["palm tree", "credit card", "soccer ball", "ferris wheel", "steering wheel", "paper plane"]
     junk += ["computer mouse", "christmas tree", "golf ball", "crystal ball", "wine bottle", "sim card"]

@@ -106,6 +106,7 @@ def test_unusable_files_are_skipped_with_their_reasons_and_change_nothing(pipeli
     assert content(result) == content(shape_result)
 
 
+@pytest.mark.slow
 def test_odd_formats_give_the_clean_result(pipeline, shape_result, own_table):
     exif = Image.Exif()
     exif[0x0112] = 6

@@ -22,7 +22,10 @@ def pipeline(tmp_path_factory):
     return open_pipeline(tmp_path_factory.mktemp("working"))
 
 
-@pytest.mark.parametrize(("keyword", "alpha", "beta"), [("tree", 0.6, 30), ("ball", 0.8, 10), ("mouse", 0.3, 50)])
+@pytest.mark.parametrize(
+    ("keyword", "alpha", "beta"),
+    slow_but(("tree", 0.6, 30), [("tree", 0.6, 30), ("ball", 0.8, 10), ("mouse", 0.3, 50)]),
+)
 def test_brute_force_on_the_published_theta_and_d_gives_the_senses(pipeline, keyword, alpha, beta):
     report = pipeline.run(make_request(pipeline, keyword, top_n=12, alpha=alpha, beta=beta)).as_json()
     compared = [query for query in report["queries"] if query["compared"]]

@@ -3,11 +3,14 @@
 import shutil
 import threading
 
+import pytest
+
 from tests.icons import files_showing
 from tests.ui.conftest import settle
 from tests.ui.moves import words
 
 
+@pytest.mark.slow
 def test_a_folder_is_indexed_and_a_subject_becomes_the_keyword(visit, tmp_path):
     folder = tmp_path / "photos"
     folder.mkdir()
