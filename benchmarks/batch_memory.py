@@ -34,7 +34,7 @@ from visdis.types import picture_id
 
 EMBEDDING_SIZE = 128
 PATCHES_PER_PICTURE = 16
-KEYWORDS_PER_MEAN = 64  # of the resident memory, which rises and falls as a row group of DuckDB fills
+KEYWORDS_PER_MEAN = 64  # of its own memory, which rises and falls as a row group of DuckDB fills
 
 
 def stand_in_task(job: Job, answers: Answers, previous: Unfinished | None) -> Finished | Unfinished:
@@ -67,14 +67,20 @@ def stand_in_task(job: Job, answers: Answers, previous: Unfinished | None) -> Fi
         return Finished(Outcome(row), file.read_bytes())
 
 
+def own_memory() -> int:
+    """Return this process's resident bytes. On Linux that leaves out mapped files, which the system may evict."""
+    memory = psutil.Process().memory_info()
+    return memory.rss - getattr(memory, "shared", 0)
+
+
 def run_batch(folder: str) -> tuple[list[int], list[int]]:
-    """Run `visdis batch`, and return this process's resident memory after each keyword, and its peak until then."""
-    resident = []
+    """Run `visdis batch`, and return this process's own memory after each keyword, and its peak memory until then."""
+    own = []
     peaks = []
 
     def store_and_measure(opened: OpenSource, outcome: Outcome, pack: bytes) -> Outcome:
         outcome = store_result(opened, outcome, pack)
-        resident.append(psutil.Process().memory_info().rss)
+        own.append(own_memory())
         peaks.append(peak_memory())
         return outcome
 
@@ -82,7 +88,7 @@ def run_batch(folder: str) -> tuple[list[int], list[int]]:
         flags = ["--source=flickr", "--allow-private", "--meaning=off", "--workers=1", f"--cache={folder}"]
         exit_code = visdis("batch", f"{folder}/list.txt", *flags)
     assert exit_code == 0
-    return resident, peaks
+    return own, peaks
 
 
 def main() -> None:
@@ -99,12 +105,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Web(dict.fromkeys(keywords, results)) as web:
         os.environ.update(web.environment())
         Path(folder, "list.txt").write_text("\n".join(keywords), encoding="utf-8")
-        resident, peaks = in_new_process(run_batch, folder).outcome
+        own, peaks = in_new_process(run_batch, folder).outcome
     print(processor_name())
     for tenths in (1, 2, 5, 10):
         count = args.keywords * tenths // 10
-        recent = mean(resident[:count][-KEYWORDS_PER_MEAN:])
-        print(f"after {count} keywords: {recent / 1e6:.0f} MB resident, {peaks[count - 1] / 1e6:.0f} MB at the peak")
+        recent = mean(own[:count][-KEYWORDS_PER_MEAN:])
+        print(f"after {count} keywords: {recent / 1e6:.0f} MB of its own, {peaks[count - 1] / 1e6:.0f} MB at the peak")
 
 
 if __name__ == "__main__":
