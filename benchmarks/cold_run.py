@@ -40,7 +40,7 @@ def main() -> None:
         files = pictures_of(args.keyword, args.source, cache)
         theirs = in_new_process(embed, files).seconds
     print(processor_name())
-    print(f"{len(files)} pictures: transformers {theirs:.0f} s, visdis {ours:.0f} s, {ours / theirs:.2f}x (goal 0.7x)")
+    print(f"{len(files)} pictures: transformers {theirs:.0f} s, visdis {ours:.0f} s, {ours / theirs:.2f}x (goal 0.6x)")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from visdis.types import Candidate, Index, Picture, QueryAnalysis, SiglipEmbeddi
 
 # SigLIP costs three times the default backbone a picture, so these keep it under a fifth of a run at full scale.
 MAX_SAMPLED_RESULTS = 200
-_MAX_EMBEDDED_PICTURES = 260
+_MAX_UNCERTAIN_PICTURES = 32  # besides the results. More do not make the cleaning better
 _MAX_CACHED_KEYWORDS = 4  # whose text evidence stays in memory, at up to about 10 MB each
 
 
@@ -119,7 +119,7 @@ def embed_uncertain_pictures(features: FeatureStore, analysis: QueryAnalysis) ->
     closeness = np.zeros(len(unembedded))
     for bag in bags:
         closeness = np.maximum(closeness, affinity(corpus.visual, bag)[unembedded])
-    budget = min(_MAX_EMBEDDED_PICTURES - len(corpus.sample), len(unembedded) // 2)
+    budget = min(_MAX_UNCERTAIN_PICTURES, len(unembedded) // 2)
     uncertain = unembedded[np.argsort(closeness, kind="stable")[:budget]]
     labelled = [picture.id for picture, _ in analysis.labels]
     embedded = features.siglip_embeddings([*index.ids(uncertain), *labelled], optional=True)
