@@ -166,3 +166,16 @@ def test_workers_index_the_folder(pipeline, tmp_path, embedded):
     assert main(["index", str(folder), "--workers", "1", "--cache", str(pipeline.store.folder)]) == 0
     assert len(PictureFolder(pipeline, str(folder)).indexer.read().hits) == 2
     assert not embedded
+
+
+def test_each_subject_finds_its_pictures_as_a_keyword(pipeline, tmp_path):
+    folder = tmp_path / "two"
+    folder.mkdir()
+    for file in [*files_showing("magnifying glass", 8), *files_showing("ferris wheel", 8)]:
+        shutil.copy(file, folder)
+    pictures = PictureFolder(pipeline, str(folder))
+    subjects = pictures.overview(pictures.build_index()).subjects
+    assert subjects
+    for name, hits in subjects.items():
+        kept = {member.picture.hit.file for sense in run(pipeline, folder, name).senses for member in sense.kept}
+        assert hits[0].file in kept, name

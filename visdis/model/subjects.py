@@ -6,6 +6,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from visdis.model.arrays import Floats, Rows
+from visdis.model.junk import MAX_BETTER_NOUNS
 from visdis.model.matches import MIN_RESULTS_PER_SENSE
 from visdis.model.nouns import may_name
 from visdis.model.phrases import Phrases
@@ -53,7 +54,7 @@ def main_subjects(pictures: Floats, phrases: Phrases, mean_picture: Floats) -> l
     subjects = []
     for name in dict.fromkeys(names.tolist()):
         rows = np.flatnonzero((names[nearest] == name) & is_near)
-        if len(rows) >= MIN_RESULTS_PER_SENSE:
+        if name and len(rows) >= MIN_RESULTS_PER_SENSE:
             subjects.append(Subject(name, rows[np.argsort(-best[rows], kind="stable")]))
     return sorted(subjects, key=lambda subject: -len(subject.rows))[:MAX_SUBJECTS]
 
@@ -69,9 +70,15 @@ def _clusters(pictures: Floats, phrases: Phrases, mean_picture: Floats) -> list[
 
 
 def _name(mean: Floats, phrases: Phrases, mean_picture: Floats) -> str:
-    """Return the concrete noun that fits a group's mean picture best. People are named only by what they do."""
+    """Return the concrete noun that fits a group's mean picture best. People are named only by what they do.
+
+    The name must fit as a keyword would have to, so that it finds these pictures. If none does, it is empty.
+    """
     scores = phrases.scores(mean)
     allowed = may_name(phrases, scores[None]) & phrases.is_concrete
     allowed[: len(phrases.own)] = False
+    allowed &= scores >= np.sort(scores)[-MAX_BETTER_NOUNS]
+    if not allowed.any():
+        return ""
     log_odds = scores - _MEAN_PICTURE_SHARE * phrases.scores(mean_picture) + _FREQUENCY_PRIOR * phrases.zipf
     return phrases.texts[np.where(allowed, log_odds, -np.inf).argmax()]
