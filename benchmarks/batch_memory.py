@@ -28,7 +28,8 @@ from visdis.corpus.opening import OpenSource
 from visdis.corpus.search import SearchesNeeded
 from visdis.model.features import Patches
 from visdis.packs.archive import new_archive
-from visdis.packs.measurements import Kind, Models, add_patches, add_vectors
+from visdis.packs.card import Models
+from visdis.packs.measurements import Kind, add_patches, add_vectors
 from visdis.store.searches import Fetch
 from visdis.types import picture_id
 
@@ -59,7 +60,7 @@ def stand_in_task(job: Job, answers: Answers, previous: Unfinished | None) -> Fi
                 embeddings[id] = rng.standard_normal(EMBEDDING_SIZE)
                 thumbnails[id] = rng.integers(256, size=256)
                 fetches.append(astuple(Fetch(f"{hit.location}#{keyword}", "", id)))
-            pack.card["fetches"] = fetches
+            pack.card.fetches = fetches
             models = Models(job.request.params.backbone, "random", "random", "random")
             add_vectors(pack, models, {Kind.WHOLE: embeddings, Kind.THUMBNAIL: thumbnails})
         previews = [Preview(keyword, "", list(embeddings)[:4])]

@@ -18,7 +18,8 @@ from visdis.corpus.gather import discover_candidates
 from visdis.corpus.text import prompts_of
 from visdis.model.arrays import Arrays
 from visdis.packs.archive import new_archive
-from visdis.packs.measurements import Kind, Models, add_patches, add_vectors
+from visdis.packs.card import Models
+from visdis.packs.measurements import Kind, add_patches, add_vectors
 from visdis.params import Params
 from visdis.pipeline.workspace import local_hits, make_request, open_pipeline
 from visdis.sources.files.sample import FOLDER, MEASUREMENTS
@@ -87,7 +88,7 @@ def main(cache: str | None = None) -> None:
     with new_archive(MEASUREMENTS) as writer:
         for row, id in enumerate(ids):
             add_patches(writer, id, patches[row : row + 1])
-        writer.card["coloured"] = coloured
+        writer.card.coloured = coloured
         add_vectors(writer, Models(Params.backbone, backbone_key, siglip_key, text_encoder.key), tables)
 
 

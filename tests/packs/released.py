@@ -7,7 +7,8 @@ import tempfile
 from pathlib import Path
 
 from tests.store import released
-from visdis.packs.archive import FORMAT, SUFFIX
+from visdis.packs.archive import SUFFIX
+from visdis.packs.card import FORMAT
 from visdis.pipeline.packing import write_pack
 from visdis.pipeline.workspace import make_request, open_pipeline
 

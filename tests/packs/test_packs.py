@@ -172,7 +172,7 @@ def test_candidates_keep_their_glosses(tmp_path):
     old = read_run(archive.open_archive(SMALL), "shape")
     glossed = [replace(candidate, glosses=("a ring", "two rings")) for candidate in old.candidates]
     with archive.new_archive(tmp_path / "a.visdis") as draft:
-        draft.card["models"] = archive.open_archive(SMALL).card["models"]
+        draft.card.models = archive.open_archive(SMALL).card.models
         add_run(draft, replace(old, candidates=glossed))
     assert {candidate.glosses for candidate in old.candidates} == {()}
     assert read_run(archive.open_archive(tmp_path / "a.visdis"), "shape").candidates == glossed
@@ -189,7 +189,11 @@ def edited(path, name, edit):
     ("name", "edit", "message"),
     [
         ("pack.json", lambda data: data.replace(b'"format": 1', b'"format": 99'), "newer visdis"),
+        ("pack.json", lambda _: b'{"format": 99, "keywords": {}}', "newer visdis"),
         ("pack.json", lambda _: b"[]", "damaged"),
+        ("pack.json", lambda data: data.replace(b'["shape"]', b"[]"), "damaged"),
+        ("pack.json", lambda data: data.replace(b'"models"', b'"other"'), "damaged"),
+        ("pack.json", lambda data: data.replace(b'"models"', b'"boxes": [], "models"'), "damaged"),
         ("runs/", lambda data: data.replace(b'"pack:0"', b'"/a/file.png"'), "damaged"),
         ("runs/", lambda data: data.replace(b'"dinov2-small"', b'"../a/model"'), "damaged"),
         ("runs/", lambda data: data.replace(b'"dinov2-small"', b'"vgg16"'), "damaged"),

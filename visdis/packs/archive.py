@@ -16,9 +16,9 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from visdis.environment import VERSION
 from visdis.errors import VisdisError
+from visdis.packs.card import FORMAT, Card, Versioned
 
 SUFFIX = ".visdis"
-FORMAT = 3  # adds the candidates' glosses
 MAX_BYTES = 4_000_000_000
 MAX_PICTURES = 100_000
 MAX_OPEN_PACKS = 16  # whose directories and tables stay in memory
@@ -75,12 +75,7 @@ class Archive:
                 raise ValueError("It unpacks to far more than its size.")
             if {member.compress_type for member in members} - {ZIP_STORED, ZIP_DEFLATED}:
                 raise ValueError("It uses a compression that inflates without a bound.")
-            self.card: dict[str, Any] = json.loads(self.read(_CARD))
-            if self.card["format"] > FORMAT:
-                raise VisdisError(
-                    f"{path.name} was packed by a newer visdis (format {self.card['format']}; this one reads up to "
-                    f"{FORMAT}). Upgrade visdis."
-                )
+            self.card = self._read_card()
         checksums = [(member.filename, member.CRC) for member in members]
         self.digest = hashlib.sha256(repr(checksums).encode()).hexdigest()[:16]
 
@@ -98,6 +93,17 @@ class Archive:
             raise
         except Exception as error:
             raise VisdisError(f"{self.path.name} is damaged, or is not a visdis pack. Get a new copy.") from error
+
+    def _read_card(self) -> Card:
+        # Not by pydantic's own parser, which refuses lone surrogates.
+        fields = json.loads(self.read(_CARD))
+        its_format = Versioned.model_validate(fields).format
+        if its_format > FORMAT:
+            raise VisdisError(
+                f"{self.path.name} was packed by a newer visdis (format {its_format}; this one reads up to {FORMAT}). "
+                "Upgrade visdis."
+            )
+        return Card.model_validate(fields)
 
 
 def open_archive(path: Path) -> Archive:
@@ -120,7 +126,7 @@ class ArchiveWriter:
 
     def __init__(self, archive: ZipFile) -> None:
         self._zip = archive
-        self.card: dict[str, Any] = {"format": FORMAT, "visdis": VERSION}
+        self.card = Card(format=FORMAT, visdis=VERSION)
 
     def has(self, name: str) -> bool:
         return name in self._zip.NameToInfo
@@ -141,7 +147,8 @@ def new_archive(path: Path) -> Iterator[ArchiveWriter]:
             with ZipFile(growing, "w") as archive:
                 writer = ArchiveWriter(archive)
                 yield writer
-                writer.add(_CARD, json.dumps(writer.card).encode())
+                card = writer.card.model_dump(exclude_defaults=True)
+                writer.add(_CARD, json.dumps(card).encode())
             if growing.tell() > MAX_BYTES or len(archive.infolist()) > 2 * MAX_PICTURES:
                 raise VisdisError(too_large(path))
             growing.seek(0)

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
 from enum import StrEnum
 from functools import lru_cache
 
@@ -14,6 +13,7 @@ from safetensors.numpy import load, save
 from visdis.model.arrays import Arrays
 from visdis.model.features import MAX_RANK, Features, Patches
 from visdis.packs.archive import MAX_OPEN_PACKS, Archive, ArchiveWriter
+from visdis.packs.card import Models
 
 
 class Kind(StrEnum):
@@ -30,16 +30,6 @@ _WIDTHS = {Kind.THUMBNAIL: 256, Kind.SIGLIP: 768, Kind.PHRASE: 768, Kind.BOXES: 
 _MIN_CELLS_PER_MAP = 9
 
 
-@dataclass(frozen=True)
-class Models:
-    """What the embeddings were made with. The fields' names are stored."""
-
-    backbone: str  # as the parameter names it
-    features: str  # the key of the backbone's encoder
-    meanings: str  # the key of SigLIP's picture encoder
-    phrases: str  # the key of SigLIP's text encoder
-
-
 class Measurements:
     """The tables and feature maps of an archive. Whatever has the wrong shape raises VisdisError when it is read."""
 
@@ -48,7 +38,9 @@ class Measurements:
         self.digest = archive.digest
         self._patch_shapes: list[tuple[int, ...]] = []  # of the first picture that was read, which all must share
         with archive.explained():
-            self.models = TypeAdapter(Models).validate_python(archive.card["models"])
+            if archive.card.models is None:
+                raise ValueError("It names no models.")
+            self.models = archive.card.models
             self._tables = {kind: self._read_table(kind) for kind in Kind}
             self.picture_ids = frozenset(self._tables[Kind.WHOLE])
             if self.picture_ids != self._tables[Kind.THUMBNAIL].keys():
@@ -85,7 +77,7 @@ class Measurements:
         return patches
 
     def _read_table(self, kind: Kind) -> Arrays:
-        if kind == Kind.BOXES and not self._archive.card.get("boxes"):
+        if kind == Kind.BOXES and not self._archive.card.boxes:
             return {}
         names = TypeAdapter(list[str]).validate_json(self._archive.read(f"vectors/{kind}.json"))
         rows = load(self._archive.read(f"vectors/{kind}.safetensors"))["rows"]
@@ -111,7 +103,8 @@ def add_patches(writer: ArchiveWriter, id: str, patches: Patches) -> None:
 
 def add_vectors(writer: ArchiveWriter, models: Models, tables: Mapping[Kind, Arrays]) -> None:
     """Write every table, and the models that made them."""
-    writer.card |= {"models": asdict(models), "boxes": bool(tables.get(Kind.BOXES))}
+    writer.card.models = models
+    writer.card.boxes = bool(tables.get(Kind.BOXES))
     for kind in Kind:
         table = tables.get(kind, {})
         rows = np.array(list(table.values()), np.uint8 if kind == Kind.THUMBNAIL else np.float16)

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from dataclasses import asdict, astuple, dataclass
 from datetime import datetime
 from functools import cached_property, lru_cache
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from visdis.errors import VisdisError
 from visdis.packs.archive import Archive, ArchiveWriter
+from visdis.packs.card import Text
 from visdis.packs.measurements import is_picture_id
 from visdis.params import TUNABLES, Params
 from visdis.types import Anchor, Candidate, Correction, Edit, Hit, Label, Limits, Request, tidy
@@ -78,14 +79,6 @@ class PackedRun:
         if not parts:
             return ""
         return f"This pack holds the pictures for {' and '.join(parts)} only."
-
-
-def _without_surrogates(value: Any) -> Any:
-    """Replace the lone surrogates of a text, which JSON can hold and the store cannot."""
-    return value.encode(errors="replace").decode() if isinstance(value, str) else value
-
-
-Text = Annotated[str, BeforeValidator(_without_surrogates)]
 
 
 class _CandidateRow(NamedTuple):
@@ -179,7 +172,7 @@ def add_run(writer: ArchiveWriter, run: PackedRun) -> None:
             "missing": run.missing,
         }
     )
-    keywords = writer.card.setdefault("keywords", [])
+    keywords = writer.card.keywords
     writer.add(f"runs/{len(keywords)}.json", json.dumps(record.model_dump(mode="json", by_alias=True)).encode())
     keywords.append(request.keyword)
 
@@ -187,8 +180,9 @@ def add_run(writer: ArchiveWriter, run: PackedRun) -> None:
 def keywords_of(archive: Archive) -> list[str]:
     """Return a pack's keywords, in the order of its runs."""
     with archive.explained():
-        keywords = TypeAdapter(list[Text]).validate_python(archive.card["keywords"])
-        return [Request(keyword).keyword for keyword in keywords]
+        if not archive.card.keywords:
+            raise ValueError("It holds no run.")
+        return [Request(keyword).keyword for keyword in archive.card.keywords]
 
 
 @lru_cache(maxsize=_MAX_CACHED_RUNS)
@@ -202,7 +196,8 @@ def read_run(archive: Archive, keyword: str) -> PackedRun:
         record = _RunRecord.model_validate(json.loads(archive.read(f"runs/{keywords.index(keyword)}.json")))
         # A pack is data, so it may neither start a training nor name a model's path.
         params = Params.from_stored(record.params).but(training="frozen", collect=0)
-        if not re.fullmatch(r"[\w-]+", params.backbone) or params.backbone != archive.card["models"]["backbone"]:
+        models = archive.card.models
+        if not models or params.backbone != models.backbone or not re.fullmatch(r"[\w-]+", params.backbone):
             raise ValueError("The backbone is not the one that made the features.")
         corrections = tuple(map(_correction, record.corrections))
         request = Request(

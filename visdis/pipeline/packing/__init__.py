@@ -11,7 +11,8 @@ from visdis.corpus.imported import chunks
 from visdis.encoders.backbones import BACKBONES
 from visdis.errors import VisdisError
 from visdis.packs.archive import Archive, new_archive
-from visdis.packs.measurements import Kind, Measurements, Models, add_vectors
+from visdis.packs.card import Models
+from visdis.packs.measurements import Kind, Measurements, add_vectors
 from visdis.packs.runs import PackedFile, add_run
 from visdis.pipeline import Pipeline
 from visdis.pipeline.packing.pictures import Tables, add_pictures, add_siglip_embeddings, models_of
@@ -57,7 +58,7 @@ def write_pack(
             corrections = tuple(_with_new_ids(correction, new_ids) for correction in request.corrections)
             add_run(writer, replace(run, files=files, request=replace(run.request, corrections=corrections)))
             if for_store:
-                writer.card["fetches"] = list(map(astuple, stored))
+                writer.card.fetches = list(map(astuple, stored))
         add_vectors(writer, models_of(opened, analysis), tables)
     return len(tables[Kind.WHOLE])
 
@@ -74,7 +75,7 @@ def take_in(store: Store, snapshot: int, file: Path) -> Models:
     for kind, key in ((Kind.PHRASE, models.phrases), (Kind.SIGLIP, siglip_store_key(models.meanings))):
         if measurements.table(kind):
             store.computed.add_vectors(key, dict(measurements.table(kind)))
-    fetches = [Fetch(*row) for row in archive.card["fetches"]]
+    fetches = [Fetch(*row) for row in archive.card.fetches]
     if fetches:
         store.searches.add_fetches(snapshot, fetches)
     return models

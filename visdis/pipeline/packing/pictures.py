@@ -9,7 +9,8 @@ from visdis.corpus.text import prompts_of
 from visdis.images.decode import shrink
 from visdis.model.arrays import Arrays
 from visdis.packs.archive import ArchiveWriter
-from visdis.packs.measurements import Kind, Models, add_patches
+from visdis.packs.card import Models
+from visdis.packs.measurements import Kind, add_patches
 from visdis.packs.runs import PackedRun
 from visdis.sources.queries.vocabulary import as_prompt
 from visdis.types import QueryAnalysis, picture_id

@@ -30,7 +30,7 @@ class Sample(PictureSource):
         page = self._collection.search(keyword, query, cursor)
         if query != keyword or not MEASUREMENTS.exists():
             return page
-        coloured = set(open_archive(MEASUREMENTS).card["coloured"])
+        coloured = set(open_archive(MEASUREMENTS).card.coloured)
         coloured_first = sorted(page.hits, key=lambda hit: Path(hit.file).name not in coloured)
         return replace(page, hits=tuple(coloured_first))
 
