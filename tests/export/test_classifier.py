@@ -131,10 +131,11 @@ def test_a_parameter_that_visdis_no_longer_has_is_ignored(folder, result):
         ("format-1", ["shape", "shape (checker)", ""], [0.9767, 0.9936, 0.234]),
         ("format-2", ["ring shape", "grid shape", "grid shape"], [1.0521, 1.0539, 0.6431]),
         ("format-3", ["ring shape", "grid shape", ""], [0.9858, 0.9975, 0.2445]),
+        ("format-4", ["ring shape", "grid shape", ""], [0.994, 0.999, 0.3841]),
     ],
 )
 def test_a_classifier_of_each_released_format_gives_the_scores_that_it_gave(table, released, senses, scores):
-    """The scores are those of release c058193, which also wrote format 3. Noise's varies most with the processor."""
+    """Formats 1 to 3 have the scores that release c058193 gave. That of noise varies most with the processor."""
     files = [table.parent / f"images/{kind}-0.png" for kind in ("ring", "grid", "junk")]
     sorted_into = visdis.load_classifier(Path(__file__).parent / released).classify(*files)
     assert sorted_into.sense.fillna("").tolist() == senses
@@ -142,7 +143,7 @@ def test_a_classifier_of_each_released_format_gives_the_scores_that_it_gave(tabl
     assert sorted_into.score[2] == pytest.approx(scores[2], abs=0.1)
 
 
-@pytest.mark.parametrize("released", ["format-2", "format-3"])
+@pytest.mark.parametrize("released", ["format-2", "format-3", "format-4"])
 def test_a_classifier_with_meaning_of_each_released_format_still_sorts(table, released):
     """It holds the vectors of phrases, and of one noun in twenty, to stay small."""
     files = [*(table.parent / f"images/{kind}-0.png" for kind in ("ring", "grid")), *files_showing("palm tree", 1)]
