@@ -146,11 +146,12 @@ class CorpusBuilder:
         reference = index.rows(chain(self.results, *(pictures[:1] for pictures in found.values())))
         common, threshold = _scale(index.whole[reference] if len(reference) else index.whole, self.request.params)
         found = {name: without_labelled(pictures, self.labels, index) for name, pictures in found.items()}
-        queries = tuple(self._text_query(candidate, found, index) for candidate in self.candidates)
+        text = self.text.without_copies(index) if self.text else None
+        queries = tuple(self._text_query(candidate, found, index, text) for candidate in self.candidates)
         visual, results = unit(index.whole - common), index.rows(self.results)
         corpus = Corpus(visual, results, spread(results), queries, threshold)
-        if self.text:
-            corpus = self.text.added_to(corpus, index)
+        if text:
+            corpus = text.added_to(corpus, index)
         return IndexedCorpus(corpus, index, common, found)
 
     def _is_keyword(self, candidate: Candidate) -> bool:
@@ -160,17 +161,15 @@ class CorpusBuilder:
         own = (*self.request.queries, *self.request.forced)
         return OWN in candidate.origins or canonical(candidate.query) in map(canonical, own)
 
-    def _text_query(self, candidate: Candidate, found: Found, index: Index) -> TextQuery:
+    def _text_query(self, candidate: Candidate, found: Found, index: Index, text: TextEvidence | None) -> TextQuery:
         name = candidate.query
         rows = index.rows(found.get(name, ()))
         required = canonical(name) in map(canonical, (*self.request.senses, *self.request.forced))
         # Words that a source can hardly find, and that nothing describes, are a chance phrase from a caption or a book.
         is_chance_phrase = name in found and len(rows) < MIN_PICTURES_PER_QUERY and not candidate.glosses
-        if self.text is None or (is_chance_phrase and not self._is_users(candidate)):
+        if text is None or (is_chance_phrase and not self._is_users(candidate)):
             return TextQuery(name, None, rows, required=required)
-        return TextQuery(
-            name, self.text.embeddings[name], rows, candidate.entry_rank, self.text.mentions[name], required
-        )
+        return TextQuery(name, text.embeddings[name], rows, candidate.entry_rank, text.mentions[name], required)
 
     def _answered(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Return the candidates that the web source answers for. While it is down, the results alone have to do."""

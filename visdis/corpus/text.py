@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 from cachetools import LRUCache, cached
@@ -38,6 +38,22 @@ class TextEvidence:
     caption_terms: Floats  # (sample, terms)
     embeddings: Mapping[str, Floats]  # by candidate, (1 + glosses, e)
     mentions: Mapping[str, Mask]  # by candidate, (sample,)
+
+    def without_copies(self, index: Index) -> "TextEvidence":
+        """Leave out the sampled results that are copies of earlier ones in an index of more pictures.
+
+        A copy of a copy counts, so a query's picture can join two results that seemed distinct.
+        """
+        is_first = np.array([index.pictures[index.row[picture.id]].id == picture.id for picture in self.sample])
+        if is_first.all():
+            return self
+        return replace(
+            self,
+            sample=list(compress(self.sample, is_first)),
+            phrase_scores=self.phrase_scores[is_first],
+            caption_terms=self.caption_terms[is_first],
+            mentions={name: mask[is_first] for name, mask in self.mentions.items()},
+        )
 
     def added_to(self, corpus: Corpus, index: Index) -> Corpus:
         """Return a corpus with SigLIP's part filled in."""
