@@ -8,13 +8,14 @@ import threading
 import time
 from collections import Counter
 from contextlib import asynccontextmanager
-from itertools import chain, cycle
+from itertools import chain, cycle, product
 from unittest.mock import patch
 
 import dask
 import psutil
 import pytest
 from distributed import Client, LocalCluster, get_worker
+from PIL import Image
 
 from tests.export.exports import contents
 from tests.servers import KEYS, Picture, Reply, Web
@@ -285,6 +286,41 @@ def test_a_batch_that_stops_ends_its_searches(client, web, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         list(run_on_cluster(client, pipeline, interrupted_requests(), pytest.fail, exporting=False))
     assert [request.service for request in web.log] == ["flickr"]
+
+
+def test_a_local_source_is_searched_for_one_keyword_at_a_time(client, tmp_path, table, monkeypatch):
+    events = []
+
+    def slow_search(opened):
+        events.append("start")
+        time.sleep(0.5)
+        events.append("end")
+        raise VisdisError("No task is needed.")
+
+    monkeypatch.setattr(cluster, "stored_outcome", lambda *_, **__: None)
+    monkeypatch.setattr(cluster, "first_answers", slow_search)
+    pipeline = open_pipeline(tmp_path)
+    requests = [make_request(pipeline, keyword, table) for keyword in ("shape", "ring")]
+    list(run_on_cluster(client, pipeline, requests, pytest.fail, exporting=False))
+    assert events == ["start", "end", "start", "end"]
+
+
+def test_a_worker_keeps_the_same_copy_of_a_picture_as_one_process(client, tmp_path):
+    rows = ["file,keyword,query"]
+    for kind, number in product(("ring", "grid"), range(10, 16)):
+        (tmp_path / f"{kind}{number}.png").write_bytes(png(kind, number))
+        rows += [f"{kind}{number}.png,shape,{query}" for query in ("shape", f"{kind} shape")]
+    # The store shrinks both copies to one size, so only their files tell which is the larger.
+    with Image.open(tmp_path / "ring10.png") as image:
+        image.resize((600, 600), Image.Resampling.NEAREST).save(tmp_path / "a.bmp")
+        image.resize((900, 900), Image.Resampling.BILINEAR).save(tmp_path / "b.bmp")
+    rows += ["a.bmp,shape,ring shape", "b.bmp,shape,ring shape"]
+    (tmp_path / "table.csv").write_text("\n".join(rows))
+    pipeline = open_pipeline(tmp_path / "cache")
+    request = make_request(pipeline, "shape", tmp_path / "table.csv", meaning="off")
+    [outcome] = run_on_cluster(client, pipeline, [request], pytest.fail, exporting=True)
+    kept = {entry.picture.hit.file for entry in outcome.entries if entry.kept}
+    assert kept & {"ring10.png", "a.bmp", "b.bmp"} == {"b.bmp"}
 
 
 def one_keyword(client, cache, table, warn):

@@ -13,7 +13,7 @@ from visdis.corpus.gather import discover_candidates, entry_of
 from visdis.corpus.opening import OpenSource
 from visdis.corpus.search import Answer, Searcher, SearchesNeeded
 from visdis.errors import NotStored, Unavailable, VisdisError
-from visdis.sources.base import PictureReader, PictureSource, QuerySource
+from visdis.sources.base import PictureSource, QuerySource
 from visdis.store import Store
 from visdis.store.searches import Failure
 from visdis.types import Candidate, Hit, Label, Page, Reading
@@ -81,11 +81,10 @@ class _RecordingSearcher(Searcher):
 class ReplayedSource(PictureSource):
     """A worker's picture source, which knows only the driver's answers."""
 
-    def __init__(self, name: str, answers: Answers, reader: PictureReader) -> None:
+    def __init__(self, name: str, answers: Answers) -> None:
         self.name = name
         self.live = answers.live
         self.notice = answers.notice
-        self.reader = reader
         self._answers = answers
 
     def store_pages(self, store: Store, keyword: str) -> None:

@@ -14,7 +14,7 @@ import dask
 from distributed import Client, Future, KilledWorker, LocalCluster, Status
 from distributed.scheduler import DEFAULT_EXTENSIONS
 
-from visdis.batch.answers import first_answers, more_answers
+from visdis.batch.answers import Answers, first_answers, more_answers
 from visdis.batch.outcome import Outcome, failure
 from visdis.batch.stored import store_result, stored_outcome
 from visdis.batch.worker import Finished, Job, run_job, shared_environment
@@ -115,6 +115,7 @@ class _Batch:
     exporting: bool
     running: dict[futures.Future[Future], OpenSource] = field(default_factory=dict)
     stopped: threading.Event = field(default_factory=threading.Event)
+    local_search: threading.Lock = field(default_factory=threading.Lock)
 
     def run(self, requests: Iterable[Request], to_retry: list[Request] | None) -> Iterator[Outcome]:
         """Yield the outcomes. A request whose worker dies is added to `to_retry`, or fails if that is None."""
@@ -133,7 +134,7 @@ class _Batch:
     def _follow_keyword(self, opened: OpenSource) -> Future:
         """Search and submit tasks in turn, until one needs no more searches. Return that task."""
         job = Job(opened.request, opened.options.allow_private, self.exporting, shared_environment())
-        answers = first_answers(opened)
+        answers = self._first_answers(opened)
         task = None
         while True:
             # The previous task's result stays on its worker, so Dask prefers that worker for this one.
@@ -143,6 +144,14 @@ class _Batch:
                 return task
             needed = self.client.submit(attrgetter("needed"), task, pure=False, priority=1)
             answers = more_answers(opened, answers, self._wait_for(needed.result))
+
+    def _first_answers(self, opened: OpenSource) -> Answers:
+        if opened.source.live:
+            return first_answers(opened)
+        # A folder's first search indexes it. Searches that began together would each embed all its pictures.
+        with self.local_search:
+            self._raise_if_stopped()
+            return first_answers(opened)
 
     def _wait_for(self, get: Callable[..., Any]) -> Any:
         """Return what a method of a Dask future returns, unless the batch stops first."""

@@ -1,6 +1,5 @@
 """Puts a worker's result into the driver's store, and finds it there when a batch is run again."""
 
-import json
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +10,7 @@ from visdis.corpus.opening import OpenSource
 from visdis.errors import NotStored
 from visdis.pipeline import Pipeline
 from visdis.pipeline.packing import take_in
-from visdis.store.memo import remembered_json, step_key
+from visdis.store.memo import recalled_json, remembered_json, step_key
 from visdis.types import Request
 
 
@@ -43,10 +42,9 @@ def stored_outcome(pipeline: Pipeline, request: Request, *, exporting: bool) -> 
 
 def _with_workers_keys(pipeline: Pipeline, opened: OpenSource) -> Pipeline:
     """Return a pipeline that finds the embeddings that a worker made. Another device gives them other keys."""
-    stored = opened.store.computed.step(_models_key(opened))
-    if stored is None:
+    models = recalled_json(opened.store, _models_key(opened))
+    if models is None:
         return pipeline
-    models = json.loads(stored["json"].tobytes())
     encoders = pipeline.encoders
     keys = {encoders.text.pictures: models["meanings"], models["backbone"]: models["features"]}
 

@@ -15,11 +15,14 @@ from distributed import get_worker
 from visdis.batch.answers import Answers, ReplayedSource
 from visdis.batch.outcome import Outcome, failure, run_keyword
 from visdis.batch.pace import cluster_turn
-from visdis.corpus.search import SearchesNeeded
+from visdis.corpus.fetchers import Fetchers
+from visdis.corpus.search import Searcher, SearchesNeeded
+from visdis.encoders import Encoders
 from visdis.errors import VisdisError
-from visdis.pipeline import Pipeline, Stages
+from visdis.pipeline import Pipeline
 from visdis.pipeline.packing import write_pack
-from visdis.sources.base import SourceOptions
+from visdis.pipeline.stages import Stages
+from visdis.sources.base import PictureSource, SourceOptions
 from visdis.sources.locations import Locations
 from visdis.store import Store
 from visdis.types import Request, Result
@@ -81,13 +84,18 @@ def run_job(job: Job, answers: Answers, previous: Unfinished | None) -> Finished
 def _open_pipeline(job: Job, answers: Answers, store: Store) -> Pipeline:
     """Return a pipeline that has the driver's answers, and raises SearchesNeeded for any other search."""
     name = job.request.source
-    reader = Locations(job.allow_private, partial(cluster_turn, get_worker()))
-    source = ReplayedSource(name, answers, reader)
+    source = ReplayedSource(name, answers)
     source.store_pages(store, job.request.keyword)
     options = SourceOptions(
         store.uploads, allow_private=job.allow_private, own_sources={name: source}, ask_for_entry=source.entry
     )
-    return _ResumingPipeline(store, options)
+    return _ResumingPipeline(store, options, make_fetchers=_paced_fetchers)
+
+
+def _paced_fetchers(source: PictureSource, backbone: str, options: SourceOptions, encoders: Encoders) -> Fetchers:
+    """Return fetchers whose downloads take turns with those of the other workers."""
+    files = Locations(options.allow_private, partial(cluster_turn, get_worker()))
+    return Fetchers(Searcher, files, files, encoders)
 
 
 class _ResumingPipeline(Pipeline):
