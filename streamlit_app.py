@@ -3,5 +3,5 @@
 from visdis.ui import home
 from visdis.ui.shared import frame
 
-with frame.page("visdis", "One word, many meanings. visdis finds them in the search results, and sorts the pictures."):
+with frame.page("visdis", "One word, many senses. visdis finds them in the search results, and sorts the pictures."):
     home.show()

@@ -267,7 +267,7 @@ def test_the_story_is_computed_from_the_run(visit, table, pipeline, shape):
     app, said = visit("Story", labels=table.with_name("labels.csv")), []
     for step in range(7):
         said += re.findall(r'class="vd-say">([^<]+)', html(press(app, "Next") if step else app))
-    assert len(said) == 7 and "gives 27 pictures" in said[0] and "finds 3 meanings" in said[1]
+    assert len(said) == 7 and "gives 27 pictures" in said[0] and "finds 3 senses" in said[1]
     assert said[5] == "Tested on 12 pictures that it never learned from, it sorts 12 rightly."
     searches_made = sum(not query.is_group for query in pipeline.analyse(shape).top)
     assert f"compared {searches_made} narrower phrases" in said[2]

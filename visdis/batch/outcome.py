@@ -106,7 +106,7 @@ def _doubts(result: Result, accuracy: float | None) -> Iterator[str]:
     if result.share(None) > _MAX_UNSORTED_SHARE:
         yield f"{result.share(None):.0%} of the results fit no sense, so one may be missing."
     if len(result.senses) > _MAX_SENSES:
-        yield f"With {len(result.senses)} senses, one meaning may be split."
+        yield f"With {len(result.senses)} senses, one may be split."
     if accuracy is not None and accuracy < _MIN_ACA:
         yield f"Only {accuracy:.0%} of the labelled pictures are sorted correctly."
     for sense in result.senses:

@@ -53,7 +53,7 @@ def _show_senses(view: View) -> None:
     result, colours = view.result, view.colours
     names = overview.names_in_order(result)
     naming = f": {listed(names)}" if len(names) <= 6 else ""
-    _say(f"visdis finds {count(len(names), 'meaning')} in them{naming}.")
+    _say(f"visdis finds {count(len(names), 'sense')} in them{naming}.")
     overview.show_shares(result, colours)
     size, min_width = (124, "100%") if len(names) <= 2 else (88, "440px")
     rows = []
@@ -103,7 +103,7 @@ def _show_dropped(view: View) -> None:
     dropped = [member for member in members if not member.kept]
     strays = overview.results_of(result, None)
     gathered = count(len(members), "picture")
-    sentence = f"It throws out {len(dropped) or 'none'} of the {gathered} that it collected for these meanings"
+    sentence = f"It throws out {len(dropped) or 'none'} of the {gathered} that it collected for these senses"
     if strays:
         sentence += f", and finds that {len(strays)} of the results show {NONE_OF_THESE}"
     _say(f"{sentence}.")
@@ -151,7 +151,7 @@ def _show_boxes(view: View) -> None:
 def _show_accuracy(view: View) -> None:
     accuracy = view.accuracy()
     if accuracy is None:
-        _say("With one meaning and no answers to check against, there is nothing to measure yet.")
+        _say("With one sense and no answers to check against, there is nothing to measure yet.")
         return
     _say(accuracy_sentence(accuracy))
     colours = overview.label_colours(accuracy, view.colours)
@@ -169,7 +169,7 @@ def _show_accuracy(view: View) -> None:
     low, high = accuracy.interval
     notes = [overview.untested_note(accuracy, view.result)]
     notes.append(
-        f"Made to choose a meaning for every picture, it scores {accuracy.value:.0%} on average, and would likely "
+        f"Made to choose a sense for every picture, it scores {accuracy.value:.0%} on average, and would likely "
         f"score {low:.0%} to {high:.0%} on other pictures."
     )
     if accuracy.name != ACA:
@@ -203,7 +203,7 @@ def _show_own_pictures(view: View) -> None:
 
 _STEPS: list[tuple[str, Callable[[View], None]]] = [
     ("The search", _show_search),
-    ("The meanings", _show_senses),
+    ("The senses", _show_senses),
     ("Why these", _show_reasons),
     ("Thrown out", _show_dropped),
     ("Where it is", _show_boxes),

@@ -40,7 +40,7 @@ def _show_figures(accuracy: Accuracy) -> None:
     with st.grid(5, min_column_width=140, border=True):
         st.metric("ACA" if accuracy.name == ACA else "Agreement", f"{accuracy.value:.1%}")
         st.metric("95% interval", f"{100 * low:.0f}–{high:.0%}")
-        st.metric("Senses", accuracy.senses, help="Splitting a meaning into several senses flatters the figure.")
+        st.metric("Senses", accuracy.senses, help="Splitting one sense into several flatters the figure.")
         st.metric("Pictures scored", len(accuracy.answers))
         st.metric(
             "None of these", f"{accuracy.rejected:.0%}", help="They are scored by their nearest sense all the same."

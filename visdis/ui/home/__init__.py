@@ -141,7 +141,7 @@ def _show_own_queries(result: Result) -> None:
 
 
 def _reading(result: Result) -> str:
-    sentence = f"{count(len(result.results), 'picture')}, with the meanings mixed." if len(result.senses) > 1 else ""
+    sentence = f"{count(len(result.results), 'picture')}, with the senses mixed." if len(result.senses) > 1 else ""
     if result.analysis.reading:
         sentence += f" The source was read as {result.analysis.reading}."
     return sentence.strip()

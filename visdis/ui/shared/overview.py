@@ -75,7 +75,7 @@ def untested_note(accuracy: Accuracy, result: Result) -> str:
     untested = [name for name in result.names if name not in tested]
     if not untested:
         return ""
-    return f"These pictures test {len(tested)} of the {accuracy.senses} meanings, and not {listed(untested)}."
+    return f"These pictures test {len(tested)} of the {accuracy.senses} senses, and not {listed(untested)}."
 
 
 def label_colours(accuracy: Accuracy, colours: Colours) -> dict[str, str]:

@@ -24,20 +24,20 @@ def show() -> None:
     params = view.request.params
 
     # The sliders come first, so that they stay on the page while the analysis is computed.
-    band_places: dict[str, DeltaGenerator] = {}
+    columns: dict[str, DeltaGenerator] = {}
     with steps:
         match_card = _step_card(1, "Match", *match.introduction(params))
-        band_places |= _show_sliders(match_card, params, "top_n", "probes")
+        columns |= _show_sliders(match_card, params, "top_n", "probes")
         distinguish_card = _step_card(2, "Distinguish", *distinguish.INTRODUCTION)
-        band_places |= _show_sliders(distinguish_card, params, "alpha", "beta")
+        columns |= _show_sliders(distinguish_card, params, "alpha", "beta")
         select_card = _step_card(3, "Select", *select.introduction(params))
     with panel_controls:
         comparison = panel.pick_comparison(view)
 
     now = setting.read(view)
     before = setting.before_last_move(now)
-    for name, place in band_places.items():
-        place.html(bands.band(view, name))
+    for name, column in columns.items():
+        column.html(bands.band(view, name))
     with match_card:
         match.show(now, before)
     with distinguish_card:
@@ -61,9 +61,8 @@ def _step_card(number: int, title: str, question: str, formula: str) -> DeltaGen
 
 def _show_sliders(card: DeltaGenerator, params: Params, *names: str) -> dict[str, DeltaGenerator]:
     """Show sliders side by side, and return each one's column, which takes its band."""
-    places = {}
-    for column, name in zip(card.columns(len(names), gap="medium"), names, strict=True):
+    columns = dict(zip(names, card.columns(len(names), gap="medium"), strict=True))
+    for name, column in columns.items():
         with column:
             controls.tunable(name, params)
-        places[name] = column
-    return places
+    return columns

@@ -147,8 +147,8 @@ def _accuracy(side: Setting) -> str:
         return ""
     if side.analysis.scored_labels:
         name = "Accuracy (ACA)"
-        about = "The share of labelled test pictures that is sorted rightly. Splitting a meaning flatters it."
-        scope = f" on {count(len(accuracy.counts), 'labelled meaning')}"
+        about = "The share of labelled test pictures that is sorted rightly. Splitting a sense flatters it."
+        scope = f" on {count(len(accuracy.counts), 'labelled sense')}"
     else:
         name = "Held-out agreement"
         about = "How often a picture that was left out of training goes back to its sense. Merging flatters it."
