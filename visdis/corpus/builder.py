@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 
 import numpy as np
@@ -87,14 +87,14 @@ class CorpusBuilder:
         """Return the whole corpus. It holds the pictures in `also` too, which the user's own definitions bring."""
         params = self.request.params
         probed = self.probed(params.probes)
-        top = [self.candidates[index] for index in self.ranking(probed, params) if index < len(self.candidates)]
+        top = self._top_candidates(probed, params)
         searched = [candidate for candidate in top if candidate.query in probed.found]
         bags = self._fetch(searched, self.searcher.depth(self.request), "Matching: fetching the best queries' pictures")
-        empty = [sense for sense in self.request.senses if not bags.get(sense)]
-        if empty:
-            raise VisdisError(
-                f'The source has no picture for the sense "{empty[0]}". Check its spelling, or leave it out.'
-            )
+        for sense in self.request.senses:
+            if not bags.get(sense):
+                raise VisdisError(
+                    f'The source has no picture for the sense "{sense}". Check its spelling, or leave it out.'
+                )
         return self.corpus_with({**probed.found, **bags}, also)
 
     def with_definitions(
@@ -108,11 +108,11 @@ class CorpusBuilder:
         if siglip:
             siglip = replace(siglip, pictures=siglip.pictures | embed_definitions(self.features, definitions, index))
             corpus = replace(corpus, semantic=siglip.of([picture.id for picture in index.pictures]))
-        added = [as_user_query(self.features, each, corpus, index, self.candidates) for each in definitions.added]
-        unwanted = [
-            as_user_query(self.features, each, corpus, index, self.candidates) for each in definitions.ruled_out
-        ]
-        return replace(indexed, corpus=replace(corpus, added=tuple(added), ruled_out=tuple(unwanted))), siglip
+        as_query = partial(as_user_query, self.features, corpus=corpus, index=index, candidates=self.candidates)
+        added = tuple(map(as_query, definitions.added))
+        ruled_out = tuple(map(as_query, definitions.ruled_out))
+        corpus = replace(corpus, added=added, ruled_out=ruled_out)
+        return replace(indexed, corpus=corpus), siglip
 
     def probed(self, probes: int) -> IndexedCorpus:
         """Return a corpus that holds only the first few pictures of each query."""
@@ -128,23 +128,27 @@ class CorpusBuilder:
         """The candidates that the source is searched for. The others are searched among the results alone."""
         if not self.method.reads_text:
             return self.candidates
-        useful = [each for each in self.candidates if not self._is_keyword(each)]
-        useful = [each for each in useful if self.searcher.can_find_more(search_text(each))]
+        useful = []
+        for candidate in self.candidates:
+            if not self._is_keyword(candidate) and self.searcher.can_find_more(search_text(candidate)):
+                useful.append(candidate)
         if not self.searcher.source.live:
             return useful
         # The default settings choose them, so that moving a slider costs no call.
-        by_text = self.ranking(self.corpus_with({}), Params())
-        matched = [self.candidates[index] for index in by_text if index < len(self.candidates)]
-        matched = [each for each in matched if each in useful and not self._is_users(each)]
-        return self._answered([*filter(self._is_users, useful), *matched[:MAX_WEB_SEARCHES]])
+        by_text = self._top_candidates(self.corpus_with({}), Params())
+        users_own = list(filter(self._is_users, useful))
+        matched = [each for each in by_text if each in useful and each not in users_own]
+        return self._answered(users_own + matched[:MAX_WEB_SEARCHES])
 
     def corpus_with(self, found: Found, also: Iterable[Picture] = ()) -> IndexedCorpus:
         """Return the corpus of the results and of what has been found so far."""
         labelled = (picture for picture, _ in self.labels)
         index = index_of(self.loader, chain(self.results, *found.values(), labelled, also), self.loader.vectors)
         # First probes only, so that moving I(tq) or N leaves the scale as it is.
-        reference = index.rows(chain(self.results, *(pictures[:1] for pictures in found.values())))
-        common, threshold = _scale(index.whole[reference] if len(reference) else index.whole, self.request.params)
+        first_probes = [pictures[0] for pictures in found.values() if pictures]
+        reference_rows = index.rows(chain(self.results, first_probes))
+        reference = index.whole[reference_rows] if len(reference_rows) else index.whole
+        common, threshold = _scale(reference, self.request.params)
         found = {name: without_labelled(pictures, self.labels, index) for name, pictures in found.items()}
         text = self.text.without_copies(index) if self.text else None
         queries = tuple(self._text_query(candidate, found, index, text) for candidate in self.candidates)
@@ -153,6 +157,10 @@ class CorpusBuilder:
         if text:
             corpus = text.added_to(corpus, index)
         return IndexedCorpus(corpus, index, common, found)
+
+    def _top_candidates(self, indexed: IndexedCorpus, params: Params) -> list[Candidate]:
+        """Return the candidates among the top N, which leaves out the groups of results."""
+        return [self.candidates[index] for index in self.ranking(indexed, params) if index < len(self.candidates)]
 
     def _is_keyword(self, candidate: Candidate) -> bool:
         return canonical(candidate.query) == canonical(self.request.keyword)

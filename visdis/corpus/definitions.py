@@ -44,7 +44,10 @@ class Definitions:
 
     @property
     def pictures(self) -> list[Picture]:
-        return [picture for each in self.ruled_out + self.added for picture in each.examples + each.searched]
+        pictures: list[Picture] = []
+        for defined in self.ruled_out + self.added:
+            pictures += defined.examples + defined.searched
+        return pictures
 
 
 def searches_of(keyword: str, definition: Definition) -> tuple[str, ...]:
@@ -111,16 +114,20 @@ def with_chosen_senses(defined: Definitions, request: Request, at_hand: Iterable
     pictures = unique(at_hand)
     chosen = []
     for text, ids in ids_by_text.items():
-        chosen.append(DefinedSense(text, examples=tuple(picture for picture in pictures if picture.id in ids)))
+        examples = tuple(picture for picture in pictures if picture.id in ids)
+        chosen.append(DefinedSense(text, examples=examples))
     return replace(defined, added=(*defined.added, *chosen))
 
 
 def embed_definitions(features: FeatureStore, defined: Definitions, index: Index) -> Arrays:
     """Return SigLIP's embeddings, by id, of a bounded number of each definition's pictures."""
-    rows = [spread(index.rows(thing.examples)) for thing in defined.ruled_out]
+    ids = []
+    for thing in defined.ruled_out:
+        ids += index.ids(spread(index.rows(thing.examples)))
     for sense in defined.added:
-        rows += [spread(index.rows(sense.examples), _MAX_EMBEDDED), index.rows(sense.searched)[:_MAX_EMBEDDED]]
-    return features.siglip_embeddings([id for some in rows for id in index.ids(some)], optional=True)
+        ids += index.ids(spread(index.rows(sense.examples), _MAX_EMBEDDED))
+        ids += index.ids(index.rows(sense.searched)[:_MAX_EMBEDDED])
+    return features.siglip_embeddings(ids, optional=True)
 
 
 def as_user_query(

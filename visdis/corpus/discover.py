@@ -33,20 +33,29 @@ def discover(request: Request, searcher: Searcher, sources: Sequence[QuerySource
     """Search for the keyword, and ask every source for candidates. `entry` is the keyword's entry in the lexicon."""
     params = request.params
     results = searcher.results(params.results)
-    lists, failures = ([], []) if request.senses else searcher.discover(sources, results)
+    lists: list[list[Candidate]] = []
+    failures: list[Failure] = []
+    if not request.senses:
+        lists, failures = searcher.discover(sources, results)
     if isinstance(entry, Failure):
         failures, entry = [entry, *failures], []
     found = _with_users_own(request, with_entry(entry, merge(request.keyword, lists)))
     candidates = found[: max(params.candidates, len(request.senses), len(request.queries))]
 
     notes = searcher.source.notes(request.keyword)
-    warnings = [*notes.warnings, *(failure.message for failure in failures if not failure.passing)]
-    missing = [*notes.missing, *(failure.message for failure in failures if failure.passing)]
+    warnings, missing = list(notes.warnings), list(notes.missing)
+    for failure in failures:
+        if failure.passing:
+            missing.append(failure.message)
+        else:
+            warnings.append(failure.message)
     if not searcher.source.live and searcher.has_more(request.keyword, params.results):
         warnings.append(f"Only the first {params.results} results were looked at. Raise --results to see more.")
     if not results:
-        added = [as_prompt(words) for definition in definitions(request.add) for words in definition.words]
-        results = _stand_in(searcher, [*map(search_text, candidates), *added], params)
+        queries = list(map(search_text, candidates))
+        for definition in definitions(request.add):
+            queries += map(as_prompt, definition.words)
+        results = _stand_in(searcher, queries, params)
         if results:
             keyword = request.keyword
             warnings.append(f"The source has no results for “{keyword}” itself, so its queries' pictures stand in.")
@@ -82,7 +91,8 @@ def merge(keyword: str, lists: Sequence[Sequence[Candidate]]) -> list[Candidate]
         forms = dict.fromkeys(canonical(candidate.query) for candidate in candidates)
         for rank, form in enumerate(forms, start=1):
             scores[form] += 1 / (_RANK_DAMPING + rank)
-    return [replace(merged[form], count=scores[form]) for form in sorted(scores, key=lambda form: -scores[form])]
+    ranked = sorted(scores, key=lambda form: -scores[form])
+    return [replace(merged[form], count=scores[form]) for form in ranked]
 
 
 def with_entry(entry: Sequence[Candidate], others: Sequence[Candidate]) -> list[Candidate]:

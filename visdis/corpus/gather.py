@@ -60,14 +60,16 @@ def gather(opened: OpenSource, before_search: Callable[[OpenSource], None] | Non
     builder = CorpusBuilder(opened, discovery, held_out)
     indexed = builder.build(also=definitions.pictures)
 
-    at_hand = chain(builder.results, *indexed.found.values(), *(sense.searched for sense in definitions.added))
+    searched_for_added = [sense.searched for sense in definitions.added]
+    at_hand = chain(builder.results, *indexed.found.values(), *searched_for_added)
     definitions = with_chosen_senses(definitions, request, at_hand)
     indexed, siglip = builder.with_definitions(indexed, definitions)
 
     labels = with_typed_labels(labelled, builder.results, request)
     cross_validated = frozenset(picture.id for picture, _ in labels) & result_ids
     searches = [search_text(candidate) for candidate in builder.asked]
-    searches += chain(*(sense.searches for sense in definitions.added))
+    for sense in definitions.added:
+        searches += sense.searches
     skipped = opened.skipped()
     warnings = (opened.search_warning(), *discovery.warnings, loader.encoder.warning, _cut_senses_warning(opened))
     return Gathered(

@@ -36,7 +36,8 @@ def with_typed_labels(given: Labels, results: Sequence[Picture], request: Reques
     """Return the given labels with those that the user's corrections put on the results."""
     result_ids = {picture.id for picture in results}
     corrections = [each for each in request.corrections if each.edit != Edit.LABEL or each.target in result_ids]
-    names = replayed_labels(corrections, {picture.id: label for picture, label in given})
+    given_names = {picture.id: label for picture, label in given}
+    names = replayed_labels(corrections, given_names)
     by_id = {picture.id: (picture, names[picture.id]) for picture, _ in given}
     for picture in results:
         if picture.id in names:
@@ -55,7 +56,9 @@ def replayed_labels(corrections: Iterable[Correction], given: Mapping[str, str] 
         if correction.edit == Edit.LABEL:
             labels[correction.target] = correction.value
         elif correction.edit == Edit.RENAME:
-            labels |= {id: correction.value for id, label in labels.items() if plain(label) == plain(correction.target)}
+            for id, label in labels.items():
+                if plain(label) == plain(correction.target):
+                    labels[id] = correction.value
     return labels
 
 

@@ -22,7 +22,7 @@ from visdis.model.weights import fitted
 from visdis.sources.base import PictureReader, PictureSearch, SourceOptions
 from visdis.sources.queries.mining import canonical
 from visdis.store import Store
-from visdis.store.memo import remembered_json, step_key
+from visdis.store.memo import recalled_json, remembered_json, step_key
 from visdis.types import Candidate, Hit, Request, Skipped
 
 _MIN_PHRASE_ZIPF = 3.5  # about three uses in a million words
@@ -69,8 +69,8 @@ class LibrarySearch(PictureSearch):
 
     def record(self, snapshot: int) -> SearchRecord | None:
         """Return how a snapshot's pictures were searched, or None if this class did not search them."""
-        stored = self._store.computed.step(step_key("search", snapshot))
-        return SearchRecord(**json.loads(stored["json"].tobytes())) if stored else None
+        fields = recalled_json(self._store, step_key("search", snapshot))
+        return SearchRecord(**fields) if fields else None
 
     def search(self, query: str, hits: Sequence[Hit]) -> Sequence[Hit] | None:
         self._hits = hits
@@ -78,7 +78,9 @@ class LibrarySearch(PictureSearch):
         is_off = self._request.params.meaning == "off"
         if query != self._request.keyword:
             # With no captions, nothing but SigLIP can answer a query.
-            return None if is_off and any(hit.title for hit in hits) else self._matches(query)
+            if is_off and any(hit.title for hit in hits):
+                return None
+            return self._matches(query)
         if is_off:
             self._store_record(SearchRecord(basis))
             return None
@@ -181,7 +183,8 @@ class LibrarySearch(PictureSearch):
 
     @cached_property
     def _phrases(self) -> Phrases:
-        return self._features.vocabulary(self._request.keyword, {sense.query: sense.glosses for sense in self._entry})
+        glosses = {sense.query: sense.glosses for sense in self._entry}
+        return self._features.vocabulary(self._request.keyword, glosses)
 
     @cached_property
     def _library(self) -> Library:

@@ -79,8 +79,12 @@ class PictureLoader:
 
     def pictures(self, hits: Iterable[Hit], query: str = "") -> tuple[Picture, ...]:
         """Return the usable pictures among hits that have been loaded."""
-        usable = (hit for hit in hits if self._fault(hit) is None)
-        return tuple(Picture(str(self._fetches[hit.location].picture), hit, query) for hit in usable)
+        pictures = []
+        for hit in hits:
+            if self._fault(hit) is None:
+                id = str(self._fetches[hit.location].picture)
+                pictures.append(Picture(id, hit, query))
+        return tuple(pictures)
 
     def skipped(self) -> tuple[Skipped, ...]:
         """Return the loaded hits that are not usable, with the reasons."""
@@ -112,7 +116,8 @@ class PictureLoader:
     def _load_new(self, hits: dict[str, Hit], reader: PictureReader, step: str) -> None:
         stamps = self._read_stored_fetches(hits, reader)
         ids = {self._fetches[location].picture for location in hits if location in self._fetches}
-        self.vectors |= self.store.computed.vectors(self.encoder.key, filter(None, ids - self.vectors.keys()))
+        unread_ids = filter(None, ids - self.vectors.keys())
+        self.vectors |= self.store.computed.vectors(self.encoder.key, unread_ids)
         todo = [hit for location, hit in hits.items() if not self._is_done(location)]
         if todo:
             with while_waiting(self.progress) as report:

@@ -53,17 +53,23 @@ def follow_move(store: Store, source: PictureSource, keyword: str) -> None:
         # A library's results are a few of its files, so they are looked for under their old names.
         ids = _picture_ids(source, _namesakes(store, name, source, keyword))
         known_ids = store.searches.pictures(name, keyword)
-        shares[name] = max(len(some & known_ids) / max(len(some), 1) for some in (ids, first_ids))
+        shares[name] = max(_share_known(ids, known_ids), _share_known(first_ids, known_ids))
     best = max(shares, key=shares.__getitem__)
     if shares[best] >= 1 / 2:
         store.searches.move(best, source.name, keyword)
 
 
+def _share_known(ids: set[str], known_ids: set[str]) -> float:
+    return len(ids & known_ids) / max(len(ids), 1)
+
+
 def _namesakes(store: Store, predecessor: str, source: PictureSource, keyword: str) -> list[Hit]:
     """Return the source's files that are named as a predecessor's first results are, if it has most of them."""
     snapshots = [snapshot for snapshot in store.searches.snapshots(keyword) if snapshot.source == predecessor]
-    pages = store.searches.pages(snapshots[0].id).get(keyword) if snapshots else None
-    if not pages or not isinstance(source, Local):
+    if not snapshots or not isinstance(source, Local):
+        return []
+    pages = store.searches.pages(snapshots[0].id).get(keyword)
+    if not pages:
         return []
     names = {hit.file for hit in pages[0].hits[:_MAX_COMPARED_PICTURES]}
     hits = {result.hit.file: result.hit for result in source.collection.hits if result.hit.file in names}

@@ -61,7 +61,9 @@ class OpenSource:
     def skipped(self) -> tuple[Skipped, ...]:
         """Return every file of the source that has been of no use so far, each once."""
         record = self.library.record(self.snapshot.id)
-        unindexed = [Skipped(file, reason) for file, reason in record.skipped.items()] if record else []
+        unindexed = []
+        if record:
+            unindexed = [Skipped(file, reason) for file, reason in record.skipped.items()]
         return tuple(dict.fromkeys((*unindexed, *self.loader.skipped(), *self.reading.skipped)))
 
     def search_warning(self) -> str:

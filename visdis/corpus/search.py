@@ -96,8 +96,9 @@ class Searcher:
             with while_waiting(self._progress) as report:
                 report("Discovering candidates", 0, 1)
                 answers = [self.candidates(source, results, stored) for source in sources]
-        failures = [each for each in answers if isinstance(each, Failure)]
-        return [each for each in answers if isinstance(each, list)], failures
+        lists = [answer for answer in answers if isinstance(answer, list)]
+        failures = [answer for answer in answers if isinstance(answer, Failure)]
+        return lists, failures
 
     def candidates(
         self, source: QuerySource, results: Sequence[Hit], stored: Mapping[str, Answer] | None = None
@@ -125,7 +126,9 @@ class Searcher:
         pages = self._pages.get(query)
         if not pages:
             return False
-        locations = {hit.location for page in pages for hit in page.hits}
+        locations: set[str] = set()
+        for page in pages:
+            locations.update(hit.location for hit in page.hits)
         return pages[-1].cursor is not None or len(locations) > limit
 
     def ask_source(self, query: str, cursor: str | None) -> Page:
@@ -150,7 +153,10 @@ class Searcher:
             for hit in pages[page_number].hits:
                 hits.setdefault(hit.location, hit)
             page_number += 1
-            pages_without_new_hits = 0 if len(hits) > count_before else pages_without_new_hits + 1
+            if len(hits) > count_before:
+                pages_without_new_hits = 0
+            else:
+                pages_without_new_hits += 1
         return list(hits.values())[:limit]
 
     def _add_next_page(self, query: str) -> bool:
@@ -158,7 +164,8 @@ class Searcher:
         pages = self._pages[query]
         if self.closed or (pages and pages[-1].cursor is None):
             return False
-        page = self.ask_source(query, pages[-1].cursor if pages else None)
+        cursor = pages[-1].cursor if pages else None
+        page = self.ask_source(query, cursor)
         self._unsaved.append((query, len(pages), page))
         pages.append(page)
         if self.source.live:  # it may have cost money, and will not be the same tomorrow

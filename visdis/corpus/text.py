@@ -84,7 +84,8 @@ def read_text_evidence(
     vectors = np.stack([vectors_by_id[picture.id] for picture in sample])
     names = [candidate.query for candidate in candidates]
     entry = {candidate.query: candidate.glosses for candidate in candidates if candidate.entry_rank}
-    phrases = features.vocabulary(keyword, entry, [name for name in names if name not in entry])
+    other_names = [name for name in names if name not in entry]
+    phrases = features.vocabulary(keyword, entry, other_names)
 
     captions = [picture.hit.title for picture in sample]
     mentioned = _mentioned_phrases(captions, phrases)
@@ -109,7 +110,8 @@ def prompts_of(candidate: Candidate) -> list[str]:
 
 def _embeddings(features: FeatureStore, candidates: Sequence[Candidate], phrases: Phrases) -> dict[str, Floats]:
     """Return, for each candidate, the vectors of its prompts."""
-    vectors = features.available_phrases(list(dict.fromkeys(chain(*map(prompts_of, candidates)))))
+    prompts = chain.from_iterable(map(prompts_of, candidates))
+    vectors = features.available_phrases(list(dict.fromkeys(prompts)))
     embeddings = {}
     for candidate in candidates:
         # An older pack lacks some. The keyword's vector then leaves the decision to the query's pictures.

@@ -15,7 +15,8 @@ def k_means(analysis: QueryAnalysis, count: int, seed: int) -> list[str]:
 
     results = analysis.corpus.visual[analysis.corpus.results]
     clusters = KMeans(min(count, len(results)), n_init=10, random_state=seed).fit(results)
-    return [f"cluster {number}" for number in clusters.predict(_embeddings(analysis, analysis.tests))]
+    nearest = clusters.predict(_embeddings(analysis, analysis.tests))
+    return [f"cluster {number}" for number in nearest]
 
 
 def linear_svm(analysis: QueryAnalysis, bags: Sequence[Bag], seed: int) -> list[str | None]:
@@ -24,7 +25,8 @@ def linear_svm(analysis: QueryAnalysis, bags: Sequence[Bag], seed: int) -> list[
     for training_bags, tests in folds(analysis.index, bags, analysis.tests):
         if tests:
             names = _svm_answers(analysis, training_bags, tests, seed)
-            answers |= zip((picture.id for picture in tests), names, strict=True)
+            for picture, name in zip(tests, names, strict=True):
+                answers[picture.id] = name
     return [answers[picture.id] for picture in analysis.tests]
 
 
@@ -46,9 +48,11 @@ def zero_shot(features: FeatureStore, analysis: QueryAnalysis, names: Sequence[s
     """Give each picture the name that SigLIP scores highest, with no training."""
     ids = [picture.id for picture in analysis.tests]
     embedding_by_id = features.siglip_embeddings(ids)
-    scores = np.array([embedding_by_id[id] for id in ids]) @ features.phrases(names).T
+    embeddings = np.array([embedding_by_id[id] for id in ids])
+    scores = embeddings @ features.phrases(names).T
     return [names[best] for best in scores.argmax(axis=1)]
 
 
 def _embeddings(analysis: QueryAnalysis, pictures: Sequence[Picture]) -> np.ndarray:
-    return analysis.corpus.visual[[analysis.index.row[picture.id] for picture in pictures]]
+    rows = [analysis.index.row[picture.id] for picture in pictures]
+    return analysis.corpus.visual[rows]

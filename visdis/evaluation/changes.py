@@ -109,7 +109,9 @@ def compare(old: Result, new: Result) -> Changes:
             matches[bag, other.bags] = synonyms[bag, other.bags] | other.senses_containing(bag)
     group_count, group_of_bag = connected_components(matches, directed=False)
 
-    changes = [_change(before, after, np.flatnonzero(group_of_bag == group)) for group in range(group_count)]
+    changes = []
+    for group in range(group_count):
+        changes.append(_change(before, after, np.flatnonzero(group_of_bag == group)))
     changes.sort(key=lambda change: -abs(change.new_share - change.old_share))
     by_kind = {}
     for kind in KINDS:
@@ -187,8 +189,9 @@ class _SharedEmbeddings:
 
     def nearest_bags(self, result: Result, bags: Sequence[Rows]) -> Rows:
         """Return, for each of the keyword's results, the bag that it most likely belongs to, or -1 for none."""
-        vectors = self.vectors[[self._row[prediction.picture.id] for prediction in result.results]]
-        odds = clean.log_odds(clean.describe(self.vectors, None, bags, bags, None), vectors, None, fitted())
+        rows = [self._row[prediction.picture.id] for prediction in result.results]
+        classes = clean.describe(self.vectors, None, bags, bags, None)
+        odds = clean.log_odds(classes, self.vectors[rows], None, fitted())
         return np.where(odds.max(axis=1) > 0, odds.argmax(axis=1), -1)
 
 

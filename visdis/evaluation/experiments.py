@@ -116,8 +116,11 @@ def swept(setup: ExperimentSetup, names: Sequence[str]) -> Iterator[Arm]:
         return assessed, ""
 
     for index, setting in enumerate(grid(names)):
-        variant, *series = (f"{TUNABLES[name].symbol or name} {value:g}" for name, value in setting.items())
-        yield Arm(variant, series[0] if series else ACA, partial(measure, index))
+        labels = []
+        for name, value in setting.items():
+            labels.append(f"{TUNABLES[name].symbol or name} {value:g}")
+        series = labels[1] if len(labels) > 1 else ACA
+        yield Arm(labels[0], series, partial(measure, index))
 
 
 def _methods(setup: ExperimentSetup, _: Alternatives) -> Iterator[Arm]:
@@ -217,7 +220,8 @@ def _trained(setup: ExperimentSetup, request: Request) -> tuple[Accuracy, str]:
 
 def _linear_svm(setup: ExperimentSetup, bags: Sequence[Bag]) -> tuple[Accuracy, str]:
     answers = baselines.linear_svm(setup.analysis, bags, setup.request.params.seed)
-    return setup.score(answers), f"trained on {sum(len(bag.pictures) for bag in bags)} pictures"
+    pictures = sum(len(bag.pictures) for bag in bags)
+    return setup.score(answers), f"trained on {pictures} pictures"
 
 
 EXPERIMENTS: Mapping[str, Experiment] = {

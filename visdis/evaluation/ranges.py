@@ -68,7 +68,9 @@ def _outcomes(
             variant = request.but(**{name: value})
             inputs = analysis_inputs(variant)
             try:
-                measured = analysis if inputs == own_inputs else held.get(inputs) or pipeline.analyse(inputs)
+                measured = analysis
+                if inputs != own_inputs:
+                    measured = held.get(inputs) or pipeline.analyse(inputs)
                 bags = _bags_after_cleaning(pipeline, measured, variant, emptied_by_bags)
             except NotStored:
                 bags = None
@@ -76,7 +78,8 @@ def _outcomes(
             else:
                 if not measured.missing and _picture_count(held.copy().values()) < _MAX_CACHED_PICTURES:
                     held.setdefault(inputs, measured)
-                settled = name == "top_n" and all(query.exclusion != QueryStatus.BEYOND_N for query in measured.queries)
+                cuts_some = any(query.exclusion == QueryStatus.BEYOND_N for query in measured.queries)
+                settled = name == "top_n" and not cuts_some
         elif bags is not None and held.get(inputs) is measured:
             # N cuts no candidate here, so every higher N has the same analysis.
             held.setdefault(analysis_inputs(request.but(top_n=value)), measured)

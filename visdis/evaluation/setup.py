@@ -80,9 +80,10 @@ class ExperimentSetup:
         cross_validated = self.analysis.cross_validated & analysis.cross_validated
         labels = tuple(label for label in self.analysis.labels if label[0].id not in cross_validated)
         new = list(pool.values())
-        context = self.pipeline.open(request)
-        filled, _ = admit_pictures(context.loader, context.features, labels, filled, new, self.selection.placed)
-        return self._trial(request, analysis, [bag for bag in filled if bag.pictures]), analysis
+        opened = self.pipeline.open(request)
+        filled, _ = admit_pictures(opened.loader, opened.features, labels, filled, new, self.selection.placed)
+        filled = [bag for bag in filled if bag.pictures]
+        return self._trial(request, analysis, filled), analysis
 
     def cleaned(self, bags: Sequence[Bag]) -> list[Bag]:
         """Return the bags with only the pictures that a run would keep."""

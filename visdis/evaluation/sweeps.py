@@ -38,7 +38,8 @@ class Point:
 
 def grid(names: Sequence[str]) -> list[dict[str, float]]:
     """Return every combination of the named parameters' values in GRIDS."""
-    return [dict(zip(names, values, strict=True)) for values in product(*(GRIDS[name] for name in names))]
+    axes = [GRIDS[name] for name in names]
+    return [dict(zip(names, values, strict=True)) for values in product(*axes)]
 
 
 def sweep(pipeline: Pipeline, request: Request, names: Sequence[str]) -> list[Point]:

@@ -114,7 +114,9 @@ def most_calls(source: PictureSource, request: Request, *, whole_range: bool = F
     """
     params, calls = request.params, source.metered_calls
     searched = most_searches(request)
-    compared = searched if whole_range or request.senses else min(searched, params.top_n + len(request.forced))
+    compared = searched
+    if not (whole_range or request.senses):
+        compared = min(searched, params.top_n + len(request.forced))
     added = sum(len(searches_of(request.keyword, definition)) for definition in definitions(request.add))
     return (
         calls(max(params.results, params.collect))

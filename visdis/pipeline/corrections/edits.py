@@ -32,7 +32,8 @@ def placing(selection: Selection, ids: Sequence[str], name: str) -> list[Correct
             return [Correction(Edit.PLACE, id, bag.name, anchors=(bag.anchor,)) for id in ids]
     name = _checked_name(name)
     # An earlier sense that was made under this name may have been renamed or dropped, and stays another sense.
-    text = first_free([f"{name} (your choice)"], [outcome.query.text for outcome in selection.outcomes])
+    taken = [outcome.query.text for outcome in selection.outcomes]
+    text = first_free([f"{name} (your choice)"], taken)
     return [Correction(Edit.GATHER, name, " ".join(ids), anchors=(Anchor((text,)),))]
 
 
@@ -52,7 +53,10 @@ def correct_pictures(bags: Sequence[Bag], pool: Mapping[str, Picture], placed: M
     for bag in bags:
         staying = [picture for picture in bag.pictures if destinations.get(picture.id, bag.name) == bag.name]
         staying_ids = {picture.id for picture in staying}
-        arriving = [pool[id] for id, name in destinations.items() if name == bag.name and id not in staying_ids]
+        arriving = []
+        for id, name in destinations.items():
+            if name == bag.name and id not in staying_ids:
+                arriving.append(pool[id])
         corrected.append(replace(bag, pictures=(*staying, *arriving)))
     return corrected
 

@@ -38,13 +38,14 @@ def next_questions(result: Result) -> list[Prediction]:
     The least sure are the likeliest mistakes. The others find a whole group that is confidently in the wrong sense.
     """
     unsure = least_sure(result)
-    turns = [unsure, _telling(result, unsure)]
+    turns = [unsure, _most_informative(result, unsure)]
     if len(result.selection.placed) % 2:  # so that it is also by turns if only the first is answered each time
         turns.reverse()
-    return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*turns)))))
+    in_turns = chain.from_iterable(zip_longest(*turns))
+    return list(dict.fromkeys(filter(None, in_turns)))
 
 
-def _telling(result: Result, undecided: Collection[Prediction]) -> list[Prediction]:
+def _most_informative(result: Result, undecided: Collection[Prediction]) -> list[Prediction]:
     """Return the few undecided results whose answers would teach most."""
     analysis, classifier = result.analysis, result.classifier
     if not classifier or not undecided:
@@ -55,7 +56,8 @@ def _telling(result: Result, undecided: Collection[Prediction]) -> list[Predicti
     scores_by_row = {row_by_id[prediction.picture.id]: prediction.scores for prediction in result.results}
     undecided_by_row = {row_by_id[prediction.picture.id]: prediction for prediction in undecided}
     answered = np.flatnonzero([row not in undecided_by_row for row in sample])
-    positions = most_informative(vectors, np.array([scores_by_row[row] for row in sample]), answered, _MAX_INFORMATIVE)
+    scores = np.array([scores_by_row[row] for row in sample])
+    positions = most_informative(vectors, scores, answered, _MAX_INFORMATIVE)
     return [undecided_by_row[sample[position]] for position in positions]
 
 

@@ -74,7 +74,10 @@ class Replay:
                 concerned[position] = queries
 
         clusters = self._clusters_by_query()
-        self.placed = {id: None if query is None else clusters.get(query) for id, query in self._placed_with.items()}
+        self.placed: dict[str, QueryCluster | None] = dict.fromkeys(self._placed_with)
+        for id, its_query in self._placed_with.items():
+            if its_query is not None:
+                self.placed[id] = clusters.get(its_query)
         self.applied = {}
         for position, queries in concerned.items():
             self.applied[position] = [clusters[query] for query in queries if query in clusters]
@@ -94,7 +97,10 @@ class Replay:
         return bool(cluster.parts) or cluster.queries[0] in self._user_senses
 
     def _clusters_by_query(self) -> dict[int, QueryCluster]:
-        return {query: cluster for cluster in self.clusters for query in cluster.queries}
+        clusters: dict[int, QueryCluster] = {}
+        for cluster in self.clusters:
+            clusters |= dict.fromkeys(cluster.queries, cluster)
+        return clusters
 
     def _apply(self, correction: Correction) -> list[int] | None:
         """Apply a correction. Return a query of each sense that it concerns, or None if it must wait."""
@@ -154,14 +160,15 @@ class Replay:
         queries = []
         for index, query in enumerate(self._analysis.top):
             shared = sum(picture.id[:_ID_PREFIX_LENGTH] in prefixes for picture in query.results)
-            if query.text in anchor.queries or (not query.is_added and 2 * shared > len(query.results)):
+            holds_most = not query.is_added and 2 * shared > len(query.results)
+            if query.text in anchor.queries or holds_most:
                 queries.append(index)
         return queries
 
     def _present_queries(self, anchor: Anchor) -> list[int]:
         """Return the anchor's queries that are in a sense now, and newer ones that show the same."""
         top, rho = self._analysis.top, self._analysis.evidence.rho
-        present = [query for cluster in self.clusters for query in cluster.queries]
+        present = list(self._clusters_by_query())
         of_user_sense = [query for query in present if (self._user_senses.get(query),) == anchor.queries]
         if of_user_sense:
             return of_user_sense
@@ -179,13 +186,16 @@ class Replay:
         def belongs(query: int) -> bool:
             if query in own:
                 return True
-            return query not in others and rho[query, own].min(initial=1) < rho[query, others].min(initial=PAPER_ALPHA)
+            if query in others:
+                return False
+            return rho[query, own].min(initial=1) < rho[query, others].min(initial=PAPER_ALPHA)
 
         # What the user has defined anew is not the sense that they corrected.
         defined = {query.text for query in top if query.is_added}
         members = [query for query in present if belongs(query) and self._user_senses.get(query) not in defined]
         # What was split off stays so, unless it is all there is: in a store of format 2, the anchor may be that part.
-        return [query for query in members if query not in self._user_senses] or members
+        not_split_off = [query for query in members if query not in self._user_senses]
+        return not_split_off or members
 
     def _keep_together(self, queries: list[int]) -> QueryCluster:
         """Return the sense that has these queries. One that the user has made or merged is not taken apart."""
@@ -217,8 +227,11 @@ class Replay:
         for cluster in self.clusters:
             cluster.queries = remaining(cluster.queries)
             cluster.named_after = remaining(cluster.named_after)
-            cluster.parts = [part for part in map(remaining, cluster.parts) if part]
-        extracted = QueryCluster(list(queries), "" if previous.queries else previous.name)
+            parts = map(remaining, cluster.parts)
+            cluster.parts = list(filter(None, parts))
+        extracted = QueryCluster(list(queries))
+        if not previous.queries:
+            extracted.name = previous.name
         self.clusters = [cluster for cluster in self.clusters if cluster.queries]
         self.clusters.append(extracted)
         return extracted
@@ -227,6 +240,8 @@ class Replay:
         if joining is target:
             return
         target.named_after = target.named_after or list(target.queries)
-        target.parts = (target.parts or [list(target.queries)]) + (joining.parts or [list(joining.queries)])
+        own_parts = target.parts or [list(target.queries)]
+        joining_parts = joining.parts or [list(joining.queries)]
+        target.parts = own_parts + joining_parts
         target.queries += joining.queries
         self.clusters.remove(joining)

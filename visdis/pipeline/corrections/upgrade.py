@@ -5,7 +5,7 @@ and are read with the corrections from then on.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, replace
 from functools import partial
 
@@ -19,7 +19,7 @@ from visdis.sources.base import PictureSource
 from visdis.sources.queries.english import singular, words
 from visdis.store import Store
 from visdis.store.memo import recalled_json, remembered_json, step_key
-from visdis.types import Anchor, Correction, Query, QueryAnalysis, Result
+from visdis.types import Anchor, Correction, Picture, Query, QueryAnalysis, Result
 
 _MIN_SHARE_OF_CAPTIONS = 0.4  # that had to hold the word which named a group
 
@@ -34,9 +34,8 @@ def with_anchors(analysis: QueryAnalysis, correction: Correction) -> Correction:
 def source_corrections(store: Store, source: PictureSource, keyword: str) -> list[Correction]:
     """Return the corrections that come with a source, with the anchors that have been stored for them."""
     corrections = source.starting_request(keyword).corrections
-    names = {name for correction in filter(_lacks_anchors, corrections) for name in correction.senses}
     anchors = {}
-    for name in names:
+    for name in _sense_names(filter(_lacks_anchors, corrections)):
         fields = recalled_json(store, _anchor_key(source, keyword, name))
         if fields:
             anchors[name] = Anchor(*map(tuple, fields))
@@ -61,9 +60,17 @@ def store_anchors(store: Store, source: PictureSource, result: Result) -> None:
         store.history.set_anchors(users_own)
 
     # A source's file never changes, so the anchors of its corrections are stored apart from them, by the sense's name.
-    for name in {name for correction in old if not correction.id for name in correction.senses}:
+    sources_own = [correction for correction in old if not correction.id]
+    for name in _sense_names(sources_own):
         key = _anchor_key(source, request.keyword, name)
         remembered_json(store, analysis.snapshot.id, key, partial(astuple, _anchor_for(analysis, name)))
+
+
+def _sense_names(corrections: Iterable[Correction]) -> set[str]:
+    names: set[str] = set()
+    for correction in corrections:
+        names.update(correction.senses)
+    return names
 
 
 def _lacks_anchors(correction: Correction) -> bool:
@@ -83,7 +90,8 @@ def _anchor_for(analysis: QueryAnalysis, name: str) -> Anchor:
     parsed = re.fullmatch(rf"{re.escape(analysis.snapshot.keyword)}(?: \((.+)\))?(?: (\d+))?", name)
     if not parsed or any(query.text == name and query.found for query in analysis.top):
         return Anchor((name,))
-    caption_word, number = parsed[1], max(int(parsed[2] or 1), 1)
+    caption_word = parsed[1]
+    number = max(int(parsed[2] or 1), 1)
     count, labels = connected_components(analysis.evidence.rho < PAPER_ALPHA, directed=False)
     strengths = {}
     for label in range(count):
@@ -99,13 +107,17 @@ def _anchor_for(analysis: QueryAnalysis, name: str) -> Anchor:
 
 def _strength(analysis: QueryAnalysis, queries: Sequence[Query], caption_word: str | None) -> float:
     """Return how well some queries' results fit the name of a group of store format 1, or 0 if they were no group."""
-    pictures = [picture for query in queries for picture in query.results]
+    pictures: list[Picture] = []
+    for query in queries:
+        pictures += query.results
     if not pictures:
         return 0
     if caption_word:
-        share = np.mean([caption_word in map(singular, words(picture.hit.title)) for picture in pictures])
-        return float(share) if share >= _MIN_SHARE_OF_CAPTIONS else 0
+        captions = [map(singular, words(picture.hit.title)) for picture in pictures]
+        share = float(np.mean([caption_word in caption for caption in captions]))
+        return share if share >= _MIN_SHARE_OF_CAPTIONS else 0
     rows, corpus = analysis.index.rows(pictures), analysis.corpus
     if any(not query.in_entry and 2 * len(query.found) > len(rows) for query in queries):
         return 0  # that release would have named the sense by this query
-    return float((affinity(corpus.visual, rows)[rows] - corpus.threshold).clip(min=0).sum())
+    margins = affinity(corpus.visual, rows)[rows] - corpus.threshold
+    return float(margins.clip(min=0).sum())

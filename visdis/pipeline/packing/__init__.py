@@ -10,6 +10,7 @@ from visdis.corpus.features import siglip_store_key
 from visdis.corpus.imported import chunks
 from visdis.encoders.backbones import BACKBONES
 from visdis.errors import VisdisError
+from visdis.model.arrays import Arrays
 from visdis.packs.archive import Archive, new_archive
 from visdis.packs.card import Models
 from visdis.packs.measurements import Kind, Measurements, add_vectors
@@ -51,12 +52,11 @@ def write_pack(
             new_ids = add_pictures(writer, opened.features, pictures, tables, as_stored=for_store)
             add_siglip_embeddings(opened, analysis, run, new_ids, tables)
             if request.params.boxes == "detector" and not for_store:
-                result = pipeline.run(request)
-                kept = [member.picture.id for sense in result.senses for member in sense.kept]
-                tables[Kind.BOXES] |= pipeline.detector(request.source).table(product(kept, result.names), new_ids)
+                tables[Kind.BOXES] |= _boxes(pipeline, request, new_ids)
             files = [PackedFile(fetch.picture and new_ids[fetch.picture], fetch.reason) for fetch in fetches]
             corrections = tuple(_with_new_ids(correction, new_ids) for correction in request.corrections)
-            add_run(writer, replace(run, files=files, request=replace(run.request, corrections=corrections)))
+            packed_request = replace(run.request, corrections=corrections)
+            add_run(writer, replace(run, files=files, request=packed_request))
             if for_store:
                 writer.card.fetches = list(map(astuple, stored))
         add_vectors(writer, models_of(opened, analysis), tables)
@@ -81,6 +81,15 @@ def take_in(store: Store, snapshot: int, file: Path) -> Models:
     return models
 
 
+def _boxes(pipeline: Pipeline, request: Request, new_ids: Mapping[str, str]) -> Arrays:
+    """Return the detector's boxes of every sense in every kept picture."""
+    result = pipeline.run(request)
+    kept_ids = []
+    for sense in result.senses:
+        kept_ids += [member.picture.id for member in sense.kept]
+    return pipeline.detector(request.source).table(product(kept_ids, result.names), new_ids)
+
+
 def _with_new_ids(correction: Correction, new_ids: Mapping[str, str]) -> Correction:
     """Return a correction that names its pictures by their ids in the pack."""
     pictures = " ".join(new_ids.get(id, id) for id in correction.pictures)
@@ -93,6 +102,7 @@ def _with_new_ids(correction: Correction, new_ids: Mapping[str, str]) -> Correct
         if anchor.pictures:
             length = len(anchor.pictures[0])
             new_prefixes = {old[:length]: new[:length] for old, new in new_ids.items()}
-            anchor = replace(anchor, pictures=tuple(new_prefixes.get(prefix, prefix) for prefix in anchor.pictures))
+            prefixes = tuple(new_prefixes.get(prefix, prefix) for prefix in anchor.pictures)
+            anchor = replace(anchor, pictures=prefixes)
         anchors.append(anchor)
     return replace(correction, anchors=tuple(anchors))

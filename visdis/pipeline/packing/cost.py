@@ -29,9 +29,10 @@ def cost_of_range(pipeline: Pipeline, requests: Sequence[Request]) -> str:
         pictures += _most_pictures(opened)
         calls += most_calls(opened.source, request.but(collect=0), whole_range=True)
     minutes = math.ceil(pictures / _PICTURES_EMBEDDED_PER_MINUTE)
+    unit = "minute" if minutes == 1 else "minutes"
     notice = (
         f"The sliders' whole range needs up to {pictures:,} pictures, less what is already stored: "
-        f"at most {minutes} {'minute' if minutes == 1 else 'minutes'} on a laptop, "
+        f"at most {minutes} {unit} on a laptop, "
         f"and {pictures * _BYTES_PER_PICTURE / 1e6:,.0f} MB."
     )
     if calls:

@@ -49,17 +49,23 @@ def add_siglip_embeddings(
 ) -> None:
     """Add SigLIP's embeddings of the pictures and phrases that the run reads to the tables."""
     request, features, siglip = opened.request, opened.features, analysis.siglip
-    embeddings = dict(siglip.pictures) if siglip else {}
+    embeddings: Arrays = {}
+    if siglip:
+        embeddings |= siglip.pictures
     if request.params.photos_only == "on" or (siglip and request.not_):
         embeddings |= features.siglip_embeddings(list(new_ids))
     tables[Kind.SIGLIP] |= {new_ids[id]: vector for id, vector in embeddings.items() if id in new_ids}
     if embeddings:
         phrases = siglip.phrases if siglip else features.vocabulary(request.keyword)
-        words = [text for definition in definitions(request.add + request.not_) for text in definition.words]
+        words: list[str] = []
+        for definition in definitions(request.add + request.not_):
+            words += definition.words
         tables[Kind.PHRASE] |= zip(map(as_prompt, phrases.texts), phrases.own, strict=False)
         tables[Kind.PHRASE] |= zip(words, features.phrases(words), strict=True)
     if siglip:
-        prompts = [prompt for candidate in run.candidates for prompt in prompts_of(candidate)]
+        prompts = []
+        for candidate in run.candidates:
+            prompts += prompts_of(candidate)
         tables[Kind.PHRASE] |= features.available_phrases(prompts)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from itertools import chain
 from pathlib import PurePath, PureWindowsPath
 
@@ -33,7 +34,6 @@ _MAX_CANDIDATES = 1000
 def packed_run(opened: OpenSource, analysis: QueryAnalysis, *, whole_range: bool) -> tuple[PackedRun, list[Fetch]]:
     """Fetch all that the pack needs. Return the run, still without its files, and how reading each file ended."""
     request, searcher, loader = opened.request, opened.searcher, opened.loader
-    earlier = opened.source.run(request.keyword) if isinstance(opened.source, Pack) else None  # if it is packed again
     discovery = discover_candidates(opened)
     labels = given_labels(request, opened.source, opened.options)
     loader.load(discovery.results, "Reading the keyword's results")
@@ -52,28 +52,32 @@ def packed_run(opened: OpenSource, analysis: QueryAnalysis, *, whole_range: bool
         example_names[path] = f"/examples/{number}/{PureWindowsPath(path).stem}"
         searches[example_names[path]] = examples[path]
 
-    hits = {hit.location: hit for hit in chain(*searches.values(), (label.hit for label in labels))}
+    labelled_hits = [label.hit for label in labels]
+    hits = {hit.location: hit for hit in chain(*searches.values(), labelled_hits)}
     file_numbers = {location: number for number, location in enumerate(hits)}
 
     def anonymous(hit: Hit) -> Hit:
         """Return the hit without the paths of this machine."""
         file = PureWindowsPath(hit.file).name if _REVEALING_PATH.match(hit.file) else hit.file
-        original = hit.original or (hit.location if hit.remote else "")
+        original = hit.original
+        if hit.remote and not original:
+            original = hit.location
         location = f"{LOCATION}{file_numbers[hit.location]}"
         side = shorter_sides.get(hit.location, hit.side)
         return replace(hit, file=file, location=location, original=original, side=side)
 
+    source_name, searched, notice = _origin(opened, analysis)
     candidates = max(request.params.candidates, min(len(discovery.candidates), _MAX_CANDIDATES))
     packed_request = replace(
         request.but(pictures=searcher.depth(request), candidates=candidates),
-        source=earlier.request.source if earlier else PurePath(request.source).name,
+        source=source_name,
         add=with_values(request.add, lambda value: example_names.get(value, value)),
         not_=with_values(request.not_, lambda value: example_names.get(value, value)),
     )
     run = PackedRun(
         request=packed_request,
-        searched=earlier.searched if earlier else analysis.snapshot.time,
-        notice=earlier.notice if earlier else opened.source.notice,
+        searched=searched,
+        notice=notice,
         ranges=_ranges(rankings, held, request),
         candidates=discovery.candidates,
         searches={query: list(map(anonymous, found)) for query, found in searches.items()},
@@ -84,6 +88,14 @@ def packed_run(opened: OpenSource, analysis: QueryAnalysis, *, whole_range: bool
         missing=[*discovery.missing, *loader.missing()],
     )
     return run, [loader.outcome(hit) for hit in hits.values()]
+
+
+def _origin(opened: OpenSource, analysis: QueryAnalysis) -> tuple[str, datetime, str]:
+    """Return the source's name, the time of the search and the notice. A pack that is packed again keeps its own."""
+    if isinstance(opened.source, Pack):
+        earlier = opened.source.run(opened.request.keyword)
+        return earlier.request.source, earlier.searched, earlier.notice
+    return PurePath(opened.request.source).name, analysis.snapshot.time, opened.source.notice
 
 
 def _search_range(
@@ -123,10 +135,17 @@ def _ranges(rankings: Rankings, held: set[str], request: Request) -> dict[str, t
     """Return the ranges of N and I(tq), around the run's own, within which every top query has all its pictures."""
     max_top_n_by_probes = {}
     for probes, ranking in rankings.items():
-        lacking = [rank for rank, query in enumerate(ranking[:_MAX_TOP_N]) if query and query not in held]
-        max_top_n_by_probes[probes] = min(lacking, default=_MAX_TOP_N)
+        max_top_n_by_probes[probes] = _max_top_n(ranking, held)
     min_probes = request.params.probes
     while max_top_n_by_probes.get(min_probes - 1, 0) >= request.params.top_n:
         min_probes -= 1
     max_top_n = min(top_n for probes, top_n in max_top_n_by_probes.items() if probes >= min_probes)
     return {"top_n": (_MIN_TOP_N, max(request.params.top_n, max_top_n)), "probes": (min_probes, max(rankings))}
+
+
+def _max_top_n(ranking: Sequence[str], held: set[str]) -> int:
+    """Return the highest N for which every search of the top N has all its pictures."""
+    for rank, query in enumerate(ranking[:_MAX_TOP_N]):
+        if query and query not in held:
+            return rank
+    return _MAX_TOP_N

@@ -31,21 +31,30 @@ def _added(result: Result) -> Iterator[str]:
             sense_by_query[query.text] = outcome.sense
         else:  # the name of a group is a guess, which the user may never have seen
             sense_by_query[query.text] = "a group of results" if query.is_group else query.text
+    added = [query for query in result.analysis.top if query.is_added]
     for sense in result.senses:
-        queries = [
-            query for query in result.analysis.top if query.is_added and sense_by_query[query.text] == sense.name
-        ]
+        queries = [query for query in added if sense_by_query[query.text] == sense.name]
         if queries:
             kept = {member.picture.id for member in sense.kept}
             yield _what_it_took(sense.name, queries, kept, sense_by_query)
 
 
 def _what_it_took(name: str, queries: list[Query], kept: set[str], sense_by_query: Mapping[str, str | None]) -> str:
-    former = {id: text for query in queries for id, text in query.taken_from}
-    counts = Counter(sense_by_query.get(text) or "no other sense" for id, text in former.items() if id in kept)
-    sentence = f"“{name}” took {_counted(counts)}." if counts else f"“{name}” took no further picture."
-    dropped = len(former.keys() - kept)
-    return f"{sentence} It matched {dropped} more, which cleaning dropped." if dropped else sentence
+    former_query_by_id: dict[str, str] = {}
+    for query in queries:
+        former_query_by_id.update(query.taken_from)
+    counts: Counter[str] = Counter()
+    for id, text in former_query_by_id.items():
+        if id in kept:
+            former_sense = sense_by_query.get(text) or "no other sense"
+            counts[former_sense] += 1
+
+    taken = _counted(counts) if counts else "no further picture"
+    sentence = f"“{name}” took {taken}."
+    dropped = len(former_query_by_id.keys() - kept)
+    if dropped:
+        sentence += f" It matched {dropped} more, which cleaning dropped."
+    return sentence
 
 
 def _ruled_out(features: FeatureStore, result: Result) -> Iterator[str]:
@@ -76,7 +85,9 @@ def _ruled_out(features: FeatureStore, result: Result) -> Iterator[str]:
             yield f"Ruling out “{thing.name}” removed nothing, as it matches no picture of any sense."
             continue
         sentences = [f"Ruling out “{thing.name}” removed {_counted(own_counts)}."]
-        yield " ".join(sentences + [f"{name} is no longer a sense." for name in names])
+        for name in names:
+            sentences.append(f"{name} is no longer a sense.")
+        yield " ".join(sentences)
 
 
 def _causes(features: FeatureStore, analysis: QueryAnalysis, refused: Collection[str]) -> Rows:
@@ -84,7 +95,8 @@ def _causes(features: FeatureStore, analysis: QueryAnalysis, refused: Collection
     ids = sorted(refused)
     if not ids:
         return no_rows()
-    visual = analysis.corpus.visual[[analysis.index.row[id] for id in ids]]
+    rows = [analysis.index.row[id] for id in ids]
+    visual = analysis.corpus.visual[rows]
     if not (analysis.siglip and analysis.siglip.words):
         return unwanted.likeliest_causes(analysis.corpus, {}, visual, None)
     embeddings = features.siglip_embeddings(ids)
@@ -95,12 +107,20 @@ def _causes(features: FeatureStore, analysis: QueryAnalysis, refused: Collection
 def _filtered(result: Result) -> Iterator[str]:
     """Yield how many pictures each filter dropped from each sense."""
     params = result.request.params
-    for name, is_on in ((PHOTOS_ONLY, params.photos_only == "on"), (LEAST_SIZE, params.min_size)):
-        if is_on:
-            counts = Counter(
-                sense.name for sense in result.senses for member in sense.members if member.reason.startswith(name)
-            )
-            yield f"The filter “{name}” dropped {_counted(counts) if counts else 'nothing'}."
+    if params.photos_only == "on":
+        yield _what_it_dropped(PHOTOS_ONLY, result)
+    if params.min_size:
+        yield _what_it_dropped(LEAST_SIZE, result)
+
+
+def _what_it_dropped(filter_name: str, result: Result) -> str:
+    counts: Counter[str] = Counter()
+    for sense in result.senses:
+        for member in sense.members:
+            if member.reason.startswith(filter_name):
+                counts[sense.name] += 1
+    dropped = _counted(counts) if counts else "nothing"
+    return f"The filter “{filter_name}” dropped {dropped}."
 
 
 def _taught(features: FeatureStore, result: Result, answered: Collection[str]) -> Iterator[str]:
@@ -108,7 +128,8 @@ def _taught(features: FeatureStore, result: Result, answered: Collection[str]) -
     classifier = result.classifier
     if not classifier or "taught" not in classifier.weights:
         return
-    weights = {name: array for name, array in classifier.weights.items() if name != "taught"}
+    weights = dict(classifier.weights)
+    del weights["taught"]
     before = predict(features, result.analysis, replace(classifier, weights=weights), result.analysis.results)
     others = (prediction for prediction in result.results if prediction.picture.id not in answered)
     moved = sum(prediction.sense != before[prediction.picture.id].sense for prediction in others)
@@ -118,7 +139,9 @@ def _taught(features: FeatureStore, result: Result, answered: Collection[str]) -
 def _counted(counts: Counter[str]) -> str:
     """Return counts by sense as "31 pictures from computer mouse and 2 from mouse (animal)"."""
     (first_name, first_count), *others = counts.most_common()
-    parts = [f"{_pictures(first_count)} from {first_name}", *(f"{count} from {name}" for name, count in others)]
+    parts = [f"{_pictures(first_count)} from {first_name}"]
+    for name, count in others:
+        parts.append(f"{count} from {name}")
     return listed(parts) if others else parts[0]
 
 

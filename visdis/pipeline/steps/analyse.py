@@ -1,8 +1,7 @@
 """Analyse: fit the model to a gathered corpus, and put names and pictures to its numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from visdis.model.matches import Match, QueryStatus
 from visdis.model.naming import first_free, noun_names
 from visdis.model.weights import fitted
 from visdis.sources.queries.vocabulary import is_in_dictionary
-from visdis.types import Labels, Query, QueryAnalysis, Request, unique
+from visdis.types import Labels, Limits, Query, QueryAnalysis, Request, unique
 
 GROUP = "a group of results"  # the origin of a candidate that no text proposed
 USER = "you"  # the origin of an added sense
@@ -28,28 +27,14 @@ def analyse(request: Request, gathered: Gathered) -> QueryAnalysis:
     indexed, method = gathered.indexed, method_of(request)
     found = fit(indexed.corpus, request.params, method, fitted())
     others = [number for number in range(len(found.matches)) if number not in found.compared]
-    order = [*found.compared, *sorted(others, key=lambda number: -found.matches[number].theta)]
+    others.sort(key=lambda number: -found.matches[number].theta)
+    order = [*found.compared, *others]
     is_unknown_word = _is_unknown_word(request.keyword, gathered, found)
     queries = _queries(gathered, found, is_unknown_word)
 
-    top = [queries[number] for number in found.compared]
-    searches = [text for query in top for text in query.searches]
-    warnings = list(gathered.warnings)
-    partial = [query.text for query in top if query.found and query.searches[0] in gathered.limits.partial_searches]
-    if partial:
-        warnings.append(f"The {gathered.limits.noun} holds only the first few pictures of {', '.join(partial)}.")
-    if found.cut_off:
-        names = ", ".join(f"“{queries[number].text}”" for number in found.cut_off)
-        warnings.append(
-            f"N = {request.params.top_n} cuts off what no compared candidate shows: {names}. A sense may be missing, "
-            "and its pictures may be sorted into another. Raise N."
-        )
-    for query in queries:
-        if query.given_name and query.exclusion:
-            warnings.append(
-                f"No picture shows “{query.given_name}” better than it shows another sense, so it was not added. "
-                "Try other words, or examples."
-            )
+    searches: set[str] = set()
+    for number in found.compared:
+        searches.update(queries[number].searches)
     siglip = gathered.siglip
     if siglip and indexed.corpus.ruled_out:
         siglip = replace(siglip, words=unwanted.competing_texts(indexed.corpus, found.matches))
@@ -73,7 +58,7 @@ def analyse(request: Request, gathered: Gathered) -> QueryAnalysis:
         skipped=gathered.skipped,
         reading=gathered.reading,
         deferred=not gathered.deferred_searches.isdisjoint(searches),
-        warnings=tuple(warnings),
+        warnings=(*gathered.warnings, *_warnings(request, gathered.limits, found, queries)),
         unread_labels=gathered.unread_labels,
         cross_validated=gathered.cross_validated,
         missing=gathered.missing,
@@ -85,9 +70,34 @@ def as_group_name(name: str, keyword: str) -> str:
     return "group: " + name.removeprefix(f"{keyword} (").removesuffix(")")
 
 
+def _warnings(request: Request, limits: Limits, found: Fit, queries: Sequence[Query]) -> Iterator[str]:
+    """Yield a warning on queries that lack pictures, on senses that N cuts off, and on each that could not be added."""
+    partial = []
+    for number in found.compared:
+        query = queries[number]
+        if query.found and query.searches[0] in limits.partial_searches:
+            partial.append(query.text)
+    if partial:
+        yield f"The {limits.noun} holds only the first few pictures of {', '.join(partial)}."
+    if found.cut_off:
+        names = ", ".join(f"“{queries[number].text}”" for number in found.cut_off)
+        yield (
+            f"N = {request.params.top_n} cuts off what no compared candidate shows: {names}. A sense may be missing, "
+            "and its pictures may be sorted into another. Raise N."
+        )
+    for query in queries:
+        if query.given_name and query.exclusion:
+            yield (
+                f"No picture shows “{query.given_name}” better than it shows another sense, so it was not added. "
+                "Try other words, or examples."
+            )
+
+
 def _is_unknown_word(keyword: str, gathered: Gathered, found: Fit) -> bool:
     """Return whether only the results themselves can say what the keyword means."""
-    origins = {origin for candidate in gathered.candidates for origin in candidate.origins}
+    origins: set[str] = set()
+    for candidate in gathered.candidates:
+        origins.update(candidate.origins)
     if KEYWORD not in origins or OWN in origins or is_in_dictionary(keyword):
         return False
     top = [found.matches[number].query for number in found.compared]
@@ -143,18 +153,20 @@ def _added_query(gathered: Gathered, found: Fit, number: int, earlier: Sequence[
     if match.exclusion:
         return replace(query, exclusion=match.exclusion)
     belongs = found.nearest == found.compared.index(number)
-    rivals = (each for each in earlier if each.exclusion in (None, QueryStatus.REPLACED))
-    at_hand = chain(sense.searched, gathered.results, *(gathered.indexed.found.get(each.text, ()) for each in rivals))
-    likes = without_labelled((picture for picture in at_hand if belongs[index.row[picture.id]]), held_out, index)
+    at_hand = [*sense.searched, *gathered.results]
+    for rival in earlier:
+        if rival.exclusion in (None, QueryStatus.REPLACED):
+            at_hand += gathered.indexed.found.get(rival.text, ())
+    belonging = [picture for picture in at_hand if belongs[index.row[picture.id]]]
+    likes = without_labelled(belonging, held_out, index)
     examples = without_labelled(sense.examples, held_out, index)
     example_rows = set(index.rows(examples))
     taken_from = {}
     for picture in likes:
         row = index.row[picture.id]
         if row not in example_rows:
-            taken_from[picture.id] = (
-                earlier[found.nearest_before_adding[row]].text if found.nearest_before_adding[row] >= 0 else ""
-            )
+            former = found.nearest_before_adding[row]
+            taken_from[picture.id] = earlier[former].text if former >= 0 else ""
     return replace(query, results=unique((*examples, *likes)), examples=examples, taken_from=tuple(taken_from.items()))
 
 
@@ -164,7 +176,8 @@ def _group_name(
     """Return a name for a group of results that no earlier candidate has."""
     taken = [query.text for query in earlier]
     if corpus.phrases is None:
-        return first_free([f"group {1 + sum(query.is_group for query in earlier)}"], taken)
+        earlier_groups = sum(query.is_group for query in earlier)
+        return first_free([f"group {earlier_groups + 1}"], taken)
     rivals = [np.setdiff1d(match.matched, group.matched) for match in matches if len(match.won)]
     names = noun_names(corpus, group.matched, rivals, fitted(), len(taken) + 1)
     if is_unknown_word:

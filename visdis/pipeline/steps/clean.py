@@ -56,11 +56,11 @@ def predict(
     SigLIP embeds all the pictures if they are `new`, as it would for an exported classifier, or if anything is ruled
     out. Otherwise only the embeddings that the analysis has are used.
     """
-    distinct = list({picture.id: picture for picture in pictures}.values())
+    pictures_by_id = {picture.id: picture for picture in pictures}
+    ids, distinct = list(pictures_by_id), list(pictures_by_id.values())
     if classifier is None or not distinct:
         return {picture.id: Prediction(picture, None, None, 0.0, None) for picture in distinct}
 
-    ids = [picture.id for picture in distinct]
     outputs = _head_outputs(features, analysis, classifier, distinct)
     vectors = features.vectors(ids)
     embeddings = np.array([vectors[id][0] for id in ids])
@@ -89,7 +89,10 @@ def _head_outputs(
             features.progress("Cleaning: sorting the pictures", start, len(pictures))
             _, output = read_stored(features, classifier, pictures[start : start + size])
             chunks.append(classifier.measure(output))
-        return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
+        outputs = {}
+        for name in chunks[0]:
+            outputs[name] = np.concatenate([chunk[name] for chunk in chunks])
+        return outputs
 
     heads = {name: array for name, array in classifier.weights.items() if name in ("common", "sgn", "dmil")}
     weights = [*sorted(heads.items()), classifier.networks and classifier.networks.name]
@@ -134,7 +137,9 @@ def clean(
 
     `predictions` and `placed`, which is where the user put a picture, are by picture id.
     """
-    allowed = [picture for bag in bags for picture in bag.pictures if not predictions[picture.id].barred]
+    allowed = []
+    for bag in bags:
+        allowed += [picture for picture in bag.pictures if not predictions[picture.id].barred]
     best_copies = best_of_copies(loader, allowed, index)
     # Where the user put a picture holds for its copies too, unless they chose for those as well.
     placed_by_row = {index.row[id]: sense for id, sense in placed.items() if id in index.row}
@@ -201,7 +206,9 @@ def _users_fault(chosen_sense: str | None, bag: Bag) -> str:
     """Return why the user's choice keeps a picture out of a bag, or an empty string."""
     if chosen_sense is None:
         return DROPPED_BY_USER
-    return "" if chosen_sense == bag.name else f"you moved it to {chosen_sense}"
+    if chosen_sense != bag.name:
+        return f"you moved it to {chosen_sense}"
+    return ""
 
 
 def _fault(prediction: Prediction, bag: Bag) -> str:

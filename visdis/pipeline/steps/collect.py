@@ -38,8 +38,12 @@ class Collector:
             senses = self._clean(bags)
             if self.loader.missing():  # the source may have more, and paging on would only pile up failures
                 return self._with_senses(senses)
-            lacking = {number: goal - len(sense.kept) for number, sense in enumerate(senses) if len(sense.kept) < goal}
-            queries = {number: self._queries(bags[number]) - exhausted for number in lacking}
+            lacking = {}  # by the sense's number, how many more pictures it needs
+            queries = {}
+            for number, sense in enumerate(senses):
+                if len(sense.kept) < goal:
+                    lacking[number] = goal - len(sense.kept)
+                    queries[number] = self._queries(bags[number]) - exhausted
             if not any(queries.values()):
                 notes = [_ran_dry(bags[number], len(senses[number].kept), goal) for number in lacking]
                 return self._with_senses(senses, notes)
@@ -59,7 +63,9 @@ class Collector:
     def fetch_deferred(self) -> Result:
         """Return the result with all the pictures of its senses' queries, of which the analysis had only the first."""
         bags = self.result.selection.bags
-        queries = [query for bag in bags for query in self._searches(bag)]
+        queries = []
+        for bag in bags:
+            queries += self._searches(bag)
         hits = self.searcher.search(queries, self.result.request.params.pictures)
         self.loader.load(chain(*hits.values()), "Fetching the rest of the senses' pictures")
         grown = []
@@ -87,14 +93,17 @@ class Collector:
     def _queries(self, bag: Bag) -> set[str]:
         """Return a bag's searches, and the keyword too if the bag takes pictures from its results."""
         queries = set(self._searches(bag))
-        if any(query.results for query in self.result.analysis.top if query.text in bag.queries):
-            queries.add(self.result.request.keyword)
+        for query in self.result.analysis.top:
+            if query.text in bag.queries and query.results:
+                queries.add(self.result.request.keyword)
         return queries
 
     def _clean(self, bags: Sequence[Bag]) -> tuple[Sense, ...]:
         """Classify the bags' new pictures, and keep or drop every picture."""
         result, placed = self.result, self.result.selection.placed
-        pool = [picture for bag in bags for picture in bag.pictures]
+        pool: list[Picture] = []
+        for bag in bags:
+            pool += bag.pictures
         new = [picture for picture in pool if picture.id not in self.predictions]
         predictions = predict(self.features, result.analysis, result.classifier, new)
         self.predictions.update(filtered(result.request, self.loader, self.features, predictions))
@@ -120,10 +129,15 @@ def admit_pictures(
 
     Return those bags, and an index of the labelled pictures and the pool.
     """
-    pictures = [*(picture for picture, _ in labels), *pool]
-    index = index_of(loader, pictures, features.vectors([picture.id for picture in pictures]))
-    bags = correct_pictures(bags, {picture.id: picture for picture in pool}, placed)
-    return [replace(bag, pictures=without_labelled(bag.pictures, labels, index)) for bag in bags], index
+    pictures = [picture for picture, _ in labels]
+    pictures += pool
+    vectors = features.vectors([picture.id for picture in pictures])
+    index = index_of(loader, pictures, vectors)
+    pool_by_id = {picture.id: picture for picture in pool}
+    admitted = []
+    for bag in correct_pictures(bags, pool_by_id, placed):
+        admitted.append(replace(bag, pictures=without_labelled(bag.pictures, labels, index)))
+    return admitted, index
 
 
 def _with_pictures(bag: Bag, pictures: Iterable[Picture]) -> Bag:

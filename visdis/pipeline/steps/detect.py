@@ -41,7 +41,11 @@ class Detector:
     def boxed(self, predictions: Sequence[Prediction]) -> list[Prediction]:
         """Return the predictions, each with the boxes of its nearest sense."""
         found = self.find((each.picture.id, each.nearest) for each in predictions if each.nearest)
-        return [with_boxes(each, found.get((each.picture.id, each.nearest or ""), ())) for each in predictions]
+        boxed = []
+        for prediction in predictions:
+            wanted = prediction.picture.id, prediction.nearest or ""
+            boxed.append(with_boxes(prediction, found.get(wanted, ())))
+        return boxed
 
     def table(self, wanted: Iterable[Wanted], new_ids: Mapping[str, str]) -> Arrays:
         """Return the boxes as a pack holds them: in rows of one width, named by the pictures' ids in the pack."""
@@ -58,7 +62,8 @@ class Detector:
         known: dict[Wanted, Floats] = {}
         for name, ids in ids_by_name.items():
             stored = self.store.computed.vectors(f"{self.key}|{name}", ids)
-            known |= {(id, name): rows for id, (rows, _) in stored.items()}
+            for id, (rows, _) in stored.items():
+                known[id, name] = rows
         return known
 
     def _read_or_detect(self, wanted: Iterable[Wanted]) -> dict[Wanted, Floats]:
@@ -97,7 +102,8 @@ def instances(rows: Floats) -> tuple[Detection, ...]:
         return ()
     surest, *others = detections
     least = max(_MIN_SHARE_OF_SUREST * surest.confidence, MIN_TRUSTED_CONFIDENCE)
-    return (surest, *(other for other in others if other.confidence >= least))
+    nearly_as_sure = [other for other in others if other.confidence >= least]
+    return (surest, *nearly_as_sure)
 
 
 def with_boxes(prediction: Prediction, boxes: tuple[Detection, ...]) -> Prediction:

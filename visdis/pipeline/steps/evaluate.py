@@ -13,14 +13,20 @@ def folds(index: Index, bags: Sequence[Bag], tests: Sequence[Picture]) -> Iterat
 
     A test picture that is in no bag goes into the first fold. So there is only one fold if none is in a bag.
     """
-    bag_rows = {index.row[picture.id] for bag in bags for picture in bag.pictures}
-    test_rows = {index.row.get(picture.id, -1) for picture in tests}
-    fold_by_row = {row: position % _FOLDS for position, row in enumerate(sorted(bag_rows & test_rows))}
+    bag_rows: set[int] = set()
+    for bag in bags:
+        bag_rows.update(index.row[picture.id] for picture in bag.pictures)
+    test_rows = [index.row.get(picture.id, -1) for picture in tests]
+    shared_rows = sorted(bag_rows.intersection(test_rows))
+    fold_by_row = {row: position % _FOLDS for position, row in enumerate(shared_rows)}
     for fold in sorted({0, *fold_by_row.values()}):
         training_bags = []
         for bag in bags:
             pictures = tuple(picture for picture in bag.pictures if fold_by_row.get(index.row[picture.id]) != fold)
             if pictures:
                 training_bags.append(replace(bag, pictures=pictures))
-        fold_tests = [picture for picture in tests if fold_by_row.get(index.row.get(picture.id, -1), 0) == fold]
+        fold_tests = []
+        for picture, row in zip(tests, test_rows, strict=True):
+            if fold_by_row.get(row, 0) == fold:
+                fold_tests.append(picture)
         yield training_bags, fold_tests

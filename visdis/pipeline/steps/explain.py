@@ -52,8 +52,10 @@ def outcomes(
     found = []
     for index, (query, decision) in enumerate(zip(analysis.top, decisions, strict=True)):
         cluster = next((cluster for cluster in corrected if index in cluster.queries), None)
-        if cluster is None:
-            found.append(outcome(query, decision.status if decision.head is None else QueryStatus.DROPPED))
+        if cluster is None and decision.head is None:
+            found.append(outcome(query, decision.status))
+        elif cluster is None:
+            found.append(outcome(query, QueryStatus.DROPPED))
         elif cluster not in kept:
             found.append(outcome(query, QueryStatus.EMPTY))
         elif cluster.queries[0] == index:
@@ -64,9 +66,8 @@ def outcomes(
         elif cluster.queries[0] == decision.head:
             found.append(outcome(query, decision.status, cluster.name))
         else:
-            found.append(
-                QueryOutcome(query, QueryStatus.ALIAS, cluster.name, f"your correction puts it in {cluster.name}")
-            )
+            reason = f"your correction puts it in {cluster.name}"
+            found.append(QueryOutcome(query, QueryStatus.ALIAS, cluster.name, reason))
     for query in analysis.queries[len(decisions) :]:
         assert query.exclusion
         found.append(outcome(query, query.exclusion))
@@ -85,7 +86,9 @@ def explanation(analysis: QueryAnalysis, request: Request, found: Sequence[Query
             "the word means. Describe it with --lexicon or --llm."
         )
     number = "one visual sense" if senses == 1 else f"{senses} visual senses"
-    return f"{keyword} has {number}" + (", as given." if request.senses else " in these results.")
+    if request.senses:
+        return f"{keyword} has {number}, as given."
+    return f"{keyword} has {number} in these results."
 
 
 def why_no_synonyms(analysis: QueryAnalysis, request: Request) -> list[str]:
@@ -108,9 +111,10 @@ def _why_none(analysis: QueryAnalysis, request: Request, statuses: set[QueryStat
             "pictures after cleaning. Try a lower strictness, or a higher α."
         )
     if results < _MIN_RESULTS_TO_RULE_OUT:
+        there_are = "there is 1" if results == 1 else f"there are {results}"
         return (
             f"There are too few pictures to tell whether they show {keyword}: a sense needs {MIN_RESULTS_PER_SENSE} "
-            f"that are alike, and there {'is 1' if results == 1 else f'are {results}'} in all."
+            f"that are alike, and {there_are} in all."
         )
     if statuses <= {QueryStatus.FEW}:
         return (

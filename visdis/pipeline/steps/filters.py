@@ -31,8 +31,10 @@ def filtered(
     if params.photos_only == "on":
         ids = [picture.id for picture in pictures if picture.id not in faults]
         faults.update(_not_photos(features, request.keyword, ids))
-    barred = {id: replace(predictions[id], barred=fault) for id, fault in faults.items()}
-    return {**predictions, **barred}
+    checked = dict(predictions)
+    for id, fault in faults.items():
+        checked[id] = replace(predictions[id], barred=fault)
+    return checked
 
 
 def sides(loader: PictureLoader, pictures: Sequence[Picture]) -> dict[str, int]:
@@ -41,9 +43,13 @@ def sides(loader: PictureLoader, pictures: Sequence[Picture]) -> dict[str, int]:
     The store shrinks pictures, so one whose source does not state its size is read once more.
     """
     computed = loader.store.computed
-    known = {picture.id: int(picture.hit.side) for picture in pictures if picture.hit.side.isdecimal()}
+    known = {}
+    for picture in pictures:
+        if picture.hit.side.isdecimal():
+            known[picture.id] = int(picture.hit.side)
     stored = computed.vectors(_SIDES_KEY, {picture.id for picture in pictures})
-    known |= {id: int(side[0]) for id, (side, _) in stored.items()}
+    for id, (side, _) in stored.items():
+        known[id] = int(side[0])
     ids_by_location = {_full_size_location(picture.hit): picture.id for picture in pictures if picture.id not in known}
     hits = [Hit(location, location) for location in ids_by_location]
     read: dict[str, int] = {}

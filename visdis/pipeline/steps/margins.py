@@ -11,7 +11,7 @@ from visdis.params import TUNABLES, Params
 from visdis.pipeline.corrections.replay import QueryCluster, Replay
 from visdis.pipeline.steps.explain import listed
 from visdis.pipeline.steps.names import fitting_names
-from visdis.types import Bag, QueryAnalysis, Subcluster, unique
+from visdis.types import Bag, Picture, QueryAnalysis, Subcluster, unique
 
 _MAX_CLOSE_CALL = 0.15  # the distance from α within which a ρ is worth a hint
 _MAX_STEPS_TRIED = 3  # of the slider past a pair's ρ. The penalty must first outweigh the relevance
@@ -35,7 +35,8 @@ def with_margins(
             continue
 
         head = cluster.queries[0]
-        rho_within = max((rho[first[0], second[0]] for first, second in combinations(parts, 2)), default=0)
+        rhos_between_parts = [rho[first[0], second[0]] for first, second in combinations(parts, 2)]
+        rho_within = max(rhos_between_parts, default=0)
         rho_by_rival = {other: rho[head, other.queries[0]] for other in selected if other is not cluster}
         sibling = min(rho_by_rival, key=rho_by_rival.__getitem__, default=None)
         rho_to_sibling = min(rho_by_rival.values(), default=1)
@@ -49,7 +50,8 @@ def with_margins(
         if parts and rho_within > params.alpha - _MAX_CLOSE_CALL:
             alpha = _parting_alpha(analysis, params, parts, rho_within)
             if alpha:
-                hints.append(f"{bag.name}: {listed([part.name for part in subclusters])} part at α {alpha:g}.")
+                part_names = [subcluster.name for subcluster in subclusters]
+                hints.append(f"{bag.name}: {listed(part_names)} part at α {alpha:g}.")
         if sibling and sibling not in corrected and rho_to_sibling < params.alpha + _MAX_CLOSE_CALL:
             alpha = _joining_alpha(analysis, params, (head, sibling.queries[0]), rho_to_sibling)
             if alpha:
@@ -65,23 +67,33 @@ def _parts(analysis: QueryAnalysis, queries: Sequence[int]) -> list[list[int]]:
         return []
     height = rho[np.ix_(winners, winners)].max()
     parts: list[list[int]] = []
-    for query in (*winners, *(query for query in queries if query not in winners)):
+    others = [query for query in queries if query not in winners]
+    for query in winners + others:
         own_part = next((part for part in parts if rho[query, part[0]] < height), None)
         if own_part:
             own_part.append(query)
         elif query in winners:
             parts.append([query])
-    return sorted(parts, key=lambda part: -sum(len(top[query].results) for query in part))
+
+    def size(part: list[int]) -> int:
+        return sum(len(top[query].results) for query in part)
+
+    return sorted(parts, key=size, reverse=True)
 
 
 def _named_parts(analysis: QueryAnalysis, parts: Sequence[list[int]], taken: Sequence[str]) -> tuple[Subcluster, ...]:
-    subclusters: list[Subcluster] = []
+    taken = list(taken)
+    subclusters = []
     for part in parts:
-        names = fitting_names(analysis, part, [other for other in parts if other is not part])
-        name = first_free(names, [*taken, *(subcluster.name for subcluster in subclusters)])
-        queries = [analysis.top[query] for query in part]
-        pictures = unique(picture for query in queries for picture in query.results)
-        subclusters.append(Subcluster(name, pictures, tuple(query.text for query in queries)))
+        other_parts = [other for other in parts if other is not part]
+        name = first_free(fitting_names(analysis, part, other_parts), taken)
+        taken.append(name)
+        pictures: list[Picture] = []
+        texts = []
+        for query in part:
+            pictures += analysis.top[query].results
+            texts.append(analysis.top[query].text)
+        subclusters.append(Subcluster(name, unique(pictures), tuple(texts)))
     return tuple(subclusters)
 
 
@@ -116,4 +128,5 @@ def _slider_values(rho: float, direction: int) -> Iterator[float]:
 
 
 def _heads(analysis: QueryAnalysis, params: Params, alpha: float) -> list[int | None]:
-    return [decision.head for decision in analysis.method.decide(analysis.evidence, params.but(alpha=alpha))]
+    decisions = analysis.method.decide(analysis.evidence, params.but(alpha=alpha))
+    return [decision.head for decision in decisions]

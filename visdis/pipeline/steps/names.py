@@ -37,17 +37,23 @@ def fitting_names(
     """
     ranked = _ranked_names(analysis, tuple(own), tuple(map(tuple, others)))
     texts = [analysis.top[index].text for index in own]
-    barred = {analysis.top[index].text for index in chain(misleading, *others) if not analysis.top[index].is_group}
+    barred = set()
+    for index in chain(misleading, *others):
+        if not analysis.top[index].is_group:
+            barred.add(analysis.top[index].text)
     names = [text for text in texts if canonical(text) in insisted]
     names += [name for name in ranked if name not in barred]
-    return list(dict.fromkeys([*names, *sorted(texts, key=barred.__contains__)]))
+    names += sorted(texts, key=lambda text: text in barred)
+    return list(dict.fromkeys(names))
 
 
 @cached_per_analysis(maxsize=256)  # most values of α give the same senses, and naming is most of a selection's time
 def _ranked_names(analysis: QueryAnalysis, own: Sequence[int], others: Sequence[Sequence[int]]) -> list[str]:
     corpus = analysis.corpus
     members = [analysis.matches[index] for index in own]
-    rivals = [matched_positions([analysis.matches[index] for index in other]) for other in others]
+    rivals = []
+    for other in others:
+        rivals.append(matched_positions([analysis.matches[index] for index in other]))
     names = sense_names(corpus, members, rivals, fitted(), len(others) + 2 * MAX_OTHER_NAMES)
     if not analysis.is_unknown_word or corpus.phrases is None:
         return names

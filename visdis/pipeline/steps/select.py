@@ -46,28 +46,32 @@ class _Selector:
     def selection(self) -> Selection:
         analysis, replay = self.analysis, self.replay
         other_names = self._name_senses()
-        placed = dict[str, str | None].fromkeys(picture.id for picture in chain(*analysis.unwanted))
-        placed |= {id: cluster.name if cluster else None for id, cluster in replay.placed.items()}
-
-        bags = {cluster: replace(self._bag(cluster), other_names=other_names[cluster]) for cluster in self.clusters}
+        placed = self._placed()
+        bags = {}
+        for cluster in self.clusters:
+            bags[cluster] = replace(self._bag(cluster), other_names=other_names[cluster])
         notes = list[str]()
         if not self.request.senses:
             bags, notes = margins.with_margins(analysis, self.request.params, replay, bags)
         pool = chain(analysis.results, *(query.pictures for query in analysis.top))
         pool_by_id = {picture.id: picture for picture in without_labelled(pool, analysis.held_out, analysis.index)}
-        filled = [bag for bag in correct_pictures(list(bags.values()), pool_by_id, placed) if bag.pictures]
+        corrected = correct_pictures(list(bags.values()), pool_by_id, placed)
+        filled = [bag for bag in corrected if bag.pictures]
 
         names = {bag.name for bag in filled}
         kept = [cluster for cluster in self.clusters if cluster.name in names]
         outcomes = explain.outcomes(analysis, self.request.params, self.decisions, replay.clusters, kept)
+        applied = {}
+        for position, concerned in replay.applied.items():
+            applied[position] = tuple(cluster.name for cluster in concerned)
         return Selection(
             tuple(filled),
             outcomes=outcomes,
             placed=placed,
-            applied={position: tuple(cluster.name for cluster in some) for position, some in replay.applied.items()},
+            applied=applied,
             explanation=explain.explanation(analysis, self.request, outcomes, len(filled)),
             notes=(*explain.why_no_synonyms(analysis, self.request), *notes),
-            ruled_out=self._ruled_out_bags({bag.name for bag in filled}),
+            ruled_out=self._ruled_out_bags(names),
             emptied=self.emptied,
         )
 
@@ -98,20 +102,35 @@ class _Selector:
             first_text = min(self.analysis.top[query].text for query in cluster.queries)
             return -len(self._pictures(cluster.queries)), first_text
 
-        return sorted((cluster for cluster in self.replay.clusters if self._id(cluster) not in self.emptied), key=order)
+        remaining = [cluster for cluster in self.replay.clusters if self._id(cluster) not in self.emptied]
+        return sorted(remaining, key=order)
 
     @cached_property
     def insisted(self) -> set[str]:
         return set(map(canonical, (*self.request.senses, *self.request.forced)))
+
+    def _placed(self) -> dict[str, str | None]:
+        """Return, by picture id, the name of the sense that the user put it in, or None if they want it in none."""
+        placed: dict[str, str | None] = {}
+        for picture in chain(*self.analysis.unwanted):
+            placed[picture.id] = None
+        for id, cluster in self.replay.placed.items():
+            placed[id] = cluster.name if cluster else None
+        return placed
 
     def _adds_found(self, query: int) -> bool:
         """Return whether the pictures that the source returned for a query go into its sense."""
         return self.decisions[query].adds_found or canonical(self.analysis.top[query].text) in self.insisted
 
     def _pictures(self, queries: Sequence[int]) -> list[Picture]:
-        top = self.analysis.top
-        found = (top[query].found for query in queries if self._adds_found(query))
-        return list(chain(*found, *(top[query].results for query in queries)))
+        """Return what the source returned for some queries, and then the keyword's results that they won."""
+        found: list[Picture] = []
+        results: list[Picture] = []
+        for query in queries:
+            if self._adds_found(query):
+                found += self.analysis.top[query].found
+            results += self.analysis.top[query].results
+        return found + results
 
     def _is_ruled_out(self, queries: Sequence[int]) -> bool:
         """Return whether the user's words rule out most of what a sense holds."""
@@ -119,14 +138,18 @@ class _Selector:
         if not siglip or not siglip.words or self.analysis.top[queries[0]].is_added:
             return False
         embedded = [picture.id for picture in self._pictures(queries) if picture.id in siglip.pictures]
-        return bool(embedded) and unwanted.probability_by_words(siglip.words, siglip.of(embedded)).mean() > 0.5
+        if not embedded:
+            return False
+        return unwanted.probability_by_words(siglip.words, siglip.of(embedded)).mean() > 0.5
 
     def _ruled_out_bags(self, taken: set[str]) -> tuple[Bag, ...]:
         """Return the senses that are ruled out, under names that are not taken."""
-        bags: list[Bag] = []
+        taken = set(taken)
+        bags = []
         for queries in filter(self._is_ruled_out, self.found):
             others = [sense for sense in self.found if sense is not queries]
-            name = first_free(fitting_names(self.analysis, queries, others), [*taken, *(bag.name for bag in bags)])
+            name = first_free(fitting_names(self.analysis, queries, others), taken)
+            taken.add(name)
             texts = tuple(self.analysis.top[query].text for query in queries)
             pictures = unique(self._pictures(queries))
             bags.append(Bag(self._id(QueryCluster(queries)), name, texts, (), pictures, Anchor(texts)))
@@ -137,32 +160,46 @@ class _Selector:
 
         A name sets its sense apart from those that the programme found, so correcting one sense renames no other.
         """
-        misleading = [
-            index
-            for index, query in enumerate(self.analysis.top)
-            if self.decisions[index].is_mixed and not query.in_entry
-        ]
-        emptied = {
-            query for cluster in self.replay.clusters if cluster not in self.clusters for query in cluster.queries
-        }
+        misleading = []
+        for index, query in enumerate(self.analysis.top):
+            if self.decisions[index].is_mixed and not query.in_entry:
+                misleading.append(index)
+        emptied: set[int] = set()
+        for cluster in self.replay.clusters:
+            if cluster not in self.clusters:
+                emptied.update(cluster.queries)
+
         taken = {cluster.name for cluster in self.clusters}
         offered = {}
         for cluster in self.clusters:
             own = cluster.named_after or cluster.queries
-            others = [[query for query in sense if query not in own and query not in emptied] for sense in self.found]
-            offered[cluster] = fitting_names(self.analysis, own, list(filter(None, others)), self.insisted, misleading)
+            others = self._found_without(emptied.union(own))
+            offered[cluster] = fitting_names(self.analysis, own, others, self.insisted, misleading)
             cluster.name = cluster.name or first_free(offered[cluster], taken)
             taken.add(cluster.name)
-        return {
-            cluster: tuple(name for name in names if name not in taken)[:MAX_OTHER_NAMES]
-            for cluster, names in offered.items()
-        }
+
+        other_names = {}
+        for cluster, names in offered.items():
+            free = tuple(name for name in names if name not in taken)
+            other_names[cluster] = free[:MAX_OTHER_NAMES]
+        return other_names
+
+    def _found_without(self, left_out: set[int]) -> list[list[int]]:
+        """Return the senses that the programme selected without some queries. One that has no others is left out."""
+        senses = []
+        for queries in self.found:
+            remaining = [query for query in queries if query not in left_out]
+            if remaining:
+                senses.append(remaining)
+        return senses
 
     def _id(self, cluster: QueryCluster) -> str:
         """Return an id that stays the same whichever query heads the sense, and whatever it is named."""
         queries = [self.analysis.top[query] for query in cluster.queries]
         largest = min(queries, key=lambda query: (-len(query.results), query.text))
-        identity = [picture.id for picture in largest.results] or [query.text for query in queries]
+        identity = [picture.id for picture in largest.results]
+        if not identity:
+            identity = [query.text for query in queries]
         return hashlib.sha256(json.dumps(sorted(identity)).encode()).hexdigest()[:12]
 
     def _bag(self, cluster: QueryCluster) -> Bag:
@@ -176,7 +213,13 @@ class _Selector:
         searched = [top[query] for query in queries if self._adds_found(query) and top[query].found]
         unused = (QueryStatus.MIXED, QueryStatus.SYNONYM)
         synonyms = [top[query] for query in queries if self.decisions[query].status not in unused]
-        aliases = [query.text for query in (*searched, *synonyms) if not query.is_group and query.text != cluster.name]
+        aliases: list[str] = []
+        for alias in (*searched, *synonyms):
+            if not alias.is_group and alias.text not in (cluster.name, self.request.keyword, *aliases):
+                aliases.append(alias.text)
+        parts = []
+        for part in cluster.parts:
+            parts.append(frozenset(picture.id for picture in self._pictures(part)))
         return Bag(
             self._id(cluster),
             cluster.name,
@@ -184,7 +227,7 @@ class _Selector:
             searched=tuple(query.searches[0] for query in searched),
             pictures=unique(self._pictures(queries)),
             anchor=self.replay.anchor(cluster),
-            parts=tuple(frozenset(picture.id for picture in self._pictures(part)) for part in cluster.parts),
-            aliases=tuple(alias for alias in dict.fromkeys(aliases) if alias != self.request.keyword),
+            parts=tuple(parts),
+            aliases=tuple(aliases),
             is_users=bool(self.request.senses) or self.replay.is_made(cluster),
         )

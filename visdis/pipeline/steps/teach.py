@@ -17,8 +17,12 @@ from visdis.types import Classifier, Edit, Picture, QueryAnalysis, Request, Sele
 
 def answers_of(request: Request, placed: Mapping[str, str | None]) -> dict[str, str | None]:
     """Return, by picture id, the sense that a correction puts it in, or None if one drops it."""
-    corrections = request.edits(Edit.PLACE, Edit.DROP_PICTURE, Edit.GATHER)
-    return {id: placed[id] for correction in corrections for id in correction.pictures if id in placed}
+    answers = {}
+    for correction in request.edits(Edit.PLACE, Edit.DROP_PICTURE, Edit.GATHER):
+        for id in correction.pictures:
+            if id in placed:
+                answers[id] = placed[id]
+    return answers
 
 
 def taught(
@@ -59,7 +63,8 @@ def taught(
     probabilities = np.array([predictions[id].scores for id in ids])
     targets = np.array([answer_by_row.get(row, teach.UNANSWERED) for row in rows])
     is_embedded = ~np.isnan(vectors[:, 0])
-    moves = _moves(analysis, selection, {row: choices[answer] for row, answer in answer_by_row.items()})
+    choice_by_row = {row: choices[answer] for row, answer in answer_by_row.items()}
+    moves = _moves(analysis, selection, choice_by_row)
     moves_by_sense = np.array([moves[sense] for sense in classifier.senses])
     head = teach.fit_head(vectors[is_embedded], probabilities[is_embedded], targets[is_embedded], moves_by_sense)
     by_class = np.vstack([head, np.zeros_like(head[:1])])[classifier.owners]  # a class with no sense gains nothing
@@ -73,7 +78,6 @@ def _moves(analysis: QueryAnalysis, selection: Selection, choices: Mapping[int, 
     for outcome in selection.outcomes:
         if outcome.sense:
             others = found - {outcome.sense}
-            moves[outcome.sense] += sum(
-                choices.get(row) in others for row in analysis.index.rows(outcome.query.results)
-            )
+            rows = analysis.index.rows(outcome.query.results)
+            moves[outcome.sense] += sum(choices.get(row) in others for row in rows)
     return moves

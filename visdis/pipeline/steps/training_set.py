@@ -28,14 +28,16 @@ class TrainingSet:
     def of(cls, analysis: QueryAnalysis, bags: Sequence[Bag], placed: Mapping[str, str | None]) -> "TrainingSet":
         """Return the training set of some bags. `placed` says where the user put a picture, by its id."""
         classes = []
+        placed_pictures = []
         for owner, bag in enumerate(bags):
+            placed_pictures += [picture for picture in bag.pictures if placed.get(picture.id)]
             for pictures in _pictures_by_class(bag, placed):
                 classes.append((np.sort(analysis.index.rows(pictures)), owner))
         # An order that no name and no merging changes, so that neither changes what is learned.
         classes.sort(key=lambda each: each[0].tolist())
         rows, owners = zip(*classes, strict=True)
         senses = np.repeat(np.arange(len(rows)), list(map(len, rows)))
-        given = analysis.index.rows(picture for bag in bags for picture in bag.pictures if placed.get(picture.id))
+        given = analysis.index.rows(placed_pictures)
         names = tuple(bag.name for bag in bags)
         return cls(analysis, names, np.concatenate(rows), senses, np.array(owners), given)
 
@@ -73,7 +75,8 @@ class TrainingSet:
 
 def _pictures_by_class(bag: Bag, placed: Mapping[str, str | None]) -> list[list[Picture]]:
     """Return a bag's pictures as one class, or as one for each sense that was merged into it."""
-    pictures = [picture for picture in bag.pictures if placed.get(picture.id, bag.name)] or list(bag.pictures)
+    not_dropped = [picture for picture in bag.pictures if placed.get(picture.id, bag.name)]
+    pictures = not_dropped or list(bag.pictures)
     if not bag.parts:
         return [pictures] if pictures else []
     first_ids, *later_parts = bag.parts
