@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -14,6 +14,7 @@ from visdis.corpus.labels import without_labelled
 from visdis.corpus.opening import OpenSource
 from visdis.corpus.text import TextEvidence, read_text_evidence, spread
 from visdis.errors import Unavailable, VisdisError
+from visdis.lazy import lazy_property
 from visdis.model.arrays import Floats
 from visdis.model.corpus import Corpus, TextQuery
 from visdis.model.fit import Method, method_for
@@ -59,14 +60,14 @@ class CorpusBuilder:
         self.labels = labels
         self.missing: list[str] = []  # sentences on searches that failed for a temporary reason
 
-    @cached_property
+    @lazy_property
     def results(self) -> tuple[Picture, ...]:
         """The usable pictures among the keyword's own results."""
         self.loader.load(self.discovery.results, "Reading the keyword's results")
         self.loader.require_most()
         return self.loader.pictures(self.discovery.results, self.request.keyword)
 
-    @cached_property
+    @lazy_property
     def candidates(self) -> list[Candidate]:
         """The corpus's queries. A word with no entry is a query itself, for the results that fit no other."""
         candidates, keyword = self.discovery.candidates, self.request.keyword
@@ -75,7 +76,7 @@ class CorpusBuilder:
             return [*candidates, Candidate(keyword, 0, (KEYWORD,))]
         return candidates
 
-    @cached_property
+    @lazy_property
     def text(self) -> TextEvidence | None:
         """SigLIP's embeddings of the results and the candidates, unless it is off."""
         if self.request.params.meaning == "off" or not self.results:
@@ -123,7 +124,7 @@ class CorpusBuilder:
         matches = self.method.match(indexed.corpus, params, fitted())
         return top_matches(indexed.corpus, matches, params.top_n)
 
-    @cached_property
+    @lazy_property
     def asked(self) -> list[Candidate]:
         """The candidates that the source is searched for. The others are searched among the results alone."""
         if not self.method.reads_text:

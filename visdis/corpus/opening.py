@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
-from functools import cached_property
 
 from visdis.corpus.features import FeatureStore
 from visdis.corpus.fetchers import MakeFetchers
@@ -12,6 +11,7 @@ from visdis.corpus.loader import PictureLoader
 from visdis.corpus.search import Searcher
 from visdis.encoders import Encoders
 from visdis.errors import VisdisError
+from visdis.lazy import lazy_property
 from visdis.library.index import FolderIndex
 from visdis.progress import Progress
 from visdis.sources.base import PictureSource, QuerySource, SourceOptions
@@ -43,7 +43,7 @@ class OpenSource:
             return ()
         return self.source.query_sources(self.request.keyword) or general_sources(self.options)
 
-    @cached_property
+    @lazy_property
     def reading(self) -> Reading:
         """How a local source's files were understood. It is stored, so that a repeated run need not list them."""
         if self.source.live:

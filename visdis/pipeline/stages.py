@@ -8,9 +8,9 @@ result     localise, clean    quick, stored   the bags, and the other parameters
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
+from visdis.lazy import lazy_property
 from visdis.params import Params
 from visdis.pipeline.corrections.upgrade import store_anchors
 from visdis.pipeline.steps.select import select
@@ -65,7 +65,7 @@ class Stages:
         """Do a slow stage. The app overrides this to work in the background, once for all equal inputs."""
         return job(self.pipeline)
 
-    @cached_property
+    @lazy_property
     def analysis(self) -> QueryAnalysis:
         inputs = analysis_inputs(self.request)
 
@@ -76,11 +76,11 @@ class Stages:
 
         return self.perform("analysis", inputs, job)
 
-    @cached_property
+    @lazy_property
     def selection(self) -> Selection:
         return select(self.analysis, self.request)
 
-    @cached_property
+    @lazy_property
     def result(self) -> Result:
         request, analysis, selection = self.request, self.analysis, self.selection
 
