@@ -66,8 +66,10 @@ def use_environment(environment: Mapping[str, str]) -> None:
     os.environ.update({**_WORKERS_OWN_VALUES, **environment})
 
 
-def run_job(job: Job, answers: Answers, previous: Unfinished | None) -> Finished | Unfinished:
+def run_job(job: Job, answers: Answers, previous: Finished | Unfinished | None) -> Finished | Unfinished:
     """Run one keyword in a temporary store, which starts as the previous task left it. The models stay loaded."""
+    if isinstance(previous, Finished):  # Dask ran it again after a worker's death, and this time it needed no search
+        return previous
     use_environment(job.environment)
     with TemporaryDirectory(dir=get_worker().local_directory) as name:
         folder = Path(name)
