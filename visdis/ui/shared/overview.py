@@ -70,8 +70,10 @@ def show_kept(result: Result, colours: Colours) -> None:
 
 
 def untested_note(accuracy: Accuracy, result: Result) -> str:
-    """Return a sentence that names the senses of which no test picture is sorted rightly, or "" if there is none."""
+    """Return a sentence that names the senses which stand for no label, or "" if there is none."""
+    labels = {label.casefold() for label in accuracy.counts}
     tested = {answer.prediction.nearest for answer in accuracy.answers if answer.given == answer.truth}
+    tested.update(name for name in result.names if name.casefold() in labels)  # even if all its pictures go astray
     untested = [name for name in result.names if name not in tested]
     if not untested:
         return ""
