@@ -36,7 +36,7 @@ from visdis.store import Store, cache_folder, default_folder
 from visdis.store.computed import steps_in_memory
 from visdis.store.database import explained
 from visdis.types import Correction, Request, picture_id
-from visdis.ui.shared import access
+from visdis.ui.shared import access, query_string
 from visdis.ui.shared.jobs import Jobs
 
 P = ParamSpec("P")
@@ -71,7 +71,7 @@ def pipeline() -> Pipeline:
     options = _source_options()
     uses_shared_store = access.is_public() and _names_only_operators_things(options)
     store = Store(cache_folder() if uses_shared_store else _own_folder())
-    source = st.query_params.get("source", default_source())
+    source = query_string.last_value("source", default_source())
     if uses_shared_store or source in (SAMPLE, *options.own_sources):
         store.computed.held = _steps_in_memory(cache_folder())
     with suppress(OSError):
@@ -105,7 +105,7 @@ def _source_options() -> SourceOptions:
     roots = paths_in("VISDIS_ROOTS")
     if is_public and any(cache_folder().is_relative_to(root.resolve()) for root in roots):
         raise VisdisError("The cache lies within a folder that visitors may read. The operator must move it.")
-    layout = st.query_params.get("layout", "")
+    layout = query_string.last_value("layout")
     return SourceOptions(
         _own_folder() / "uploads",
         roots=roots if roots or access.is_shared() else None,
@@ -123,11 +123,11 @@ def _source_options() -> SourceOptions:
 
 def _names_only_operators_things(options: SourceOptions) -> bool:
     """Return whether the URL names nothing that the visitor brought."""
-    if any(name in st.query_params for name in _VISITORS_OWN_SETTINGS):
+    if query_string.parameters().keys() & _VISITORS_OWN_SETTINGS:
         return False
-    source = st.query_params.get("source", default_source())
+    source = query_string.last_value("source", default_source())
     if source == SAMPLE:
-        return st.query_params.get("keyword", "") in ("", *Sample(options).keywords())
+        return query_string.last_value("keyword") in ("", *Sample(options).keywords())
     return _is_operators_source(source, options)
 
 

@@ -15,7 +15,7 @@ from visdis.sources.base import PictureSource
 from visdis.sources.files.allowed_paths import admit
 from visdis.types import Limits, Request
 from visdis.types.definition import definitions, with_values
-from visdis.ui.shared import access, backend
+from visdis.ui.shared import access, backend, query_string
 
 SUBJECT = ("source", "keyword", "queries", "senses", "labels", "layout", "pinned", "add", "not")  # what is searched
 SETTINGS = ("preset", *TUNABLES)  # how it is searched
@@ -27,11 +27,11 @@ _starting_params = backend.cached_for_one_redraw(starting_params)
 
 
 def get(name: str, default: str = "") -> str:
-    return st.query_params.get(name, default)
+    return query_string.last_value(name, default)
 
 
 def get_all(name: str) -> list[str]:
-    return st.query_params.get_all(name)
+    return query_string.parameters().get(name, [])
 
 
 def path(name: str, default: str = "") -> str:
@@ -46,7 +46,8 @@ def defined(name: str) -> tuple[str, ...]:
 
 def carried() -> dict[str, list[str]]:
     """Return the settings that follow the user to another page."""
-    return {name: get_all(name) for name in (*SUBJECT, *SETTINGS, "classify") if name in st.query_params}
+    given = query_string.parameters()
+    return {name: given[name] for name in (*SUBJECT, *SETTINGS, "classify") if name in given}
 
 
 def update(**values: Any) -> None:
@@ -77,7 +78,7 @@ def begin_redraw() -> None:
     changes = st.session_state.pop("url.changes", None)
     if changes:
         update(**changes)
-    _write(_current())
+    _write(query_string.parameters())
 
 
 def redraw_from_tick() -> None:
@@ -87,18 +88,14 @@ def redraw_from_tick() -> None:
         st.rerun()
 
 
-def _current() -> dict[str, list[str]]:
-    return {name: get_all(name) for name in st.query_params}
-
-
 def _latest() -> dict[str, list[str]]:
     """Return the settings as last drawn or written. A request that left the browser earlier brings older ones."""
-    return dict(st.session_state.get("url.latest", _current()))
+    return dict(st.session_state.get("url.latest", query_string.parameters()))
 
 
 def _write(settings: dict[str, list[str]]) -> None:
     st.session_state["url.latest"] = settings
-    if settings != _current():
+    if settings != query_string.parameters():
         st.query_params.from_dict(settings)
 
 
@@ -171,7 +168,8 @@ def _limits(opened: PictureSource, word: str) -> Limits:
 
 def given_params() -> dict[str, Any]:
     """Return the parameters in the URL, with None for a value that a hand-edited link gets wrong."""
-    return {name: _parsed(name, get(name)) for name in TUNABLES if name in st.query_params}
+    given = query_string.parameters()
+    return {name: _parsed(name, given[name][-1]) for name in TUNABLES if name in given}
 
 
 def _parsed(name: str, text: str) -> Any:
